@@ -1,0 +1,111 @@
+//! Reading files on a machine in trouble: no waiting on a FIFO, no reading without end.
+
+use std::fs::{self, File, OpenOptions};
+use std::io::{self, Read};
+use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
+use std::path::{Path, PathBuf};
+
+use jiff::Timestamp;
+use nix::fcntl::OFlag;
+use nix::unistd::{AccessFlags, access};
+use serde::de::DeserializeOwned;
+
+/// The most that is read of any settings file.
+pub const SIZE_LIMIT: u64 = 4 << 20;
+/// As many links as Linux follows.
+const LINK_LIMIT: usize = 40;
+
+/// Opens a regular file, and refuses anything else.
+pub fn open(path: &Path) -> io::Result<File> {
+    if !fs::metadata(path)?.is_file() {
+        return Err(io::Error::new(io::ErrorKind::InvalidInput, "not a regular file"));
+    }
+    OpenOptions::new().read(true).custom_flags(OFlag::O_NONBLOCK.bits()).open(path)
+}
+
+/// At most the first `limit` bytes.
+pub fn head(path: &Path, limit: u64) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    open(path)?.take(limit).read_to_end(&mut bytes)?;
+    Ok(bytes)
+}
+
+pub fn read(path: &Path) -> io::Result<Vec<u8>> {
+    let bytes = head(path, SIZE_LIMIT + 1)?;
+    if bytes.len() as u64 > SIZE_LIMIT {
+        let limit = format!("larger than the limit of {} MiB", SIZE_LIMIT >> 20);
+        return Err(io::Error::new(io::ErrorKind::FileTooLarge, limit));
+    }
+    Ok(bytes)
+}
+
+/// The text of a file whose absence or damage is no news.
+pub fn text(path: impl AsRef<Path>) -> Option<String> {
+    let bytes = read(path.as_ref()).ok()?;
+    Some(String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').to_owned())
+}
+
+pub fn json<T: DeserializeOwned>(path: impl AsRef<Path>) -> Option<T> {
+    serde_json::from_str(&text(path)?).ok()
+}
+
+/// A folder's entries, sorted; none if it cannot be listed.
+pub fn entries(folder: impl AsRef<Path>) -> Vec<PathBuf> {
+    let mut paths: Vec<_> =
+        fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path()).collect();
+    paths.sort();
+    paths
+}
+
+/// The last component, or nothing if it is not text.
+pub fn name(path: &Path) -> &str {
+    path.file_name().and_then(|name| name.to_str()).unwrap_or_default()
+}
+
+/// `path`, then whatever each symbolic link on the way points to, whether or not that exists.
+pub fn link_chain(path: &Path) -> Vec<PathBuf> {
+    let follow = |link: &PathBuf| Some(link.parent()?.join(fs::read_link(link).ok()?));
+    std::iter::successors(Some(path.to_owned()), follow).take(LINK_LIMIT).collect()
+}
+
+/// The path without links, or as given if it leads nowhere.
+pub fn real(path: &Path) -> PathBuf {
+    fs::canonicalize(path).unwrap_or_else(|_| path.to_owned())
+}
+
+pub fn same(a: &Path, b: &Path) -> bool {
+    real(a) == real(b)
+}
+
+/// Whether anything has this name, even a dangling link.
+pub fn present(path: &Path) -> bool {
+    fs::symlink_metadata(path).is_ok()
+}
+
+pub fn is_executable(path: &Path) -> bool {
+    path.is_file() && access(path, AccessFlags::X_OK).is_ok()
+}
+
+pub fn is_writable_folder(path: &Path) -> bool {
+    path.is_dir() && access(path, AccessFlags::W_OK | AccessFlags::X_OK).is_ok()
+}
+
+pub fn owner(path: &Path) -> Option<u32> {
+    fs::metadata(path).ok().map(|metadata| metadata.uid())
+}
+
+pub fn modified(path: &Path) -> Option<Timestamp> {
+    fs::metadata(path).ok()?.modified().ok()?.try_into().ok()
+}
+
+/// When `path` came to lead to what it leads to now.
+///
+/// Packages keep their files' modification times, so this is the latest status change along the
+/// links. An upgrade in place looks the same as a first install.
+pub fn arrived(path: &Path) -> Option<Timestamp> {
+    let changed = |step: &PathBuf| {
+        let metadata = fs::symlink_metadata(step).ok()?;
+        Timestamp::new(metadata.ctime(), metadata.ctime_nsec().try_into().ok()?).ok()
+    };
+    link_chain(path).iter().filter_map(changed).max()
+}
