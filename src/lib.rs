@@ -3,6 +3,7 @@
 //! Data flows one way: [`doctor`] gathers facts, [`links`] judges them, [`redact`] cleans the
 //! report, and [`render`] prints it. The command line is the stable interface; this API is not.
 
+pub mod hermes;
 pub mod host;
 
 /// Property tests try the same cases on every run.

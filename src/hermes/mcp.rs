@@ -1,0 +1,153 @@
+//! The entries of `mcp_servers` that are browsers. Other servers are left alone.
+
+use super::answers::{Platform, Tools};
+use super::settings::Settings;
+use super::yaml::Node;
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum Adapter {
+    #[default]
+    Playwright,
+    ChromeDevTools,
+    Ego,
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct Server {
+    pub name: String,
+    pub adapter: Adapter,
+    pub entry: Node,
+    /// `config.yaml:21`
+    pub source: String,
+}
+
+/// ego's tools that run no code of the model's, without the `ego_browser_` that some releases add.
+pub const EGO_SAFE_TOOLS: [&str; 17] = [
+    "status",
+    "space_open",
+    "space_close",
+    "space_list",
+    "navigate",
+    "tabs",
+    "snapshot",
+    "page_info",
+    "click",
+    "fill",
+    "press",
+    "scroll",
+    "wait",
+    "control",
+    "screenshot",
+    "upload",
+    "download",
+];
+pub const EGO_RAW_TOOLS: [&str; 4] = ["js", "cdp", "cli", "http"];
+
+impl Adapter {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Playwright => "Playwright MCP",
+            Self::ChromeDevTools => "chrome-devtools-mcp",
+            Self::Ego => "ego-browser-hermes",
+        }
+    }
+
+    pub fn oldest_node(self) -> [u32; 2] {
+        match self {
+            Self::Playwright => [18, 0],
+            Self::ChromeDevTools => [20, 19],
+            Self::Ego => [22, 0],
+        }
+    }
+
+    /// Whether `tool` is one that opens a page.
+    pub fn opens_pages(self, tool: &str) -> bool {
+        matches!(plain_name(tool), "browser_navigate" | "new_page" | "navigate_page")
+            || (self == Self::Ego && plain_name(tool) == "navigate")
+    }
+
+    /// By what the entry runs; for a server behind a URL, by its name.
+    fn of(name: &str, entry: &Node) -> Option<Self> {
+        let words = ["command", "args"].iter().filter_map(|key| entry.get(key)).flat_map(Node::texts);
+        let by_url = entry.get("url").map(|_| name);
+        let text = words.chain(by_url).collect::<Vec<_>>().join(" ").to_lowercase().replace('_', "-");
+        let has_ego_settings = entry
+            .get("env")
+            .is_some_and(|env| env.entries().iter().any(|(name, _)| name.starts_with("EGO_")));
+        let is_playwright = ["@playwright/mcp", "playwright-mcp", "mcp-server-playwright", "mcp/playwright"]
+            .iter()
+            .any(|sign| text.contains(sign));
+        if text.contains("ego-browser") || has_ego_settings {
+            Some(Self::Ego)
+        } else if text.contains("chrome-devtools") {
+            Some(Self::ChromeDevTools)
+        } else {
+            (is_playwright && !text.contains("@executeautomation")
+                || by_url.is_some() && text.contains("playwright"))
+            .then_some(Self::Playwright)
+        }
+    }
+}
+
+pub fn plain_name(tool: &str) -> &str {
+    tool.strip_prefix("ego_browser_").unwrap_or(tool)
+}
+
+impl Server {
+    /// The enabled browser servers.
+    pub fn all(settings: &Settings) -> Vec<Self> {
+        let server = |name: String| {
+            let (entry, source) = settings.node(&["mcp_servers", &name])?;
+            let adapter =
+                Adapter::of(&name, entry).filter(|_| entry.get("enabled").is_none_or(Node::is_true))?;
+            Some(Self { name, adapter, entry: entry.clone(), source })
+        };
+        settings.keys(&["mcp_servers"]).into_iter().filter_map(server).collect()
+    }
+
+    pub fn is_on_for(&self, platform: &Platform) -> bool {
+        platform
+            .toolsets
+            .iter()
+            .any(|toolset| *toolset == self.name || toolset.strip_prefix("mcp-") == Some(&self.name))
+    }
+
+    pub fn is_on(&self, tools: &Tools) -> bool {
+        tools.platforms.values().any(|platform| self.is_on_for(platform))
+    }
+
+    pub fn route(&self) -> String {
+        format!("mcp:{}", self.name)
+    }
+
+    pub fn filter(&self, which: &str) -> Vec<&str> {
+        self.entry.at(&["tools", which]).map(Node::texts).unwrap_or_default()
+    }
+
+    /// Whether Hermes registers `tool`. `include` wins over `exclude`.
+    pub fn admits(&self, tool: &str, globs: bool) -> bool {
+        let listed = |patterns: &[&str]| patterns.iter().any(|pattern| matches(pattern, tool, globs));
+        match &self.filter("include")[..] {
+            [] => !listed(&self.filter("exclude")),
+            included => listed(included),
+        }
+    }
+
+    /// The place of one of the entry's own lines.
+    pub fn source_of(&self, node: &Node) -> String {
+        format!("{}:{}", self.source.rsplit_once(':').map_or("config.yaml", |(file, _)| file), node.line)
+    }
+}
+
+pub fn matches(pattern: &str, tool: &str, globs: bool) -> bool {
+    let expression = || {
+        regex::escape(pattern)
+            .replace(r"\*", ".*")
+            .replace(r"\?", ".")
+            .replace(r"\[!", "[^")
+            .replace(r"\[", "[")
+            .replace(r"\]", "]")
+    };
+    pattern == tool
+        || globs && regex::Regex::new(&format!("^{}$", expression())).is_ok_and(|glob| glob.is_match(tool))
+}

@@ -1,0 +1,129 @@
+//! A fresh Hermes process that answers questions: the Rust half of `python/`.
+
+use std::path::{Path, PathBuf};
+use std::{fmt, fs, io};
+
+use include_dir::{Dir, include_dir};
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
+
+use super::answers::Spawn;
+use super::home::Home;
+use super::install::Install;
+use super::private_home;
+use crate::host::child::{Child, End, Output};
+use crate::host::deadline::Deadline;
+use crate::host::env::Env;
+use crate::host::workspace::Workspace;
+
+static PYTHON: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/src/hermes/python");
+
+pub struct Probe {
+    child: Child,
+    /// Writable by the probe, and private to it.
+    pub folder: PathBuf,
+    requests: u64,
+    /// What Hermes ran while answering the latest request.
+    pub spawns: Vec<Spawn>,
+    /// `AGENT_BROWSER_ARGS` as Hermes last gave it to the helper.
+    pub helper_args: Option<String>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub enum Failure {
+    #[default]
+    NoInstall,
+    /// Asking would run this user's code as root.
+    ForeignCode(u32),
+    /// The process ended, or the deadline passed.
+    Ended(Output),
+    Raised(String),
+}
+
+impl Failure {
+    pub fn timed_out(&self) -> bool {
+        matches!(self, Self::Ended(output) if output.end == End::TimedOut)
+    }
+}
+
+impl fmt::Display for Failure {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::NoInstall => f.write_str("there is no Hermes to ask"),
+            Self::ForeignCode(uid) => write!(f, "its code belongs to uid {uid}, and is not run as root"),
+            Self::Ended(output) => write!(f, "Hermes {output}"),
+            Self::Raised(error) => f.write_str(error),
+        }
+    }
+}
+
+impl Probe {
+    /// Starts Hermes's interpreter. It loads Hermes while the caller gets on with other things.
+    pub fn start(install: &Install, home: &Home, env: &Env, workspace: &Workspace) -> Result<Self, Failure> {
+        match install.unprivileged_owner().filter(|_| nix::unistd::geteuid().is_root()) {
+            Some(uid) => Err(Failure::ForeignCode(uid)),
+            None => Self::spawn(install, home, env, workspace)
+                .map_err(|error| Failure::Ended(Output::not_started(&error))),
+        }
+    }
+
+    fn spawn(install: &Install, home: &Home, env: &Env, workspace: &Workspace) -> io::Result<Self> {
+        let folder = workspace.folder()?;
+        let (code, root) = (folder.join("code"), folder.join("home"));
+        unpack(&PYTHON, &code)?;
+        let private_home = private_home::create(home, &root)?;
+
+        let mut command = workspace.command(&install.python, env);
+        command.args(install.isolated.then_some("-I")).arg("-B").arg(&code).env("HERMES_HOME", private_home);
+        let mut child = Child::spawn(&mut command)?;
+        child.send(&json!({
+            "workspace": folder.parent().map(Path::to_string_lossy),
+            "folder": folder.to_string_lossy(),
+            "source": install.source.as_deref().map(Path::to_string_lossy),
+            "aliases": [[root.to_string_lossy(), home.root.to_string_lossy()]],
+            "restraints": Value::from_iter(workspace.restraints(env)),
+        }));
+        Ok(Self { child, folder, requests: 0, spawns: Vec::new(), helper_args: None })
+    }
+
+    /// Sends a request without waiting for the reply.
+    pub fn request(&mut self, op: &str, args: &Value) {
+        self.requests += 1;
+        self.spawns.clear();
+        self.child.send(&json!({"id": self.requests, "op": op, "args": args}));
+    }
+
+    /// The reply to the latest request.
+    pub fn reply<T: DeserializeOwned>(&mut self, deadline: Deadline) -> Result<T, Failure> {
+        loop {
+            let mut message = self.child.receive(deadline).map_err(Failure::Ended)?;
+            if let Some(spawn) = message.get("spawn") {
+                self.spawns.extend(serde::Deserialize::deserialize(spawn));
+            } else if let Some(args) = message.get("helper_args") {
+                self.helper_args = args.as_str().map(str::to_owned);
+            } else if message["id"] == self.requests {
+                return match message["error"].as_str() {
+                    Some(error) => Err(Failure::Raised(error.to_owned())),
+                    None => serde_json::from_value(message["reply"].take())
+                        .map_err(|_| Failure::Raised("Hermes's answer has an unexpected shape".into())),
+                };
+            }
+        }
+    }
+
+    pub fn ask<T: DeserializeOwned>(
+        &mut self,
+        op: &str,
+        args: &Value,
+        deadline: Deadline,
+    ) -> Result<T, Failure> {
+        self.request(op, args);
+        self.reply(deadline)
+    }
+}
+
+fn unpack(embedded: &Dir<'_>, into: &Path) -> io::Result<()> {
+    fs::create_dir_all(into.join(embedded.path()))?;
+    embedded.files().try_for_each(|file| fs::write(into.join(file.path()), file.contents()))?;
+    embedded.dirs().try_for_each(|inner| unpack(inner, into))
+}

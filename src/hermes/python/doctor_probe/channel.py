@@ -1,0 +1,39 @@
+"""The line to the doctor, kept clear of whatever Hermes prints."""
+
+from __future__ import annotations
+
+import json
+import os
+import threading
+from collections.abc import Iterator
+from typing import Any
+
+Json = dict[str, Any]
+
+
+class Channel:
+    def __init__(self) -> None:
+        self._requests = os.fdopen(os.dup(0), encoding="utf-8")
+        self._replies = os.fdopen(os.dup(1), "w", encoding="utf-8", errors="replace")
+        self._lock = threading.Lock()
+        self._aliases: dict[str, str] = {}
+        os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+        os.dup2(2, 1)
+
+    def requests(self) -> Iterator[Json]:
+        return map(json.loads, self._requests)
+
+    def alias(self, private: str, real: str) -> None:
+        """Reports paths in the private copy of the home as the paths that they stand for."""
+        self._aliases[_encode(private)[1:-1]] = _encode(real)[1:-1]
+
+    def send(self, **message: Any) -> None:
+        line = _encode(message)
+        for private, real in self._aliases.items():
+            line = line.replace(private, real)
+        with self._lock:
+            print(line, file=self._replies, flush=True)
+
+
+def _encode(value: Any) -> str:
+    return json.dumps(value, default=str, ensure_ascii=False)
