@@ -1,0 +1,6 @@
+//! `include_dir!` does not tell Cargo what it read.
+
+fn main() {
+    println!("cargo::rerun-if-changed=checks");
+    println!("cargo::rerun-if-changed=src/hermes/python");
+}

@@ -1,0 +1,173 @@
+//! Whose Hermes is examined, and in which environment.
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, ensure};
+
+use crate::hermes::home::{self, Home};
+use crate::hermes::install::{self, Install, NoInstall};
+use crate::hermes::live::Live;
+use crate::hermes::service::{Manager, Service};
+use crate::host::account::Account;
+use crate::host::env::Env;
+use crate::host::{files, os};
+use crate::options::Target;
+
+#[derive(Debug, Clone)]
+pub struct Subject {
+    /// Whose rights the doctor has from here on.
+    pub account: Account,
+    /// Whose shell the remedies will be typed into. Under sudo that is not root.
+    pub caller: Account,
+    pub started_as_root: bool,
+    pub env: Env,
+    pub origin: Origin,
+    pub home: Home,
+    pub home_exists: bool,
+    pub install: Result<Install, NoInstall>,
+    pub other_launchers: Vec<PathBuf>,
+    pub service: Option<Service>,
+    /// What a plain `hermes` typed by the caller would run, and in which home.
+    pub shell: (Option<PathBuf>, Home),
+}
+
+/// Where the subject's environment comes from.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum Origin {
+    #[default]
+    Shell,
+    Service,
+    Gateway(i32),
+    /// A gateway runs, and its environment cannot be read; the shell's stands in.
+    UnreadableGateway(i32),
+}
+
+impl Subject {
+    /// Finds the home and the install. Root becomes the home's owner first, so that it runs no
+    /// code of theirs and leaves no files of its own.
+    pub fn find(target: &Target, preflight: bool) -> Result<Self> {
+        let mut env = Env::current();
+        let mut account = Account::current();
+        let started_as_root = account.is_root();
+        let sudoer = env.get("SUDO_USER").and_then(Account::named).filter(|_| started_as_root);
+        let caller = sudoer.clone().unwrap_or_else(|| account.clone());
+        let mut shell_env = env.clone();
+        if let Some(sudoer) = &sudoer {
+            adopt(sudoer, &mut shell_env);
+        }
+
+        if let Some(home) = &target.home {
+            ensure!(home.is_dir(), "--home {} is not a folder", home.display());
+            env.set("HERMES_HOME", std::path::absolute(home)?);
+        } else if started_as_root
+            && env.get("HERMES_HOME").is_none()
+            && !Home::resolve(&env, None).config().exists()
+        {
+            env.extend(likely_home(sudoer.as_ref(), &account, &env).map(|home| ("HERMES_HOME", home)));
+        }
+        let home = Home::resolve(&env, target.profile.as_deref());
+        let service_of = |account: &Account, env: &Env| {
+            Service::all(account, env)
+                .into_iter()
+                .find(|service| files::same(&service.home().path, &home.path))
+        };
+        if started_as_root {
+            let service_user =
+                service_of(&account, &env).filter(|_| preflight).map(|service| service.account);
+            // A volume under root's own home often has a host's uid, which could not even reach it.
+            let owner = files::owner(&home.root)
+                .filter(|_| !home.root.starts_with(&account.home))
+                .map(Account::with_uid);
+            if let Some(owner) = service_user.into_iter().chain(owner).find(|owner| !owner.is_root()) {
+                owner
+                    .assume()
+                    .with_context(|| format!("cannot become {}, whose Hermes this is", owner.name))?;
+                adopt(&owner, &mut env);
+                env.set("HERMES_HOME", &home.root);
+                account = owner;
+            }
+        }
+
+        let mut launchers = install::launchers(&env, &home);
+        let launcher = match &target.hermes {
+            Some(path) => {
+                let path =
+                    if files::present(path) { Some(std::path::absolute(path)?) } else { env.which(path) };
+                Some(path.context("--hermes names no file and no command")?)
+            }
+            None => launchers.first().cloned(),
+        };
+        launchers.retain(|other| launcher.as_ref().is_none_or(|launcher| !files::same(launcher, other)));
+        let install = launcher.map_or(Err(NoInstall::NotFound), |launcher| Install::behind(&launcher, &env));
+        let is_another = |other: &PathBuf| {
+            Install::behind(other, &env)
+                .is_ok_and(|other| install.as_ref().map_or(true, |install| !install.is_same(&other)))
+        };
+        launchers.retain(is_another);
+        let service = service_of(&account, &env);
+        let shell = (shell_env.which("hermes"), Home::resolve(&shell_env, None));
+        let env = install.as_ref().map_or_else(|_| env.clone(), |install| install.environment(&env));
+        Ok(Self {
+            account,
+            caller,
+            started_as_root,
+            env,
+            origin: Origin::Shell,
+            home_exists: home.path.is_dir(),
+            home,
+            install,
+            other_launchers: launchers,
+            service,
+            shell,
+        })
+    }
+
+    /// Switches to what the gateway would have after a restart.
+    pub fn prepare_for_restart(&mut self, gateway: Option<&Live>) {
+        let (command, env) = match (&self.service, gateway) {
+            (Some(service), _) => {
+                if service.directive("NoNewPrivileges").is_some() {
+                    os::forbid_new_privileges();
+                }
+                self.origin = Origin::Service;
+                (&service.command, &service.env)
+            }
+            (None, Some(Live { env: Ok(env), process, .. })) => {
+                self.origin = Origin::Gateway(process.pid);
+                (&process.argv, env)
+            }
+            (None, Some(live)) => return self.origin = Origin::UnreadableGateway(live.process.pid),
+            (None, None) => return,
+        };
+        let launched = || {
+            command
+                .first()
+                .filter(|_| self.origin == Origin::Service)
+                .map(|program| Install::behind(program.as_ref(), env))
+        };
+        // A wrapper of the user's own may hide the install; the shell's is then the best guess.
+        match Install::of_process(command, env).map(Ok).or_else(launched) {
+            None | Some(Err(NoInstall::Opaque(_))) => {}
+            Some(Ok(found)) if self.install.as_ref().is_ok_and(|own| own.is_same(&found)) => {}
+            Some(found) => self.install = found,
+        }
+        self.env = env.clone();
+    }
+}
+
+/// Where root's Hermes is, when root has none of its own.
+fn likely_home(sudoer: Option<&Account>, root: &Account, env: &Env) -> Option<PathBuf> {
+    let sudoers = sudoer.map(|account| home::default_root(&Env::from_iter([("HOME", &account.home)])));
+    let services =
+        Service::all(root, env).into_iter().filter(|service| service.manager == Manager::SystemdSystem);
+    sudoers.into_iter().chain(services.map(|service| service.home().root)).find(|home| home.is_dir())
+}
+
+/// Makes root's environment resemble a login of `account`.
+fn adopt(account: &Account, env: &mut Env) {
+    account.log_in(env);
+    env.set_path([account.home.join(".local/bin")].into_iter().chain(env.path()));
+    for name in ["XDG_RUNTIME_DIR", "XDG_CONFIG_HOME", "XDG_CACHE_HOME", "DBUS_SESSION_BUS_ADDRESS"] {
+        env.remove(name);
+    }
+}

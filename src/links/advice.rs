@@ -1,0 +1,185 @@
+//! Commands that run as printed on this install: its user, home, profile, service and generation.
+
+use std::path::{Path, PathBuf};
+
+use crate::doctor::{Chain, Origin, Subject};
+use crate::hermes::answers::Generation;
+use crate::hermes::dotenv;
+use crate::hermes::home::{DEFAULT_PROFILE, Home};
+use crate::hermes::service::Manager;
+use crate::hermes::settings::Setting;
+use crate::host::files;
+use crate::host::packages::PackageManager;
+use crate::host::script::quote;
+use crate::host::system::System;
+
+#[derive(Debug, Clone)]
+pub struct Advice {
+    /// `hermes`, with whatever makes it use this install and home.
+    hermes: String,
+    /// What runs a command as the home's owner.
+    as_owner: String,
+    as_root: &'static str,
+    home: Home,
+    /// What `~` means to the caller, where that is known.
+    caller_home: Option<PathBuf>,
+    system_unit: Option<String>,
+    pub packages: PackageManager,
+    pub generation: Generation,
+    has_npm: bool,
+}
+
+impl Advice {
+    pub fn new(subject: &Subject, system: &System, chain: &Chain) -> Self {
+        let (on_path, shell_home) = &subject.shell;
+        let is_other_user = subject.caller.uid != subject.account.uid;
+        let as_root = if subject.caller.is_root() { "" } else { "sudo " };
+        let as_owner = if is_other_user {
+            format!("{as_root}runuser -u {} -- ", quote(&subject.account.name))
+        } else {
+            String::new()
+        };
+
+        let launcher = chain.install.as_ref().ok().map(|install| &install.launcher);
+        let is_plain = |launcher: &&PathBuf| {
+            !is_other_user && on_path.as_ref().is_some_and(|found| files::same(found, launcher))
+        };
+        let program = launcher.filter(|launcher| !is_plain(launcher)).map_or_else(|| "hermes".into(), quote);
+        let moved = is_other_user || shell_home.root != subject.home.root;
+        let home =
+            if moved { format!("env HERMES_HOME={} ", quote(&subject.home.root)) } else { String::new() };
+        let is_implied = subject.home.profile == DEFAULT_PROFILE
+            && subject.home.active_profile().is_none()
+            && shell_home.profile == DEFAULT_PROFILE;
+        let profile =
+            if is_implied { String::new() } else { format!(" -p {}", quote(&subject.home.profile)) };
+
+        let system_unit =
+            subject.service.as_ref().filter(|service| service.manager == Manager::SystemdSystem);
+        let shares_home = !is_other_user && subject.origin == Origin::Shell;
+        Self {
+            hermes: format!("{as_owner}{home}{program}{profile}"),
+            as_owner,
+            as_root,
+            home: subject.home.clone(),
+            caller_home: shares_home.then(|| subject.env.home()).filter(|home| home.parent().is_some()),
+            system_unit: system_unit.map(|service| service.name().to_owned()),
+            packages: system.packages,
+            generation: chain.generation(),
+            has_npm: chain.helper.has_npm,
+        }
+    }
+
+    pub fn hermes(&self, arguments: &str) -> String {
+        format!("{} {arguments}", self.hermes)
+    }
+
+    pub fn as_root(&self, command: &str) -> String {
+        format!("{}{command}", self.as_root)
+    }
+
+    /// The command as it must be typed to change `path`.
+    pub fn to_change(&self, path: &Path, command: &str) -> String {
+        if files::owner(path) == Some(0) { self.as_root(command) } else { command.to_owned() }
+    }
+
+    /// One shell word for `path`, shortened with `~` where the caller's shell would expand it back.
+    pub fn path(&self, path: &Path) -> String {
+        let relative = self.caller_home.as_ref().and_then(|home| path.strip_prefix(home).ok());
+        relative.map_or_else(|| quote(path), |relative| format!("~/{}", quote(relative)))
+    }
+
+    /// Appends to `.env`, where the last line wins and every Hermes process looks.
+    pub fn set_variable(&self, name: &str, value: impl AsRef<Path>) -> String {
+        let line = quote(dotenv::assignment(name, &value.as_ref().to_string_lossy()));
+        format!(r"printf '\n%s\n' {line} >> {}", self.path(&self.home.dotenv()))
+    }
+
+    pub fn set_config(&self, key: &str, value: impl AsRef<std::ffi::OsStr>) -> String {
+        self.hermes(&format!("config set {} {}", quote(key), quote(value)))
+    }
+
+    /// Takes a setting out of force, where one command can.
+    pub fn unset(&self, setting: &Setting) -> Option<String> {
+        if setting.source.starts_with("config.yaml") {
+            return Some(self.set_config(&setting.name, ""));
+        }
+        let comment_out = || {
+            format!(
+                r"sed -i.bak -E 's/^ *(export +)?{} *=/# &/' {}",
+                setting.name,
+                self.path(&self.home.dotenv())
+            )
+        };
+        match setting.source.as_str() {
+            "environment" => Some(format!("unset {}", setting.name)),
+            source => source.starts_with(".env").then(|| format!("{}{}", self.as_owner, comment_out())),
+        }
+    }
+
+    pub fn name_browser(&self, path: &Path) -> String {
+        match self.generation {
+            Generation::Launcher => self.set_config("browser.executable_path", path),
+            _ => self.set_variable(crate::hermes::browser::OVERRIDE, path),
+        }
+    }
+
+    /// Gives the browser exactly these extra switches.
+    pub fn set_switches(&self, switches: &[&str]) -> String {
+        match self.generation {
+            Generation::Launcher => self.set_config("browser.chromium_args", switches.join(",")),
+            _ => self.set_variable(crate::hermes::helper::ARGS, switches.join(",")),
+        }
+    }
+
+    /// `profile` is the one that the gateway was started for, which may serve this one among others.
+    pub fn restart_gateway(&self, profile: &str) -> String {
+        match &self.system_unit {
+            Some(unit) => self.as_root(&format!("systemctl restart {}", quote(unit))),
+            None if profile == self.home.profile => self.hermes("gateway restart"),
+            None => format!(
+                "{} -p {} gateway restart",
+                self.hermes.rsplit_once(" -p ").map_or(&*self.hermes, |(rest, _)| rest),
+                quote(profile)
+            ),
+        }
+    }
+
+    pub fn install_helper(&self) -> Vec<String> {
+        if self.generation.has_package_manager() {
+            return vec![self.hermes("pm install agent-browser")];
+        }
+        // Hermes searches this prefix whatever a service's PATH is, and it needs no root.
+        let install = format!(
+            "{}npm install --global --prefix {} agent-browser@0.26",
+            self.as_owner,
+            self.path(&self.home.path.join("node"))
+        );
+        self.install_node().filter(|_| !self.has_npm).into_iter().chain([install]).collect()
+    }
+
+    pub fn install_node(&self) -> Option<String> {
+        match self.packages {
+            PackageManager::Debian | PackageManager::Ubuntu => {
+                Some(self.as_root("apt-get install nodejs npm"))
+            }
+            PackageManager::Fedora => Some(self.as_root("dnf install nodejs npm")),
+            PackageManager::Arch => Some(self.as_root("pacman -S nodejs npm")),
+            PackageManager::Homebrew => Some("brew install node".into()),
+            PackageManager::Unknown => None,
+        }
+    }
+
+    /// Not `agent-browser install`: that fills a folder where Hermes does not look.
+    pub fn install_browser(&self) -> String {
+        match self.packages.install_chromium() {
+            _ if self.generation.has_package_manager() => self.hermes("pm install chromium"),
+            Some(command) => self.as_root(command),
+            None => format!("{}npx --yes playwright install --no-shell chromium", self.as_owner),
+        }
+    }
+
+    pub fn install_libraries(&self, libraries: &[String]) -> Option<String> {
+        self.packages.install_libraries(libraries).map(|command| self.as_root(&command))
+    }
+}

@@ -1,0 +1,220 @@
+//! The built-in route: which wins, and whether its provider can be used.
+
+use crate::catalog::Code;
+use crate::hermes::answers::Provider;
+use crate::hermes::route::{Backend, credentials};
+use crate::links::Case;
+use crate::links::finding::{count, list, nearest};
+use crate::probe::cloud::Reply;
+use crate::probe::launch::{Cloud, Remote};
+use crate::report::{Evidence, Finding, Scope, Status};
+
+/// Below this, an operator would not notice the wait.
+const SLOW_SECONDS: f64 = 2.0;
+
+pub(in crate::links) fn judge(case: &Case<'_>) -> Vec<Finding> {
+    let mut findings = vec![winner(case)];
+    findings.extend(unknown_provider(case));
+    if let Backend::Cloud(provider) = &case.chain.route.backend {
+        findings.extend(if provider.available {
+            key(case, provider)
+        } else {
+            Some(no_credentials(case, provider))
+        });
+    }
+    findings.extend(slow_checks(case));
+    findings.extend(skills(case));
+    findings
+}
+
+fn winner(case: &Case<'_>) -> Finding {
+    let (route, is_asked) = (&case.chain.route, case.chain.answers.is_ok());
+    let name = route.backend.name();
+    let place = route.chosen_by.as_ref().map_or("default", |setting| &setting.source);
+    let through = if route.exec_mode { " through browser_exec" } else { "" };
+    let payment = match &route.backend {
+        Backend::Cloud(provider) if provider.managed_token.is_some() => "Your Nous subscription pays for it.",
+        Backend::Cloud(_) => "It is billed to your own key; no Nous subscription is involved.",
+        Backend::Camofox(_) => {
+            "It has no CDP, which rules out browser_cdp, browser_dialog, browser_exec and the supervisor."
+        }
+        _ => "No subscription is involved.",
+    };
+    let shadowed = route
+        .shadows
+        .iter()
+        .map(Evidence::from)
+        .map(|e| Evidence::new(e.source, format!("{} (shadowed)", e.detail)));
+    let status = if is_asked { Status::Pass } else { Status::Info };
+    (Code::BackendRoute.with(status, format!("The route is {name}{through}. {payment}")))
+        .brief(format!("{name}{through} ({place})"))
+        .inferred_if(!is_asked)
+        .settings(&route.chosen_by)
+        .all(route.chosen_by.is_none().then(|| Evidence::new("default", "no setting asks for another route")))
+        .all(shadowed)
+}
+
+fn unknown_provider(case: &Case<'_>) -> Option<Finding> {
+    let answers = case.chain.answers.as_ref().ok()?;
+    let setting = case.chain.settings.browser("cloud_provider")?;
+    let later = ["nous", "camofox"]
+        .into_iter()
+        .filter(|_| answers.generation != crate::hermes::answers::Generation::Classic);
+    let valid: Vec<_> = answers.providers.iter().map(String::as_str).chain(["local"]).chain(later).collect();
+    let is_in_force = matches!(&case.chain.route.backend, Backend::Camofox(_) | Backend::Cdp(_));
+    if answers.providers.is_empty() || is_in_force || valid.contains(&setting.value.to_lowercase().as_str()) {
+        return None;
+    }
+    let raised = answers.errors.get("provider");
+    let summary = format!("Hermes has no browser provider named {}.", setting.value);
+    let finding = match raised {
+        Some(error) => Code::BackendProviderUnknown.fail(summary).evidence("probe", error),
+        None => Code::BackendProviderUnknown
+            .warn(format!("{summary} It uses {} instead.", case.chain.route.backend.name())),
+    };
+    let finding =
+        finding.settings([&setting]).remedy(Scope::Config, format!("Choose one of {}.", list(&valid)));
+    Some(
+        finding.run(nearest(&setting.value, valid).map(|meant| case.advice.set_config(&setting.name, meant))),
+    )
+}
+
+/// Hermes answers a cloud's refusal by launching a local browser, and does not tell the model.
+fn unless_fallback(case: &Case<'_>, code: Code, summary: &str) -> Finding {
+    let chain = case.chain;
+    let is_offered = chain.platforms().any(|(_, platform)| platform.can_browse());
+    // With its own key, `browser_exec` talks to Browser Use itself, and has nothing to fall back on.
+    let is_direct = chain.route.exec_mode
+        && matches!(&chain.route.backend, Backend::Cloud(p) if p.name == "browser-use" && p.managed_token.is_none());
+    let looks_sound = chain.browser.hermes_finds
+        && chain.browser.launched.as_ref().is_some_and(|browser| browser.fault.is_none());
+    let falls_back =
+        is_offered && !is_direct && chain.launch.visit().map_or(looks_sound, |visit| visit.loaded.is_ok());
+    if falls_back {
+        return code.warn(format!("{summary} Hermes silently uses the local browser instead."));
+    }
+    code.fail(summary).all(
+        is_offered.then(|| Evidence::new("fallback", "Hermes has no working local browser to use instead")),
+    )
+}
+
+fn no_credentials(case: &Case<'_>, provider: &Provider) -> Finding {
+    let settings = &case.chain.settings;
+    let missing: Vec<_> =
+        credentials(&provider.name).iter().filter(|name| settings.env.get(name).is_none()).collect();
+    let needs = if missing.is_empty() { "its credentials".to_owned() } else { list(&missing) };
+    let summary = format!("The {} provider is selected, and lacks {needs}.", provider.name);
+    let unasked =
+        (settings.secret_manager().map(|name| format!("the {name} secret manager"))).or_else(|| {
+            (provider.name == "browser-use" && settings.has_nous_login()).then(|| "the Nous portal".into())
+        });
+    let finding = match unasked {
+        Some(source) => Code::BackendNoCredentials
+            .unknown(format!("{summary} Hermes may get them from {source}, which the doctor does not ask.")),
+        None => unless_fallback(case, Code::BackendNoCredentials, &summary),
+    };
+    (finding.brief(format!("{} has no credentials", provider.name)).settings(&case.chain.route.chosen_by))
+        .all(missing.iter().map(|name| Evidence::new(".env", format!("{name} is not set"))))
+        .remedy(Scope::Config, format!("Put {needs} in .env, or go back to the local browser:"))
+        .run([case.advice.set_config("browser.cloud_provider", "local")])
+}
+
+fn key(case: &Case<'_>, provider: &Provider) -> Option<Finding> {
+    let Some(Remote::Cloud(cloud @ Cloud { check, .. })) = &case.chain.launch.remote else { return None };
+    let name = &provider.name;
+    let said = |reply: &Reply| {
+        Evidence::new(
+            &reply.request,
+            reply.status.as_ref().map_or_else(ToString::to_string, |status| format!("HTTP {status}")),
+        )
+    };
+    let Some(refusal) = cloud.refusal() else {
+        return check.as_ref().map(|check| {
+            Code::BackendCloudAccepted.pass(format!("{name} accepts the key.")).all([said(check)])
+        });
+    };
+    let key = credentials(name).first().filter(|_| provider.managed_token.is_none());
+    let what = key.map_or("the Nous login", |key| key);
+    let finding = match refusal.status {
+        Ok(status @ (401 | 403)) => {
+            unless_fallback(case, Code::BackendCloudKeyRefused, &format!("{name} refuses {what} ({status})."))
+        }
+        Ok(404) if name == "browserbase" => unless_fallback(
+            case,
+            Code::BackendCloudKeyRefused,
+            "browserbase knows no project with this BROWSERBASE_PROJECT_ID (404).",
+        ),
+        Ok(402) => unless_fallback(case, Code::BackendCloudUnpaid, &format!("{name} wants payment (402).")),
+        Ok(429) => unless_fallback(
+            case,
+            Code::BackendCloudRateLimited,
+            &format!("{name} is limiting this account's rate or sessions (429)."),
+        ),
+        Ok(status) if cloud.refused_session.is_none() && status < 500 => Code::BackendCloudUnreachable
+            .unknown(format!(
+                "{name} answered the check of {what} with {status}, which says nothing of the key."
+            )),
+        _ => unless_fallback(
+            case,
+            Code::BackendCloudUnreachable,
+            &format!("{name} does not answer as it should."),
+        ),
+    };
+    let place = key
+        .and_then(|key| case.chain.settings.variable(key))
+        .map(|key| Evidence::new(key.source, format!("{} is set here", key.name)));
+    Some(finding.all([said(refusal)]).all(place).settings(&case.chain.route.chosen_by))
+}
+
+fn slow_checks(case: &Case<'_>) -> Option<Finding> {
+    let spawns = &case.chain.spawns;
+    let total: f64 = spawns.iter().map(|spawn| spawn.seconds).sum();
+    let slowest =
+        spawns.iter().max_by(|a, b| a.seconds.total_cmp(&b.seconds)).filter(|_| total >= SLOW_SECONDS)?;
+    let runs = spawns.iter().filter(|spawn| spawn.command == slowest.command).count();
+    let how = if slowest.hung { "hangs until Hermes gives up on it" } else { "is slow" };
+    let summary = format!(
+        "Building the tool list {}: it waits {total:.1} s for `{}`, which {how}.",
+        "stalls start-up and /tools", slowest.command
+    );
+    let finding = (Code::BackendSlowChecks.warn(summary).brief(format!("slow checks ({total:.0} s)")))
+        .evidence(
+            &slowest.command,
+            format!(
+                "{} of {:.1} s, among {}",
+                count(runs, "run"),
+                slowest.seconds,
+                count(spawns.len(), "program run")
+            ),
+        );
+    Some(if slowest.command.starts_with("npx") {
+        finding
+            .remedy(Scope::Package, "Install agent-browser, so that Hermes stops asking npx.")
+            .run(case.advice.install_helper())
+    } else {
+        finding
+    })
+}
+
+fn skills(case: &Case<'_>) -> Option<Finding> {
+    let tools = case.chain.tools.as_ref().ok()?;
+    let served = case
+        .chain
+        .mcp
+        .iter()
+        .flat_map(|route| &route.trial)
+        .flat_map(|trial| &trial.handshake)
+        .flatten()
+        .flat_map(|h| &h.tools);
+    let known: Vec<_> = tools.registered.iter().chain(served).collect();
+    let absent: Vec<_> = case.facts.skill_tools.iter().filter(|(tool, _)| !known.contains(&tool)).collect();
+    let summary = format!(
+        "Installed skills name tools that this Hermes lacks: {}.",
+        list(absent.iter().map(|(tool, _)| tool))
+    );
+    (!absent.is_empty()).then(|| {
+        Code::BackendSkillTools
+            .warn(summary)
+            .all(absent.iter().map(|(tool, place)| Evidence::new(place, tool)))
+    })
+}

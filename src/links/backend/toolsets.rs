@@ -1,0 +1,252 @@
+//! Whether a browser route is switched on where it is needed, and entries that miss their aim.
+
+use crate::catalog::Code;
+use crate::hermes::answers::{Platform, Tools};
+use crate::hermes::yaml::{Node, Value};
+use crate::host::script::quote;
+use crate::links::Case;
+use crate::links::finding::{list, nearest};
+use crate::report::{Evidence, Finding, Scope, Status};
+
+type Named<'a> = (&'a String, &'a Platform);
+
+pub(super) fn judge(case: &Case<'_>) -> Vec<Finding> {
+    let Ok(tools) = &case.chain.tools else { return Vec::new() };
+    let (on, off): (Vec<Named<'_>>, Vec<_>) =
+        tools.platforms.iter().partition(|(_, platform)| has_route(case, platform));
+    let needed = needed(case, tools);
+    let is_broken = !on.iter().any(|(name, _)| needed.contains(name));
+    let (culprits, bystanders): (Vec<_>, Vec<_>) =
+        off.into_iter().partition(|(name, _)| is_broken && needed.contains(name));
+
+    let mut findings = Vec::new();
+    if !on.is_empty() {
+        let names = list(on.iter().map(|(name, _)| name));
+        let offered = |(name, platform): &Named<'_>| {
+            let servers = case
+                .chain
+                .mcp
+                .iter()
+                .filter(|route| route.server.is_on_for(platform))
+                .map(|route| route.server.route());
+            let offer = list(platform.tools.iter().cloned().chain(servers));
+            Evidence::new(
+                source(case, name),
+                format!("{name}: {}", if offer.is_empty() { "on, but nothing is offered" } else { &offer }),
+            )
+        };
+        let brief =
+            if on.len() > 3 { format!("on for {} platforms", on.len()) } else { format!("on for {names}") };
+        findings.push(
+            Code::BackendToolsetOn
+                .pass(format!("Browsing is switched on for {names}."))
+                .brief(brief)
+                .all(on.iter().map(offered)),
+        );
+    }
+    findings.extend(switched_off(case, &culprits, Status::Fail));
+    findings.extend(switched_off(case, &bystanders, Status::Info));
+    findings.extend(entries(case, tools));
+    findings.extend(two_stacks(case));
+    findings
+}
+
+fn has_route(case: &Case<'_>, platform: &Platform) -> bool {
+    platform.on && !lacks_terminal(case, platform)
+        || case.chain.mcp.iter().any(|route| route.server.is_on_for(platform))
+}
+
+fn lacks_terminal(case: &Case<'_>, platform: &Platform) -> bool {
+    platform.on && case.chain.route.exec_mode && !platform.has_terminal && !platform.can_browse()
+}
+
+/// The platforms of which at least one must have a route.
+fn needed<'a>(case: &Case<'a>, tools: &'a Tools) -> Vec<&'a String> {
+    let (options, census) = (&case.facts.options, &case.facts.census);
+    let is_serving = (census.gateway().is_some() || options.preflight) && !census.platforms.is_empty();
+    match &options.platform {
+        Some(platform) => vec![platform],
+        None if is_serving => census.platforms.iter().collect(),
+        None => tools.platforms.keys().collect(),
+    }
+}
+
+fn source(case: &Case<'_>, platform: &str) -> String {
+    case.chain
+        .settings
+        .node(&["platform_toolsets", platform])
+        .map_or_else(|| "default toolsets".into(), |(_, source)| source)
+}
+
+/// One finding for each reason that the platforms have no route.
+fn switched_off(case: &Case<'_>, platforms: &[Named<'_>], status: Status) -> Vec<Finding> {
+    let settings = &case.chain.settings;
+    let reason = |platform: &Platform| match () {
+        () if lacks_terminal(case, platform) => Code::BackendExecNeedsTerminal,
+        () if platform.denied => Code::BackendToolsetDenied,
+        () => Code::BackendToolsetOff,
+    };
+    let finding = |code: Code| {
+        let group: Vec<_> = platforms.iter().filter(|(_, platform)| reason(platform) == code).collect();
+        let names = list(group.iter().map(|(name, _)| name));
+        let lists = group.iter().map(|(name, _)| {
+            let listed = settings.node(&["platform_toolsets", name]).map(|(node, _)| list(node.texts()));
+            Evidence::new(
+                source(case, name),
+                format!("platform_toolsets.{name}: [{}]", listed.as_deref().unwrap_or("default")),
+            )
+        });
+        let deny_list = settings.node(&["agent", "disabled_toolsets"]);
+        let deny_list = deny_list.map(|(node, source)| {
+            Evidence::new(source, format!("agent.disabled_toolsets: [{}]", list(node.texts())))
+        });
+        let finding = match code {
+            Code::BackendExecNeedsTerminal => {
+                let finding = code.with(
+                    status,
+                    format!("browser_exec is dropped on {names}, where the terminal toolset is off."),
+                );
+                let finding = finding.brief(format!("browser_exec needs terminal on {names}")).all(deny_list);
+                if case.advice.generation.uses_agent_browser() {
+                    finding.run([case.advice.set_config("browser.backend", "off")])
+                } else {
+                    finding.remedy(
+                        Scope::Config,
+                        format!(
+                            "Add terminal to the toolsets of {names}, if the model may run commands there."
+                        ),
+                    )
+                }
+            }
+            Code::BackendToolsetDenied => code
+                .with(status, format!("agent.disabled_toolsets takes the browser away from {names}."))
+                .brief("the deny list overrules the toolset")
+                .all(deny_list),
+            _ => {
+                let enable = |(name, platform): &&Named<'_>| {
+                    platform.configurable.then(|| {
+                        case.advice.hermes(&format!("tools enable browser --platform {}", quote(name)))
+                    })
+                };
+                let finding = code
+                    .with(status, format!("The browser toolset is off for {names}."))
+                    .brief(format!("toolset off for {names}"));
+                finding.run(group.iter().filter_map(enable))
+            }
+        };
+        (!group.is_empty()).then(|| finding.all(lists))
+    };
+    [Code::BackendToolsetDenied, Code::BackendExecNeedsTerminal, Code::BackendToolsetOff]
+        .into_iter()
+        .filter_map(finding)
+        .collect()
+}
+
+fn entries(case: &Case<'_>, tools: &Tools) -> Vec<Finding> {
+    let settings = &case.chain.settings;
+    let servers = settings.keys(&["mcp_servers"]);
+    let valid: Vec<_> =
+        (tools.builtin_toolsets.iter().chain(&tools.other_toolsets).chain(&servers).map(String::as_str))
+            .chain(["all", "*", "no_mcp"])
+            .collect();
+    let platforms = settings.keys(&["platform_toolsets"]);
+    let paths = platforms
+        .iter()
+        .map(|name| ["platform_toolsets", name.as_str()])
+        .chain([["agent", "disabled_toolsets"]]);
+
+    let mut findings = Vec::new();
+    let misshapen = |key: &str, source: String, expected: &str| {
+        (Code::BackendToolsetShape
+            .warn(format!("{key} must be {expected}, and Hermes does not use it as written.")))
+        .inferred()
+        .evidence(source, format!("{key} is not {expected}"))
+    };
+    let whole = settings
+        .node(&["platform_toolsets"])
+        .filter(|(node, _)| !matches!(node.value, Value::Map(_) | Value::Null));
+    findings.extend(
+        whole.map(|(_, source)| misshapen("platform_toolsets", source, "a mapping of platforms to lists")),
+    );
+    for path in paths {
+        let Some((node, source)) = settings.node(&path) else { continue };
+        let key = path.join(".");
+        // `hermes config set` writes a list as text, which later releases read back.
+        let is_tolerated = node.text().is_some_and(|text| text.starts_with('['))
+            && case.advice.generation != crate::hermes::answers::Generation::Classic;
+        if !(matches!(node.value, Value::List(_) | Value::Null) || is_tolerated)
+            || node.items().iter().any(|item| item.text().is_none())
+        {
+            findings.push(misshapen(&key, source, "a list of names"));
+            continue;
+        }
+        // A plugin's platform brings a `hermes-` toolset that is listed nowhere.
+        let is_unknown = |name: &&str| {
+            !valid.contains(&name.strip_prefix("mcp-").unwrap_or(name))
+                && *name != format!("hermes-{}", path[1])
+        };
+        findings.extend(node.items().iter().filter_map(Node::text).filter(is_unknown).map(|name| {
+            let meant =
+                nearest(name, valid.iter().copied()).or(name.contains("browser").then_some("browser"));
+            // Old configs keep names of toolsets that have gone; only a near miss of ours is a warning.
+            let status = if meant.is_some_and(|meant| {
+                ["browser", "terminal"].contains(&meant) || servers.iter().any(|s| s == meant)
+            }) {
+                Status::Warn
+            } else {
+                Status::Info
+            };
+            let hint =
+                meant.map(|meant| format!(" The nearest valid name is `{meant}`.")).unwrap_or_default();
+            Code::BackendToolsetUnknown
+                .with(status, format!("`{name}` in {key} is not a toolset.{hint}"))
+                .evidence(&source, format!("{key} lists {name}"))
+        }));
+    }
+    findings
+}
+
+fn two_stacks(case: &Case<'_>) -> Option<Finding> {
+    let routes = |platform: &Platform| -> Vec<String> {
+        let servers = case
+            .chain
+            .mcp
+            .iter()
+            .filter(|route| route.server.is_on_for(platform))
+            .map(|route| route.server.route());
+        platform.can_browse().then(|| "the built-in tools".to_owned()).into_iter().chain(servers).collect()
+    };
+    let crowded: Vec<_> = case
+        .chain
+        .platforms()
+        .map(|(name, platform)| (name, routes(platform)))
+        .filter(|(_, routes)| routes.len() > 1)
+        .collect();
+    let summary = format!(
+        "The model is offered more than one browser on {}, and picks as it likes.",
+        list(crowded.iter().map(|(name, _)| name))
+    );
+    let evidence = crowded
+        .iter()
+        .map(|(name, routes)| Evidence::new(source(case, name), format!("{name}: {}", list(routes))));
+    (!crowded.is_empty()).then(|| Code::BackendTwoStacks.warn(summary).all(evidence))
+}
+
+/// Hermes keeps the tools back although they are switched on.
+pub(in crate::links) fn withheld(case: &Case<'_>) -> Option<Finding> {
+    let on: Vec<_> = case
+        .chain
+        .platforms()
+        .filter(|(_, platform)| platform.on && !lacks_terminal(case, platform))
+        .collect();
+    let evidence = on.iter().map(|(name, _)| {
+        Evidence::new("Hermes's tool list", format!("{name}: neither browser_navigate nor browser_exec"))
+    });
+    (!on.is_empty() && !on.iter().any(|(_, platform)| platform.can_browse())).then(|| {
+        Code::BackendToolsWithheld
+            .fail(
+                "Hermes's own check withholds the browser tools, for a reason that the doctor did not find.",
+            )
+            .all(evidence)
+    })
+}

@@ -1,0 +1,121 @@
+//! The vocabulary in which the links state findings.
+
+use std::fmt::Display;
+
+use crate::catalog::Code;
+use crate::hermes::settings::Setting;
+use crate::report::{BUILTIN, Basis, Evidence, Finding, Remedy, Scope, Status};
+
+impl Code {
+    pub fn fail(self, summary: impl Into<String>) -> Finding {
+        self.with(Status::Fail, summary)
+    }
+
+    pub fn unknown(self, summary: impl Into<String>) -> Finding {
+        self.with(Status::Unknown, summary)
+    }
+
+    pub fn warn(self, summary: impl Into<String>) -> Finding {
+        self.with(Status::Warn, summary)
+    }
+
+    pub fn pass(self, summary: impl Into<String>) -> Finding {
+        self.with(Status::Pass, summary)
+    }
+
+    pub fn info(self, summary: impl Into<String>) -> Finding {
+        self.with(Status::Info, summary)
+    }
+
+    /// An observed finding about the built-in route. One that needs attention gets its page's remedy.
+    pub fn with(self, status: Status, summary: impl Into<String>) -> Finding {
+        Finding {
+            code: self,
+            status,
+            basis: Basis::Observed,
+            route: BUILTIN.into(),
+            summary: summary.into(),
+            evidence: Vec::new(),
+            remedy: self.page().remedy().filter(|_| status > Status::Pass),
+            steps: Vec::new(),
+            brief: None,
+        }
+    }
+}
+
+impl Finding {
+    pub fn fails(&self) -> bool {
+        self.status == Status::Fail
+    }
+
+    pub fn inferred(self) -> Self {
+        self.inferred_if(true)
+    }
+
+    pub fn inferred_if(self, inferred: bool) -> Self {
+        Self { basis: if inferred { Basis::Inferred } else { self.basis }, ..self }
+    }
+
+    pub fn brief(self, brief: impl Into<String>) -> Self {
+        Self { brief: Some(brief.into()), ..self }
+    }
+
+    pub fn evidence(self, source: impl Display, detail: impl Display) -> Self {
+        self.all([Evidence::new(source.to_string(), detail.to_string())])
+    }
+
+    pub fn all(mut self, evidence: impl IntoIterator<Item = Evidence>) -> Self {
+        self.evidence.extend(evidence);
+        self
+    }
+
+    pub fn settings<'a>(self, settings: impl IntoIterator<Item = &'a Setting>) -> Self {
+        self.all(settings.into_iter().map(Evidence::from))
+    }
+
+    /// Replaces the page's remedy with one that fits better.
+    pub fn remedy(self, scope: Scope, summary: impl Into<String>) -> Self {
+        Self { remedy: Some(Remedy { summary: summary.into(), scope, commands: Vec::new() }), ..self }
+    }
+
+    /// Adds to the remedy's commands.
+    pub fn run(mut self, commands: impl IntoIterator<Item = String>) -> Self {
+        if let Some(remedy) = &mut self.remedy {
+            remedy.commands.extend(commands);
+        }
+        self
+    }
+
+    /// Turns a failure into a warning, because the machine browses in spite of it.
+    pub fn soften(&mut self, why: &str) {
+        if self.status > Status::Warn {
+            self.status = Status::Warn;
+            self.summary = format!("{} {why}", self.summary);
+        }
+    }
+}
+
+impl From<&Setting> for Evidence {
+    fn from(setting: &Setting) -> Self {
+        let separator = if setting.is_variable() { "=" } else { ": " };
+        Self::new(&setting.source, format!("{}{separator}{}", setting.name, setting.value))
+    }
+}
+
+/// `a, b, c`
+pub fn list(items: impl IntoIterator<Item = impl Display>) -> String {
+    items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(", ")
+}
+
+/// `1 thing` or `2 things`
+pub fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+/// The candidate that `name` is most likely a slip for.
+pub fn nearest<'a>(name: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    let distances = candidates
+        .into_iter()
+        .map(|candidate| (strsim::damerau_levenshtein(&name.to_lowercase(), candidate), candidate));
+    distances.min().filter(|(distance, _)| *distance <= 2.max(name.len() / 3)).map(|(_, candidate)| candidate)
+}

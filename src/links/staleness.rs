@@ -1,0 +1,273 @@
+//! What a live process remembers, worked out from its start, the logs, `state.db` and file times.
+//!
+//! No one signal is proof. A "no" in the log counts against a process only if the tool list that
+//! it was for was that process's, and a page opened since then clears it.
+
+use jiff::civil::DateTime;
+use jiff::{SignedDuration, Timestamp};
+
+use crate::doctor::{Chain, Facts};
+use crate::hermes::answers::{Generation, opens_pages};
+use crate::hermes::helper::Program;
+use crate::hermes::live::{Live, Role};
+use crate::hermes::logs::{Event, Kind, Sequel};
+use crate::hermes::route::Backend;
+use crate::hermes::state_db::Conversation;
+
+/// How far apart a check and the turn or start that caused it can be.
+pub const WINDOW: SignedDuration = SignedDuration::from_secs(20);
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Memory {
+    Current,
+    /// It said no, and still does.
+    Stale {
+        cache: Cache,
+        since: Timestamp,
+    },
+    /// It said no for a while. Conversations that began then may still go without.
+    Recovered {
+        since: Timestamp,
+        until: Timestamp,
+    },
+    /// Something arrived after it may have looked, and no record says whether it did.
+    Doubtful,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Cache {
+    /// The browser check and the provider, which are kept for the life of the process.
+    Check,
+    /// The memoised tool list, which a newer config.yaml also drops.
+    ToolList,
+}
+
+#[derive(Debug, Clone)]
+pub struct Entry {
+    pub at: Timestamp,
+    pub event: String,
+    pub source: Option<String>,
+}
+
+pub struct History<'a> {
+    facts: &'a Facts,
+    live: &'a Live,
+    chain: &'a Chain,
+    /// The times that this process said no, oldest first, and where that is recorded.
+    refusals: Vec<(Timestamp, String)>,
+    pub helper_arrived: Option<Timestamp>,
+    pub browser_arrived: Option<Timestamp>,
+}
+
+impl<'a> History<'a> {
+    pub fn of(facts: &'a Facts, live: &'a Live, chain: &'a Chain) -> Self {
+        let installed = |program: &Option<Program>| match program {
+            Some(Program::Installed(executable)) => executable.arrived,
+            _ => None,
+        };
+        let browser = chain
+            .browser
+            .launched
+            .as_ref()
+            .filter(|_| chain.route.backend == Backend::Chromium && !chain.route.exec_mode);
+        let mut history = Self {
+            facts,
+            live,
+            chain,
+            refusals: Vec::new(),
+            helper_arrived: installed(if chain.route.exec_mode {
+                &chain.helper.harness
+            } else {
+                &chain.helper.winner
+            }),
+            browser_arrived: browser.and_then(|browser| browser.arrived),
+        };
+        history.refusals = facts.logs.events.iter().filter_map(|event| history.own_refusal(event)).collect();
+        if history.refusals.is_empty() {
+            history.refusals.extend(history.pinned_refusal());
+        }
+        history
+    }
+
+    pub fn memory(&self) -> Memory {
+        let (Some((since, _)), Some((latest, _))) = (self.refusals.first(), self.refusals.last()) else {
+            return if self.is_doubtful() { Memory::Doubtful } else { Memory::Current };
+        };
+        let (since, after) = (*since, |time: Option<Timestamp>| time.filter(|time| time > latest));
+        let edited = after(self.chain.settings.config_edited());
+        if let Some(browsed) = after(self.browsed()) {
+            return Memory::Recovered {
+                since,
+                until: edited.or(after(self.arrived())).unwrap_or(browsed).min(browsed),
+            };
+        }
+        // Without a helper the check ends before it gets to what it would keep.
+        let lacked_helper = after(self.helper_arrived).is_some()
+            && !(self.chain.helper.has_npx && after(self.browser_arrived).is_some());
+        let keeps_answer = matches!(self.chain.generation(), Generation::Classic | Generation::Npx)
+            && !self.chain.route.exec_mode
+            && !matches!(self.chain.route.backend, Backend::Cdp(_) | Backend::Camofox(_));
+        match edited {
+            _ if keeps_answer && !lacked_helper => Memory::Stale { cache: Cache::Check, since },
+            Some(until) if self.live.role == Role::Gateway => Memory::Recovered { since, until },
+            _ => Memory::Stale { cache: Cache::ToolList, since },
+        }
+    }
+
+    /// What came after the latest no, and so probably mended it.
+    pub fn mended_by(&self) -> Option<&'static str> {
+        let latest = self.refusals.last().map_or(self.live.process.started, |(at, _)| *at);
+        let changes = [(self.browser_arrived, "the browser"), (self.helper_arrived, "the helper")];
+        changes.into_iter().find(|(at, _)| at.is_some_and(|at| at > latest)).map(|(_, what)| what)
+    }
+
+    pub fn timeline(&self) -> Vec<Entry> {
+        let entry = |at, event: &str, source: Option<&str>| Entry {
+            at,
+            event: event.to_owned(),
+            source: source.map(str::to_owned),
+        };
+        let started = self.live.process.started;
+        let changes = [
+            (self.helper_arrived, "helper installed or replaced"),
+            (self.browser_arrived, "browser installed or replaced"),
+            (self.chain.settings.config_edited(), "config.yaml edited"),
+            (self.chain.settings.dotenv_edited(), ".env edited"),
+            (self.browsed(), "it opened a page"),
+        ];
+        let mut entries = vec![entry(started, &format!("{} started", self.live.role.name()), None)];
+        entries.extend(
+            self.refusals.last().map(|(at, source)| entry(*at, "its browser check failed", Some(source))),
+        );
+        entries.extend(
+            changes
+                .into_iter()
+                .filter_map(|(at, event)| Some(entry(at.filter(|&at| at > started)?, event, None))),
+        );
+        entries.sort_by_key(|entry| entry.at);
+        entries
+    }
+
+    /// The conversations of the kind that this process runs.
+    pub fn conversations(&self) -> impl Iterator<Item = &'a Conversation> + use<'a> {
+        let live = self.live;
+        self.facts
+            .conversations
+            .iter()
+            .flatten()
+            .filter(move |conversation| live.serves(&conversation.platform))
+    }
+
+    /// When this process last opened a page.
+    pub fn browsed(&self) -> Option<Timestamp> {
+        self.conversations()
+            .filter_map(|conversation| conversation.browsed)
+            .max()
+            .filter(|&at| at > self.live.process.started)
+    }
+
+    /// The provider of its latest browser session, if the config has changed since.
+    pub fn earlier_provider(&self) -> Option<(&'a str, &'a str)> {
+        let own = |event: &'a Event| match &event.kind {
+            Kind::Session { provider, conversation }
+                if self.conversations().any(|own| own.id == *conversation) =>
+            {
+                Some((self.time(event.at)?, provider.as_str(), event.source.as_str()))
+            }
+            _ => None,
+        };
+        let (at, provider, source) = self.facts.logs.events.iter().rev().find_map(own)?;
+        (self.chain.settings.config_edited() > Some(at)).then_some((provider, source))
+    }
+
+    fn arrived(&self) -> Option<Timestamp> {
+        self.helper_arrived.max(self.browser_arrived)
+    }
+
+    /// A log time, if it falls within the life of the process.
+    fn time(&self, written: DateTime) -> Option<Timestamp> {
+        let at = self.live.time_zone.to_timestamp(written).ok()?;
+        (self.live.process.started..self.facts.now + WINDOW).contains(&at).then_some(at)
+    }
+
+    fn had_turn(&self, within: impl Fn(Timestamp) -> bool) -> bool {
+        self.conversations()
+            .flat_map(|conversation| &conversation.turns)
+            .any(|&turn| turn > self.live.process.started && within(turn))
+    }
+
+    fn own_refusal(&self, event: &Event) -> Option<(Timestamp, String)> {
+        let Kind::Refusal { check, then } = &event.kind else { return None };
+        let at = self.time(event.at).filter(|_| self.means_no_browser(check, event.at))?;
+        let is_start_up = at.duration_since(self.live.process.started) <= WINDOW;
+        let is_own = match (self.live.role, then) {
+            (Role::Chat, _) | (Role::Dashboard | Role::Serve | Role::Tui, None) => is_start_up,
+            (role, Some((_, Sequel::GatewayWarmUp))) => role == Role::Gateway,
+            // A turn after the cure had its own look; the no before it was another process's.
+            (_, Some((turn, Sequel::Turn { platform }))) => {
+                self.live.serves(platform)
+                    && !self.arrived().is_some_and(|arrived| at < arrived && Some(arrived) < self.time(*turn))
+            }
+            (Role::Gateway, None) => {
+                !self.facts.logs.shows_turns
+                    && self.had_turn(|turn| turn <= at && at.duration_since(turn) <= WINDOW)
+            }
+        };
+        is_own.then(|| (at, event.source.clone()))
+    }
+
+    /// Where there are two drivers, the one that is not in use always logs a no.
+    fn means_no_browser(&self, check: &str, at: DateTime) -> bool {
+        let is_exec = |check: &str| matches!(check, "is_browser_use_cli_mode" | "browser_exec_available");
+        let other_too = || {
+            let near =
+                self.facts.logs.events.iter().filter(|event| event.at.duration_since(at).abs() <= WINDOW);
+            near.into_iter().any(|event| matches!(&event.kind, Kind::Refusal { check: other, .. } if is_exec(other) != is_exec(check)))
+        };
+        match self.chain.generation() {
+            Generation::Classic => !is_exec(check),
+            Generation::Launcher | Generation::Unknown => is_exec(check),
+            Generation::Npx | Generation::Pm => !is_exec(check) && other_too(),
+        }
+    }
+
+    /// A tool list that it stored without the browser, before the browser or the helper came.
+    fn pinned_refusal(&self) -> Option<(Timestamp, String)> {
+        let arrived = self.arrived()?;
+        let lacks = |conversation: &&Conversation| {
+            let is_on =
+                self.chain.platforms().any(|(name, platform)| *name == conversation.platform && platform.on);
+            is_on
+                && conversation
+                    .pinned_tools
+                    .as_ref()
+                    .is_some_and(|tools| !tools.iter().any(|tool| opens_pages(tool)))
+        };
+        let began = self.conversations().filter(lacks).map(|conversation| conversation.started);
+        let is_unedited = |at: &Timestamp| self.chain.settings.config_edited() < Some(*at);
+        Some((
+            began.filter(|at| (self.live.process.started..arrived).contains(at)).filter(is_unedited).max()?,
+            "state.db".to_owned(),
+        ))
+    }
+
+    fn is_doubtful(&self) -> bool {
+        let (logs, started) = (&self.facts.logs, self.live.process.started);
+        let Some(arrived) = self.arrived().filter(|&arrived| arrived > started && self.browsed().is_none())
+        else {
+            return false;
+        };
+        let is_classic = self.chain.generation() == Generation::Classic;
+        let reaches_back = logs
+            .begins
+            .and_then(|begins| self.live.time_zone.to_timestamp(begins).ok())
+            .is_some_and(|begins| begins < started + WINDOW);
+        // Later releases log the no at INFO, as they do turns.
+        let would_show = self.chain.answers.as_ref().is_ok_and(|answers| answers.logs_refusals)
+            && (is_classic || logs.shows_turns);
+        let looks_only_on_a_turn =
+            is_classic && self.live.role == Role::Gateway && self.facts.conversations.is_ok();
+        let may_have_looked = !looks_only_on_a_turn || self.had_turn(|turn| turn < arrived);
+        may_have_looked && !(would_show && reaches_back && logs.unreadable.is_empty())
+    }
+}

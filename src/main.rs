@@ -1,0 +1,34 @@
+use std::io::{self, Write};
+use std::panic;
+use std::process::ExitCode;
+
+use clap::Parser;
+use hermes_browser::cli::Cli;
+use hermes_browser::{commands, host};
+
+const OWN_ERROR: u8 = 2;
+
+fn main() -> ExitCode {
+    if let Some(code) = host::os::serve_namespace_test() {
+        return code;
+    }
+    let cli = Cli::parse();
+    // A panic's message could quote a secret, and the YAML parser's are expected and caught.
+    panic::set_hook(Box::new(|info| {
+        if let Some(place) = info.location().filter(|place| !place.file().contains("libyaml")) {
+            complain(&format!("internal error at {place}; please report it"));
+        }
+    }));
+    match panic::catch_unwind(|| commands::run(cli)) {
+        Ok(Ok(code)) => code.into(),
+        Ok(Err(error)) => {
+            complain(&format!("{error:#}"));
+            OWN_ERROR.into()
+        }
+        Err(_) => OWN_ERROR.into(),
+    }
+}
+
+fn complain(message: &str) {
+    let _ = writeln!(io::stderr(), "hermes-browser: {}", hermes_browser::redact::printable(message));
+}

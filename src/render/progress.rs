@@ -1,0 +1,39 @@
+//! One line on a terminal that says what the doctor is waiting for.
+
+use std::io::{self, IsTerminal, Write};
+
+const CLEAR_LINE: &str = "\r\x1b[2K";
+
+/// Dropping it clears the line.
+pub struct Progress {
+    is_visible: bool,
+}
+
+impl Progress {
+    pub fn on_stderr() -> Self {
+        Self {
+            is_visible: io::stderr().is_terminal()
+                && std::env::var_os("TERM").is_none_or(|term| term != "dumb"),
+        }
+    }
+
+    pub fn hidden() -> Self {
+        Self { is_visible: false }
+    }
+
+    pub fn show(&self, activity: &'static str) {
+        self.write(&format!("{CLEAR_LINE}{activity}…"));
+    }
+
+    fn write(&self, text: &str) {
+        if self.is_visible {
+            let _ = io::stderr().write_all(text.as_bytes());
+        }
+    }
+}
+
+impl Drop for Progress {
+    fn drop(&mut self) {
+        self.write(CLEAR_LINE);
+    }
+}
