@@ -12,7 +12,7 @@ use crate::hermes::browser::{self, Browser, Search};
 use crate::hermes::helper::{self, Helper};
 use crate::hermes::home::Home;
 use crate::hermes::install::{Install, NoInstall};
-use crate::hermes::probe::{Failure, Probe};
+use crate::hermes::probe::{Failure, Probe, Start};
 use crate::hermes::route::{Backend, Route};
 use crate::hermes::settings::Settings;
 use crate::hermes::{live, mcp};
@@ -97,6 +97,7 @@ pub struct Examiner<'a> {
     pub home: &'a Home,
     /// Platforms to ask about, besides the terminal and those that the config names.
     pub platforms: &'a [String],
+    pub as_gateway: bool,
     pub options: &'a Options,
     pub fixture: &'a Fixture,
     pub workspace: &'a Workspace,
@@ -108,12 +109,17 @@ impl Examiner<'_> {
     /// Two Hermes processes run side by side: one is asked questions, the other drives the browser.
     pub fn examine(self, install: Result<Install, NoInstall>, env: &Env, reach: Reach) -> Chain {
         self.progress.show("Asking Hermes");
-        let start = || {
-            Probe::start(install.as_ref().map_err(|_| Failure::NoInstall)?, self.home, env, self.workspace)
+        let mut settings = Settings::load(self.home, env);
+        let start = || match &install {
+            Err(_) => Err(Failure::NoInstall),
+            Ok(_) if settings.is_beyond_limits() => Err(Failure::SettingsBeyondLimits),
+            Ok(install) => Probe::start(
+                Start { install, home: self.home, env, as_gateway: self.as_gateway },
+                self.workspace,
+            ),
         };
         let mut asked = start();
         let driven = (reach == Reach::Pages).then(start);
-        let mut settings = Settings::load(self.home, env);
 
         let question = json!({"browser_keys": settings.keys(&["browser"])});
         let (answers, answering) = timed(|| self.ask::<Answers>(&mut asked, "route", &question));

@@ -14,7 +14,7 @@ pub use self::chain::{Chain, Examiner, McpRoute, Reach};
 pub use self::subject::{Origin, Subject};
 use crate::hermes::install::Install;
 use crate::hermes::leftovers::{self, Leftover};
-use crate::hermes::live::{self, Census, Live};
+use crate::hermes::live::{self, Census, Live, Role};
 use crate::hermes::logs::Logs;
 use crate::hermes::settings::Settings;
 use crate::hermes::state_db::{self, Conversation};
@@ -100,6 +100,7 @@ fn examine(
     let examiner = Examiner {
         home: &subject.home,
         platforms: &platforms,
+        as_gateway: options.preflight,
         options,
         fixture: &fixture,
         workspace,
@@ -169,7 +170,9 @@ fn view(live: &Live, subject: &Subject, examiner: Examiner<'_>, is_affordable: b
         install.as_ref().ok().zip(subject.install.as_ref().ok()).is_some_and(|(a, b)| a.is_same(b));
     let loaded = |env: &Env| Settings::load(&subject.home, env).env;
     let differing = live::differences(&loaded(&subject.env), &loaded(env));
-    if is_same_install && differing.is_empty() {
+    let as_gateway = live.role == Role::Gateway;
+    let gains_path = as_gateway && !env.path().contains(&"/usr/bin".into());
+    if is_same_install && differing.is_empty() && !gains_path {
         return View::Same;
     }
     if !is_affordable {
@@ -184,7 +187,8 @@ fn view(live: &Live, subject: &Subject, examiner: Examiner<'_>, is_affordable: b
     };
     let plain = Options { timeout: examiner.options.timeout, ..Options::default() };
     View::Own(Box::new(
-        Examiner { options: &plain, progress: &Progress::hidden(), ..examiner }.examine(install, env, reach),
+        Examiner { as_gateway, options: &plain, progress: &Progress::hidden(), ..examiner }
+            .examine(install, env, reach),
     ))
 }
 
@@ -196,6 +200,7 @@ pub fn browser_in_use(target: &Target) -> Result<(Executable, Advice)> {
     let examiner = Examiner {
         home: &subject.home,
         platforms: &[],
+        as_gateway: false,
         options: &options,
         fixture: &Fixture::serve()?,
         workspace: &workspace,

@@ -2,6 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
+use jiff::Timestamp;
+
 use super::answers::{Answers, Generation};
 use super::helper;
 use super::settings::{Setting, Settings};
@@ -48,6 +50,8 @@ pub struct Browser {
     /// What satisfies Hermes's check: a program, or just a folder's name.
     pub seen_by_hermes: Option<PathBuf>,
     pub hermes_finds: bool,
+    /// When the later of the two answers appeared on disk.
+    pub arrived: Option<Timestamp>,
     /// What would be launched.
     pub launched: Option<Executable>,
     /// The setting that names the browser outright.
@@ -104,6 +108,10 @@ impl Browser {
             hermes_finds: answers
                 .and_then(|answers| answers.finds_chromium)
                 .unwrap_or(seen_by_hermes.is_some()),
+            arrived: seen_by_hermes
+                .as_deref()
+                .and_then(files::arrived)
+                .max(launched.as_ref().and_then(|launched| launched.arrived)),
             setuid_helper: launched.as_ref().and_then(|launched| setuid_helper(&launched.binary)),
             seen_by_hermes,
             launched,

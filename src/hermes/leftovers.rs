@@ -11,8 +11,8 @@ use crate::host::os::Process;
 use crate::host::workspace::MARKER;
 
 /// Hermes's default, after which an idle daemon should leave by itself.
-const IDLE_TIMEOUT: Duration = Duration::from_secs(120);
-const GRACE: Duration = Duration::from_secs(120);
+const IDLE_TIMEOUT: Duration = Duration::from_mins(2);
+const GRACE: Duration = Duration::from_mins(2);
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Leftover {

@@ -150,8 +150,8 @@ impl Census {
         }
         census.processes.sort_by_key(|live| (live.role != Role::Gateway, live.process.pid));
 
-        if let Some(gateway) = census.gateway() {
-            census.platforms = gateway.platforms.clone();
+        if let Some(platforms) = census.gateway().map(|gateway| gateway.platforms.clone()) {
+            census.platforms = platforms;
         } else if let Some(pid) = own.pid.filter(|_| home.path.join("gateway.pid").exists()) {
             census.hidden_gateway = os::is_locked(&home.path.join("gateway.lock"));
             let reused = table.iter().any(|process| process.pid == pid && !process.argv.is_empty());
@@ -280,7 +280,7 @@ impl Invocation {
                 "-m" | "--model" | "-s" | "--skills" | "-t" | "--toolsets" | "--provider" | "-r"
                 | "--resume" => _ = words.next(),
                 _ if word.starts_with("--profile=") => {
-                    profile = word.split_once('=').map(|(_, name)| name.to_owned())
+                    profile = word.split_once('=').map(|(_, name)| name.to_owned());
                 }
                 _ if word.starts_with('-') => {}
                 _ => verbs.push(word),

@@ -175,7 +175,7 @@ impl Logs {
                 Kind::Refusal { then: then @ None, .. }
                     if at.duration_since(event.at).abs() <= BUILD_TIME =>
                 {
-                    *then = Some((at, sequel.clone()))
+                    *then = Some((at, sequel.clone()));
                 }
                 _ => return,
             }
@@ -211,7 +211,7 @@ mod tests {
         for (name, bytes) in files {
             std::fs::write(home.path().join("logs").join(name), bytes).unwrap();
         }
-        Logs::read(home.path(), Timestamp::UNIX_EPOCH, Deadline::after(Duration::from_secs(60)))
+        Logs::read(home.path(), Timestamp::UNIX_EPOCH, Deadline::after(Duration::from_mins(1)))
     }
 
     #[test]

@@ -18,6 +18,15 @@ use crate::host::workspace::Workspace;
 
 static PYTHON: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/src/hermes/python");
 
+/// The Hermes process to imitate.
+#[derive(Clone, Copy)]
+pub struct Start<'a> {
+    pub install: &'a Install,
+    pub home: &'a Home,
+    pub env: &'a Env,
+    pub as_gateway: bool,
+}
+
 pub struct Probe {
     child: Child,
     /// Writable by the probe, and private to it.
@@ -35,6 +44,8 @@ pub enum Failure {
     NoInstall,
     /// Asking would run this user's code as root.
     ForeignCode(u32),
+    /// A copy of the settings would be incomplete, or would exhaust Hermes too.
+    SettingsBeyondLimits,
     /// The process ended, or the deadline passed.
     Ended(Output),
     Raised(String),
@@ -51,6 +62,7 @@ impl fmt::Display for Failure {
         match self {
             Self::NoInstall => f.write_str("there is no Hermes to ask"),
             Self::ForeignCode(uid) => write!(f, "its code belongs to uid {uid}, and is not run as root"),
+            Self::SettingsBeyondLimits => f.write_str("its settings are beyond the doctor's limits"),
             Self::Ended(output) => write!(f, "Hermes {output}"),
             Self::Raised(error) => f.write_str(error),
         }
@@ -59,15 +71,16 @@ impl fmt::Display for Failure {
 
 impl Probe {
     /// Starts Hermes's interpreter. It loads Hermes while the caller gets on with other things.
-    pub fn start(install: &Install, home: &Home, env: &Env, workspace: &Workspace) -> Result<Self, Failure> {
-        match install.unprivileged_owner().filter(|_| nix::unistd::geteuid().is_root()) {
+    pub fn start(start: Start<'_>, workspace: &Workspace) -> Result<Self, Failure> {
+        match start.install.unprivileged_owner().filter(|_| nix::unistd::geteuid().is_root()) {
             Some(uid) => Err(Failure::ForeignCode(uid)),
-            None => Self::spawn(install, home, env, workspace)
-                .map_err(|error| Failure::Ended(Output::not_started(&error))),
+            None => {
+                Self::spawn(start, workspace).map_err(|error| Failure::Ended(Output::not_started(&error)))
+            }
         }
     }
 
-    fn spawn(install: &Install, home: &Home, env: &Env, workspace: &Workspace) -> io::Result<Self> {
+    fn spawn(Start { install, home, env, as_gateway }: Start<'_>, workspace: &Workspace) -> io::Result<Self> {
         let folder = workspace.folder()?;
         let (code, root) = (folder.join("code"), folder.join("home"));
         unpack(&PYTHON, &code)?;
@@ -80,6 +93,7 @@ impl Probe {
             "workspace": folder.parent().map(Path::to_string_lossy),
             "folder": folder.to_string_lossy(),
             "source": install.source.as_deref().map(Path::to_string_lossy),
+            "as_gateway": as_gateway,
             "aliases": [[root.to_string_lossy(), home.root.to_string_lossy()]],
             "restraints": Value::from_iter(workspace.restraints(env)),
         }));

@@ -133,7 +133,7 @@ impl Service {
         let words = |name: &str| {
             values(name)
                 .into_iter()
-                .flat_map(|value| shlex::split(&expand(value)))
+                .filter_map(|value| shlex::split(&expand(value)))
                 .flatten()
                 .collect::<Vec<_>>()
         };
@@ -153,7 +153,9 @@ impl Service {
                 Err(kind) => unreadable.push((path, kind)),
             }
         }
-        words("UnsetEnvironment").iter().for_each(|name| env.remove(name));
+        for name in words("UnsetEnvironment") {
+            env.remove(&name);
+        }
 
         let mut command = words("ExecStart");
         if let Some(program) = command.first_mut() {

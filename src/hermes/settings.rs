@@ -150,6 +150,14 @@ impl Settings {
         self.keys(&["secrets"]).into_iter().find(|name| self.is_on(&["secrets", name, "enabled"]))
     }
 
+    pub fn is_beyond_limits(&self) -> bool {
+        self.own
+            .problems
+            .iter()
+            .chain(&self.managed.problems)
+            .any(|problem| matches!(problem, Problem::Unsupported { .. }))
+    }
+
     pub fn has_nous_login(&self) -> bool {
         self.auth["providers"]["nous"]["access_token"].is_string()
     }

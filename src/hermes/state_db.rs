@@ -199,7 +199,7 @@ mod tests {
     }
 
     fn read(home: &Path) -> Result<Vec<Conversation>, String> {
-        conversations(home, None, Deadline::after(Duration::from_secs(60)))
+        conversations(home, None, Deadline::after(Duration::from_mins(1)))
     }
 
     #[test]

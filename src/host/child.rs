@@ -245,7 +245,7 @@ mod tests {
 
     #[test]
     fn a_grandchild_that_holds_the_pipe_does_not_delay_the_result() {
-        let output = sh("sleep 600 & echo $!", Duration::from_secs(300));
+        let output = sh("sleep 600 & echo $!", Duration::from_mins(5));
         assert!(output.succeeded());
         let grandchild = Pid::from_raw(output.first_line().parse().unwrap());
         nix::sys::signal::kill(grandchild, Signal::SIGKILL).unwrap();

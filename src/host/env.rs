@@ -51,7 +51,9 @@ impl Env {
 
     pub fn home(&self) -> PathBuf {
         let home = self.0.get(OsStr::new("HOME")).filter(|home| !home.is_empty());
-        home.map(PathBuf::from).or_else(std::env::home_dir).unwrap_or_else(|| "/".into())
+        home.map(|home| Path::new(home).components().collect())
+            .or_else(std::env::home_dir)
+            .unwrap_or_else(|| "/".into())
     }
 
     /// Expands a leading `~`.

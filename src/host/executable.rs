@@ -206,7 +206,8 @@ fn loader(path: &Path) -> Option<PathBuf> {
     Some(name.trim_end_matches('\0').into())
 }
 
-#[cfg(all(test, target_os = "linux"))]
+#[cfg(test)]
+#[cfg(target_os = "linux")]
 mod tests {
     use std::os::unix::fs::{PermissionsExt, symlink};
 

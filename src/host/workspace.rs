@@ -167,6 +167,8 @@ impl Drop for Workspace {
 fn unlock(folder: &Path) {
     if fs::symlink_metadata(folder).is_ok_and(|metadata| metadata.is_dir()) {
         let _ = fs::set_permissions(folder, fs::Permissions::from_mode(0o700));
-        files::entries(folder).iter().for_each(|entry| unlock(entry));
+        for entry in files::entries(folder) {
+            unlock(&entry);
+        }
     }
 }

@@ -166,7 +166,7 @@ mod tests {
 
     #[test]
     fn every_browser_step_fails_on_an_endpoint_that_only_pretends() {
-        let deadline = Deadline::after(Duration::from_secs(60));
+        let deadline = Deadline::after(Duration::from_mins(1));
         let steps = browser_drill(&yes_man(), &Fixture::serve().unwrap(), Duration::from_secs(1), deadline);
         assert_eq!(steps.iter().map(|step| step.outcome).collect::<Vec<_>>(), [Outcome::Failed; 7]);
     }

@@ -50,7 +50,6 @@ pub fn erect(endpoint: &str, page: &Page) -> io::Result<String> {
     Ok(url)
 }
 
-#[expect(clippy::result_large_err, reason = "the handshake callback's signature is tungstenite's")]
 async fn relay(
     stream: tokio::net::TcpStream,
     path: String,

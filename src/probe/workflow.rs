@@ -24,19 +24,24 @@ pub fn drill(driver: &mut Driver, fixture: &Fixture) -> Vec<Step> {
     let snapshot = driver.act(Action::Read);
     let reference = |label| reference(snapshot.as_deref().unwrap_or_default(), label).unwrap_or_default();
     let (button, field) = (reference("Reveal"), reference("Phrase"));
-    let has_refs = driver.exec_mode || !(button.is_empty() || field.is_empty());
+    let refs = ensure(
+        driver.exec_mode || !(button.is_empty() || field.is_empty()),
+        "the snapshot has no refs to act on",
+    );
     let read = snapshot.and_then(|text| shows(text, &sign("workflow")));
-    steps.push(step("snapshot", read.and_then(|()| ensure(has_refs, "the snapshot has no refs to act on"))));
+    steps.push(step("snapshot", read.and(refs.clone())));
 
     let click = Action::Click { reference: &button, id: "reveal" };
     let name = if driver.exec_mode { "click by position" } else { "click by ref" };
     steps.push(step(
         name,
-        driver.act(click).and_then(|_| appears(driver, |text| text.contains(&sign("clicked")))),
+        refs.clone()
+            .and_then(|()| driver.act(click))
+            .and_then(|_| appears(driver, |text| text.contains(&sign("clicked")))),
     ));
 
     let typing = Action::Type { reference: &field, id: "phrase", text: "hello" };
-    steps.push(step("type", driver.act(typing).map(drop)));
+    steps.push(step("type", refs.and_then(|()| driver.act(typing)).map(drop)));
     steps.push(step("snapshot again and verify", appears(driver, |text| text.contains(&sign("typed")))));
     let scrolled =
         driver.act(Action::Scroll).and_then(|_| appears(driver, |text| text.contains(&sign("lazy"))));

@@ -16,7 +16,7 @@ use crate::host::env::Env;
 use crate::host::files;
 
 pub const ADOPTS_ORPHANS: bool = true;
-pub const START_STAMP_SLACK: u64 = 0;
+pub const START_STAMP_RESOLUTION: u64 = 1;
 
 pub fn name() -> String {
     let release = files::text("/etc/os-release").unwrap_or_default();

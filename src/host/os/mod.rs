@@ -33,7 +33,7 @@ pub struct Process {
 impl Process {
     /// Whether this is the process that recorded `stamp`, and not a later one with its pid.
     pub fn started_at(&self, stamp: u64) -> bool {
-        self.start_stamp.abs_diff(stamp) <= START_STAMP_SLACK
+        self.start_stamp.abs_diff(stamp) < START_STAMP_RESOLUTION
     }
 
     /// The arguments of a Chromium process, which rewrites its own as one string.

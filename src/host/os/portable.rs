@@ -18,7 +18,7 @@ use crate::host::workspace::Workspace;
 
 pub const ADOPTS_ORPHANS: bool = false;
 /// Start times are known in whole seconds, and Hermes records hundredths.
-pub const START_STAMP_SLACK: u64 = 200;
+pub const START_STAMP_RESOLUTION: u64 = 200;
 
 pub fn name() -> String {
     System::long_os_version().unwrap_or_else(|_| std::env::consts::OS.to_owned())

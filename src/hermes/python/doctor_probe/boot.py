@@ -22,6 +22,8 @@ def boot(setup: Json) -> Path:
     source = Path(lookup.require("hermes_cli").__file__).resolve().parent.parent
     if (source / "pm").is_dir():
         _activate_dependencies(source)
+    if setup["as_gateway"]:
+        _extend_path()
     _load_settings(source, setup)
     _disarm()
     return source
@@ -37,6 +39,12 @@ def _activate_dependencies(source: Path) -> None:
         if os.path.isdir(packages) and packages not in sys.path:
             sys.path[:0] = [str(source), packages]
             site.addsitedir(packages)
+
+
+def _extend_path() -> None:
+    """From 0.19 a gateway adds the system's folders to PATH as it loads. A terminal chat does not."""
+    if "/usr/bin" not in os.environ.get("PATH", "").split(os.pathsep):
+        lookup.module("hermes_cli.gateway")
 
 
 def _load_settings(source: Path, setup: Json) -> None:

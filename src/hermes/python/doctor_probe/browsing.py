@@ -46,11 +46,15 @@ class Browsing:
             os.environ["BROWSER_CDP_URL"] = url
             lookup.replace(lambda: url, "_get_cdp_override_raw", "get_cdp_override_raw")
         if user := plan["camofox_user"]:
-            os.environ.update(CAMOFOX_USER_ID=user, CAMOFOX_SESSION_KEY=user, CAMOFOX_ADOPT_EXISTING_TAB="false")
+            os.environ.update(
+                CAMOFOX_USER_ID=user, CAMOFOX_SESSION_KEY=user, CAMOFOX_ADOPT_EXISTING_TAB="false"
+            )
         if configured := lookup.find("chromium_args"):
             lookup.replace(lambda: self._adjust(configured()), "chromium_args")
         if allowed := lookup.find("_allow_private_urls", "allow_private_urls"):
-            lookup.replace(lambda: self._on_own_page or allowed(), "_allow_private_urls", "allow_private_urls")
+            lookup.replace(
+                lambda: self._on_own_page or allowed(), "_allow_private_urls", "allow_private_urls"
+            )
         return {}
 
     def call(self, tool: str, args: Json, own_page: bool) -> Any:
@@ -91,7 +95,9 @@ class Browsing:
             env["AGENT_BROWSER_PROFILE"] = os.path.join(self._folder, "profile")
         env.pop("AGENT_BROWSER_SESSION_NAME", None)  # it saves cookies in the user's home
         # The variable replaces the arguments in the helper's own config file, so start from those.
-        before = [word for word in re.split("[,\n]", self._plan["helper_args"] if given is None else given) if word]
+        before = [
+            word for word in re.split("[,\n]", self._plan["helper_args"] if given is None else given) if word
+        ]
         if (after := self._adjust(before)) != before:
             env["AGENT_BROWSER_ARGS"] = ",".join(after)
 
