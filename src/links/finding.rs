@@ -85,13 +85,13 @@ impl Finding {
         }
         self
     }
+}
 
-    /// Turns a failure into a warning, because the machine browses in spite of it.
-    pub fn soften(&mut self, why: &str) {
-        if self.status > Status::Warn {
-            self.status = Status::Warn;
-            self.summary = format!("{} {why}", self.summary);
-        }
+/// Turns failures and unknowns into warnings, because the machine browses in spite of them.
+pub fn soften(findings: &mut [Finding], why: &str) {
+    for finding in findings.iter_mut().filter(|finding| finding.status > Status::Warn) {
+        finding.status = Status::Warn;
+        finding.summary = format!("{} {why}", finding.summary);
     }
 }
 

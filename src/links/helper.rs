@@ -133,9 +133,10 @@ fn harness(case: &Case<'_>) -> Finding {
         Some(Program::Fetched { command, output }) => fetched(command, output, "browser-use")
             .remedy(Scope::Package, "Install browser-use, under Browser Automation.")
             .run(reinstall()),
-        Some(Program::Installed(program)) => match broken(case, program, "browser-use") {
-            Some(finding) => finding.remedy(Scope::Package, "Have Hermes install it again.").run(reinstall()),
-            None => {
+        Some(Program::Installed(program)) => {
+            if let Some(finding) = broken(case, program, "browser-use") {
+                finding.remedy(Scope::Package, "Have Hermes install it again.").run(reinstall())
+            } else {
                 let command = case
                     .chain
                     .answers
@@ -148,7 +149,7 @@ fn harness(case: &Case<'_>) -> Finding {
                     .brief("browser_exec harness")
                     .evidence("Hermes runs", command.join(" "))
             }
-        },
+        }
     }
 }
 

@@ -19,8 +19,9 @@ pub(crate) mod tests;
 
 use self::advice::Advice;
 pub use self::finding::nearest;
+use self::finding::soften;
 use crate::doctor::{Chain, Facts};
-use crate::report::{BUILTIN, Finding, LinkId, Report};
+use crate::report::{BUILTIN, Finding, LinkId, Report, Status};
 
 pub fn judge(facts: &Facts) -> Report {
     let case = Case::new(facts, &facts.chain);
@@ -55,19 +56,17 @@ impl<'a> Case<'a> {
         // A broken route is a warning while the model has another that works and is not offered this one.
         let is_offered = self.chain.platforms().any(|(_, platform)| platform.can_browse());
         let builtin_works = is_offered && self.chain.wants_builtin() && !builtin.iter().any(Finding::fails);
-        let working_server = |route: &&crate::doctor::McpRoute| {
+        let server_works = self.chain.mcp.iter().any(|route| {
             route.trial.is_some()
-                && !servers.iter().any(|finding| finding.fails() && finding.route == route.server.route())
-        };
-        let server_works = self.chain.mcp.iter().any(|route| working_server(&route));
+                && !servers
+                    .iter()
+                    .any(|finding| finding.status > Status::Warn && finding.route == route.server.route())
+        });
         if server_works && !is_offered {
-            builtin.iter_mut().for_each(|finding| finding.soften("An MCP server does the browsing."));
+            soften(&mut builtin, "An MCP server does the browsing.");
         }
         if builtin_works || server_works {
-            servers
-                .iter_mut()
-                .filter(|finding| finding.fails())
-                .for_each(|finding| finding.soften("Another route works."));
+            soften(&mut servers, "Another route works.");
         }
         findings.extend(builtin);
         findings.extend(servers);
@@ -79,15 +78,11 @@ impl<'a> Case<'a> {
         let mut findings = backend::judge_route(self);
         let mut programs = [helper::judge(self), browser::judge(self)].concat();
         if self.chain.launch.loaded() {
-            programs
-                .iter_mut()
-                .filter(|finding| finding.fails())
-                .for_each(|finding| finding.soften("A page loaded all the same."));
+            soften(&mut programs, "A page loaded all the same.");
         }
         findings.extend(programs);
 
-        let stops_launch =
-            |finding: &Finding| finding.route == BUILTIN && finding.status > crate::report::Status::Warn;
+        let stops_launch = |finding: &Finding| finding.route == BUILTIN && finding.status > Status::Warn;
         let is_stopped = findings.iter().any(stops_launch)
             || (self.chain.answers.is_err() && general.iter().any(Finding::fails));
         if !is_stopped || self.chain.launch.loaded() {

@@ -65,11 +65,7 @@ impl<'a> History<'a> {
             Some(Program::Installed(executable)) => executable.arrived,
             _ => None,
         };
-        let browser = chain
-            .browser
-            .launched
-            .as_ref()
-            .filter(|_| chain.route.backend == Backend::Chromium && !chain.route.exec_mode);
+        let checks_browser = chain.route.backend == Backend::Chromium && !chain.route.exec_mode;
         let mut history = Self {
             facts,
             live,
@@ -80,7 +76,7 @@ impl<'a> History<'a> {
             } else {
                 &chain.helper.winner
             }),
-            browser_arrived: browser.and_then(|browser| browser.arrived),
+            browser_arrived: chain.browser.arrived.filter(|_| checks_browser),
         };
         history.refusals = facts.logs.events.iter().filter_map(|event| history.own_refusal(event)).collect();
         if history.refusals.is_empty() {

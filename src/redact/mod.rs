@@ -53,7 +53,9 @@ impl Redactor {
         let mut names = self.names.clone();
         for text in texts(&mut report) {
             *text = scrub_urls(&self.secrets.remove(&printable(text)));
-            names.iter_mut().for_each(|names| names.learn_from(text));
+            if let Some(names) = &mut names {
+                names.learn_from(text);
+            }
         }
         for text in texts(&mut report) {
             *text = shorten(&names.as_ref().map_or_else(|| text.clone(), |names| names.replace(text)));

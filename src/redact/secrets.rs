@@ -71,7 +71,9 @@ impl Secrets {
             .iter()
             .flat_map(|live| &live.env)
             .chain(facts.subject.service.iter().map(|service| &service.env));
-        environments.flat_map(|env| env.texts()).for_each(|(name, value)| secrets.entry(name, value));
+        environments
+            .flat_map(super::super::host::env::Env::texts)
+            .for_each(|(name, value)| secrets.entry(name, value));
         facts.options.url.iter().for_each(|url| secrets.url(url));
         secrets
     }
@@ -151,7 +153,7 @@ impl Secrets {
                 _ if looks_random(word) && !word.contains(['/', '@'])
                     || looks_random(word) && word.len() >= 32 && !word.contains('.') =>
                 {
-                    self.add(word)
+                    self.add(word);
                 }
                 _ => {}
             }

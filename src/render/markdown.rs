@@ -118,7 +118,7 @@ fn inline(text: &str) -> String {
             '@' => escaped.push_str("@&#8203;"),
             ':' if after.starts_with("//") => escaped.push_str("\\:"),
             '\\' | '`' | '*' | '_' | '[' | ']' | '<' | '>' | '|' | '#' | '&' | '~' | '$' => {
-                escaped.extend(['\\', c])
+                escaped.extend(['\\', c]);
             }
             _ => escaped.push(c),
         }

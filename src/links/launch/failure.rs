@@ -80,7 +80,16 @@ pub(super) fn builtin(case: &Case<'_>, miss: &Miss, visit: &Visit) -> Finding {
         Code::LaunchSocketPath | Code::LaunchTempFolder => {
             finding.settings(&chain.settings.variable("TMPDIR")).run([advice.set_variable("TMPDIR", "/tmp")])
         }
-        Code::LaunchEngineArguments => finding.settings(&chain.route.chosen_by),
+        Code::LaunchEngineArguments | Code::LaunchEngineFallback => {
+            let finding = match visit.helper_args.as_ref().filter(|args| !args.is_empty()) {
+                Some(args) => Code::LaunchEngineArguments
+                    .fail("Lightpanda is given Chromium's switches, which agent-browser refuses.")
+                    .all(finding.evidence)
+                    .evidence(helper::ARGS, args),
+                None => finding,
+            };
+            finding.settings(&chain.route.chosen_by)
+        }
         Code::BrowserMissing => finding.run([advice.install_browser()]),
         Code::LaunchTimedOut | Code::LaunchFailed => {
             let browser = chain.browser.launched.iter().filter(|_| chain.route.backend.is_local());

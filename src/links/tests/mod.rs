@@ -1,0 +1,8 @@
+//! The judges on made-up facts. Real machines are in `tests/`.
+
+mod codes;
+mod machine;
+mod memory;
+mod verdicts;
+
+pub(crate) use self::machine::healthy;

@@ -1,0 +1,129 @@
+//! How findings add up, and the commands that they advise.
+
+use std::time::Duration;
+
+use super::machine::{healthy, miss};
+use crate::catalog::Code;
+use crate::doctor::Facts;
+use crate::hermes::answers::{Generation, Platform};
+use crate::hermes::home::Home;
+use crate::hermes::service::Manager;
+use crate::host::account::Account;
+use crate::host::executable::Fault;
+use crate::links::judge;
+use crate::probe::Miss;
+use crate::report::{LinkId, Status, Verdict};
+
+fn changed(change: impl FnOnce(&mut Facts)) -> Facts {
+    let mut facts = healthy();
+    change(&mut facts);
+    facts
+}
+
+fn commands(facts: &Facts) -> Vec<String> {
+    judge(facts).next_steps.into_iter().flat_map(|remedy| remedy.commands).collect()
+}
+
+#[test]
+fn exit_codes_follow_the_contract() {
+    let codes = |facts: Facts| [false, true].map(|strict| judge(&facts).exit_code(strict));
+    assert_eq!(codes(healthy()), [0, 0]);
+    assert_eq!(codes(changed(|f| f.unsandboxed().system.is_root = true)), [0, 1]);
+    assert_eq!(codes(changed(|f| _ = f.no_browser())), [1, 1]);
+    assert_eq!(codes(changed(|f| f.npx_says("ENOTCACHED"))), [3, 1]);
+    assert_eq!(codes(changed(|f| f.conversations = Err("locked".into()))), [0, 1]);
+}
+
+#[test]
+fn a_fault_blocks_what_depends_on_it() {
+    let report = judge(&changed(|f| _ = f.gateway().no_browser()));
+    let statuses: Vec<_> = report.links.iter().map(|link| link.status.word()).collect();
+    assert_eq!(statuses, ["pass", "pass", "fail", "blocked", "blocked", "skip"]);
+}
+
+#[test]
+fn a_fault_that_the_launch_reveals_belongs_to_its_cause() {
+    let facts = changed(|f| {
+        f.visit().loaded =
+            Err(Miss::Failed("error while loading shared libraries: libgbm.so.1: gone".into()));
+    });
+    assert_eq!(judge(&facts).first_broken, Some(LinkId::Browser));
+    assert_eq!(commands(&facts), ["sudo apt-get install --reinstall libgbm1"]);
+}
+
+#[test]
+fn a_loaded_page_overrules_a_bad_look() {
+    let facts =
+        changed(|f| f.chain.browser.launched.as_mut().unwrap().fault = Some(Fault::WrongCpu("x86".into())));
+    assert_eq!(judge(&facts).verdict, Verdict::Warn);
+}
+
+#[test]
+fn a_short_wait_is_no_proof_of_a_hang() {
+    let status = |seconds| {
+        let facts = changed(|f| {
+            (f.visit().loaded, f.visit().elapsed) = (Err(Miss::TimedOut), Duration::from_secs(seconds));
+        });
+        facts.finding(Code::LaunchTimedOut).unwrap().status
+    };
+    assert_eq!([status(3), status(20)], [Status::Unknown, Status::Fail]);
+}
+
+#[test]
+fn a_toolset_that_is_off_fails_only_where_it_is_needed() {
+    let status = |more: fn(&mut Facts)| {
+        let mut facts = changed(more);
+        facts.chain.tools.as_mut().unwrap().platforms.insert("irc".into(), Platform::default());
+        facts.finding(Code::BackendToolsetOff).unwrap().status
+    };
+    assert_eq!(status(|_| ()), Status::Info);
+    assert_eq!(status(|f| _ = f.gateway()), Status::Fail);
+    assert_eq!(status(|f| f.options.platform = Some("irc".into())), Status::Fail);
+}
+
+#[test]
+fn a_broken_server_is_a_warning_only_while_another_route_works() {
+    let mut facts = changed(|f| f.trial().handshake = Some(Err(miss())));
+    assert_eq!(judge(&facts).verdict, Verdict::Fail);
+    facts.platforms(|platform| (platform.on, platform.tools) = (true, vec!["browser_navigate".into()]));
+    assert_eq!(judge(&facts).verdict, Verdict::Warn);
+}
+
+#[test]
+fn remedies_fit_the_generation() {
+    let advised = |generation| {
+        commands(&changed(|f| {
+            f.answers().generation = generation;
+            f.no_browser();
+        }))
+    };
+    assert_eq!(advised(Generation::Classic), ["sudo apt-get install chromium"]);
+    assert_eq!(advised(Generation::Pm), ["hermes pm install chromium"]);
+}
+
+#[test]
+fn the_restart_fits_the_profile_the_user_and_the_service() {
+    let restart = |change: fn(&mut Facts)| {
+        commands(&changed(|f| {
+            f.options.preflight = true;
+            change(f);
+        }))
+    };
+    assert_eq!(
+        restart(|f| f.subject.home = Home::resolve(&f.subject.env, Some("work"))),
+        ["hermes -p work gateway restart"]
+    );
+    assert_eq!(
+        restart(|f| f.service().manager = Manager::SystemdSystem),
+        ["sudo systemctl restart hermes-gateway.service"]
+    );
+    assert_eq!(
+        restart(|f| f.subject.caller = Account::default()),
+        ["runuser -u ada -- env HERMES_HOME=/home/ada/.hermes /usr/bin/hermes gateway restart"]
+    );
+    // One gateway serves this profile among others.
+    assert_eq!(
+        restart(|f| f.gateway().subject.home = Home::resolve(&healthy().subject.env, Some("work"))),
+        ["hermes -p default gateway restart"]
+    );
+}
