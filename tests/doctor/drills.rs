@@ -1,0 +1,82 @@
+//! `--deep`. The browser's own steps are shown to fail beside their code, in `src/probe/dialogs.rs`.
+
+use serde_json::json;
+
+use crate::support::{Machine, helper};
+
+#[test]
+fn a_local_browser_passes_the_drills_and_a_skill_s_missing_tool_is_named() {
+    let machine = Machine::healthy();
+    machine.write(
+        ".hermes/skills/web/flow/SKILL.md",
+        "Call `browser_navigate`,\nthen browser_wait(2). Pass browser_name.\n",
+    );
+    let run = machine.doctor(&["--deep"]);
+    run.works();
+    assert_eq!(run.steps("launch.workflow-drill", "passed").len(), 9);
+    assert_eq!(run.steps("launch.workflow-drill", "unsupported"), ["failed request"]);
+    assert_eq!(run.steps("launch.dialog-drill", "passed").len(), 7);
+    assert_eq!(
+        run.expect("warn", "backend.skill-tools")["evidence"],
+        json!([{"source": "skills/web/flow/SKILL.md:2", "detail": "browser_wait"}])
+    );
+}
+
+/// A helper that claims success for the commands that match `pattern`, and does nothing.
+fn lying_helper(machine: &Machine, pattern: &str) {
+    let lie = r#"echo '{"success": true, "data": {}}'; exit"#;
+    machine.script(
+        "bin/agent-browser",
+        &format!("case \"$*\" in {pattern}) {lie};; esac\nexec {} \"$@\"", helper("agent-browser").display()),
+    );
+}
+
+#[test]
+fn every_workflow_step_fails_when_its_effect_does_not_show() {
+    let machine = Machine::healthy();
+    lying_helper(
+        &machine,
+        "*json?click*|*json?fill*|*json?scroll*|*json?screenshot*|*json?console*|*json?back*",
+    );
+    let run = machine.doctor(&["--deep"]);
+    run.fails("launch.workflow-drill");
+    let failed = [
+        "click by ref",
+        "snapshot again and verify",
+        "scroll to lazy content",
+        "screenshot",
+        "console error",
+        "back",
+    ];
+    assert_eq!(run.steps("launch.workflow-drill", "failed"), failed);
+
+    lying_helper(&machine, "*workflow*");
+    let run = machine.doctor(&["--deep"]);
+    assert_eq!(
+        run.steps("launch.workflow-drill", "failed")[..4],
+        ["navigate", "snapshot", "click by ref", "type"]
+    );
+}
+
+#[test]
+fn the_supervisor_s_steps_fail_apart_from_the_browser_s() {
+    let mut machine = Machine::without_browser();
+    let (_browser, port) = machine.debug_browser("about:blank");
+    machine.configure(json!({"browser": {"cdp_url": format!("http://127.0.0.1:{port}")}}));
+    let mut with_defect = |defect: &str| {
+        let hook = format!(
+            "import sys\nsys.addaudithook(lambda event, _: event == 'subprocess.Popen' and 'tools.browser_tool' in sys.modules and exec({defect:?}, vars(__import__('tools.browser_supervisor', fromlist=['_']))))\n"
+        );
+        let folder = machine.write("defect/sitecustomize.py", hook).parent().unwrap().display().to_string();
+        let run = machine.set("PYTHONPATH", folder).doctor(&["--deep"]);
+        run.expect("warn", "launch.supervisor-drill");
+        run.expect("pass", "launch.dialog-drill");
+        run.steps("launch.supervisor-drill", "failed").join("; ")
+    };
+    assert_eq!(with_defect("SUPERVISOR_REGISTRY.get = lambda task: None"), "the supervisor is attached");
+    let blind = with_defect("SupervisorSnapshot.to_dict = lambda self: {}");
+    assert_eq!(
+        blind,
+        "it lists the out-of-process frame; it sees a prompt dialog; browser_dialog answers it"
+    );
+}

@@ -1,0 +1,124 @@
+//! Links 5 and 6 and the pre-flight, with a real gateway.
+
+use std::os::unix::fs::PermissionsExt;
+
+use crate::support::chat::{Chat, MESSAGE};
+use crate::support::{Machine, Run, tool};
+
+#[test]
+fn a_gateway_that_looked_too_early_is_stale_until_it_restarts() {
+    let mut machine = Machine::without_browser();
+    let chat = Chat::set_up(&mut machine);
+    // It writes its log five hours behind the doctor's clock.
+    let mut gateway = chat.start(&machine, &[("TZ", "EST5")]);
+    assert_eq!(gateway.ask(), "no browser");
+    machine.install_browser("bin/google-chrome");
+    assert_eq!(gateway.ask(), "no browser");
+
+    let ticket = machine.path("ticket.md");
+    let run = machine.doctor(&["--report", ticket.to_str().unwrap()]);
+    let stale = run.fails("gateway.stale-browser-check");
+    assert!(stale["summary"].as_str().unwrap().contains(&format!("pid {}", gateway.pid())));
+    assert_eq!(stale["remedy"]["commands"][0], "hermes gateway restart");
+    let moments = run.report["timeline"].as_array().unwrap().iter();
+    // Hermes itself rewrites its settings now and then.
+    let events: Vec<_> = moments
+        .filter_map(|moment| moment["event"].as_str())
+        .filter(|event| !event.ends_with("edited"))
+        .collect();
+    assert_eq!(events, ["gateway started", "its browser check failed", "browser installed or replaced"]);
+    assert_eq!(run.expect("fail", "conversation.lacks-tools")["basis"], "inferred");
+
+    let text = std::fs::read_to_string(&ticket).unwrap();
+    assert!(text.contains("**Verdict: fail at `gateway`.**") && text.contains("logs/agent.log:"));
+    assert!(!(text + &run.report.to_string()).contains(MESSAGE));
+    assert_eq!(ticket.metadata().unwrap().permissions().mode() & 0o777, 0o600);
+    machine.doctor(&["--preflight"]).works();
+
+    gateway.stop();
+    let mut gateway = chat.start(&machine, &[]);
+    assert_eq!(gateway.ask(), "loaded");
+    let run = machine.doctor(&[]);
+    run.works();
+    run.expect("pass", "gateway.current");
+    assert_eq!(run.expect("pass", "conversation.has-tools")["basis"], "observed");
+    machine.doctor(&["--quick", "--session", "nothing"]).expect("unknown", "conversation.not-found");
+}
+
+#[test]
+fn a_no_from_a_terminal_chat_is_not_held_against_an_idle_gateway() {
+    let mut machine = Machine::without_browser();
+    let chat = Chat::set_up(&mut machine);
+    let mut gateway = chat.start(&machine, &[]);
+    machine.command(machine.path("bin/hermes")).args(["chat", "-Q", "-q", "hello"]).output().unwrap();
+    machine.install_browser("bin/google-chrome");
+
+    let run = machine.doctor(&["--quick"]);
+    assert!(run.report["log_events"].to_string().contains("check_browser_requirements"));
+    run.expect("pass", "gateway.current");
+    assert_eq!(gateway.ask(), "loaded");
+}
+
+#[test]
+fn a_gateway_with_another_path_needs_more_than_a_restart() {
+    let mut machine = Machine::without_browser();
+    let chat = Chat::set_up(&mut machine);
+    let service_path = machine.env["PATH"].clone();
+    let folder = machine.install_browser("own/google-chrome").parent().unwrap().display().to_string();
+    machine.set("OWN_PATH", format!("{folder}:{service_path}"));
+    let mut gateway = chat.start(&machine, &[("OWN_PATH", &service_path)]);
+    assert_eq!(gateway.ask(), "no browser");
+
+    let mut different = machine.doctor(&[]).fails("gateway.different-environment").clone();
+    assert_eq!(different["evidence"][0]["detail"], format!("the process's PATH lacks {folder}"));
+    assert_eq!(machine.doctor(&["--preflight"]).report["first_broken"], "browser");
+
+    assert_eq!(
+        different["remedy"]["commands"].as_array_mut().unwrap().pop().unwrap(),
+        "hermes gateway restart"
+    );
+    machine.apply(&different);
+    gateway.stop();
+    assert_eq!(chat.start(&machine, &[("OWN_PATH", &service_path)]).ask(), "loaded");
+}
+
+#[test]
+fn a_gateway_finds_what_is_in_usr_bin_whatever_its_path() {
+    let machine = Machine::without_browser();
+    let finds_browser = |flags: &[&str]| {
+        let run = machine.doctor(&[flags, &["--quick"]].concat());
+        let on = run.expect("pass", "backend.toolset-on")["evidence"].to_string();
+        on.contains("browser_navigate")
+    };
+    let has_system_browser = ["chromium", "google-chrome", "chromium-browser"]
+        .iter()
+        .any(|name| std::path::Path::new("/usr/bin").join(name).exists());
+    assert_eq!([finds_browser(&[]), finds_browser(&["--preflight"])], [false, has_system_browser]);
+}
+
+#[test]
+fn a_pre_flight_judges_the_unit_and_not_the_shell() {
+    let machine = Machine::healthy();
+    let unit = ".config/systemd/user/hermes-gateway.service";
+    let python = tool("venv/bin/python");
+    machine.write(
+        unit,
+        format!(
+            "[Service]\nExecStart={} -m hermes_cli.main gateway run\nEnvironment=PATH=%h/bin\n",
+            python.display()
+        ),
+    );
+    let run = machine.doctor(&["--preflight"]);
+    run.works();
+    assert_eq!(run.report["next_steps"][0]["commands"][0], "hermes gateway restart");
+
+    machine.write("extra.env", "AGENT_BROWSER_EXECUTABLE_PATH=/gone/chrome\n");
+    machine.write(&format!("{unit}.d/extra.conf"), "[Service]\nEnvironmentFile=%h/extra.env\n");
+    machine.doctor(&["--preflight", "--quick"]).fails("browser.bad-override");
+    assert_eq!(machine.doctor(&["--quick"]).code, 0);
+
+    machine.write("extra.env", "");
+    machine.write(".hermes/config.yaml", "browser: [\n");
+    let run = Run::of(&mut machine.hermes_browser(&["doctor", "--json", "--preflight", "--quick"]));
+    run.fails("backend.config-invalid");
+}

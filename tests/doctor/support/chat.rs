@@ -1,0 +1,123 @@
+//! A real `hermes gateway run`, between stand-ins for a model and an IRC server.
+
+use std::io::{BufRead, BufReader, Lines, Write};
+use std::net::{TcpListener, TcpStream};
+use std::process::Stdio;
+use std::time::Duration;
+
+use nix::sys::signal::{Signal, kill};
+use nix::unistd::Pid;
+use serde_json::{Value, json};
+
+use super::http::{Request, Server};
+use super::{Background, Machine, eventually};
+
+/// What the user writes. It must never show in a report.
+pub const MESSAGE: &str = "open-my-private-page";
+
+pub struct Chat {
+    irc: TcpListener,
+}
+
+pub struct Gateway {
+    process: Background,
+    writer: TcpStream,
+    lines: Lines<BufReader<TcpStream>>,
+}
+
+/// An OpenAI-style model that opens a page if it can, and says how that went.
+fn model(request: &Request, page: &str) -> (u16, String) {
+    let Some(last) = request.body["messages"].as_array().and_then(|messages| messages.last()) else {
+        return (404, "{}".into());
+    };
+    let is_offered = request.body["tools"].to_string().contains("\"browser_navigate\"");
+    let say = |text: &str| json!({"role": "assistant", "content": text});
+    let message = match last["role"].as_str() {
+        Some("tool") if last["content"].to_string().contains("Teapot") => say("outcome: loaded"),
+        Some("tool") => say("outcome: failed"),
+        _ if is_offered => {
+            let function = json!({"name": "browser_navigate", "arguments": json!({"url": page}).to_string()});
+            json!({"role": "assistant", "tool_calls": [{"index": 0, "id": "call", "type": "function", "function": function}]})
+        }
+        _ => say("outcome: no browser"),
+    };
+    let finish = if message["tool_calls"] == Value::Null { "stop" } else { "tool_calls" };
+    let reply = json!({"id": "r", "model": "stand-in", "choices": [{"index": 0, "finish_reason": finish, "message": message, "delta": message}]});
+    (
+        200,
+        if request.body["stream"] == true {
+            format!("data: {reply}\n\ndata: [DONE]\n\n")
+        } else {
+            reply.to_string()
+        },
+    )
+}
+
+impl Chat {
+    pub fn set_up(machine: &mut Machine) -> Self {
+        let page = Server::start(|_| (200, "<h1>Teapot</h1>".into())).url;
+        let model = Server::start(move |request| model(request, &page));
+        let irc = TcpListener::bind("127.0.0.1:0").unwrap();
+        irc.set_nonblocking(true).unwrap();
+        machine.configure(json!({
+            "model": {"provider": "custom", "default": "stand-in", "base_url": format!("{}/v1", model.url), "context_length": 200_000},
+            "platform_toolsets": {"cli": ["browser"], "irc": ["browser", "file"]},
+        }));
+        // A gateway adds /usr/bin to its PATH, and so the system's Chromium, unless .env sets it back.
+        machine.set("OWN_PATH", machine.env["PATH"].clone());
+        let port = irc.local_addr().unwrap().port();
+        let settings = "IRC_SERVER=127.0.0.1\nIRC_USE_TLS=false\nIRC_NICKNAME=bot\nIRC_CHANNEL=#c\nIRC_HOME_CHANNEL=#c\nIRC_ALLOWED_USERS=grace";
+        machine.write(
+            ".hermes/.env",
+            format!("PATH=${{OWN_PATH}}\nOPENAI_API_KEY=sk-stand-in\nIRC_PORT={port}\n{settings}\n"),
+        );
+        Self { irc }
+    }
+
+    pub fn start(&self, machine: &Machine, env: &[(&str, &str)]) -> Gateway {
+        let mut command = machine.command(machine.path("bin/hermes"));
+        command
+            .args(["gateway", "run"])
+            .envs(env.iter().copied())
+            .stdout(Stdio::null())
+            .stderr(Stdio::null());
+        let log = || {
+            std::fs::read_to_string(machine.path(".hermes/logs/agent.log"))
+                .unwrap_or_default()
+                .matches("Press Ctrl+C")
+                .count()
+        };
+        let earlier = log();
+        let process = Background(command.spawn().unwrap());
+        let (writer, _) = eventually("the gateway connects", || self.irc.accept().ok());
+        writer.set_read_timeout(Some(Duration::from_mins(3))).unwrap();
+
+        let mut gateway =
+            Gateway { process, lines: BufReader::new(writer.try_clone().unwrap()).lines(), writer };
+        gateway.read_until("USER");
+        write!(gateway.writer, ":irc 001 bot :welcome\r\n").unwrap();
+        eventually("the gateway is ready", || (log() > earlier).then_some(()));
+        gateway
+    }
+}
+
+impl Gateway {
+    pub fn pid(&self) -> u32 {
+        self.process.0.id()
+    }
+
+    /// Asks for the page, and returns `loaded`, `failed` or `no browser`.
+    pub fn ask(&mut self) -> String {
+        write!(self.writer, ":grace!g@h PRIVMSG bot :{MESSAGE}\r\n").unwrap();
+        self.read_until("outcome: ")
+    }
+
+    pub fn stop(mut self) {
+        kill(Pid::from_raw(self.pid().cast_signed()), Signal::SIGTERM).unwrap();
+        self.process.0.wait().unwrap();
+    }
+
+    fn read_until(&mut self, sign: &str) -> String {
+        self.lines.find_map(|line| Some(line.unwrap().split_once(sign)?.1.to_owned())).unwrap()
+    }
+}

@@ -1,0 +1,5 @@
+TOOLSETS = {"browser": {"browser_exec"}, "terminal": {"terminal"}}
+
+
+def get_toolset_names():
+    return list(TOOLSETS)
