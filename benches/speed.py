@@ -34,7 +34,9 @@ def healthy_home() -> Iterator[Environment]:
             TOOLS / f"node_modules/agent-browser/bin/agent-browser-linux-{cpu}"
         )
         (home / ".hermes").mkdir()
-        (home / ".hermes/config.yaml").write_text("browser:\n  cloud_provider: local\n")
+        # With lazy installs on, `hermes doctor` would spend its time waiting for pip.
+        config = "browser: {cloud_provider: local}\nsecurity: {allow_lazy_installs: false}\n"
+        (home / ".hermes/config.yaml").write_text(config)
         browser = (TOOLS / "browser").read_text().strip()
         (home / ".hermes/.env").write_text(f"AGENT_BROWSER_EXECUTABLE_PATH={browser}\n")
         yield {"HOME": folder, "PATH": f"{home}/bin:/usr/bin:/bin", "LANG": "C.UTF-8", "TERM": "xterm"}
