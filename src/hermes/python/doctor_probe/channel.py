@@ -17,8 +17,11 @@ class Channel:
         self._replies = os.fdopen(os.dup(1), "w", encoding="utf-8", errors="replace")
         self._lock = threading.Lock()
         self._aliases: dict[str, str] = {}
-        os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-        os.dup2(2, 1)
+        self._last_words = os.dup(2)
+        # Hermes's warnings can quote its settings.
+        nowhere = os.open(os.devnull, os.O_RDWR)
+        for standard in (0, 1, 2):
+            os.dup2(nowhere, standard)
 
     def requests(self) -> Iterator[Json]:
         return map(json.loads, self._requests)
@@ -33,6 +36,14 @@ class Channel:
             line = line.replace(private, real)
         with self._lock:
             print(line, file=self._replies, flush=True)
+
+    def complain(self, error: BaseException) -> None:
+        os.write(self._last_words, f"{describe(error)}\n".encode(errors="replace"))
+
+
+def describe(error: BaseException) -> str:
+    """The first line only: a parser's error goes on to quote the file."""
+    return f"{type(error).__name__}: {error}".splitlines()[0]
 
 
 def _encode(value: Any) -> str:

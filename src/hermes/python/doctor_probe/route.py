@@ -10,10 +10,10 @@ from pathlib import Path
 from typing import Any
 
 from . import lookup
-from .channel import Json
+from .channel import Json, describe
 
 
-def describe(source: Path, browser_keys: list[str]) -> Json:
+def decide(source: Path, browser_keys: list[str]) -> Json:
     questions: dict[str, Callable[[], Any]] = {
         "version": _version,
         "generation": lambda: generation(source),
@@ -40,7 +40,7 @@ def describe(source: Path, browser_keys: list[str]) -> Json:
             if (answer := ask()) is not None:
                 answers[name] = answer
         except Exception as error:
-            answers["errors"][name] = f"{type(error).__name__}: {error}"
+            answers["errors"][name] = describe(error)
     return answers
 
 

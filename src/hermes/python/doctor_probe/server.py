@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import os
-import traceback
 from collections.abc import Callable
 from typing import Any
 
 from . import mcp, route, toolsets
 from .boot import boot
 from .browsing import Browsing
-from .channel import Channel
+from .channel import Channel, describe
 from .guards import Guards
 from .spawns import Spawns
 
@@ -19,8 +18,8 @@ def serve() -> None:
     channel = Channel()
     try:
         _answer(channel)
-    except BaseException:
-        traceback.print_exc(limit=-1)
+    except BaseException as error:
+        channel.complain(error)
         os._exit(1)
     # Hermes's exit hooks would end browsers that are not ours.
     os._exit(0)
@@ -36,7 +35,7 @@ def _answer(channel: Channel) -> None:
     browsing = Browsing(channel, guards, spawns, setup["folder"])
     source = boot(setup)
     operations: dict[str, Callable[..., Any]] = {
-        "route": lambda browser_keys: route.describe(source, browser_keys),
+        "route": lambda browser_keys: route.decide(source, browser_keys),
         "tools": toolsets.offered,
         "mcp": mcp.launches,
         "prepare": lambda **plan: browsing.prepare(source, plan),
@@ -48,4 +47,4 @@ def _answer(channel: Channel) -> None:
         try:
             channel.send(id=request["id"], reply=operations[request["op"]](**request["args"]))
         except Exception as error:
-            channel.send(id=request["id"], error=f"{type(error).__name__}: {error}")
+            channel.send(id=request["id"], error=describe(error))
