@@ -78,6 +78,13 @@ impl Install {
                     ..Self::of_command(program, &args)
                 });
             }
+            // pyenv, asdf and mise choose the environment, and choose the same one for Python.
+            if program.parent().is_some_and(|folder| folder.ends_with("shims"))
+                && program.with_file_name("python3").exists()
+            {
+                program.set_file_name("python3");
+                continue;
+            }
             let Some(script) = Script::read(&program) else {
                 program = wrapped_by_nix(&program).ok_or_else(opaque)?;
                 continue;
@@ -238,6 +245,15 @@ mod tests {
             [("HERMES_BIN".into(), Some("x".into()))]
         );
         assert!(follow(&[("bin/hermes", "compiled"), wrapped]).1.is_ok());
+    }
+
+    #[test]
+    fn a_version_manager_s_shim_uses_its_python() {
+        let (root, found) = follow(&[
+            ("shims/hermes", "#!/bin/sh\nexec pyenv exec hermes\n"),
+            ("shims/python3", "#!/bin/sh\n"),
+        ]);
+        assert_eq!(found.unwrap().python, root.join("shims/python3"));
     }
 
     #[test]

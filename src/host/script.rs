@@ -11,6 +11,7 @@ use super::files;
 
 /// Launchers are short; a bundled program with a shebang is not read to its end.
 const SCRIPT_LIMIT: u64 = 256 << 10;
+const VALUE_LIMIT: usize = 16 << 10;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Script {
@@ -104,22 +105,42 @@ impl Script {
 }
 
 fn command(words: &[String], changes: &[(String, Option<String>)], env: &Env) -> Option<Handover> {
-    let words = if words.first()? == "-a" { words.get(2..)? } else { words };
-    let (program, args) = words.split_first().filter(|(program, _)| !program.contains(['$', '<', '>']))?;
+    let (program, args) =
+        past_runners(words).split_first().filter(|(program, _)| !program.contains(['$', '<', '>']))?;
     let program = if program.contains('/') { env.expand_home(program) } else { env.which(program)? };
     Some(Handover { program, args: args.to_vec(), changes: changes.to_vec() })
 }
 
-/// Replaces `$NAME`, `${NAME}` and `${NAME:-default}`; what is not known stays as it is.
+/// Skips what only runs the rest of the line, as the Docker image's shim does to drop root.
+fn past_runners(words: &[String]) -> &[String] {
+    let Some((first, rest)) = words.split_first() else { return words };
+    match files::name(first.as_ref()) {
+        "-a" | "-u" | "s6-setuidgid" | "gosu" | "su-exec" => past_runners(rest.get(1..).unwrap_or_default()),
+        "env" | "--" => past_runners(rest),
+        _ if first.split('/').next().is_some_and(|start| start.contains('=')) => past_runners(rest),
+        _ => words,
+    }
+}
+
+/// Replaces `$NAME` and the forms of `${NAME…}` that wrappers use; what is not known stays as it is.
 fn expand(word: &str, variables: &HashMap<String, String>, env: &Env) -> String {
     static REFERENCE: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"\$(?:([A-Za-z_]\w*)|\{([A-Za-z_]\w*)(?::?-([^}]*))?\})").expect("valid")
+        Regex::new(r"\$(?:([A-Za-z_]\w*)|\{([A-Za-z_]\w*)(?:(:?-|:\+|[#%/])([^}]*))?\})").expect("valid")
     });
     let value = |parts: &Captures<'_>| {
-        let name = parts.get(1).or(parts.get(2)).map_or("", |name| name.as_str());
-        let known =
-            variables.get(name).map(String::as_str).or(env.raw(name)).filter(|value| value.len() < 64 << 10);
-        known.or(parts.get(3).map(|default| default.as_str())).unwrap_or(&parts[0]).to_owned()
+        let part = |at| parts.get(at).map(|part| part.as_str());
+        let name = part(1).or(part(2)).unwrap_or_default();
+        let known = variables.get(name).map(String::as_str).or(env.raw(name));
+        let operand = || expand(part(4).unwrap_or_default(), variables, env);
+        match (known.filter(|value| value.len() < VALUE_LIMIT), part(3)) {
+            (Some(_), Some(":+")) | (None, Some("-" | ":-")) => operand(),
+            (Some(value), Some("#")) => value.strip_prefix(&operand()).unwrap_or(value).to_owned(),
+            (Some(value), Some("%")) => value.strip_suffix(&operand()).unwrap_or(value).to_owned(),
+            // Nix substitutes only to drop a duplicate from a list.
+            (Some(value), _) => value.to_owned(),
+            (None, Some(":+")) => String::new(),
+            (None, _) => parts[0].to_owned(),
+        }
     };
     REFERENCE.replace_all(word, value).into_owned()
 }
@@ -179,6 +200,21 @@ mod tests {
                 .unwrap();
         assert_eq!(found.args, ["-I", "-c", "one\n  two", "$@"]);
         assert_eq!(found.changes, [("PYTHONPATH".into(), None), ("A".into(), Some("1".into()))]);
+    }
+
+    #[test]
+    fn sees_past_the_docker_shim_s_change_of_user() {
+        let found = handover(
+            "#!/bin/sh\nS6=/command/s6-setuidgid\nexec \"$S6\" hermes env A=/b /opt/h/hermes \"$@\"\n",
+        );
+        assert_eq!(found.unwrap().program, Path::new("/opt/h/hermes"));
+    }
+
+    #[test]
+    fn follows_the_way_that_nix_extends_path() {
+        let steps = "PATH=${PATH:+':'$PATH':'}\nPATH=${PATH/':''/n/bin'':'/':'}\nPATH='/n/bin'$PATH\nPATH=${PATH#':'}\nPATH=${PATH%':'}";
+        let found = handover(&format!("#!/bin/bash\n{steps}\nexport PATH\nexec /n/x\n")).unwrap();
+        assert_eq!(found.changes, [("PATH".into(), Some("/n/bin:/nowhere".into()))]);
     }
 
     proptest! {
