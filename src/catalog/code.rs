@@ -142,6 +142,8 @@ codes! {
     GatewayCurrent = "gateway.current",
     GatewayStaleBrowserCheck = "gateway.stale-browser-check",
     GatewayStaleToolList = "gateway.stale-tool-list",
+    GatewayStaleHelper = "gateway.stale-helper",
+    GatewayMcpNotRunning = "gateway.mcp-not-running",
     GatewayMaybeStale = "gateway.maybe-stale",
     GatewayStaleProvider = "gateway.stale-provider",
     GatewayCodeUpdated = "gateway.code-updated",

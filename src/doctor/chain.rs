@@ -112,7 +112,7 @@ impl Examiner<'_> {
         let mut settings = Settings::load(self.home, env);
         let start = || match &install {
             Err(_) => Err(Failure::NoInstall),
-            Ok(_) if settings.is_beyond_limits() => Err(Failure::SettingsBeyondLimits),
+            Ok(_) if settings.is_incomplete() => Err(Failure::SettingsNotRead),
             Ok(install) => Probe::start(
                 Start { install, home: self.home, env, as_gateway: self.as_gateway },
                 self.workspace,

@@ -23,7 +23,8 @@ pub struct Subject {
     pub env: Env,
     pub origin: Origin,
     pub home: Home,
-    pub home_exists: bool,
+    /// `None` if the home does not exist. If it is out of reach, the owner of the folder that hides it.
+    pub home_owner: Option<u32>,
     pub install: Result<Install, NoInstall>,
     pub other_launchers: Vec<PathBuf>,
     pub service: Option<Service>,
@@ -113,7 +114,11 @@ impl Subject {
             started_as_root,
             env,
             origin: Origin::Shell,
-            home_exists: home.path.is_dir(),
+            home_owner: home
+                .path
+                .ancestors()
+                .find(|folder| folder.try_exists().is_ok())
+                .and_then(files::owner),
             home,
             install,
             other_launchers: launchers,

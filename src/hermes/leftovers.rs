@@ -79,16 +79,11 @@ pub fn find(table: &[Process], uid: u32, environment: impl Fn(i32) -> Option<Env
             pid: process.pid,
             state,
             age: since(process.started),
-            memory: family_memory(table, process),
+            memory: process.memory + process.descendants(table).iter().map(|child| child.memory).sum::<u64>(),
         })
     };
     let mentions_helper = |process: &&Process| process.argv.iter().any(|word| word.contains("agent-browser"));
     table.iter().filter(|process| process.uid == uid).filter(mentions_helper).filter_map(describe).collect()
-}
-
-fn family_memory(table: &[Process], process: &Process) -> u64 {
-    let children = table.iter().filter(|child| child.parent == process.pid && child.pid != process.pid);
-    process.memory + children.map(|child| family_memory(table, child)).sum::<u64>()
 }
 
 #[cfg(test)]

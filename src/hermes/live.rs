@@ -41,6 +41,8 @@ pub struct Live {
     /// The chat platforms that a gateway serves.
     pub platforms: Vec<String>,
     pub record: Record,
+    /// The command lines of what it has started.
+    pub descendants: Vec<String>,
     /// The zone of the times that it writes in logs.
     pub time_zone: TimeZone,
 }
@@ -85,6 +87,7 @@ impl Live {
     /// Whether conversations from `platform` run in a process of this kind.
     pub fn serves(&self, platform: &str) -> bool {
         match self.role {
+            Role::Gateway if self.platforms.is_empty() => !LOCAL_PLATFORMS.contains(&platform),
             Role::Gateway => platform == "cron" || self.platforms.iter().any(|served| served == platform),
             Role::Chat => platform == "cli",
             Role::Dashboard | Role::Serve | Role::Tui => {
@@ -141,6 +144,7 @@ impl Census {
                 profile,
                 platforms,
                 record,
+                descendants: process.descendants(table).iter().map(|child| child.argv.join(" ")).collect(),
                 time_zone,
             });
         }

@@ -1,6 +1,6 @@
 //! The entries of `mcp_servers` that are browsers. Other servers are left alone.
 
-use super::answers::{Platform, Tools};
+use super::answers::{McpLaunch, Platform, Tools};
 use super::settings::Settings;
 use super::yaml::Node;
 
@@ -68,24 +68,31 @@ impl Adapter {
 
     /// By what the entry runs; for a server behind a URL, by its name.
     fn of(name: &str, entry: &Node) -> Option<Self> {
-        let words = ["command", "args"].iter().filter_map(|key| entry.get(key)).flat_map(Node::texts);
-        let by_url = entry.get("url").map(|_| name);
-        let text = words.chain(by_url).collect::<Vec<_>>().join(" ").to_lowercase().replace('_', "-");
-        let has_ego_settings = entry
-            .get("env")
-            .is_some_and(|env| env.entries().iter().any(|(name, _)| name.starts_with("EGO_")));
-        let is_playwright = ["@playwright/mcp", "playwright-mcp", "mcp-server-playwright", "mcp/playwright"]
-            .iter()
-            .any(|sign| text.contains(sign));
-        if text.contains("ego-browser") || has_ego_settings {
-            Some(Self::Ego)
-        } else if text.contains("chrome-devtools") {
-            Some(Self::ChromeDevTools)
-        } else {
-            (is_playwright && !text.contains("@executeautomation")
-                || by_url.is_some() && text.contains("playwright"))
-            .then_some(Self::Playwright)
+        if entry.get("env").is_some_and(|env| env.entries().iter().any(|(name, _)| name.starts_with("EGO_")))
+        {
+            return Some(Self::Ego);
         }
+        if entry.get("url").is_some() {
+            return Self::named_in(&format!("{name}-mcp"));
+        }
+        let words: Vec<_> =
+            ["command", "args"].iter().filter_map(|key| entry.get(key)).flat_map(Node::texts).collect();
+        Self::named_in(&words.join(" "))
+    }
+
+    fn named_in(text: &str) -> Option<Self> {
+        const SIGNS: [(&str, Option<Adapter>); 7] = [
+            // Another maker's server, with other tools.
+            ("@executeautomation", None),
+            ("ego-browser", Some(Adapter::Ego)),
+            ("chrome-devtools", Some(Adapter::ChromeDevTools)),
+            ("@playwright/mcp", Some(Adapter::Playwright)),
+            ("playwright-mcp", Some(Adapter::Playwright)),
+            ("mcp-server-playwright", Some(Adapter::Playwright)),
+            ("mcp/playwright", Some(Adapter::Playwright)),
+        ];
+        let text = text.to_lowercase().replace('_', "-");
+        SIGNS.iter().find(|(sign, _)| text.contains(sign))?.1
     }
 }
 
@@ -114,6 +121,13 @@ impl Server {
 
     pub fn is_on(&self, tools: &Tools) -> bool {
         tools.platforms.values().any(|platform| self.is_on_for(platform))
+    }
+
+    /// Whether a process with this command line is the server. npx and node rewrite theirs.
+    pub fn is_run_by(&self, command_line: &str, launch: &McpLaunch) -> bool {
+        let is_as_configured =
+            launch.args.iter().chain([&launch.command]).all(|word| command_line.contains(word));
+        is_as_configured || Adapter::named_in(command_line) == Some(self.adapter)
     }
 
     pub fn route(&self) -> String {

@@ -45,7 +45,7 @@ pub enum Failure {
     /// Asking would run this user's code as root.
     ForeignCode(u32),
     /// A copy of the settings would be incomplete, or would exhaust Hermes too.
-    SettingsBeyondLimits,
+    SettingsNotRead,
     /// The process ended, or the deadline passed.
     Ended(Output),
     Raised(String),
@@ -62,7 +62,7 @@ impl fmt::Display for Failure {
         match self {
             Self::NoInstall => f.write_str("there is no Hermes to ask"),
             Self::ForeignCode(uid) => write!(f, "its code belongs to uid {uid}, and is not run as root"),
-            Self::SettingsBeyondLimits => f.write_str("its settings are beyond the doctor's limits"),
+            Self::SettingsNotRead => f.write_str("the doctor could not read its settings"),
             Self::Ended(output) => write!(f, "Hermes {output}"),
             Self::Raised(error) => f.write_str(error),
         }

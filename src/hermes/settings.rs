@@ -150,12 +150,13 @@ impl Settings {
         self.keys(&["secrets"]).into_iter().find(|name| self.is_on(&["secrets", name, "enabled"]))
     }
 
-    pub fn is_beyond_limits(&self) -> bool {
+    /// Whether a file could not be read at all. One that does not parse is complete: Hermes sees the same.
+    pub fn is_incomplete(&self) -> bool {
         self.own
             .problems
             .iter()
             .chain(&self.managed.problems)
-            .any(|problem| matches!(problem, Problem::Unsupported { .. }))
+            .any(|problem| !matches!(problem, Problem::Invalid { .. }))
     }
 
     pub fn has_nous_login(&self) -> bool {

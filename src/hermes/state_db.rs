@@ -26,6 +26,8 @@ pub struct Conversation {
     pub turns: Vec<Timestamp>,
     /// The latest page that a browser tool opened.
     pub browsed: Option<Timestamp>,
+    /// The latest attempt to open one that failed.
+    pub failed_to_browse: Option<Timestamp>,
     /// The tool list that Hermes stored for it, where Hermes stores one.
     pub pinned_tools: Option<Vec<String>>,
     /// The toolsets that were fixed when it was created, which no restart changes.
@@ -130,14 +132,18 @@ impl Reader {
         // SQLite looks for the tool's own verdict; no content leaves the database.
         let mut messages = self.db.prepare_cached(
             "SELECT timestamp, role = 'user', CASE WHEN role = 'tool' AND tool_name IN ('browser_navigate', 'browser_exec')
-                THEN instr(substr(content, 1, 1000), '\"success\": true') > 0 ELSE 0 END
+                THEN instr(substr(content, 1, 1000), '\"success\": true') > 0 END
             FROM messages WHERE session_id = ?1 ORDER BY timestamp DESC LIMIT ?2",
         )?;
         let mut rows = messages.query((id, MESSAGES_PER_SESSION))?;
         while let Some(row) = rows.next()? {
             let at = time(row.get(0)?);
             conversation.turns.extend(row.get::<_, bool>(1)?.then_some(at));
-            conversation.browsed = conversation.browsed.or(row.get(2).unwrap_or(false).then_some(at));
+            match row.get(2) {
+                Ok(true) => _ = conversation.browsed.get_or_insert(at),
+                Ok(false) => _ = conversation.failed_to_browse.get_or_insert(at),
+                Err(_) => {}
+            }
         }
         conversation.turns.reverse();
         Ok(Some(conversation))
@@ -210,6 +216,7 @@ mod tests {
 
         let [inline, plain, hashed] = &read(home.path()).unwrap()[..] else { panic!("three conversations") };
         assert_eq!(inline.pinned_tools.as_deref().unwrap(), ["terminal"]);
+        assert_eq!(inline.failed_to_browse, Some(time(12.0)));
         assert_eq!((&inline.turns[..], inline.browsed), (&[time(10.0)][..], Some(time(11.0))));
         assert_eq!(
             (hashed.pinned_tools.as_deref().unwrap(), hashed.is_open),

@@ -126,7 +126,19 @@ fn summary(facts: &Facts, links: &[Link]) -> String {
         Some((id, finding)) if loaded && !id.is_fresh() => format!("The browser works. {}", finding.summary),
         Some((_, finding)) => finding.summary.clone(),
         None if !loaded => "Nothing is wrong in what was checked. No page was loaded.".into(),
-        None if facts.options.preflight => "A restarted gateway would be able to browse.".into(),
+        None if facts.options.preflight => {
+            let is_stale = |finding: &&Finding| finding.code.name().starts_with("gateway.stale-");
+            let reason = links
+                .iter()
+                .flat_map(|link| &link.findings)
+                .find(is_stale)
+                .map(|finding| finding.summary.as_str());
+            ["A restarted gateway would be able to browse."]
+                .into_iter()
+                .chain(reason)
+                .collect::<Vec<_>>()
+                .join(" ")
+        }
         None => "Hermes can open a web page.".into(),
     }
 }

@@ -123,7 +123,9 @@ fn examine<'a>(
     let chain = standing.map_or(case.chain, |standing| standing.chain);
     let memory = match standing.map(|standing| &standing.verdict) {
         None if is_blocked => return None,
-        Some(Verdict::Blocked | Verdict::Different(_)) => return None,
+        Some(Verdict::Blocked | Verdict::Different(_) | Verdict::Remembers(Memory::OldHelper)) => {
+            return None;
+        }
         Some(Verdict::Unknown(_)) => &Memory::Doubtful,
         Some(Verdict::Remembers(memory)) => memory,
         None => &Memory::Current,

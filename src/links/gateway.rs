@@ -6,7 +6,7 @@ use super::Case;
 use super::finding::{count, list};
 use super::staleness::{Cache, Entry, History, Memory};
 use crate::catalog::Code;
-use crate::doctor::{Chain, View};
+use crate::doctor::{Chain, McpRoute, View};
 use crate::hermes::answers::Generation;
 use crate::hermes::helper::Program;
 use crate::hermes::leftovers::{Leftover, State};
@@ -57,7 +57,10 @@ pub(super) fn standings<'a>(case: &Case<'a>, is_blocked: bool) -> Vec<Standing<'
 /// The story of the first process that has one to tell.
 pub(super) fn timeline(standings: &[Standing<'_>]) -> Vec<Entry> {
     let telling = standings.iter().find(|standing| {
-        matches!(standing.verdict, Verdict::Remembers(Memory::Stale { .. } | Memory::Doubtful))
+        matches!(
+            standing.verdict,
+            Verdict::Remembers(Memory::Stale { .. } | Memory::OldHelper | Memory::Doubtful)
+        )
     });
     telling.map(|standing| standing.history.timeline()).unwrap_or_default()
 }
@@ -128,11 +131,15 @@ fn process(case: &Case<'_>, standing: &Standing<'_>) -> Vec<Finding> {
             return vec![finding.evidence(format!("pid {pid}"), why).run([case.advice.as_root(&again)])];
         }
         Verdict::Remembers(Memory::Stale { cache, .. }) => with_restart(case, live, stale(standing, *cache)),
+        Verdict::Remembers(Memory::OldHelper) => {
+            let finding = Code::GatewayStaleHelper
+                .fail(format!("{who} settled on npx before the helper was installed, and keeps using it."));
+            with_restart(case, live, finding.brief(format!("pid {pid} still relies on npx")))
+        }
         Verdict::Remembers(Memory::Doubtful) => {
-            let what = history.mended_by().unwrap_or("the browser");
-            let finding = Code::GatewayMaybeStale.unknown(format!(
-                "{who} is older than {what}, and the logs cannot show whether it looked before."
-            ));
+            let what = history.mended_by().unwrap_or("its settings");
+            let finding = Code::GatewayMaybeStale
+                .unknown(format!("{who} is older than {what}, and no record shows that it has caught up."));
             with_restart(case, live, finding.brief(format!("pid {pid} may be stale")))
         }
         Verdict::Remembers(Memory::Current | Memory::Recovered { .. }) => {
@@ -152,7 +159,11 @@ fn process(case: &Case<'_>, standing: &Standing<'_>) -> Vec<Finding> {
             with_restart(case, live, finding)
         }
     });
-    [finding.inferred().all(story())].into_iter().chain(drifts).collect()
+    [finding.inferred().all(story())]
+        .into_iter()
+        .chain(drifts)
+        .chain(missing_servers(case, standing))
+        .collect()
 }
 
 fn stale(standing: &Standing<'_>, cache: Cache) -> Finding {
@@ -224,7 +235,7 @@ fn different(case: &Case<'_>, standing: &Standing<'_>, cause: &Finding) -> Findi
         list(differences.iter().map(|evidence| &evidence.source))
     };
     let summary = format!(
-        "{} has a different {names}, so a restart alone will not help. There: {}",
+        "{} has a different {names}, so a restart alone will not help. As it sees things: {}",
         title(live),
         cause.summary
     );
@@ -294,6 +305,40 @@ fn old_provider(standing: &Standing<'_>) -> Option<Finding> {
             .inferred()
             .evidence(source, format!("created a {used} session"))
     })
+}
+
+/// Servers that a fresh process would start, and that this one is not running.
+fn missing_servers(case: &Case<'_>, standing: &Standing<'_>) -> Vec<Finding> {
+    let Standing { live, chain, .. } = standing;
+    let served: Vec<_> = chain
+        .platforms()
+        .filter(|(name, _)| live.platforms.contains(name))
+        .map(|(_, platform)| platform)
+        .collect();
+    // Later releases, and entries with a lifetime, start and stop servers as they are needed.
+    let is_permanent = |route: &&McpRoute| {
+        let recycles = ["idle_timeout_seconds", "max_lifetime_seconds"]
+            .iter()
+            .any(|key| route.server.entry.get(key).is_some());
+        chain.generation() == Generation::Classic
+            && !recycles
+            && served.iter().any(|platform| route.server.is_on_for(platform))
+    };
+    let is_absent = |route: &&McpRoute| {
+        let launch = route.launch.as_ref().ok().filter(|launch| launch.url.is_none());
+        launch.is_some_and(|launch| !live.descendants.iter().any(|line| route.server.is_run_by(line, launch)))
+    };
+    let status =
+        if served.iter().any(|platform| platform.can_browse()) { Status::Warn } else { Status::Fail };
+    let finding = |route: &McpRoute| {
+        let name = &route.server.name;
+        let finding = (Code::GatewayMcpNotRunning
+            .with(status, format!("{} is not running the MCP server {name}.", title(live))))
+        .brief(format!("pid {} has not started {name}", live.process.pid))
+        .evidence(format!("pid {}", live.process.pid), "none of its child processes is that server");
+        Finding { route: route.server.route(), ..with_restart(case, live, finding.inferred()) }
+    };
+    chain.mcp.iter().filter(is_permanent).filter(is_absent).map(finding).collect()
 }
 
 fn old_code(standing: &Standing<'_>) -> Option<Finding> {

@@ -49,6 +49,10 @@ impl<'a> Case<'a> {
     /// Links 1 to 4, on every route.
     fn fresh_findings(&self) -> Vec<Finding> {
         let mut findings = backend::judge(self);
+        // Without the settings, not even the route can be guessed.
+        if self.chain.settings.is_incomplete() {
+            return findings;
+        }
         let mut builtin =
             if self.chain.wants_builtin() { self.builtin_findings(&findings) } else { Vec::new() };
         let mut servers: Vec<_> = self.chain.mcp.iter().flat_map(|route| mcp::judge(self, route)).collect();
@@ -85,7 +89,7 @@ impl<'a> Case<'a> {
         let stops_launch = |finding: &Finding| finding.route == BUILTIN && finding.status > Status::Warn;
         let is_stopped = findings.iter().any(stops_launch)
             || (self.chain.answers.is_err() && general.iter().any(Finding::fails));
-        if !is_stopped || self.chain.launch.loaded() {
+        if !is_stopped {
             findings.extend(launch::judge(self));
         }
         let is_explained = findings

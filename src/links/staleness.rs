@@ -17,6 +17,9 @@ use crate::hermes::state_db::Conversation;
 /// How far apart a check and the turn or start that caused it can be.
 pub const WINDOW: SignedDuration = SignedDuration::from_secs(20);
 
+/// How long Hermes reuses a check's answer, without logging it again.
+const CHECK_LIFETIME: SignedDuration = SignedDuration::from_secs(30);
+
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Memory {
     Current,
@@ -30,7 +33,9 @@ pub enum Memory {
         since: Timestamp,
         until: Timestamp,
     },
-    /// Something arrived after it may have looked, and no record says whether it did.
+    /// It settled on npx before there was a helper, and its calls fail.
+    OldHelper,
+    /// Something changed after it may have looked, and no record says what it kept.
     Doubtful,
 }
 
@@ -87,10 +92,15 @@ impl<'a> History<'a> {
 
     pub fn memory(&self) -> Memory {
         let (Some((since, _)), Some((latest, _))) = (self.refusals.first(), self.refusals.last()) else {
-            return if self.is_doubtful() { Memory::Doubtful } else { Memory::Current };
+            return self.memory_without_refusal();
         };
         let (since, after) = (*since, |time: Option<Timestamp>| time.filter(|time| time > latest));
-        let edited = after(self.chain.settings.config_edited());
+        // An edit drops the list, but one that is rebuilt at once is built from the cached no.
+        let is_cached = |at: Timestamp| at > *latest && at.duration_since(*latest) < CHECK_LIFETIME;
+        let is_undone = |edit: Timestamp| {
+            is_cached(edit) && self.had_turn(|turn| is_cached(turn) && edit < turn + WINDOW)
+        };
+        let edited = after(self.chain.settings.config_edited()).filter(|&edit| !is_undone(edit));
         if let Some(browsed) = after(self.browsed()) {
             return Memory::Recovered {
                 since,
@@ -100,7 +110,7 @@ impl<'a> History<'a> {
         // Without a helper the check ends before it gets to what it would keep.
         let lacked_helper = after(self.helper_arrived).is_some()
             && !(self.chain.helper.has_npx && after(self.browser_arrived).is_some());
-        let keeps_answer = matches!(self.chain.generation(), Generation::Classic | Generation::Npx)
+        let keeps_answer = self.keeps_answers()
             && !self.chain.route.exec_mode
             && !matches!(self.chain.route.backend, Backend::Cdp(_) | Backend::Camofox(_));
         match edited {
@@ -108,6 +118,33 @@ impl<'a> History<'a> {
             Some(until) if self.live.role == Role::Gateway => Memory::Recovered { since, until },
             _ => Memory::Stale { cache: Cache::ToolList, since },
         }
+    }
+
+    /// A process that offered the tools can still hold on to what made them fail: the helper that
+    /// it chose, or a variable that has since left `.env`.
+    fn memory_without_refusal(&self) -> Memory {
+        let failed = self.failed().filter(|_| self.browsed().is_none());
+        let since_failure = |change: Option<Timestamp>| failed.is_some() && change > failed;
+        let settings = &self.chain.settings;
+        if since_failure(self.helper_arrived) && self.chain.helper.has_npx && self.keeps_answers() {
+            Memory::OldHelper
+        } else if since_failure(settings.dotenv_edited().max(settings.config_edited())) || self.is_doubtful()
+        {
+            Memory::Doubtful
+        } else {
+            Memory::Current
+        }
+    }
+
+    fn keeps_answers(&self) -> bool {
+        matches!(self.chain.generation(), Generation::Classic | Generation::Npx)
+    }
+
+    fn failed(&self) -> Option<Timestamp> {
+        self.conversations()
+            .filter_map(|conversation| conversation.failed_to_browse)
+            .max()
+            .filter(|&at| at > self.live.process.started)
     }
 
     /// What came after the latest no, and so probably mended it.
@@ -130,6 +167,7 @@ impl<'a> History<'a> {
             (self.chain.settings.config_edited(), "config.yaml edited"),
             (self.chain.settings.dotenv_edited(), ".env edited"),
             (self.browsed(), "it opened a page"),
+            (self.failed(), "it failed to open a page"),
         ];
         let mut entries = vec![entry(started, &format!("{} started", self.live.role.name()), None)];
         entries.extend(

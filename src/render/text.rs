@@ -11,7 +11,7 @@ use crate::report::{Basis, Evidence, Finding, LinkStatus, Outcome, Remedy, Repor
 
 /// How much of a finding's evidence shows without `-v`.
 const EVIDENCE_ITEMS: usize = 4;
-const EVIDENCE_LINES: usize = 4;
+const EVIDENCE_LINES: usize = 5;
 
 /// Paths under `home` are shown with `~`, except in commands.
 pub fn render(report: &Redacted, home: &Path, verbose: bool) -> String {
@@ -138,9 +138,9 @@ impl Page<'_> {
         let (items, lines) =
             if self.verbose { (usize::MAX, usize::MAX) } else { (EVIDENCE_ITEMS, EVIDENCE_LINES) };
         let item = |Evidence { source, detail }: &Evidence| {
-            let mut kept: Vec<_> = detail.lines().collect();
-            kept.drain(1.min(kept.len())..kept.len().saturating_sub(lines - 1).max(1.min(kept.len())));
-            wrap(&self.short(&format!("{source}: {}", kept.join("\n"))), "  ", "    ")
+            let text = wrap(&self.short(&format!("{source}: {detail}")), "  ", "    ");
+            let cut = (text.lines().count() > lines).then_some("    …\n");
+            text.split_inclusive('\n').take(lines).chain(cut).collect::<String>()
         };
         let step = |step: &crate::report::Step| {
             let sign = mark(match step.outcome {

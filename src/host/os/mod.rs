@@ -36,6 +36,11 @@ impl Process {
         self.start_stamp.abs_diff(stamp) < START_STAMP_RESOLUTION
     }
 
+    pub fn descendants<'a>(&self, table: &'a [Self]) -> Vec<&'a Self> {
+        let children = table.iter().filter(|child| child.parent == self.pid && child.pid != self.pid);
+        children.flat_map(|child| [child].into_iter().chain(child.descendants(table))).collect()
+    }
+
     /// The arguments of a Chromium process, which rewrites its own as one string.
     pub fn switches(&self) -> Vec<String> {
         let [line] = &self.argv[..] else { return self.argv.clone() };

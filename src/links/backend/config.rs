@@ -24,8 +24,8 @@ pub(super) fn judge(case: &Case<'_>) -> Vec<Finding> {
     let settings = &case.chain.settings;
     let parses = case.chain.answers.as_ref().ok().and_then(|answers| answers.config_parses);
     let mut findings: Vec<_> =
-        settings.own.problems.iter().map(|problem| unusable(problem, parses)).collect();
-    findings.extend(settings.managed.problems.iter().map(|problem| unusable(problem, None)));
+        settings.own.problems.iter().map(|problem| unusable(case, problem, parses)).collect();
+    findings.extend(settings.managed.problems.iter().map(|problem| unusable(case, problem, None)));
     if parses == Some(false) && findings.is_empty() {
         // From 0.22 on, a duplicate key makes the whole file invalid.
         let duplicates =
@@ -47,9 +47,16 @@ fn invalid() -> Finding {
     finding.brief("config.yaml does not parse")
 }
 
-fn unusable(problem: &Problem, hermes_parses: Option<bool>) -> Finding {
+fn unusable(case: &Case<'_>, problem: &Problem, hermes_parses: Option<bool>) -> Finding {
     let beyond = || Code::BackendConfigUnreadable.unknown("A settings file is beyond what the doctor reads.");
+    let subject = &case.facts.subject;
     match problem {
+        Problem::Unreadable { path, why } if subject.home_owner != Some(subject.account.uid) => {
+            Code::BackendConfigUnreadable
+                .unknown("This Hermes home is another user's, and the doctor may not read it.")
+                .evidence(path.display(), why)
+                .remedy(Scope::Diagnosis, "Run the doctor as that user, or with sudo.")
+        }
         Problem::Unreadable { path, why } => Code::BackendConfigUnreadable
             .fail(format!("Hermes cannot read {}.", crate::host::files::name(path)))
             .evidence(path.display(), why),

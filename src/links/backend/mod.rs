@@ -105,7 +105,7 @@ fn install(case: &Case<'_>) -> Finding {
 
 fn missing_profile(case: &Case<'_>) -> Option<Finding> {
     let home = &case.facts.subject.home;
-    (home.path != home.root && !case.facts.subject.home_exists).then(|| {
+    (home.path != home.root && case.facts.subject.home_owner.is_none()).then(|| {
         (Code::BackendProfileMissing.fail(format!("There is no profile named {}.", home.profile)))
             .evidence(home.path.display(), format!("does not exist; chosen by {}", home.chosen_by))
     })

@@ -173,18 +173,15 @@ fn slow_checks(case: &Case<'_>) -> Option<Finding> {
         spawns.iter().max_by(|a, b| a.seconds.total_cmp(&b.seconds)).filter(|_| total >= SLOW_SECONDS)?;
     let runs = spawns.iter().filter(|spawn| spawn.command == slowest.command).count();
     let how = if slowest.hung { "hangs until Hermes gives up on it" } else { "is slow" };
-    let summary = format!(
-        "Building the tool list {}: it waits {total:.1} s for `{}`, which {how}.",
-        "stalls start-up and /tools", slowest.command
-    );
+    let summary = format!("`{}` {how}, and delays start-up and /tools by {total:.1} s.", slowest.command);
     let finding = (Code::BackendSlowChecks.warn(summary).brief(format!("slow checks ({total:.0} s)")))
         .evidence(
             &slowest.command,
             format!(
-                "{} of {:.1} s, among {}",
+                "{} of {:.1} s each; building the tool list starts {} in all",
                 count(runs, "run"),
                 slowest.seconds,
-                count(spawns.len(), "program run")
+                count(spawns.len(), "program")
             ),
         );
     Some(if slowest.command.starts_with("npx") {

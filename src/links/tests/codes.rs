@@ -45,7 +45,7 @@ fn arrange(code: Code, f: &mut Facts) {
         BackendHermesBroken => f.chain.answers = Err(Failure::Ended(failed("No module named 'hermes_cli'"))),
         BackendHermesUnasked => f.chain.answers = Err(Failure::ForeignCode(1000)),
         BackendNewerHermes => f.answers().generation = Generation::Unknown,
-        BackendProfileMissing => { f.subject.home.path.push("profiles/gone"); f.subject.home_exists = false; }
+        BackendProfileMissing => { f.subject.home.path.push("profiles/gone"); f.subject.home_owner = None; }
         BackendRestartEnvironment | GatewayRestart => _ = f.service(),
         BackendServiceBroken => f.service().unreadable.push(("/etc/gone".into(), std::io::ErrorKind::NotFound)),
         BackendConfigUnreadable => f.chain.settings.own.problems.push(Problem::Unreadable { path: ".env".into(), why: "denied".into() }),
@@ -139,6 +139,8 @@ fn arrange(code: Code, f: &mut Facts) {
         GatewayCurrent => _ = f.gateway(),
         GatewayStaleBrowserCheck => _ = f.gateway().refusal(1, Some("irc")).browser_arrives(5),
         GatewayStaleToolList => _ = f.gateway().refusal(1, Some("irc")).helper_arrives(5),
+        GatewayStaleHelper => { f.gateway().helper_arrives(5).chain.helper.has_npx = true; f.chat(1).failed_to_browse = Some(at(2)); }
+        GatewayMcpNotRunning => _ = f.gateway().mcp(""),
         GatewayMaybeStale | ConversationUncertain => { f.gateway().browser_arrives(5).answers().logs_refusals = false; f.chat(1); }
         GatewayStaleProvider => _ = f.gateway().log(1, Kind::Session { provider: "browserbase".into(), conversation: "chat1".into() }).config_edited(5).chat(1),
         GatewayCodeUpdated => f.gateway().chain.code_changed = Some(at(5)),

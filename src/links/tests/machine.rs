@@ -103,7 +103,7 @@ pub fn healthy() -> Facts {
             origin: Origin::Shell,
             shell: (Some(install.launcher.clone()), home.clone()),
             home,
-            home_exists: true,
+            home_owner: Some(1000),
             install: Ok(install),
             other_launchers: Vec::new(),
             service: None,
@@ -252,6 +252,7 @@ impl Facts {
             profile: "default".into(),
             platforms: vec!["irc".into()],
             record: Record::default(),
+            descendants: Vec::new(),
             time_zone: TimeZone::UTC,
         });
         self.views.push(View::Same);

@@ -61,12 +61,42 @@ fn a_newer_config_frees_the_gateway_but_not_the_conversation() {
 }
 
 #[test]
+fn a_list_rebuilt_from_the_cached_no_is_as_stale_as_the_first() {
+    let story = |f: &mut Facts| {
+        let soon = at(1) + jiff::SignedDuration::from_secs(3);
+        f.refusal(1, Some("irc")).helper_arrives(5).chat(1).turns = vec![soon];
+        f.chain.settings.own.config_edited = Some(soon);
+    };
+    assert_eq!(after(story), ["fail", "fail"]);
+}
+
+#[test]
 fn an_idle_hour_frees_the_conversation_too() {
     let story = |f: &mut Facts| {
         f.refusal(1, Some("irc")).helper_arrives(5).config_edited(6).chat(1);
         f.now = at(70);
     };
     assert_eq!(after(story), ["pass", "pass"]);
+}
+
+#[test]
+fn a_failed_call_before_the_settings_changed_leaves_it_unknown_until_one_succeeds() {
+    assert_eq!(after(|f| f.config_edited(5).chat(1).failed_to_browse = Some(at(2)))[0], "unknown");
+    assert_eq!(after(|f| f.config_edited(1).chat(1).failed_to_browse = Some(at(2)))[0], "pass");
+    let story = |f: &mut Facts| {
+        let chat = f.config_edited(5).chat(1);
+        (chat.failed_to_browse, chat.browsed) = (Some(at(2)), Some(at(6)));
+    };
+    assert_eq!(after(story)[0], "pass");
+}
+
+#[test]
+fn a_gateway_that_runs_its_mcp_server_is_current() {
+    let story = |f: &mut Facts| {
+        f.mcp("").launch.as_mut().unwrap().command = "ego-browser".into();
+        f.census.processes[0].descendants.push("node /opt/ego-browser/index.js".into());
+    };
+    assert_eq!(after(story)[0], "pass");
 }
 
 #[test]
