@@ -77,6 +77,14 @@ pub struct Answers {
     pub errors: BTreeMap<String, String>,
 }
 
+impl Answers {
+    /// Whether the absence of a CDP address, Camofox and a provider is Hermes's word, and not a gap.
+    pub fn settle_route(&self) -> bool {
+        let deciding = ["exec_mode", "cdp_url", "camofox", "provider"];
+        self.generation != Generation::Unknown && !deciding.iter().any(|fact| self.errors.contains_key(*fact))
+    }
+}
+
 #[derive(Debug, Clone, Default, PartialEq, Eq, Deserialize)]
 #[serde(default)]
 pub struct Provider {

@@ -51,11 +51,11 @@ pub fn credentials(provider: &str) -> &'static [&'static str] {
 }
 
 impl Route {
-    /// Takes Hermes's word for the winner, or applies the classic order when Hermes cannot be asked.
+    /// Takes Hermes's word for the winner, or applies the classic order where Hermes cannot say.
     pub fn resolve(settings: &Settings, answers: Option<&Answers>) -> Self {
         let exec_mode = answers.is_some_and(|answers| answers.exec_mode);
         let mut claims = claims(settings, exec_mode);
-        let backend = match answers {
+        let backend = match answers.filter(|answers| answers.settle_route()) {
             Some(answers) => decided(answers, settings),
             None => claims.first().map(|(backend, _)| backend.clone()).unwrap_or_default(),
         };

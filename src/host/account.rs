@@ -42,11 +42,17 @@ impl Account {
     }
 
     /// Turns this process into the account, for good.
+    #[cfg(not(target_vendor = "apple"))]
     pub fn assume(&self) -> io::Result<()> {
-        #[cfg(not(target_vendor = "apple"))]
         unistd::initgroups(&std::ffi::CString::new(self.name.as_str())?, self.gid.into())?;
         unistd::setgid(self.gid.into())?;
         Ok(unistd::setuid(self.uid.into())?)
+    }
+
+    /// A process on macOS would keep root's groups.
+    #[cfg(target_vendor = "apple")]
+    pub fn assume(&self) -> io::Result<()> {
+        Err(io::Error::other(format!("run the doctor without sudo, or with `sudo -iu {}`", self.name)))
     }
 }
 

@@ -152,6 +152,11 @@ fn unseen(case: &Case<'_>, path: &Path) -> Finding {
         .settings(&ignored)
 }
 
+pub(super) fn unseen_by_helper(case: &Case<'_>, program: &Path) -> Finding {
+    let summary = format!("Hermes accepts {}, and agent-browser does not find it.", program.display());
+    point_at(case, Code::BrowserUnseenByHelper.fail(summary), program)
+}
+
 fn absent(case: &Case<'_>, browser: &Browser) -> Finding {
     let install = || [case.advice.install_browser()];
     let outdated = case.chain.answers.as_ref().ok().and_then(|answers| answers.outdated.get("chromium"));
@@ -179,11 +184,7 @@ fn absent(case: &Case<'_>, browser: &Browser) -> Finding {
                 .fail(format!("{} satisfies Hermes's check, and holds no browser.", folder.display()))
                 .brief(format!("{} is an unfinished download", files::name(folder)))
         }
-        (Some(program), ..) => {
-            let summary =
-                format!("Hermes accepts {}, and agent-browser does not find it.", program.display());
-            return point_at(case, Code::BrowserUnseenByHelper.fail(summary), program);
-        }
+        (Some(program), ..) => return unseen_by_helper(case, program),
         (None, _, Some(spare)) => unseen(case, spare),
         (None, ..) => {
             Code::BrowserMissing.fail("No Chromium or Chrome is installed.").brief("no browser is installed")

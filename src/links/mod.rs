@@ -84,6 +84,12 @@ impl<'a> Case<'a> {
         if self.chain.launch.loaded() {
             soften(&mut programs, "A page loaded all the same.");
         }
+        // The doctor's own search follows 0.19, and a Hermes that could not be asked may know better.
+        if self.chain.answers.is_err() && !general.iter().any(Finding::fails) {
+            for finding in programs.iter_mut().filter(|finding| finding.fails()) {
+                finding.status = Status::Unknown;
+            }
+        }
         findings.extend(programs);
 
         let stops_launch = |finding: &Finding| finding.route == BUILTIN && finding.status > Status::Warn;

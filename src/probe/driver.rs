@@ -157,7 +157,8 @@ impl Driver {
             self.fallback.get_or_insert_with(|| warning.to_owned());
         }
         if reply["success"] == false || reply["error"].is_string() {
-            let said = ["error", "stderr"].iter().find_map(|key| reply[key].as_str());
+            // A traceback ends with its reason.
+            let said = reply["error"].as_str().or_else(|| reply["stderr"].as_str()?.lines().last());
             return Err(Miss::Failed(said.unwrap_or("the tool failed without saying why").to_owned()));
         }
         Ok(reply)
@@ -182,7 +183,8 @@ fn script(action: Action<'_>) -> String {
             )
         }
         Action::Type { id, text, .. } => format!("fill_input('#{id}', {})", json!(text)),
-        Action::Scroll => "scroll(200, 200, dy=600)".into(),
+        // The harness works in a background tab, which never answers a wheel event.
+        Action::Scroll => "cdp('Page.bringToFront')\nscroll(200, 200, dy=600)".into(),
         Action::Back => "js('history.back()')".into(),
         Action::Screenshot(path) => format!("capture_screenshot({})", json!(path.to_string_lossy())),
         Action::Console => events("Runtime.console"),

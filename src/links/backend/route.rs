@@ -1,7 +1,7 @@
 //! The built-in route: which wins, and whether its provider can be used.
 
 use crate::catalog::Code;
-use crate::hermes::answers::Provider;
+use crate::hermes::answers::{Answers, Generation, Provider};
 use crate::hermes::route::{Backend, credentials};
 use crate::links::Case;
 use crate::links::finding::{count, list, nearest};
@@ -28,7 +28,7 @@ pub(in crate::links) fn judge(case: &Case<'_>) -> Vec<Finding> {
 }
 
 fn winner(case: &Case<'_>) -> Finding {
-    let (route, is_asked) = (&case.chain.route, case.chain.answers.is_ok());
+    let (route, is_asked) = (&case.chain.route, case.chain.answers.as_ref().is_ok_and(Answers::settle_route));
     let name = route.backend.name();
     let place = route.chosen_by.as_ref().map_or("default", |setting| &setting.source);
     let through = if route.exec_mode { " through browser_exec" } else { "" };
@@ -57,9 +57,7 @@ fn winner(case: &Case<'_>) -> Finding {
 fn unknown_provider(case: &Case<'_>) -> Option<Finding> {
     let answers = case.chain.answers.as_ref().ok()?;
     let setting = case.chain.settings.browser("cloud_provider")?;
-    let later = ["nous", "camofox"]
-        .into_iter()
-        .filter(|_| answers.generation != crate::hermes::answers::Generation::Classic);
+    let later = ["nous", "camofox"].into_iter().filter(|_| answers.generation != Generation::Classic);
     let valid: Vec<_> = answers.providers.iter().map(String::as_str).chain(["local"]).chain(later).collect();
     let is_in_force = matches!(&case.chain.route.backend, Backend::Camofox(_) | Backend::Cdp(_));
     if answers.providers.is_empty() || is_in_force || valid.contains(&setting.value.to_lowercase().as_str()) {

@@ -72,6 +72,7 @@ fn drill(code: Code, name: &str, steps: &[Step], on_failure: Status, why_empty: 
             on_failure,
             format!("The {name} failed at: {}.", list(failed.iter().map(|step| &step.name))),
         )
+        .brief(format!("the {name} failed"))
         .all(evidence)
     };
     Finding { steps: steps.to_vec(), ..finding }

@@ -90,7 +90,11 @@ pub(super) fn builtin(case: &Case<'_>, miss: &Miss, visit: &Visit) -> Finding {
             };
             finding.settings(&chain.route.chosen_by)
         }
-        Code::BrowserMissing => finding.run([advice.install_browser()]),
+        Code::BrowserMissing => match &chain.browser.launched {
+            // Older helpers know fewer layouts of a download than the doctor does.
+            Some(found) => browser::unseen_by_helper(case, &found.path).all(finding.evidence),
+            None => finding.run([advice.install_browser()]),
+        },
         Code::LaunchTimedOut | Code::LaunchFailed => {
             let browser = chain.browser.launched.iter().filter(|_| chain.route.backend.is_local());
             finding.all(browser.map(|browser| Evidence::new("browser", browser.path.display().to_string())))

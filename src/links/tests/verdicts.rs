@@ -7,12 +7,13 @@ use crate::catalog::Code;
 use crate::doctor::Facts;
 use crate::hermes::answers::{Generation, Platform};
 use crate::hermes::home::Home;
+use crate::hermes::probe::Failure;
 use crate::hermes::service::Manager;
 use crate::host::account::Account;
 use crate::host::executable::Fault;
 use crate::links::judge;
 use crate::probe::Miss;
-use crate::report::{LinkId, Status, Verdict};
+use crate::report::{Basis, LinkId, Status, Verdict};
 
 fn changed(change: impl FnOnce(&mut Facts)) -> Facts {
     let mut facts = healthy();
@@ -56,6 +57,25 @@ fn a_loaded_page_overrules_a_bad_look() {
     let facts =
         changed(|f| f.chain.browser.launched.as_mut().unwrap().fault = Some(Fault::WrongCpu("x86".into())));
     assert_eq!(judge(&facts).verdict, Verdict::Warn);
+}
+
+#[test]
+fn a_route_that_hermes_could_not_name_is_taken_from_the_settings() {
+    let facts = changed(|f| {
+        f.answers().errors.insert("cdp_url".into(), "TypeError".into());
+        f.config("browser: {cdp_url: 'http://127.0.0.1:9222'}");
+    });
+    let route = facts.finding(Code::BackendRoute).unwrap();
+    assert!(route.summary.starts_with("The route is CDP endpoint") && route.basis == Basis::Inferred);
+}
+
+#[test]
+fn a_guess_about_a_hermes_that_could_not_be_asked_is_no_failure() {
+    let facts = changed(|f| {
+        f.no_browser();
+        f.chain.answers = Err(Failure::ForeignCode(1000));
+    });
+    assert_eq!(judge(&facts).exit_code(false), 3);
 }
 
 #[test]
