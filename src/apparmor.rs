@@ -31,7 +31,9 @@ impl Profile {
             Script::read(binary).is_none(),
             "{path} is a script, and the doctor cannot tell which binary it starts"
         );
-        let is_plain = binary.to_str().is_some_and(|text| !text.contains(char::is_control));
+        // apparmor_parser 4.1 reads even an escaped `?` as an operator.
+        let is_plain =
+            binary.to_str().is_some_and(|text| !text.contains(|c: char| c.is_control() || c == '?'));
         ensure!(is_plain, "the browser's path has characters that a profile cannot hold");
         let is_weak = |path: &&Path| {
             path.metadata().is_ok_and(|found| {
@@ -94,7 +96,7 @@ impl Profile {
             );
         } else {
             let title = "Hermes keeps passing --no-sandbox unless AGENT_BROWSER_ARGS is set. Set it, and restart the gateway:";
-            section(title, vec![advice.set_switches(&["--disable-dev-shm-usage"])]);
+            section(title, vec![advice.keep_sandbox()]);
         }
         let undo = [format!("apparmor_parser -R {FILE}"), format!("rm {FILE}")]
             .map(|command| advice.as_root(&command));
@@ -116,7 +118,7 @@ impl Profile {
 
 /// A path in which nothing is a glob, a variable or the end of the string.
 fn literal(path: &str) -> String {
-    path.chars().flat_map(|c| r#"\"*?[]{}^@,"#.contains(c).then_some('\\').into_iter().chain([c])).collect()
+    path.chars().flat_map(|c| r#"\"*[]{}^@,"#.contains(c).then_some('\\').into_iter().chain([c])).collect()
 }
 
 #[cfg(test)]

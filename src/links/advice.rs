@@ -4,10 +4,10 @@ use std::path::{Path, PathBuf};
 
 use crate::doctor::{Chain, Origin, Subject};
 use crate::hermes::answers::Generation;
-use crate::hermes::dotenv;
 use crate::hermes::home::{DEFAULT_PROFILE, Home};
 use crate::hermes::service::Manager;
 use crate::hermes::settings::Setting;
+use crate::hermes::{browser, dotenv, helper};
 use crate::host::files;
 use crate::host::packages::PackageManager;
 use crate::host::script::quote;
@@ -27,6 +27,8 @@ pub struct Advice {
     pub packages: PackageManager,
     pub generation: Generation,
     has_npm: bool,
+    /// The extra switches that the browser is configured with.
+    switches: String,
 }
 
 impl Advice {
@@ -67,6 +69,14 @@ impl Advice {
             packages: system.packages,
             generation: chain.generation(),
             has_npm: chain.helper.has_npm,
+            switches: match chain.generation() {
+                Generation::Launcher => {
+                    chain.settings.browser("chromium_args").map(|setting| setting.value).unwrap_or_default()
+                }
+                _ => {
+                    chain.settings.env.raw(helper::ARGS).unwrap_or(&chain.helper_options.file_args).to_owned()
+                }
+            },
         }
     }
 
@@ -120,15 +130,34 @@ impl Advice {
     pub fn name_browser(&self, path: &Path) -> String {
         match self.generation {
             Generation::Launcher => self.set_config("browser.executable_path", path),
-            _ => self.set_variable(crate::hermes::browser::OVERRIDE, path),
+            _ => self.set_variable(browser::OVERRIDE, path),
         }
     }
 
-    /// Gives the browser exactly these extra switches.
-    pub fn set_switches(&self, switches: &[&str]) -> String {
+    /// Keeps the browser's configured switches, and adds `--no-sandbox`.
+    pub fn drop_sandbox(&self) -> String {
+        self.add_switch("--no-sandbox")
+    }
+
+    /// Keeps them too, and sets the variable, which is what stops Hermes from adding that flag.
+    pub fn keep_sandbox(&self) -> String {
+        self.add_switch("--disable-dev-shm-usage")
+    }
+
+    fn add_switch(&self, switch: &str) -> String {
+        // The helper splits at commas only, so switches that a space separates arrive as one.
+        let configured = self.switches.replace(" --", ",--");
+        let others = configured
+            .split([',', '\n'])
+            .map(str::trim)
+            .filter(|other| !["", "--no-sandbox", switch].contains(other));
+        let switches = others.chain([switch]).collect::<Vec<_>>().join(",");
         match self.generation {
-            Generation::Launcher => self.set_config("browser.chromium_args", switches.join(",")),
-            _ => self.set_variable(crate::hermes::helper::ARGS, switches.join(",")),
+            // Without `--`, Hermes would take the value for an option of its own.
+            Generation::Launcher => {
+                self.hermes(&format!("config set -- browser.chromium_args {}", quote(switches)))
+            }
+            _ => self.set_variable(helper::ARGS, switches),
         }
     }
 

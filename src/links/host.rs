@@ -106,7 +106,7 @@ fn needlessly_dropped(case: &Case<'_>, has_cause: bool) -> Option<Finding> {
         if chain.bare_helper == Some(Ok(())) && !chain.helper_options.file_args.contains("--no-sandbox") {
             (Code::HostSandboxDropped.warn("Chromium's sandbox works here, and Hermes turns it off anyway."))
                 .evidence("agent-browser open", "works without --no-sandbox")
-                .run([case.advice.set_switches(&["--disable-dev-shm-usage"])])
+                .run([case.advice.keep_sandbox()])
         } else if has_cause {
             return None;
         } else if system.user_namespaces == UserNamespaces::Allowed || chain.browser.setuid_helper.is_some() {

@@ -112,22 +112,6 @@ fn no_sandbox(case: &Case<'_>, finding: Finding) -> Finding {
     }
     conditions.extend(system.apparmor_restricts_userns.then(|| Evidence::new(APPARMOR_SWITCH, "1")));
 
-    let configured = match case.advice.generation {
-        crate::hermes::answers::Generation::Launcher => {
-            settings.browser("chromium_args").map(|setting| setting.value)
-        }
-        _ => settings.env.raw(helper::ARGS).map(str::to_owned),
-    };
-    // The helper splits at commas only, so switches that a space separates arrive as one.
-    let configured =
-        configured.unwrap_or_else(|| case.chain.helper_options.file_args.clone()).replace(" --", ",--");
-    let mut switches: Vec<_> = configured
-        .split([',', '\n'])
-        .map(str::trim)
-        .filter(|s| !s.is_empty() && *s != "--no-sandbox")
-        .collect();
-    switches.push("--no-sandbox");
-
     let finding = match own.filter(|_| system.hermes_bypasses() && case.advice.generation.uses_agent_browser()) {
         Some(setting) => Code::LaunchBypassSuppressed
             .fail(format!("{} is set, which stops Hermes from adding --no-sandbox, and Chromium's sandbox cannot work here.", setting.name))
@@ -143,7 +127,7 @@ fn no_sandbox(case: &Case<'_>, finding: Finding) -> Finding {
     };
     let remedy =
         format!("Run this one browser with --no-sandbox. {SANDBOX_COST} To keep it instead, see `{keep}`.");
-    finding.all(conditions).remedy(Scope::Config, remedy).run([case.advice.set_switches(&switches)])
+    finding.all(conditions).remedy(Scope::Config, remedy).run([case.advice.drop_sandbox()])
 }
 
 /// The outcome of `--url`.

@@ -11,6 +11,7 @@ use crate::hermes::probe::Failure;
 use crate::hermes::service::Manager;
 use crate::host::account::Account;
 use crate::host::executable::Fault;
+use crate::links::advice::Advice;
 use crate::links::judge;
 use crate::probe::Miss;
 use crate::report::{Basis, LinkId, Status, Verdict};
@@ -107,6 +108,14 @@ fn a_broken_server_is_a_warning_only_while_another_route_works() {
     assert_eq!(judge(&facts).verdict, Verdict::Fail);
     facts.platforms(|platform| (platform.on, platform.tools) = (true, vec!["browser_navigate".into()]));
     assert_eq!(judge(&facts).verdict, Verdict::Warn);
+}
+
+#[test]
+fn advice_about_the_sandbox_keeps_the_user_s_switches() {
+    let facts = changed(|f| _ = f.files("", "AGENT_BROWSER_ARGS=--lang=de --no-sandbox"));
+    let advice = Advice::new(&facts.subject, &facts.system, &facts.chain);
+    assert!(advice.drop_sandbox().contains("'AGENT_BROWSER_ARGS=--lang=de,--no-sandbox'"));
+    assert!(advice.keep_sandbox().contains("'AGENT_BROWSER_ARGS=--lang=de,--disable-dev-shm-usage'"));
 }
 
 #[test]
