@@ -15,6 +15,9 @@ use regex::bytes::{Captures, Regex};
 use crate::host::deadline::Deadline;
 use crate::host::files;
 
+/// Stands for the check in a refusal that was a failed import.
+pub const IMPORT: &str = "import";
+
 const CHUNK: usize = 256 << 10;
 /// Only the end of a larger file is read. Hermes rotates at 5 MB.
 const FILE_LIMIT: u64 = 256 << 20;
@@ -43,7 +46,7 @@ pub struct Event {
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Kind {
-    /// An availability check said no.
+    /// An availability check said no, or the browser tools failed to load: [`IMPORT`].
     Refusal { check: String, then: Option<(DateTime, Sequel)> },
     /// A browser session was opened on this provider, or on `local`, for a conversation.
     Session { provider: String, conversation: String },
@@ -108,7 +111,7 @@ impl Logs {
     /// Takes the events from whole lines, and returns how many lines there were.
     fn scan(&mut self, text: &[u8], source: impl Fn(usize) -> String) -> usize {
         static CLUE: LazyLock<Regex> = LazyLock::new(|| {
-            Regex::new("check_fn (?:check_browser_[rn]|is_browser_use|browser_exec)|conversation turn: |Turn machinery w|: Created [lBF]")
+            Regex::new("check_fn (?:check_browser_[rn]|is_browser_use|browser_exec)|conversation turn: |Turn machinery w|import tool module tools.browser_|: Created [lBF]")
                 .expect("valid")
         });
         let (mut counted, mut lines) = (0, 0);
@@ -138,6 +141,7 @@ impl Logs {
             let messages = [
                 r"check_fn (?<check>\w+) (?:returned False|raised)",
                 r"conversation turn: session=\S+ .*?platform=(?<platform>[\w-]+)",
+                r"Could not (?<failure>import) tool module tools\.browser_(?:tool|use_cli):",
                 r"(?<warm>Turn machinery warmed)",
                 r"Created (?<provider>local|Browserbase|Browser Use|Firecrawl) (?:browser )?session",
             ];
@@ -149,7 +153,7 @@ impl Logs {
         });
         let Some((parts, at)) = LINE.captures(line).zip(time_of(line)) else { return };
         let part = |name| text_of(&parts, name);
-        let kind = if let Some(check) = part("check") {
+        let kind = if let Some(check) = part("check").or_else(|| part("failure")) {
             Kind::Refusal { check, then: None }
         } else if let Some(provider) = part("provider") {
             Kind::Session {
@@ -231,6 +235,15 @@ mod tests {
         assert_eq!(
             found,
             [("logs/agent.log.1:100001", &refusal(None)), ("logs/agent.log.1:100002", &refusal(Some(turn)))]
+        );
+    }
+
+    #[test]
+    fn a_failed_import_of_the_browser_tools_is_a_refusal() {
+        let line = "2026-01-02 09:00:00,000 WARNING tools.registry: Could not import tool module tools.browser_tool: x";
+        assert_eq!(
+            read(&[("agent.log", line.as_bytes())]).events[0].kind,
+            Kind::Refusal { check: IMPORT.into(), then: None }
         );
     }
 

@@ -8,7 +8,7 @@ use jiff::tz::TimeZone;
 use super::staleness::Entry;
 use crate::doctor::Facts;
 use crate::hermes::helper::Program;
-use crate::hermes::logs::Kind;
+use crate::hermes::logs::{self, Kind};
 use crate::report::{
     self, Evidence, Finding, Link, LinkId, LinkStatus, Moment, Remedy, Report, Status, Verdict,
 };
@@ -186,8 +186,11 @@ fn settings(facts: &Facts) -> Vec<Evidence> {
 
 fn log_events(facts: &Facts) -> Vec<Evidence> {
     let events = &facts.logs.events;
-    let describe = |event: &crate::hermes::logs::Event| {
+    let describe = |event: &logs::Event| {
         let what = match &event.kind {
+            Kind::Refusal { check, .. } if check == logs::IMPORT => {
+                "could not import a browser tool module".into()
+            }
             Kind::Refusal { check, .. } => format!("check_fn {check} returned False"),
             Kind::Session { provider, .. } => format!("created a {provider} browser session"),
         };

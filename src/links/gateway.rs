@@ -159,7 +159,7 @@ fn process(case: &Case<'_>, standing: &Standing<'_>) -> Vec<Finding> {
             with_restart(case, live, finding)
         }
     });
-    [finding.inferred().all(story())]
+    [finding.inferred().all(story()).all(differing(case, standing.chain))]
         .into_iter()
         .chain(drifts)
         .chain(missing_servers(case, standing))
@@ -171,7 +171,7 @@ fn stale(standing: &Standing<'_>, cache: Cache) -> Finding {
     let before = standing
         .history
         .mended_by()
-        .map_or_else(|| "the settings were mended".into(), |what| format!("{what} was installed"));
+        .map_or_else(|| "the fault was mended".into(), |what| format!("{what} was installed"));
     let finding = match cache {
         Cache::Check => Code::GatewayStaleBrowserCheck
             .fail(format!("{who} looked before {before}, and remembers the answer."))

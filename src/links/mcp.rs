@@ -195,6 +195,10 @@ fn tried(case: &Case<'_>, route: &McpRoute, trial: &Trial) -> Vec<Finding> {
     findings.extend(not_tried.filter(|_| case.chain.reach == Reach::Pages));
     findings.extend((case.chain.reach < Reach::Pages).then(launch::skipped));
     findings.extend(page(case, route, trial, stderr));
+    let undrilled = || {
+        launch::unsupported(Code::LaunchWorkflowDrill, "workflow drill", "an MCP server has tools of its own")
+    };
+    findings.extend((case.facts.options.deep && trial.loaded()).then(undrilled));
     findings.extend(trial.users_page.iter().map(|outcome| launch::users_page(case, outcome)));
     findings
 }

@@ -10,7 +10,7 @@ use crate::doctor::{Chain, Facts};
 use crate::hermes::answers::{Generation, opens_pages};
 use crate::hermes::helper::Program;
 use crate::hermes::live::{Live, Role};
-use crate::hermes::logs::{Event, Kind, Sequel};
+use crate::hermes::logs::{self, Event, Kind, Sequel};
 use crate::hermes::route::Backend;
 use crate::hermes::state_db::Conversation;
 
@@ -41,7 +41,7 @@ pub enum Memory {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Cache {
-    /// The browser check and the provider, which are kept for the life of the process.
+    /// The browser check, the provider and a failed import, which are kept for the life of the process.
     Check,
     /// The memoised tool list, which a newer config.yaml also drops.
     ToolList,
@@ -114,7 +114,9 @@ impl<'a> History<'a> {
             && !self.chain.route.exec_mode
             && !matches!(self.chain.route.backend, Backend::Cdp(_) | Backend::Camofox(_));
         match edited {
-            _ if keeps_answer && !lacked_helper => Memory::Stale { cache: Cache::Check, since },
+            _ if self.lost_import() || keeps_answer && !lacked_helper => {
+                Memory::Stale { cache: Cache::Check, since }
+            }
             Some(until) if self.live.role == Role::Gateway => Memory::Recovered { since, until },
             _ => Memory::Stale { cache: Cache::ToolList, since },
         }
@@ -134,6 +136,13 @@ impl<'a> History<'a> {
         } else {
             Memory::Current
         }
+    }
+
+    /// A tool module that failed to load is not tried again.
+    fn lost_import(&self) -> bool {
+        let is_import =
+            |event: &&Event| matches!(&event.kind, Kind::Refusal { check, .. } if check == logs::IMPORT);
+        self.facts.logs.events.iter().filter(is_import).any(|event| self.own_refusal(event).is_some())
     }
 
     fn keeps_answers(&self) -> bool {
@@ -259,6 +268,7 @@ impl<'a> History<'a> {
             near.into_iter().any(|event| matches!(&event.kind, Kind::Refusal { check: other, .. } if is_exec(other) != is_exec(check)))
         };
         match self.chain.generation() {
+            _ if check == logs::IMPORT => true,
             Generation::Classic => !is_exec(check),
             Generation::Launcher | Generation::Unknown => is_exec(check),
             Generation::Npx | Generation::Pm => !is_exec(check) && other_too(),

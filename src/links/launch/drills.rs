@@ -48,14 +48,14 @@ pub(super) fn judge(case: &Case<'_>, drills: &Drills) -> Vec<Finding> {
     findings
 }
 
+pub(in crate::links) fn unsupported(code: Code, name: &str, why: &str) -> Finding {
+    let step = Step { name: name.to_owned(), outcome: Outcome::Unsupported, detail: Some(why.to_owned()) };
+    Finding { steps: vec![step], ..code.info(format!("The {name} is unsupported on this backend: {why}.")) }
+}
+
 fn drill(code: Code, name: &str, steps: &[Step], on_failure: Status, why_empty: &str) -> Finding {
     if steps.is_empty() {
-        let step =
-            Step { name: name.to_owned(), outcome: Outcome::Unsupported, detail: Some(why_empty.to_owned()) };
-        return Finding {
-            steps: vec![step],
-            ..code.info(format!("The {name} is unsupported on this backend: {why_empty}."))
-        };
+        return unsupported(code, name, why_empty);
     }
     let with = |outcome| steps.iter().filter(move |step| step.outcome == outcome);
     let failed: Vec<_> = with(Outcome::Failed).collect();

@@ -4,6 +4,7 @@ mod drills;
 mod failure;
 mod remote;
 
+pub(super) use self::drills::unsupported;
 pub(super) use self::failure::{classify, denoise, users_page};
 use super::Case;
 use crate::catalog::Code;

@@ -7,7 +7,7 @@ use crate::catalog::Code;
 use crate::doctor::Facts;
 use crate::hermes::answers::Generation;
 use crate::hermes::live::Role;
-use crate::hermes::logs::Kind;
+use crate::hermes::logs::{IMPORT, Kind, Sequel};
 use crate::links::judge;
 use crate::report::{Basis, LinkStatus};
 
@@ -68,6 +68,16 @@ fn a_list_rebuilt_from_the_cached_no_is_as_stale_as_the_first() {
         f.chain.settings.own.config_edited = Some(soon);
     };
     assert_eq!(after(story), ["fail", "fail"]);
+}
+
+#[test]
+fn a_failed_import_lasts_in_every_generation() {
+    let story = |f: &mut Facts| {
+        let then = Some((TimeZone::UTC.to_datetime(at(1)), Sequel::GatewayWarmUp));
+        f.log(1, Kind::Refusal { check: IMPORT.into(), then }).config_edited(6).answers().generation =
+            Generation::Pm;
+    };
+    assert_eq!(after(story)[0], "fail");
 }
 
 #[test]
