@@ -9,6 +9,7 @@ use crate::hermes::answers::Generation;
 use crate::host::executable::Executable;
 use crate::host::script::{Script, quote};
 use crate::links::advice::Advice;
+use crate::redact::printable;
 
 const NAME: &str = "hermes-browser";
 const FILE: &str = "/etc/apparmor.d/hermes-browser";
@@ -104,9 +105,7 @@ impl Profile {
 
         let comments: Vec<_> = notes
             .iter()
-            .map(|note| {
-                format!("# {}", crate::redact::printable(note).replace('\n', " ")).trim_end().to_owned()
-            })
+            .map(|note| format!("# {}", printable(note).replace('\n', " ")).trim_end().to_owned())
             .collect();
         format!(
             "{}\n\nabi <abi/4.0>,\ninclude <tunables/global>\n\nprofile {NAME} \"{}\" flags=(unconfined) {{\n  userns,\n\n  include if exists <local/{NAME}>\n}}\n",

@@ -9,7 +9,9 @@ use clap::{ColorChoice, CommandFactory};
 use crate::catalog::Code;
 use crate::cli::{Cli, Command, Output};
 use crate::host::deadline;
-use crate::options::Options;
+use crate::host::system::System;
+use crate::links::advice::Advice;
+use crate::options::{Options, Target};
 use crate::redact::{self, Redactor};
 use crate::render::progress::Progress;
 use crate::{apparmor, doctor, links, render, report};
@@ -19,14 +21,7 @@ pub fn run(cli: Cli) -> Result<u8> {
         Command::Doctor { output, options } => return examine(&options, &output),
         Command::Explain { code: None } => render::explain::index(),
         Command::Explain { code: Some(name) } => render::explain::page(Code::named(&name)?),
-        Command::ApparmorProfile(target) => {
-            let (browser, advice) = interruptible(|| doctor::browser_in_use(&target))?;
-            let profile = apparmor::Profile::for_browser(&browser)?;
-            if let Some(warning) = profile.warning() {
-                let _ = writeln!(io::stderr(), "warning: {}", redact::printable(&warning));
-            }
-            profile.render(&advice)
-        }
+        Command::ApparmorProfile(target) => apparmor_profile(&target)?,
         Command::Schema => report::schema(),
         Command::Completions { shell } => {
             let mut script = Vec::new();
@@ -60,6 +55,20 @@ fn examine(options: &Options, output: &Output) -> Result<u8> {
             .with_context(|| format!("cannot write the report to {}", ticket.path.display()))?;
     }
     Ok(code)
+}
+
+fn apparmor_profile(target: &Target) -> Result<String> {
+    let (subject, chain) = interruptible(|| doctor::glance(target))?;
+    let browser = chain
+        .browser
+        .launched
+        .as_ref()
+        .context("Hermes has no local browser; run `hermes-browser doctor`")?;
+    let profile = apparmor::Profile::for_browser(browser)?;
+    if let Some(warning) = profile.warning() {
+        let _ = writeln!(io::stderr(), "warning: {}", redact::printable(&warning));
+    }
+    Ok(profile.render(&Advice::new(&subject, &System::at_a_glance(&subject.env), &chain)))
 }
 
 /// Lets `work` clean up after a signal, and then dies of that signal, as the shell expects.

@@ -7,7 +7,7 @@ use clap::Args;
 
 use crate::hermes::home::is_profile_name;
 
-const DEFAULT_TIMEOUT: &str = "40";
+pub const DEFAULT_TIMEOUT: Duration = Duration::from_secs(40);
 
 /// Which Hermes to examine.
 #[derive(Debug, Clone, Default, Args)]
@@ -50,7 +50,7 @@ pub struct Options {
     #[arg(long, value_name = "ID", value_parser = clap::builder::NonEmptyStringValueParser::new())]
     pub session: Option<String>,
     /// The limit for the whole run; a launch gets half of it
-    #[arg(long, value_name = "SECONDS", default_value = DEFAULT_TIMEOUT, value_parser = seconds)]
+    #[arg(long, value_name = "SECONDS", default_value = DEFAULT_TIMEOUT.as_secs().to_string(), value_parser = seconds)]
     pub timeout: Duration,
     #[command(flatten)]
     pub target: Target,

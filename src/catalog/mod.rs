@@ -10,6 +10,7 @@ use regex::RegexBuilder;
 use serde::{Deserialize, Serialize, Serializer};
 
 pub use self::code::Code;
+use crate::links::nearest;
 use crate::report::{LinkId, Remedy, Scope};
 
 static CHECKS: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/checks");
@@ -64,8 +65,7 @@ impl Code {
     pub fn named(name: &str) -> Result<Self> {
         let names = || Self::ALL.iter().map(|code| code.name());
         Self::ALL.iter().copied().find(|code| code.name() == name).with_context(|| {
-            let meant =
-                crate::links::nearest(name, names()).or_else(|| names().find(|code| code.contains(name)));
+            let meant = nearest(name, names()).or_else(|| names().find(|code| code.contains(name)));
             let hint = meant.map_or_else(
                 || "`hermes-browser explain` lists them".into(),
                 |meant| format!("did you mean {meant}?"),

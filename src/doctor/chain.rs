@@ -22,7 +22,8 @@ use crate::host::system::System;
 use crate::host::workspace::Workspace;
 use crate::options::Options;
 use crate::probe::fixture::Fixture;
-use crate::probe::launch::{Hermes, Launch, Launcher};
+use crate::probe::launch::Launch;
+use crate::probe::launcher::{Hermes, Launcher};
 use crate::probe::mcp::Trial;
 use crate::render::progress::Progress;
 
@@ -78,6 +79,21 @@ impl Chain {
 
     pub fn platforms(&self) -> impl Iterator<Item = (&String, &Platform)> {
         self.tools.iter().flat_map(|tools| &tools.platforms)
+    }
+
+    /// The routes of the MCP servers that are on for `platform`.
+    pub fn servers_on(&self, platform: &Platform) -> Vec<String> {
+        self.mcp
+            .iter()
+            .map(|route| &route.server)
+            .filter(|server| server.is_on_for(platform))
+            .map(mcp::Server::route)
+            .collect()
+    }
+
+    /// Whether the built-in tools are offered on any platform.
+    pub fn offers_builtin(&self) -> bool {
+        self.platforms().any(|(_, platform)| platform.can_browse())
     }
 
     /// Whether the built-in route matters: it does unless it is off and an MCP server is on.

@@ -7,7 +7,7 @@ use std::sync::mpsc;
 use std::thread::{self, ScopedJoinHandle};
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result};
 use jiff::Timestamp;
 
 pub use self::chain::{Chain, Examiner, McpRoute, Reach};
@@ -17,15 +17,14 @@ use crate::hermes::leftovers::{self, Leftover};
 use crate::hermes::live::{self, Census, Live, Role};
 use crate::hermes::logs::Logs;
 use crate::hermes::settings::Settings;
+use crate::hermes::skills;
 use crate::hermes::state_db::{self, Conversation};
 use crate::host::deadline::Deadline;
 use crate::host::env::Env;
-use crate::host::executable::Executable;
 use crate::host::os;
 use crate::host::system::System;
 use crate::host::workspace::Workspace;
-use crate::links::advice::Advice;
-use crate::options::{Options, Target};
+use crate::options::{DEFAULT_TIMEOUT, Options, Target};
 use crate::probe::fixture::Fixture;
 use crate::render::progress::Progress;
 
@@ -133,7 +132,7 @@ fn examine(
         progress.show("Checking running processes");
         let (views, times): (Vec<_>, Vec<_>) = views.into_iter().map(join).unzip();
         let (logs, (conversations, conversation_time)) = join(records);
-        let skill_tools = options.deep.then(|| crate::hermes::skills::named_tools(&subject.home.path));
+        let skill_tools = options.deep.then(|| skills::named_tools(&subject.home.path));
         Facts {
             options: options.clone(),
             now: Timestamp::now(),
@@ -192,9 +191,9 @@ fn view(live: &Live, subject: &Subject, examiner: Examiner<'_>, is_affordable: b
     ))
 }
 
-/// The browser that Hermes would launch, and advice that fits its install.
-pub fn browser_in_use(target: &Target) -> Result<(Executable, Advice)> {
-    let options = Options { timeout: Duration::from_secs(40), ..Options::default() };
+/// Only what Hermes says and what is on disk.
+pub fn glance(target: &Target) -> Result<(Subject, Chain)> {
+    let options = Options { timeout: DEFAULT_TIMEOUT, ..Options::default() };
     let subject = Subject::find(target, false)?;
     let workspace = Workspace::create().context("cannot create a temporary folder")?;
     let examiner = Examiner {
@@ -208,10 +207,7 @@ pub fn browser_in_use(target: &Target) -> Result<(Executable, Advice)> {
         deadline: Deadline::after(options.timeout),
     };
     let chain = examiner.examine(subject.install.clone(), &subject.env, Reach::Disk);
-    match chain.browser.launched.clone() {
-        Some(browser) => Ok((browser, Advice::new(&subject, &System::at_a_glance(&subject.env), &chain))),
-        None => bail!("Hermes has no local browser to write a profile for; run `hermes-browser doctor`"),
-    }
+    Ok((subject, chain))
 }
 
 fn timed<T>(work: impl FnOnce() -> T) -> (T, Duration) {

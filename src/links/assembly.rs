@@ -6,9 +6,11 @@ use jiff::Timestamp;
 use jiff::tz::TimeZone;
 
 use super::staleness::Entry;
+use crate::catalog::Code;
 use crate::doctor::Facts;
 use crate::hermes::helper::Program;
 use crate::hermes::logs::{self, Kind};
+use crate::probe::mcp::Trial;
 use crate::report::{
     self, Evidence, Finding, Link, LinkId, LinkStatus, Moment, Remedy, Report, Status, Verdict,
 };
@@ -121,7 +123,7 @@ fn summary(facts: &Facts, links: &[Link]) -> String {
             .and_then(|link| Some((link.id, link.findings.first()?)))
     };
     let loaded = facts.chain.launch.loaded()
-        || facts.chain.mcp.iter().flat_map(|route| &route.trial).any(crate::probe::mcp::Trial::loaded);
+        || facts.chain.mcp.iter().flat_map(|route| &route.trial).any(Trial::loaded);
     match first(LinkStatus::Fail).or_else(|| first(LinkStatus::Unknown)) {
         Some((id, finding)) if loaded && !id.is_fresh() => format!("The browser works. {}", finding.summary),
         Some((_, finding)) => finding.summary.clone(),
@@ -148,7 +150,7 @@ fn next_steps(facts: &Facts, links: &[Link]) -> Vec<Remedy> {
     let urgent = findings().map(|finding| finding.status).max().filter(|&status| status > Status::Warn);
     let is_due = |finding: &&Finding| match urgent {
         Some(status) => finding.status == status,
-        None => facts.options.preflight && finding.code == crate::catalog::Code::GatewayRestart,
+        None => facts.options.preflight && finding.code == Code::GatewayRestart,
     };
     let mut steps: Vec<Remedy> = Vec::new();
     for remedy in findings().filter(is_due).filter_map(|finding| finding.remedy.as_ref()) {

@@ -134,8 +134,7 @@ fn examine<'a>(
         .platforms()
         .find(|(name, _)| **name == conversation.platform)
         .or_else(|| chain.platforms().find(|(name, _)| *name == "cli"));
-    let by_server =
-        platform.is_some_and(|(_, platform)| chain.mcp.iter().any(|route| route.server.is_on_for(platform)));
+    let by_server = platform.is_some_and(|(_, platform)| !chain.servers_on(platform).is_empty());
     let by_builtin = platform.is_none_or(|(_, platform)| platform.can_browse());
     if !by_builtin {
         return if by_server {

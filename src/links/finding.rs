@@ -73,6 +73,12 @@ impl Finding {
         self.all(settings.into_iter().map(Evidence::from))
     }
 
+    pub fn shadowing(self, settings: &[Setting]) -> Self {
+        let shadowed =
+            |evidence: Evidence| Evidence { detail: format!("{} (shadowed)", evidence.detail), ..evidence };
+        self.all(settings.iter().map(Evidence::from).map(shadowed))
+    }
+
     /// Replaces the page's remedy with one that fits better.
     pub fn remedy(self, scope: Scope, summary: impl Into<String>) -> Self {
         Self { remedy: Some(Remedy { summary: summary.into(), scope, commands: Vec::new() }), ..self }

@@ -6,7 +6,7 @@ use crate::catalog::Code;
 use crate::hermes::answers::Generation;
 use crate::hermes::helper::{self, Program, wants_download};
 use crate::hermes::route::Backend;
-use crate::host::child::Output;
+use crate::host::child::{End, Output};
 use crate::host::executable::{Executable, Fault};
 use crate::host::files;
 use crate::report::{Evidence, Finding, Scope, Status};
@@ -163,7 +163,7 @@ fn fetched(command: &[String], output: &Output, name: &str) -> Finding {
         Code::HelperNeedsDownload.unknown(format!(
             "Hermes relies on {fetcher} for {name}, which would first have to be downloaded."
         ))
-    } else if output.end == crate::host::child::End::TimedOut {
+    } else if output.end == End::TimedOut {
         Code::HelperUnchecked
             .unknown(format!("Hermes relies on {fetcher} for {name}, and {fetcher} did not answer in time."))
     } else {

@@ -4,7 +4,7 @@ use super::finding::{count, list};
 use super::{Case, browser, helper, launch};
 use crate::catalog::Code;
 use crate::doctor::{McpRoute, Reach};
-use crate::hermes::answers::McpLaunch;
+use crate::hermes::answers::{Generation, McpLaunch};
 use crate::hermes::helper::wants_download;
 use crate::hermes::mcp::{self, Adapter, EGO_RAW_TOOLS, EGO_SAFE_TOOLS, plain_name};
 use crate::hermes::yaml::Value;
@@ -58,7 +58,7 @@ fn entry(case: &Case<'_>, route: &McpRoute, launch: &McpLaunch) -> Vec<Finding> 
         );
     }
     if case.chain.tools.iter().any(|tools| tools.builtin_toolsets.contains(name))
-        && case.advice.generation == crate::hermes::answers::Generation::Classic
+        && case.advice.generation == Generation::Classic
     {
         let finding = Code::BackendMcpNameClash
             .fail(format!("The MCP server is named {name}, like a built-in toolset, which hides its tools."));

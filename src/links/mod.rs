@@ -58,7 +58,7 @@ impl<'a> Case<'a> {
         let mut servers: Vec<_> = self.chain.mcp.iter().flat_map(|route| mcp::judge(self, route)).collect();
 
         // A broken route is a warning while the model has another that works and is not offered this one.
-        let is_offered = self.chain.platforms().any(|(_, platform)| platform.can_browse());
+        let is_offered = self.chain.offers_builtin();
         let builtin_works = is_offered && self.chain.wants_builtin() && !builtin.iter().any(Finding::fails);
         let server_works = self.chain.mcp.iter().any(|route| {
             route.trial.is_some()

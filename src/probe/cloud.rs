@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 use super::http::{Request, Response};
 use super::{Miss, net, random_word};
 use crate::hermes::answers::Provider;
+use crate::hermes::route::credentials;
 use crate::host::deadline::Deadline;
 use crate::host::env::Env;
 
@@ -61,8 +62,7 @@ impl<'a> Vendor<'a> {
             }
             _ => return None,
         };
-        let own_key =
-            || env.get(crate::hermes::route::credentials(&provider.name).first()?).map(str::to_owned);
+        let own_key = || env.get(credentials(&provider.name).first()?).map(str::to_owned);
         let base = provider.base_url.as_deref().unwrap_or(default_base).trim_end_matches('/').to_owned();
         Some(Self {
             api,

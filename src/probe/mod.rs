@@ -10,6 +10,7 @@ mod fence;
 pub mod fixture;
 mod http;
 pub mod launch;
+pub mod launcher;
 pub mod mcp;
 mod mcp_client;
 pub mod net;

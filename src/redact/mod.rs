@@ -15,7 +15,7 @@ use self::names::Names;
 use self::secrets::Secrets;
 pub use self::secrets::is_secret_name;
 use crate::doctor::Facts;
-use crate::report::{Evidence, Finding, Remedy, Report};
+use crate::report::{Evidence, Finding, Hermes, Host, Link, Moment, Remedy, Report};
 
 pub const MASK: &str = "[redacted]";
 /// Long output is cut only here, after its secrets are gone: half a secret would not be recognised.
@@ -114,17 +114,8 @@ fn texts(report: &mut Report) -> Vec<&mut String> {
         preflight: _,
         summary,
         hermes:
-            crate::report::Hermes {
-                version,
-                generation: _,
-                command,
-                home,
-                profile,
-                user,
-                helper_version,
-                browser_version,
-            },
-        host: crate::report::Host { os, arch: _, findings },
+            Hermes { version, generation: _, command, home, profile, user, helper_version, browser_version },
+        host: Host { os, arch: _, findings },
         links,
         timeline,
         next_steps,
@@ -134,14 +125,12 @@ fn texts(report: &mut Report) -> Vec<&mut String> {
     let mut texts = vec![summary, home, profile, user, os];
     texts.extend([version, command, helper_version, browser_version].into_iter().flatten());
     texts.extend(findings.iter_mut().flat_map(finding_texts));
-    for crate::report::Link { id: _, status: _, duration_ms: _, summary, findings } in links {
+    for Link { id: _, status: _, duration_ms: _, summary, findings } in links {
         texts.push(summary);
         texts.extend(findings.iter_mut().flat_map(finding_texts));
     }
     texts.extend(
-        timeline
-            .iter_mut()
-            .flat_map(|crate::report::Moment { at: _, event, source }| source.iter_mut().chain([event])),
+        timeline.iter_mut().flat_map(|Moment { at: _, event, source }| source.iter_mut().chain([event])),
     );
     texts.extend(next_steps.iter_mut().flat_map(remedy_texts));
     texts.extend(settings.iter_mut().chain(log_events).flat_map(evidence_texts));

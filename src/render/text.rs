@@ -6,8 +6,11 @@ use comfy_table::{ColumnConstraint, ContentArrangement, Table, presets};
 use owo_colors::{OwoColorize, Style};
 
 use super::{WIDTH, wrap};
+use crate::catalog::Code;
 use crate::redact::Redacted;
-use crate::report::{Basis, Evidence, Finding, LinkStatus, Outcome, Remedy, Report, Status};
+use crate::report::{
+    BUILTIN, Basis, Evidence, Finding, LinkStatus, Moment, Outcome, Remedy, Report, Status, Step,
+};
 
 /// How much of a finding's evidence shows without `-v`.
 const EVIDENCE_ITEMS: usize = 4;
@@ -63,8 +66,7 @@ impl Page<'_> {
             .version
             .as_ref()
             .map_or_else(|| "Hermes".to_owned(), |version| format!("Hermes {version}"));
-        let is_someone_elses =
-            host.findings.iter().any(|finding| finding.code == crate::catalog::Code::HostAccount);
+        let is_someone_elses = host.findings.iter().any(|finding| finding.code == Code::HostAccount);
         let user = is_someone_elses.then(|| format!("user {}", hermes.user));
         let parts = [
             Some(version),
@@ -122,7 +124,7 @@ impl Page<'_> {
         let all_today = self.report.timeline.iter().all(|moment| moment.at.get(..10) == today);
         let times = if all_today { 11..19 } else { 0..19 };
         let width = times.len();
-        let line = |moment: &crate::report::Moment| {
+        let line = |moment: &Moment| {
             let time = moment.at.get(times.clone()).unwrap_or_default().replace('T', " ");
             format!("  {time}  {:<32}{}", moment.event, moment.source.as_deref().unwrap_or_default())
                 .trim_end()
@@ -142,7 +144,7 @@ impl Page<'_> {
             let cut = (text.lines().count() > lines).then_some("    …\n");
             text.split_inclusive('\n').take(lines).chain(cut).collect::<String>()
         };
-        let step = |step: &crate::report::Step| {
+        let step = |step: &Step| {
             let sign = mark(match step.outcome {
                 Outcome::Passed => LinkStatus::Pass,
                 Outcome::Failed => LinkStatus::Fail,
@@ -203,11 +205,7 @@ impl Page<'_> {
 
     fn remark(&self, finding: &Finding) -> String {
         let sign = mark(finding.status.into());
-        let route = if finding.route == crate::report::BUILTIN {
-            String::new()
-        } else {
-            format!(", {}", finding.route)
-        };
+        let route = if finding.route == BUILTIN { String::new() } else { format!(", {}", finding.route) };
         let basis = if finding.basis == Basis::Inferred { "inferred" } else { "observed" };
         let tag =
             if self.verbose { format!(" [{}, {basis}{route}]", finding.code.name()) } else { String::new() };

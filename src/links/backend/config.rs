@@ -3,6 +3,7 @@
 use crate::catalog::Code;
 use crate::hermes::settings::{Layer, Problem};
 use crate::hermes::yaml::Duplicate;
+use crate::host::files;
 use crate::links::Case;
 use crate::links::finding::{list, nearest};
 use crate::report::{Evidence, Finding, LinkId, Scope, Status};
@@ -58,7 +59,7 @@ fn unusable(case: &Case<'_>, problem: &Problem, hermes_parses: Option<bool>) -> 
                 .remedy(Scope::Diagnosis, "Run the doctor as that user, or with sudo.")
         }
         Problem::Unreadable { path, why } => Code::BackendConfigUnreadable
-            .fail(format!("Hermes cannot read {}.", crate::host::files::name(path)))
+            .fail(format!("Hermes cannot read {}.", files::name(path)))
             .evidence(path.display(), why),
         Problem::Invalid { source, why } if hermes_parses == Some(true) => beyond().evidence(source, why),
         Problem::Invalid { source, why } => {

@@ -40,18 +40,14 @@ fn winner(case: &Case<'_>) -> Finding {
         }
         _ => "No subscription is involved.",
     };
-    let shadowed = route
-        .shadows
-        .iter()
-        .map(Evidence::from)
-        .map(|e| Evidence::new(e.source, format!("{} (shadowed)", e.detail)));
+
     let status = if is_asked { Status::Pass } else { Status::Info };
     (Code::BackendRoute.with(status, format!("The route is {name}{through}. {payment}")))
         .brief(format!("{name}{through} ({place})"))
         .inferred_if(!is_asked)
         .settings(&route.chosen_by)
         .all(route.chosen_by.is_none().then(|| Evidence::new("default", "no setting asks for another route")))
-        .all(shadowed)
+        .shadowing(&route.shadows)
 }
 
 fn unknown_provider(case: &Case<'_>) -> Option<Finding> {
@@ -80,7 +76,7 @@ fn unknown_provider(case: &Case<'_>) -> Option<Finding> {
 /// Hermes answers a cloud's refusal by launching a local browser, and does not tell the model.
 fn unless_fallback(case: &Case<'_>, code: Code, summary: &str) -> Finding {
     let chain = case.chain;
-    let is_offered = chain.platforms().any(|(_, platform)| platform.can_browse());
+    let is_offered = chain.offers_builtin();
     // With its own key, `browser_exec` talks to Browser Use itself, and has nothing to fall back on.
     let is_direct = chain.route.exec_mode
         && matches!(&chain.route.backend, Backend::Cloud(p) if p.name == "browser-use" && p.managed_token.is_none());

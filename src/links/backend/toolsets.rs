@@ -1,7 +1,7 @@
 //! Whether a browser route is switched on where it is needed, and entries that miss their aim.
 
 use crate::catalog::Code;
-use crate::hermes::answers::{Platform, Tools};
+use crate::hermes::answers::{Generation, Platform, Tools};
 use crate::hermes::yaml::{Node, Value};
 use crate::host::script::quote;
 use crate::links::Case;
@@ -23,12 +23,7 @@ pub(super) fn judge(case: &Case<'_>) -> Vec<Finding> {
     if !on.is_empty() {
         let names = list(on.iter().map(|(name, _)| name));
         let offered = |(name, platform): &Named<'_>| {
-            let servers = case
-                .chain
-                .mcp
-                .iter()
-                .filter(|route| route.server.is_on_for(platform))
-                .map(|route| route.server.route());
+            let servers = case.chain.servers_on(platform);
             let offer = list(platform.tools.iter().cloned().chain(servers));
             Evidence::new(
                 source(case, name),
@@ -52,8 +47,7 @@ pub(super) fn judge(case: &Case<'_>) -> Vec<Finding> {
 }
 
 fn has_route(case: &Case<'_>, platform: &Platform) -> bool {
-    platform.on && !lacks_terminal(case, platform)
-        || case.chain.mcp.iter().any(|route| route.server.is_on_for(platform))
+    platform.on && !lacks_terminal(case, platform) || !case.chain.servers_on(platform).is_empty()
 }
 
 fn lacks_terminal(case: &Case<'_>, platform: &Platform) -> bool {
@@ -173,7 +167,7 @@ fn entries(case: &Case<'_>, tools: &Tools) -> Vec<Finding> {
         let key = path.join(".");
         // `hermes config set` writes a list as text, which later releases read back.
         let is_tolerated = node.text().is_some_and(|text| text.starts_with('['))
-            && case.advice.generation != crate::hermes::answers::Generation::Classic;
+            && case.advice.generation != Generation::Classic;
         if !(matches!(node.value, Value::List(_) | Value::Null) || is_tolerated)
             || node.items().iter().any(|item| item.text().is_none())
         {
@@ -208,12 +202,7 @@ fn entries(case: &Case<'_>, tools: &Tools) -> Vec<Finding> {
 
 fn two_stacks(case: &Case<'_>) -> Option<Finding> {
     let routes = |platform: &Platform| -> Vec<String> {
-        let servers = case
-            .chain
-            .mcp
-            .iter()
-            .filter(|route| route.server.is_on_for(platform))
-            .map(|route| route.server.route());
+        let servers = case.chain.servers_on(platform);
         platform.can_browse().then(|| "the built-in tools".to_owned()).into_iter().chain(servers).collect()
     };
     let crowded: Vec<_> = case

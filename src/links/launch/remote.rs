@@ -22,14 +22,11 @@ pub(super) fn judge(case: &Case<'_>, remote: &Remote) -> Vec<Finding> {
         Remote::Camofox(Err(fault)) => Some(camofox(case, fault)),
         Remote::Cloud(found) => cloud(case, found),
     };
-    let shadowed = case
-        .chain
-        .route
-        .shadows
-        .iter()
-        .map(Evidence::from)
-        .map(|e| Evidence::new(e.source, format!("{} (shadowed)", e.detail)));
-    finding.map(|finding| finding.settings(chosen_by).all(shadowed)).into_iter().collect()
+
+    finding
+        .map(|finding| finding.settings(chosen_by).shadowing(&case.chain.route.shadows))
+        .into_iter()
+        .collect()
 }
 
 /// Offers to take the route's setting away, for the address that was simply forgotten.

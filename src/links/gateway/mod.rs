@@ -1,19 +1,19 @@
 //! Link 5: would each running Hermes process give the same answers as a fresh one?
 
-use std::path::PathBuf;
+mod drift;
+mod environment;
 
+use self::drift::{missing_servers, old_code, old_provider};
+use self::environment::{different, differing, other_route};
 use super::Case;
-use super::finding::{count, list};
+use super::finding::count;
 use super::staleness::{Cache, Entry, History, Memory};
 use crate::catalog::Code;
-use crate::doctor::{Chain, McpRoute, View};
+use crate::doctor::{Chain, View};
 use crate::hermes::answers::Generation;
-use crate::hermes::helper::Program;
 use crate::hermes::leftovers::{Leftover, State};
-use crate::hermes::live::{self, Live, Role};
-use crate::hermes::route::Backend;
-use crate::redact::is_secret_name;
-use crate::report::{Evidence, Finding, LinkId, Scope, Status};
+use crate::hermes::live::{Live, Role};
+use crate::report::{Evidence, Finding, Scope, Status};
 
 /// Where one live process stands.
 pub(super) struct Standing<'a> {
@@ -151,18 +151,11 @@ fn process(case: &Case<'_>, standing: &Standing<'_>) -> Vec<Finding> {
         }
     };
     let drifts =
-        [other_route(case, standing), old_provider(standing), old_code(standing)].into_iter().flatten();
-    let drifts = drifts.map(|finding| {
-        if finding.code == Code::GatewayDifferentEnvironment {
-            finding
-        } else {
-            with_restart(case, live, finding)
-        }
-    });
+        old_provider(standing).into_iter().chain(old_code(standing)).chain(missing_servers(standing));
     [finding.inferred().all(story()).all(differing(case, standing.chain))]
         .into_iter()
-        .chain(drifts)
-        .chain(missing_servers(case, standing))
+        .chain(other_route(case, standing))
+        .chain(drifts.map(|finding| with_restart(case, live, finding)))
         .collect()
 }
 
@@ -185,179 +178,6 @@ fn stale(standing: &Standing<'_>, cache: Cache) -> Finding {
             .remedy(Scope::Process, "Send /reload-mcp in any chat, which drops the list. Or restart:");
     }
     finding
-}
-
-/// The variables that could explain a difference, as the caller and the process have them.
-fn differing(case: &Case<'_>, own: &Chain) -> Vec<Evidence> {
-    let (shell, process) = (&case.chain.settings.env, &own.settings.env);
-    let describe = |name: String| {
-        let shown = |value: Option<&str>| {
-            value.map_or("unset".into(), |value| {
-                if is_secret_name(&name) { "set".into() } else { format!("`{value}`") }
-            })
-        };
-        let lacking: Vec<_> = shell
-            .path()
-            .into_iter()
-            .filter(|folder| name == "PATH" && !process.path().contains(folder))
-            .collect();
-        let detail = match &lacking[..] {
-            [] => format!(
-                "{} in the process, {} in this shell",
-                shown(process.raw(&name)),
-                shown(shell.raw(&name))
-            ),
-            folders => {
-                format!("the process's PATH lacks {}", list(folders.iter().map(|folder| folder.display())))
-            }
-        };
-        Evidence::new(name, detail)
-    };
-    let python = |chain: &Chain| chain.install.as_ref().ok().map(|install| install.python.clone());
-    let other_install =
-        python(own).filter(|_| own.install.iter().zip(&case.chain.install).any(|(a, b)| !a.is_same(b)));
-    let install = other_install
-        .map(|python| Evidence::new("install", format!("the process runs {}", python.display())));
-    live::differences(shell, process)
-        .into_iter()
-        .filter(|name| live::bears_on_browsing(name))
-        .map(describe)
-        .chain(install)
-        .collect()
-}
-
-fn different(case: &Case<'_>, standing: &Standing<'_>, cause: &Finding) -> Finding {
-    let (live, advice) = (standing.live, &case.advice);
-    let differences = differing(case, standing.chain);
-    let names = if differences.is_empty() {
-        "environment".to_owned()
-    } else {
-        list(differences.iter().map(|evidence| &evidence.source))
-    };
-    let summary = format!(
-        "{} has a different {names}, so a restart alone will not help. As it sees things: {}",
-        title(live),
-        cause.summary
-    );
-    let finding = (Code::GatewayDifferentEnvironment
-        .fail(summary)
-        .brief(format!("pid {} has a different {names}", live.process.pid)))
-    .all(differences)
-    .all(cause.evidence.clone());
-
-    let (shell, is_on_disk) = (case.chain, standing.chain.route.backend == case.chain.route.backend);
-    let mend = match (cause.code.link(), &shell.browser.launched, &shell.helper.winner) {
-        (Some(LinkId::Browser), Some(browser), _)
-            if is_on_disk && cause.code != Code::BrowserMissingLibrary =>
-        {
-            vec![advice.name_browser(&browser.path)]
-        }
-        (Some(LinkId::Helper), _, Some(Program::Installed(helper))) => {
-            let folders = [Some(helper.path.clone()), shell.helper.node.clone()]
-                .into_iter()
-                .flatten()
-                .filter_map(|program| program.parent().map(PathBuf::from));
-            let mut path: Vec<_> =
-                folders.filter(|folder| !standing.chain.settings.env.path().contains(folder)).collect();
-            path.dedup();
-            path.extend(standing.chain.settings.env.path());
-            std::env::join_paths(path).map(|path| advice.set_variable("PATH", path)).into_iter().collect()
-        }
-        _ => Vec::new(),
-    };
-    let finding = if mend.is_empty() {
-        finding
-    } else {
-        finding
-            .remedy(Scope::Config, "Put the setting in .env, which every Hermes process reads, and restart.")
-            .run(mend)
-    };
-    finding.run((live.role == Role::Gateway).then(|| advice.restart_gateway(&live.profile)))
-}
-
-/// Both work, but not on the same browser.
-fn other_route(case: &Case<'_>, standing: &Standing<'_>) -> Option<Finding> {
-    let (own, fresh) = (&standing.chain.route, &case.chain.route);
-    let summary = format!(
-        "{} uses {}, and this shell {}.",
-        title(standing.live),
-        own.backend.name(),
-        fresh.backend.name()
-    );
-    (own.backend.name() != fresh.backend.name())
-        .then(|| Code::GatewayDifferentEnvironment.warn(summary).all(differing(case, standing.chain)))
-}
-
-fn old_provider(standing: &Standing<'_>) -> Option<Finding> {
-    let (used, source) = standing.history.earlier_provider()?;
-    let now = match &standing.chain.route.backend {
-        Backend::Cloud(provider) => &provider.name,
-        Backend::Chromium | Backend::Lightpanda => "local",
-        Backend::Cdp(_) | Backend::Camofox(_) => return None,
-    };
-    let summary = format!(
-        "{} last browsed with {used}. The config now says {now}, and a process keeps its provider.",
-        title(standing.live)
-    );
-    (used != now).then(|| {
-        Code::GatewayStaleProvider
-            .warn(summary)
-            .inferred()
-            .evidence(source, format!("created a {used} session"))
-    })
-}
-
-/// Servers that a fresh process would start, and that this one is not running.
-fn missing_servers(case: &Case<'_>, standing: &Standing<'_>) -> Vec<Finding> {
-    let Standing { live, chain, .. } = standing;
-    let served: Vec<_> = chain
-        .platforms()
-        .filter(|(name, _)| live.platforms.contains(name))
-        .map(|(_, platform)| platform)
-        .collect();
-    // Later releases, and entries with a lifetime, start and stop servers as they are needed.
-    let is_permanent = |route: &&McpRoute| {
-        let recycles = ["idle_timeout_seconds", "max_lifetime_seconds"]
-            .iter()
-            .any(|key| route.server.entry.get(key).is_some());
-        chain.generation() == Generation::Classic
-            && !recycles
-            && served.iter().any(|platform| route.server.is_on_for(platform))
-    };
-    let is_absent = |route: &&McpRoute| {
-        let launch = route.launch.as_ref().ok().filter(|launch| launch.url.is_none());
-        launch.is_some_and(|launch| !live.descendants.iter().any(|line| route.server.is_run_by(line, launch)))
-    };
-    let status =
-        if served.iter().any(|platform| platform.can_browse()) { Status::Warn } else { Status::Fail };
-    let finding = |route: &McpRoute| {
-        let name = &route.server.name;
-        let finding = (Code::GatewayMcpNotRunning
-            .with(status, format!("{} is not running the MCP server {name}.", title(live))))
-        .brief(format!("pid {} has not started {name}", live.process.pid))
-        .evidence(format!("pid {}", live.process.pid), "none of its child processes is that server");
-        Finding { route: route.server.route(), ..with_restart(case, live, finding.inferred()) }
-    };
-    chain.mcp.iter().filter(is_permanent).filter(is_absent).map(finding).collect()
-}
-
-fn old_code(standing: &Standing<'_>) -> Option<Finding> {
-    let Standing { live, chain, .. } = standing;
-    let finding =
-        Code::GatewayCodeUpdated.warn(format!("{} is older than the Hermes code on disk.", title(live)));
-    match (&live.record.code_sha, &chain.commit) {
-        (Some(running), Some(on_disk)) => (!on_disk.starts_with(running)).then(|| {
-            finding.evidence(
-                "gateway_state.json",
-                format!("runs {running:.10}; the checkout is at {on_disk:.10}"),
-            )
-        }),
-        _ => chain.code_changed.filter(|&changed| changed > live.process.started).map(|changed| {
-            finding
-                .inferred()
-                .evidence("Hermes's files", format!("changed at {}", changed.strftime("%F %T UTC")))
-        }),
-    }
 }
 
 fn absent(case: &Case<'_>) -> Option<Finding> {

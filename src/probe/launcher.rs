@@ -1,0 +1,309 @@
+//! Link 4 for the built-in route: reach the far end, then load a page through Hermes's own tools.
+
+use std::path::Path;
+use std::time::Instant;
+
+use serde_json::json;
+
+use super::camofox::Camofox;
+use super::cdp::{Cdp, Page};
+use super::cloud::Vendor;
+use super::driver::{Driver, Plan};
+use super::fixture::Fixture;
+use super::launch::{Cloud, Launch, Remote, Visit, switch};
+use super::{Miss, dialogs, endpoint, ensure, fence, net, workflow};
+use crate::hermes::answers::{Generation, Provider};
+use crate::hermes::helper;
+use crate::hermes::probe::{Failure, Probe};
+use crate::hermes::route::{Backend, Route};
+use crate::host::child;
+use crate::host::deadline::Deadline;
+use crate::host::env::Env;
+use crate::host::files;
+use crate::host::os::Process;
+use crate::host::workspace::Workspace;
+use crate::options::Options;
+
+/// Chromium's background traffic all goes to `.com` hosts. A broader rule would need a comma,
+/// where the helper splits its arguments.
+const SILENCE: &str = "--host-resolver-rules=MAP *.com ~NOTFOUND";
+
+#[derive(Clone, Copy)]
+pub struct Launcher<'a> {
+    pub route: &'a Route,
+    pub generation: Generation,
+    pub env: &'a Env,
+    pub helper_options: &'a helper::Options,
+    pub options: &'a Options,
+    pub fixture: &'a Fixture,
+    pub workspace: &'a Workspace,
+    pub deadline: Deadline,
+}
+
+/// A fresh Hermes to drive; `None` when no browser is to be used.
+pub type Hermes = Option<Result<Probe, Failure>>;
+
+impl Launcher<'_> {
+    pub fn launch(self, hermes: Hermes) -> Launch {
+        match &self.route.backend {
+            Backend::Chromium | Backend::Lightpanda => {
+                Launch { remote: None, visit: hermes.map(|hermes| self.local(hermes)) }
+            }
+            Backend::Cdp(url) => self.cdp(url, hermes),
+            Backend::Camofox(url) => self.camofox(url, hermes),
+            Backend::Cloud(provider) => self.cloud(provider, hermes),
+        }
+    }
+
+    fn local(self, hermes: Result<Probe, Failure>) -> Result<Visit, String> {
+        if let Some(setting) = &self.helper_options.elsewhere {
+            return Err(format!(
+                "{} ({}) sends the helper to a browser or a session of yours",
+                setting.name, setting.source
+            ));
+        }
+        let silenced = self.options.url.is_none() && self.route.backend != Backend::Lightpanda;
+        let plan = Plan {
+            private_profile: self.helper_options.profile.is_some(),
+            helper_args: self.helper_options.file_args.clone(),
+            extra_switches: silenced.then(|| SILENCE.to_owned()).into_iter().collect(),
+            ..Plan::default()
+        };
+        let (mut driver, mut visit) = self.load(hermes, plan, true)?;
+        let mut devtools = None;
+        if visit.loaded.is_ok() {
+            visit.command_line = self.command_line(&driver.probe.folder);
+            devtools = switch(&visit.command_line, "--user-data-dir=")
+                .and_then(|profile| devtools_url(profile.as_ref()));
+            visit.product =
+                devtools.as_ref().and_then(|url| Cdp::connect(url, self.deadline).ok()?.product().ok());
+            let proxy = switch(&visit.command_line, "--proxy-server=");
+            visit.proxy = proxy.map(|proxy| (proxy.to_owned(), net::knock(proxy, self.deadline)));
+        }
+        self.go_on(&mut driver, &mut visit, true, devtools.as_deref(), None);
+        Ok(visit)
+    }
+
+    fn cdp(self, url: &str, hermes: Hermes) -> Launch {
+        let mut env = self.env.clone();
+        if self.generation != Generation::Classic {
+            env.set(
+                "no_proxy",
+                format!(
+                    "127.0.0.1,localhost,{}",
+                    env.get("no_proxy").or(env.get("NO_PROXY")).unwrap_or_default()
+                ),
+            );
+        }
+        match endpoint::reach(url, &env, self.options.allow_paid, self.deadline) {
+            Err(fault) => Launch { remote: Some(Remote::Cdp(Err(fault))), visit: None },
+            Ok((endpoint, cdp)) => {
+                let visit = hermes.map(|hermes| self.shared_browser(&endpoint.socket_url, cdp, hermes));
+                Launch { remote: Some(Remote::Cdp(Ok(endpoint))), visit }
+            }
+        }
+    }
+
+    /// Uses a browser that may hold the user's tabs.
+    fn shared_browser(
+        self,
+        url: &str,
+        mut cdp: Cdp,
+        hermes: Result<Probe, Failure>,
+    ) -> Result<Visit, String> {
+        let page = cdp
+            .open_page()
+            .map_err(|miss| format!("the endpoint gives no private browser context ({miss})"))?;
+        // Loopback may still be a container's published port, so the browser is asked.
+        let is_near = url.parse().is_ok_and(|url| net::is_loopback(&url))
+            && cdp
+                .navigate(&page, &self.fixture.url("inner"))
+                .and_then(|()| cdp.await_text(&page.session, &self.fixture.marker))
+                .is_ok();
+        let is_fenced = !self.each_connection_is_alone(url, &page);
+        let cdp_url = if is_fenced {
+            fence::erect(url, &page).map_err(|error| error.to_string())?
+        } else {
+            url.to_owned()
+        };
+
+        let (mut driver, mut visit) = self.load(
+            hermes,
+            Plan { cdp_url: Some(cdp_url), needs_network: !is_fenced, ..Plan::default() },
+            is_near,
+        )?;
+        self.go_on(
+            &mut driver,
+            &mut visit,
+            is_near,
+            Some(url),
+            (is_fenced && is_near).then_some((&mut cdp, &page)),
+        );
+        let _ = cdp.call(None, "Target.disposeBrowserContext", json!({"browserContextId": page.context}));
+        Ok(visit)
+    }
+
+    /// Lightpanda and pooled services give every connection an empty browser, which needs no fence.
+    fn each_connection_is_alone(self, url: &str, page: &Page) -> bool {
+        let listing = Cdp::connect(url, self.deadline)
+            .and_then(|mut other| other.call(None, "Target.getTargets", json!({})));
+        let is_blank = |target: &serde_json::Value| {
+            target["targetId"] != page.target && (target["type"] != "page" || target["url"] == "about:blank")
+        };
+        listing.is_ok_and(|listing| {
+            listing["targetInfos"].as_array().is_some_and(|targets| targets.iter().all(is_blank))
+        })
+    }
+
+    fn camofox(self, url: &str, hermes: Hermes) -> Launch {
+        let opened = Camofox::reach(url, self.env, self.deadline).and_then(|mut server| {
+            hermes.as_ref().map_or(Ok(()), |_| server.open_tab(self.deadline))?;
+            Ok(server)
+        });
+        let visit = opened.as_ref().ok().zip(hermes).map(|(server, hermes)| {
+            let plan =
+                Plan { camofox_user: Some(server.user.clone()), needs_network: true, ..Plan::default() };
+            let (mut driver, mut visit) = self.load(hermes, plan, true)?;
+            // It takes only http pages, and in a container it cannot reach the doctor's.
+            if matches!(visit.loaded, Err(Miss::Failed(_))) {
+                let own_page = visit.loaded.as_ref().err().map(Miss::to_string).unwrap_or_default();
+                let url = self.options.url.as_ref().ok_or(format!(
+                    "Camofox opened a tab, but not the doctor's loopback page ({own_page})"
+                ))?;
+                visit.loaded = driver.open_users(url);
+                visit.users_page = Some(visit.loaded.clone());
+                return Ok(visit);
+            }
+            self.go_on(&mut driver, &mut visit, true, None, None);
+            Ok(visit)
+        });
+        Launch { remote: Some(Remote::Camofox(opened.map(drop))), visit }
+    }
+
+    fn cloud(self, provider: &Provider, hermes: Hermes) -> Launch {
+        let vendor = Vendor::of(provider, self.env).filter(|_| provider.available);
+        let mut cloud = Cloud {
+            check: vendor.as_ref().and_then(|vendor| vendor.check(self.deadline)),
+            ..Cloud::default()
+        };
+        let visit = hermes.and_then(|hermes| {
+            let vendor = match vendor {
+                _ if !provider.available || cloud.refusal().is_some() => return Some(self.local(hermes)),
+                Some(vendor) if self.options.allow_paid && hermes.is_ok() && !self.deadline.passed() => {
+                    vendor
+                }
+                _ => return None,
+            };
+            let session = match vendor.open(self.deadline) {
+                Ok(session) => session,
+                Err(refusal) => {
+                    cloud.refused_session = Some(refusal);
+                    return Some(self.local(hermes));
+                }
+            };
+            let plan =
+                Plan { cdp_url: Some(session.cdp_url.clone()), needs_network: true, ..Plan::default() };
+            let visit = self.load(hermes, plan, false).map(|(mut driver, mut visit)| {
+                self.go_on(&mut driver, &mut visit, false, None, None);
+                visit
+            });
+            cloud.release = Some(vendor.release(&session));
+            Some(visit)
+        });
+        Launch { remote: Some(Remote::Cloud(cloud)), visit }
+    }
+
+    /// Loads the marker page: from loopback if the browser `is_near`, and otherwise inline.
+    fn load(
+        self,
+        hermes: Result<Probe, Failure>,
+        mut plan: Plan,
+        is_near: bool,
+    ) -> Result<(Driver, Visit), String> {
+        plan.needs_network |= self.options.url.is_some();
+        let probe = hermes.map_err(|failure| failure.to_string())?;
+        let mut driver = Driver::prepare(probe, &plan, self.route.exec_mode, self.deadline)?;
+        let url = if is_near { self.fixture.url("load") } else { self.fixture.inline_url() };
+
+        driver.deadline = self.deadline.within(self.options.launch_limit());
+        let started = Instant::now();
+        let loaded = driver.open(&url).and_then(|text| {
+            ensure(text.contains(&self.fixture.marker), "the page opened, but its text did not come back")
+        });
+        driver.deadline = self.deadline;
+        let visit = Visit {
+            helper_args: driver.probe.helper_args.clone(),
+            engine_fallback: driver.fallback.clone(),
+            ..Visit::new(loaded, started.elapsed())
+        };
+        Ok((driver, visit))
+    }
+
+    /// What follows a loaded page: the drills, and then the user's own page.
+    fn go_on(
+        self,
+        driver: &mut Driver,
+        visit: &mut Visit,
+        is_near: bool,
+        devtools: Option<&str>,
+        fenced: Option<(&mut Cdp, &Page)>,
+    ) {
+        if visit.loaded.is_err() {
+            return;
+        }
+        if self.options.deep {
+            let drills = &mut visit.drills;
+            drills.workflow = if is_near { workflow::drill(driver, self.fixture) } else { Vec::new() };
+            drills.supervisor =
+                fenced.map(|(cdp, page)| dialogs::supervisor_drill(driver, cdp, page, self.fixture));
+        }
+        if let Some(url) = &self.options.url {
+            driver.deadline = self.deadline.within(self.options.launch_limit());
+            visit.users_page = Some(driver.open_users(url));
+        }
+        // Last, because the helper may turn its attention to the drill's page.
+        if let Some(url) = devtools.filter(|_| self.options.deep) {
+            visit.drills.browser =
+                dialogs::browser_drill(url, self.fixture, dialogs::PATIENCE, self.deadline);
+        }
+    }
+
+    /// The arguments of the browser whose profile is in `folder`.
+    fn command_line(self, folder: &Path) -> Vec<String> {
+        let is_main = |switches: &Vec<String>| {
+            let profile = switch(switches, "--user-data-dir=");
+            profile.is_some_and(|profile| Path::new(profile).starts_with(folder))
+                && switch(switches, "--type=").is_none()
+        };
+        // A wrapper script that does not `exec` comes before the browser that it started.
+        self.workspace.processes().iter().map(Process::switches).rfind(is_main).unwrap_or_default()
+    }
+
+    /// Runs the helper as a person would in a terminal, without what Hermes adds.
+    pub fn bare_helper(self, helper: &[String], env: &Env) -> Option<Result<(), String>> {
+        let folder = self.workspace.folder().ok()?;
+        let (program, args) = helper.split_first().filter(|_| self.helper_options.elsewhere.is_none())?;
+        let own_args = self
+            .helper_options
+            .file_args
+            .split([',', '\n'])
+            .filter(|word| !word.is_empty() && !word.contains("--user-data-dir"));
+        let mut command = self.workspace.command(program, env);
+        command.args(args).args(["--session", "bare", "--json", "open", "about:blank"]);
+        command.env("AGENT_BROWSER_ARGS", own_args.chain([SILENCE]).collect::<Vec<_>>().join(","));
+        command.envs(["AGENT_BROWSER_SOCKET_DIR", "TMPDIR"].map(|name| (name, &folder)));
+        command.env("AGENT_BROWSER_PROFILE", folder.join("profile")).env_remove("AGENT_BROWSER_SESSION_NAME");
+        command.env("AGENT_BROWSER_IDLE_TIMEOUT_MS", "60000");
+        let output = child::run(&mut command, self.deadline.within(self.options.launch_limit()));
+        let error = serde_json::from_str::<serde_json::Value>(&output.stdout)
+            .ok()
+            .and_then(|reply| reply["error"].as_str().map(str::to_owned));
+        Some(if output.succeeded() { Ok(()) } else { Err(error.unwrap_or_else(|| output.to_string())) })
+    }
+}
+
+fn devtools_url(profile: &Path) -> Option<String> {
+    let text = files::text(profile.join("DevToolsActivePort"))?;
+    let (port, path) = text.trim().split_once('\n')?;
+    Some(format!("ws://127.0.0.1:{port}{path}"))
+}
