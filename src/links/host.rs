@@ -140,9 +140,9 @@ fn user_namespaces(case: &Case<'_>) -> Option<Finding> {
         UserNamespaces::Allowed => Code::HostUserNamespaces
             .pass("User namespaces work.")
             .evidence("test", "every step of Chromium's succeeded"),
-        UserNamespaces::Denied(step) => Code::HostUserNamespaces
-            .info("User namespaces are refused to programs without a profile.")
-            .evidence("test", step),
+        UserNamespaces::Denied(step) => {
+            Code::HostUserNamespaces.info("User namespaces are refused.").evidence("test", step)
+        }
         UserNamespaces::Untested => return None,
     };
     Some(finding.all(setuid))

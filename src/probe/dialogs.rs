@@ -12,7 +12,7 @@ use super::{Miss, ensure, step};
 use crate::host::deadline::Deadline;
 use crate::report::Step;
 
-pub const PATIENCE: Duration = Duration::from_secs(3);
+pub const PATIENCE: Duration = Duration::from_secs(5);
 const ANSWER: &str = "from the doctor";
 
 /// What the browser behind `url` can do, tried in a context of the doctor's own.

@@ -29,6 +29,8 @@ pub struct Cloud {
     pub check: Option<Reply>,
     /// The vendor's refusal to open a session. After any refusal, the visit is to the local fallback.
     pub refused_session: Option<Reply>,
+    /// The paid session's address, which is a credential.
+    pub session_url: Option<String>,
     pub release: Option<Reply>,
 }
 
@@ -55,6 +57,8 @@ pub struct Drills {
     pub workflow: Vec<Step>,
     pub browser: Vec<Step>,
     pub supervisor: Option<Supervision>,
+    /// Whether the run's time ended first, in which case a failed step proves nothing.
+    pub cut_short: bool,
 }
 
 impl Launch {

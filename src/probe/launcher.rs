@@ -208,6 +208,7 @@ impl Launcher<'_> {
                 visit
             });
             cloud.release = Some(vendor.release(&session));
+            cloud.session_url = Some(session.cdp_url);
             Some(visit)
         });
         Launch { remote: Some(Remote::Cloud(cloud)), visit }
@@ -266,6 +267,7 @@ impl Launcher<'_> {
             visit.drills.browser =
                 dialogs::browser_drill(url, self.fixture, dialogs::PATIENCE, self.deadline);
         }
+        visit.drills.cut_short = self.deadline.passed();
     }
 
     /// The arguments of the browser whose profile is in `folder`.

@@ -9,7 +9,7 @@ use crate::host::files;
 use crate::report::Step;
 
 /// How long a page gets to show an effect.
-const SETTLE: Duration = Duration::from_millis(1500);
+const SETTLE: Duration = Duration::from_secs(3);
 
 /// Starts from the marker page, which is where going back should lead.
 pub fn drill(driver: &mut Driver, fixture: &Fixture) -> Vec<Step> {

@@ -9,7 +9,8 @@ use crate::probe::net;
 
 /// Names that say nothing about anyone, and that the report's own words would collide with.
 const IMPERSONAL: [&str; 5] = ["root", "hermes", "localhost", "user", "default"];
-const VENDORS: [&str; 4] = ["browserbase.com", "browser-use.com", "firecrawl.dev", "nousresearch.com"];
+const VENDORS: [&str; 5] =
+    ["googlesource.com", "browserbase.com", "browser-use.com", "firecrawl.dev", "nousresearch.com"];
 
 /// The placeholders are plain words, so that they mean nothing to Markdown or to a shell.
 #[derive(Debug, Clone, Default)]

@@ -8,6 +8,7 @@ use serde_json::Value;
 use super::{MASK, printable};
 use crate::doctor::{Chain, Facts, View};
 use crate::hermes::yaml::Node;
+use crate::probe::launch::{Cloud, Remote};
 
 /// Anything shorter would be found inside ordinary words.
 const SHORTEST: usize = 4;
@@ -101,6 +102,9 @@ impl Secrets {
             .flat_map(|answers| &answers.provider)
             .flat_map(|provider| &provider.managed_token)
             .for_each(|token| self.add(token));
+        if let Some(Remote::Cloud(Cloud { session_url: Some(url), .. })) = &chain.launch.remote {
+            self.url(url);
+        }
         for launch in chain.mcp.iter().flat_map(|route| &route.launch) {
             launch.env.iter().chain(&launch.headers).for_each(|(name, value)| self.entry(name, value));
             self.words(launch.args.iter().chain(&launch.url).map(String::as_str));
@@ -145,6 +149,13 @@ impl Secrets {
             match word.split_once('=').filter(|(name, _)| !name.contains("://")) {
                 _ if follows_flag && !word.starts_with('-') => self.add(word),
                 Some((name, value)) if is_secret_name(name) => self.add(value),
+                // A proxy may be given without its scheme.
+                _ if word
+                    .split_once('@')
+                    .is_some_and(|(login, _)| login.contains(':') && !login.contains('/')) =>
+                {
+                    self.url(&format!("http://{word}"))
+                }
                 _ if word.contains("://") => self.url(
                     word.split_once('=')
                         .filter(|(name, _)| !name.contains("://"))

@@ -91,6 +91,13 @@ fn a_key_under_an_innocent_name_is_hidden_and_ordinary_values_are_not() {
 }
 
 #[test]
+fn a_proxy_without_a_scheme_loses_its_password() {
+    let mut facts = healthy();
+    facts.files("", "HTTP_PROXY=me:plum@proxy:3128");
+    assert_eq!(Secrets::learn(&facts).remove("me:plum@proxy:3128"), "me:[redacted]@proxy:3128");
+}
+
+#[test]
 fn a_ticket_names_nobody() {
     let mut facts = healthy();
     facts

@@ -6,7 +6,7 @@ use crate::hermes::route::Backend;
 use crate::links::Case;
 use crate::links::finding::list;
 use crate::probe::launch::Drills;
-use crate::report::{Evidence, Finding, Outcome, Status, Step};
+use crate::report::{Evidence, Finding, Outcome, Scope, Status, Step};
 
 const CDP_TOOLS: [&str; 2] = ["browser_cdp", "browser_dialog"];
 
@@ -40,6 +40,13 @@ pub(super) fn judge(case: &Case<'_>, drills: &Drills) -> Vec<Finding> {
         drill(Code::LaunchSupervisorDrill, "supervisor's drill", supervised, Status::Warn, unsupervised),
         offered(case),
     ];
+    for finding in findings.iter_mut().filter(|finding| drills.cut_short && finding.status > Status::Pass) {
+        let unfinished = finding.code.unknown("The run's time ended during the drills.");
+        let unfinished = unfinished
+            .all(finding.evidence.clone())
+            .remedy(Scope::Diagnosis, "Allow more time with --timeout.");
+        *finding = Finding { steps: finding.steps.clone(), ..unfinished };
+    }
     findings.extend(drills.supervisor.iter().filter(|supervision| supervision.frame_lacks_url).map(|_| {
         Code::LaunchHermesDefect
             .info("Hermes's supervisor lists out-of-process frames without their address. That is a defect in Hermes, not in your config.")

@@ -14,7 +14,8 @@ use crate::host::executable::Fault;
 use crate::links::advice::Advice;
 use crate::links::judge;
 use crate::probe::Miss;
-use crate::report::{Basis, LinkId, Status, Verdict};
+use crate::probe::launch::Drills;
+use crate::report::{Basis, LinkId, Outcome, Status, Step, Verdict};
 
 fn changed(change: impl FnOnce(&mut Facts)) -> Facts {
     let mut facts = healthy();
@@ -88,6 +89,18 @@ fn a_short_wait_is_no_proof_of_a_hang() {
         facts.finding(Code::LaunchTimedOut).unwrap().status
     };
     assert_eq!([status(3), status(20)], [Status::Unknown, Status::Fail]);
+}
+
+#[test]
+fn a_drill_that_ran_out_of_time_is_unknown() {
+    let verdict = |cut_short| {
+        let workflow = vec![Step { name: "back".into(), outcome: Outcome::Failed, detail: None }];
+        judge(&changed(|f| {
+            (f.options.deep, f.visit().drills) = (true, Drills { workflow, cut_short, ..Drills::default() })
+        }))
+        .verdict
+    };
+    assert_eq!([verdict(false), verdict(true)], [Verdict::Fail, Verdict::Unknown]);
 }
 
 #[test]
