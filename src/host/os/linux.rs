@@ -40,7 +40,8 @@ pub fn processes() -> Vec<Process> {
                 .split_terminator('\0')
                 .map(str::to_owned)
                 .collect(),
-            started: booted + Duration::from_millis(stat.starttime * 1000 / procfs::ticks_per_second()),
+            // Rounded up, so that a file made just before the start never looks newer than the process.
+            started: booted + Duration::from_millis((stat.starttime + 1) * 1000 / procfs::ticks_per_second()),
             start_stamp: stat.starttime,
             memory: stat.rss * procfs::page_size(),
         })
