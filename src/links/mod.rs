@@ -21,6 +21,7 @@ use self::advice::Advice;
 pub use self::finding::nearest;
 use self::finding::soften;
 use crate::doctor::{Chain, Facts};
+use crate::hermes::answers::Platform;
 use crate::report::{BUILTIN, Finding, LinkId, Report, Status};
 
 pub fn judge(facts: &Facts) -> Report {
@@ -46,6 +47,16 @@ impl<'a> Case<'a> {
         Self { facts, chain, advice: Advice::new(&facts.subject, &facts.system, chain) }
     }
 
+    /// Whether `platform` is among those of which at least one must be able to browse.
+    fn needs(&self, platform: &String) -> bool {
+        let Facts { options, census, .. } = self.facts;
+        let is_serving = (census.gateway().is_some() || options.preflight) && !census.platforms.is_empty();
+        match &options.platform {
+            Some(named) => named == platform,
+            None => !is_serving || census.platforms.contains(platform),
+        }
+    }
+
     /// Links 1 to 4, on every route.
     fn fresh_findings(&self) -> Vec<Finding> {
         let mut findings = backend::judge(self);
@@ -58,10 +69,13 @@ impl<'a> Case<'a> {
         let mut servers: Vec<_> = self.chain.mcp.iter().flat_map(|route| mcp::judge(self, route)).collect();
 
         // A broken route is a warning while the model has another that works and is not offered this one.
-        let is_offered = self.chain.offers_builtin();
-        let builtin_works = is_offered && self.chain.wants_builtin() && !builtin.iter().any(Finding::fails);
+        let needed =
+            || self.chain.platforms().filter(|(name, _)| self.needs(name)).map(|(_, platform)| platform);
+        let is_offered = needed().any(Platform::can_browse);
+        let builtin_works = is_offered && !builtin.iter().any(Finding::fails);
         let server_works = self.chain.mcp.iter().any(|route| {
             route.trial.is_some()
+                && needed().any(|platform| route.server.is_on_for(platform))
                 && !servers
                     .iter()
                     .any(|finding| finding.status > Status::Warn && finding.route == route.server.route())

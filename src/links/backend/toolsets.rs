@@ -14,10 +14,9 @@ pub(super) fn judge(case: &Case<'_>) -> Vec<Finding> {
     let Ok(tools) = &case.chain.tools else { return Vec::new() };
     let (on, off): (Vec<Named<'_>>, Vec<_>) =
         tools.platforms.iter().partition(|(_, platform)| has_route(case, platform));
-    let needed = needed(case, tools);
-    let is_broken = !on.iter().any(|(name, _)| needed.contains(name));
+    let is_broken = !on.iter().any(|(name, _)| case.needs(name));
     let (culprits, bystanders): (Vec<_>, Vec<_>) =
-        off.into_iter().partition(|(name, _)| is_broken && needed.contains(name));
+        off.into_iter().partition(|(name, _)| is_broken && case.needs(name));
 
     let mut findings = Vec::new();
     if !on.is_empty() {
@@ -52,17 +51,6 @@ fn has_route(case: &Case<'_>, platform: &Platform) -> bool {
 
 fn lacks_terminal(case: &Case<'_>, platform: &Platform) -> bool {
     platform.on && case.chain.route.exec_mode && !platform.has_terminal && !platform.can_browse()
-}
-
-/// The platforms of which at least one must have a route.
-fn needed<'a>(case: &Case<'a>, tools: &'a Tools) -> Vec<&'a String> {
-    let (options, census) = (&case.facts.options, &case.facts.census);
-    let is_serving = (census.gateway().is_some() || options.preflight) && !census.platforms.is_empty();
-    match &options.platform {
-        Some(platform) => vec![platform],
-        None if is_serving => census.platforms.iter().collect(),
-        None => tools.platforms.keys().collect(),
-    }
 }
 
 fn source(case: &Case<'_>, platform: &str) -> String {

@@ -121,6 +121,11 @@ fn a_broken_server_is_a_warning_only_while_another_route_works() {
     assert_eq!(judge(&facts).verdict, Verdict::Fail);
     facts.platforms(|platform| (platform.on, platform.tools) = (true, vec!["browser_navigate".into()]));
     assert_eq!(judge(&facts).verdict, Verdict::Warn);
+
+    // The terminal's route is no help to the one platform that the gateway serves.
+    let irc = Platform { toolsets: vec!["pages".into()], ..Platform::default() };
+    facts.gateway().chain.tools.as_mut().unwrap().platforms.insert("irc".into(), irc);
+    assert_eq!(judge(&facts).verdict, Verdict::Fail);
 }
 
 #[test]
