@@ -96,7 +96,8 @@ impl Profile {
                 Vec::new(),
             );
         } else {
-            let title = "Hermes keeps passing --no-sandbox unless AGENT_BROWSER_ARGS is set. Set it, and restart the gateway:";
+            let title = "Hermes keeps passing --no-sandbox unless AGENT_BROWSER_ARGS is set. \
+                         Set it, and restart the gateway:";
             section(title, vec![advice.keep_sandbox()]);
         }
         let undo = [format!("apparmor_parser -R {FILE}"), format!("rm {FILE}")]
@@ -108,7 +109,17 @@ impl Profile {
             .map(|note| format!("# {}", printable(note).replace('\n', " ")).trim_end().to_owned())
             .collect();
         format!(
-            "{}\n\nabi <abi/4.0>,\ninclude <tunables/global>\n\nprofile {NAME} \"{}\" flags=(unconfined) {{\n  userns,\n\n  include if exists <local/{NAME}>\n}}\n",
+            r#"{}
+
+abi <abi/4.0>,
+include <tunables/global>
+
+profile {NAME} "{}" flags=(unconfined) {{
+  userns,
+
+  include if exists <local/{NAME}>
+}}
+"#,
             comments.join("\n"),
             literal(&self.binary.to_string_lossy()),
         )

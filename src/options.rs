@@ -50,7 +50,8 @@ pub struct Options {
     #[arg(long, value_name = "ID", value_parser = clap::builder::NonEmptyStringValueParser::new())]
     pub session: Option<String>,
     /// The limit for the whole run; a launch gets half of it
-    #[arg(long, value_name = "SECONDS", default_value = DEFAULT_TIMEOUT.as_secs().to_string(), value_parser = seconds)]
+    #[arg(long, value_name = "SECONDS", value_parser = seconds)]
+    #[arg(default_value = DEFAULT_TIMEOUT.as_secs().to_string())]
     pub timeout: Duration,
     #[command(flatten)]
     pub target: Target,

@@ -156,7 +156,14 @@ macro_rules! words {
     };
 }
 
-words!(LinkId { Backend = "backend", Helper = "helper", Browser = "browser", Launch = "launch", Gateway = "gateway", Conversation = "conversation" });
+words!(LinkId {
+    Backend = "backend",
+    Helper = "helper",
+    Browser = "browser",
+    Launch = "launch",
+    Gateway = "gateway",
+    Conversation = "conversation",
+});
 words!(Verdict { Pass = "pass", Warn = "warn", Unknown = "unknown", Fail = "fail" });
 words!(
     /// From the least to the most serious.
@@ -164,7 +171,14 @@ words!(
 );
 words!(
     /// `blocked`: an earlier link must be mended first. `skip`: the link does not apply.
-    LinkStatus { Skip = "skip", Blocked = "blocked", Pass = "pass", Warn = "warn", Unknown = "unknown", Fail = "fail" }
+    LinkStatus {
+        Skip = "skip",
+        Blocked = "blocked",
+        Pass = "pass",
+        Warn = "warn",
+        Unknown = "unknown",
+        Fail = "fail",
+    }
 );
 words!(Basis { Observed = "observed", Inferred = "inferred" });
 words!(Outcome { Passed = "passed", Failed = "failed", Unsupported = "unsupported" });

@@ -1,5 +1,6 @@
 //! The facts of links 1 to 4, for one install in one environment.
 
+use std::sync::OnceLock;
 use std::thread;
 use std::time::Duration;
 
@@ -73,6 +74,33 @@ pub struct McpRoute {
 }
 
 impl Chain {
+    /// A chain of which nothing is known yet but these.
+    pub fn blank(
+        install: Result<Install, NoInstall>,
+        settings: Settings,
+        answers: Result<Answers, Failure>,
+    ) -> Self {
+        Self {
+            reach: Reach::Pages,
+            install,
+            settings,
+            answers,
+            tools: Err(Failure::NoInstall),
+            spawns: Vec::new(),
+            code_changed: None,
+            commit: None,
+            route: Route::default(),
+            helper_options: helper::Options::default(),
+            helper: Helper::default(),
+            browser: Browser::default(),
+            profile_holder: None,
+            launch: Launch::default(),
+            bare_helper: None,
+            mcp: Vec::new(),
+            times: [Duration::ZERO; 4],
+        }
+    }
+
     pub fn generation(&self) -> Generation {
         self.answers.as_ref().map(|answers| answers.generation).unwrap_or_default()
     }
@@ -177,25 +205,25 @@ impl Examiner<'_> {
             deadline: self.deadline,
         };
         let driven = driven.map(|probe| chain.answers.as_ref().map_err(Failure::clone).and(probe));
-        let launch = move |wanted: bool| {
+        let has_servers = !servers.is_empty();
+        let builtin_is_wanted = OnceLock::<bool>::new();
+        let launch = || {
+            // Without MCP servers the built-in route is wanted whatever the tool list says.
+            if chain.reach == Reach::Disk || has_servers && !builtin_is_wanted.wait() {
+                return (Launch::default(), Duration::ZERO);
+            }
             self.progress.show("Loading a page");
-            timed(|| {
-                if wanted && chain.reach > Reach::Disk { launcher.launch(driven) } else { Launch::default() }
-            })
+            timed(|| launcher.launch(driven))
         };
 
         let (tools, spawns, listing, inventory, (launch, launching), mcp) = thread::scope(|scope| {
             let inventory = scope.spawn(|| self.inventory(&chain, &helper_env, launcher));
-            // Without MCP servers the built-in route is wanted whatever the tool list says.
-            let (early, late) = if servers.is_empty() { (Some(launch), None) } else { (None, Some(launch)) };
-            let early = early.map(|launch| scope.spawn(move || launch(true)));
-
+            let launched = scope.spawn(launch);
             let (tools, listing) = timed(|| self.tools(&chain, &mut asked));
             let spawns = asked.as_ref().map(|probe| probe.spawns.clone()).unwrap_or_default();
-            let wanted = wants_builtin(tools.as_ref().ok(), servers.iter());
-            let launched = early.or_else(|| late.map(|launch| scope.spawn(move || launch(wanted))));
+            builtin_is_wanted.get_or_init(|| wants_builtin(tools.as_ref().ok(), servers.iter()));
             let mcp = self.mcp(servers, tools.as_ref().ok(), asked, chain.reach);
-            (tools, spawns, listing, join(inventory), launched.map(join).unwrap_or_default(), mcp)
+            (tools, spawns, listing, join(inventory), join(launched), mcp)
         });
         let Inventory { helper, browser, bare_helper, times } = inventory;
         let times = [chain.times[0] + listing, times[0], times[1], launching];
@@ -285,33 +313,4 @@ struct Inventory {
     browser: Browser,
     bare_helper: Option<Result<(), String>>,
     times: [Duration; 2],
-}
-
-impl Chain {
-    /// A chain of which nothing is known yet but these.
-    pub fn blank(
-        install: Result<Install, NoInstall>,
-        settings: Settings,
-        answers: Result<Answers, Failure>,
-    ) -> Self {
-        Self {
-            reach: Reach::Pages,
-            install,
-            settings,
-            answers,
-            tools: Err(Failure::NoInstall),
-            spawns: Vec::new(),
-            code_changed: None,
-            commit: None,
-            route: Route::default(),
-            helper_options: helper::Options::default(),
-            helper: Helper::default(),
-            browser: Browser::default(),
-            profile_holder: None,
-            launch: Launch::default(),
-            bare_helper: None,
-            mcp: Vec::new(),
-            times: [Duration::ZERO; 4],
-        }
-    }
 }

@@ -111,8 +111,14 @@ impl Logs {
     /// Takes the events from whole lines, and returns how many lines there were.
     fn scan(&mut self, text: &[u8], source: impl Fn(usize) -> String) -> usize {
         static CLUE: LazyLock<Regex> = LazyLock::new(|| {
-            Regex::new("check_fn (?:check_browser_[rn]|is_browser_use|browser_exec)|conversation turn: |Turn machinery w|import tool module tools.browser_|: Created [lBF]")
-                .expect("valid")
+            let clues = [
+                "check_fn (?:check_browser_[rn]|is_browser_use|browser_exec)",
+                "import tool module tools.browser_",
+                ": Created [lBF]",
+                "conversation turn: ",
+                "Turn machinery w",
+            ];
+            Regex::new(&clues.join("|")).expect("valid")
         });
         let (mut counted, mut lines) = (0, 0);
         for clue in CLUE.find_iter(text) {

@@ -131,7 +131,8 @@ impl Reader {
 
         // SQLite looks for the tool's own verdict; no content leaves the database.
         let mut messages = self.db.prepare_cached(
-            "SELECT timestamp, role = 'user', CASE WHEN role = 'tool' AND tool_name IN ('browser_navigate', 'browser_exec')
+            "SELECT timestamp, role = 'user',
+                CASE WHEN role = 'tool' AND tool_name IN ('browser_navigate', 'browser_exec')
                 THEN instr(substr(content, 1, 1000), '\"success\": true') > 0 END
             FROM messages WHERE session_id = ?1 ORDER BY timestamp DESC LIMIT ?2",
         )?;

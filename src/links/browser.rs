@@ -169,7 +169,10 @@ fn absent(case: &Case<'_>, browser: &Browser) -> Finding {
                 .run(install());
         }
         (_, Some(found), _) => {
-            let finding = Code::BrowserOutdated.fail("The installed Chromium no longer matches this release's pin, so Hermes counts it as missing.");
+            let finding = Code::BrowserOutdated.fail(
+                "The installed Chromium no longer matches this release's pin, \
+                 so Hermes counts it as missing.",
+            );
             return finding
                 .brief("installed, but no longer the pinned build")
                 .evidence("package store", found)

@@ -65,7 +65,8 @@ fn account(case: &Case<'_>) -> Option<Finding> {
 type Cause = (Finding, bool);
 
 fn root(case: &Case<'_>) -> Option<Cause> {
-    let summary = "Hermes runs as root, where Chromium has no sandbox, so Hermes and agent-browser both add --no-sandbox.";
+    let summary = "Hermes runs as root, where Chromium has no sandbox, \
+                   so Hermes and agent-browser both add --no-sandbox.";
     case.facts.system.is_root.then(|| (Code::HostRoot.info(summary).evidence("uid", "0"), true))
 }
 

@@ -265,7 +265,10 @@ impl<'a> History<'a> {
         let other_too = || {
             let near =
                 self.facts.logs.events.iter().filter(|event| event.at.duration_since(at).abs() <= WINDOW);
-            near.into_iter().any(|event| matches!(&event.kind, Kind::Refusal { check: other, .. } if is_exec(other) != is_exec(check)))
+            near.into_iter().any(|event| match &event.kind {
+                Kind::Refusal { check: other, .. } => is_exec(other) != is_exec(check),
+                Kind::Session { .. } => false,
+            })
         };
         match self.chain.generation() {
             _ if check == logs::IMPORT => true,

@@ -172,14 +172,16 @@ fn script(action: Action<'_>) -> String {
     let events = |domain: &str| {
         // Events are drained by reading, so the page is loaded again for each look.
         format!(
-            "drain_events()\ncdp('Page.reload')\nwait(0.5)\nprint([e for e in drain_events() if e['method'].startswith('{domain}')])"
+            "drain_events()\ncdp('Page.reload')\nwait(0.5)\n\
+             print([e for e in drain_events() if e['method'].startswith('{domain}')])"
         )
     };
     match action {
         Action::Read => READ.into(),
         Action::Click { id, .. } => {
             format!(
-                "box = js('{id}.getBoundingClientRect().toJSON()')\nclick_at_xy(box['x'] + box['width'] / 2, box['y'] + box['height'] / 2)"
+                "box = js('{id}.getBoundingClientRect().toJSON()')\n\
+                 click_at_xy(box['x'] + box['width'] / 2, box['y'] + box['height'] / 2)"
             )
         }
         Action::Type { id, text, .. } => format!("fill_input('#{id}', {})", json!(text)),

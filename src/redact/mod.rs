@@ -67,7 +67,8 @@ impl Redactor {
 /// Text from the machine, without what a terminal would act on or a reader could not see.
 pub fn printable(text: &str) -> String {
     static ESCAPE: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\x1b\[[0-?]*[ -/]*[@-~]").expect("valid"));
-    let reorders = |c: char| matches!(c, '\u{200e}' | '\u{200f}' | '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{2028}' | '\u{2029}');
+    let reorders =
+        |c: char| matches!(c, '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
     let shown = |c: char| match c {
         '\n' => Some(c),
         '\t' => Some(' '),
@@ -79,7 +80,10 @@ pub fn printable(text: &str) -> String {
 /// Masks the parts of any URL that carry credentials, whether or not they were learnt.
 fn scrub_urls(text: &str) -> String {
     static PARTS: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r#"(?<before>://)[^/\s@]+(?<at>@)|(?<key>[?&][\w.-]+=)[^&\s"'`)]*[^&\s"'`).,:]|(?<path>/devtools/browser/)[\w-]+"#).expect("valid")
+        let login = r"(?<before>://)[^/\s@]+(?<at>@)";
+        let query_value = r#"(?<key>[?&][\w.-]+=)[^&\s"'`)]*[^&\s"'`).,:]"#;
+        let browser_id = r"(?<path>/devtools/browser/)[\w-]+";
+        Regex::new(&[login, query_value, browser_id].join("|")).expect("valid")
     });
     PARTS.replace_all(text, format!("${{before}}${{key}}${{path}}{MASK}${{at}}")).into_owned()
 }

@@ -79,7 +79,9 @@ impl Names {
     /// Also learns the hosts of the URLs, and the owners of the home folders, that `text` mentions.
     pub fn learn_from(&mut self, text: &str) {
         static MENTION: LazyLock<Regex> = LazyLock::new(|| {
-            Regex::new(r"\b(?:https?|wss?|socks5?h?)://(?:[^/\s@]+@)?(?<host>\[[0-9a-fA-F:]+\]|[\w.-]*\w)|/(?:home|Users)/(?<user>[\w.-]*\w)").expect("valid")
+            let host = r"\b(?:https?|wss?|socks5?h?)://(?:[^/\s@]+@)?(?<host>\[[0-9a-fA-F:]+\]|[\w.-]*\w)";
+            let user = r"/(?:home|Users)/(?<user>[\w.-]*\w)";
+            Regex::new(&[host, user].join("|")).expect("valid")
         });
         let part = |parts: &Captures<'_>, name| parts.name(name).map(|found| found.as_str().to_owned());
         for parts in MENTION.captures_iter(text) {

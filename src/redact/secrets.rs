@@ -154,7 +154,7 @@ impl Secrets {
                     .split_once('@')
                     .is_some_and(|(login, _)| login.contains(':') && !login.contains('/')) =>
                 {
-                    self.url(&format!("http://{word}"))
+                    self.url(&format!("http://{word}"));
                 }
                 _ if word.contains("://") => self.url(
                     word.split_once('=')

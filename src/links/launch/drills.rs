@@ -49,7 +49,10 @@ pub(super) fn judge(case: &Case<'_>, drills: &Drills) -> Vec<Finding> {
     }
     findings.extend(drills.supervisor.iter().filter(|supervision| supervision.frame_lacks_url).map(|_| {
         Code::LaunchHermesDefect
-            .info("Hermes's supervisor lists out-of-process frames without their address. That is a defect in Hermes, not in your config.")
+            .info(
+                "Hermes's supervisor lists out-of-process frames without their address. \
+                 That is a defect in Hermes, not in your config.",
+            )
             .evidence("frame_tree", "url is empty for the frame with is_oopif")
     }));
     findings

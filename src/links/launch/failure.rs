@@ -112,14 +112,24 @@ fn no_sandbox(case: &Case<'_>, finding: Finding) -> Finding {
     }
     conditions.extend(system.apparmor_restricts_userns.then(|| Evidence::new(APPARMOR_SWITCH, "1")));
 
-    let finding = match own.filter(|_| system.hermes_bypasses() && case.advice.generation.uses_agent_browser()) {
-        Some(setting) => Code::LaunchBypassSuppressed
-            .fail(format!("{} is set, which stops Hermes from adding --no-sandbox, and Chromium's sandbox cannot work here.", setting.name))
-            .brief(format!("{} turns the sandbox bypass off", setting.name))
-            .settings([&setting])
-            .all(finding.evidence),
-        None => Finding { summary: "Chromium's sandbox cannot work here without user namespaces, and nothing adds --no-sandbox.".into(), ..finding },
-    };
+    let finding =
+        match own.filter(|_| system.hermes_bypasses() && case.advice.generation.uses_agent_browser()) {
+            Some(setting) => Code::LaunchBypassSuppressed
+                .fail(format!(
+                    "{} is set, which stops Hermes from adding --no-sandbox, \
+                     and Chromium's sandbox cannot work here.",
+                    setting.name
+                ))
+                .brief(format!("{} turns the sandbox bypass off", setting.name))
+                .settings([&setting])
+                .all(finding.evidence),
+            None => Finding {
+                summary: "Chromium's sandbox cannot work here without user namespaces, \
+                          and nothing adds --no-sandbox."
+                    .into(),
+                ..finding
+            },
+        };
     let keep = if system.apparmor_restricts_userns {
         "hermes-browser apparmor-profile"
     } else {

@@ -77,11 +77,20 @@ fn bare_helper(case: &Case<'_>, visit: &Visit) -> Option<Finding> {
         .filter(|args| args.contains("--no-sandbox") && super::host::hermes_added_bypass(case))?;
     let finding = match (&case.chain.bare_helper, case.facts.system.helper_bypass(&case.chain.settings.env)) {
         (Some(Err(error)), _) => Code::LaunchBareHelper
-            .info("A bare agent-browser fails here. Hermes's launch works because Hermes adds --no-sandbox; nothing needs reinstalling.")
+            .info(
+                "A bare agent-browser fails here. \
+                 Hermes's launch works because Hermes adds --no-sandbox; nothing needs reinstalling.",
+            )
             .evidence("agent-browser open", denoise(error)),
-        (Some(Ok(())), _) => Code::LaunchBareHelper.info("A bare agent-browser works too, without the flag that Hermes adds."),
+        (Some(Ok(())), _) => {
+            Code::LaunchBareHelper.info("A bare agent-browser works too, without the flag that Hermes adds.")
+        }
         (None, reason) => Code::LaunchBareHelper
-            .info(format!("A bare agent-browser launches the same way: it adds --no-sandbox by itself for {}.", reason?))
+            .info(format!(
+                "A bare agent-browser launches the same way: \
+                 it adds --no-sandbox by itself for {}.",
+                reason?
+            ))
             .inferred(),
     };
     Some(finding.evidence("Hermes adds", format!("AGENT_BROWSER_ARGS={added}")))

@@ -96,7 +96,7 @@ fn a_drill_that_ran_out_of_time_is_unknown() {
     let verdict = |cut_short| {
         let workflow = vec![Step { name: "back".into(), outcome: Outcome::Failed, detail: None }];
         judge(&changed(|f| {
-            (f.options.deep, f.visit().drills) = (true, Drills { workflow, cut_short, ..Drills::default() })
+            (f.options.deep, f.visit().drills) = (true, Drills { workflow, cut_short, ..Drills::default() });
         }))
         .verdict
     };
