@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 
-use super::random_word;
+use super::{Miss, ensure, random_word};
 
 const PAGES: [(&str, &str); 4] = [
     ("load", "<h1>MARKER</h1>"),
@@ -44,9 +44,17 @@ impl Fixture {
         format!("http://127.0.0.1:{}/{page}?run={}", self.port, std::process::id())
     }
 
-    /// The marker page for a browser that cannot reach this machine.
-    pub fn inline_url(&self) -> String {
+    /// The marker page: on loopback for a browser that `is_near`, and otherwise inline.
+    pub fn marker_url(&self, is_near: bool) -> String {
+        if is_near {
+            return self.url("load");
+        }
         format!("data:text/html;base64,{}", BASE64_STANDARD.encode(self.page("load").unwrap_or_default()))
+    }
+
+    /// Whether `text` was read from the marker page.
+    pub fn verify(&self, text: &str) -> Result<(), Miss> {
+        ensure(text.contains(&self.marker), "the page opened, but its text did not come back")
     }
 
     fn page(&self, name: &str) -> Option<String> {

@@ -11,7 +11,7 @@ use super::cloud::Vendor;
 use super::driver::{Driver, Plan};
 use super::fixture::Fixture;
 use super::launch::{Cloud, Launch, Remote, Visit, switch};
-use super::{Miss, dialogs, endpoint, ensure, fence, net, workflow};
+use super::{Miss, dialogs, endpoint, fence, net, workflow};
 use crate::hermes::answers::{Generation, Provider};
 use crate::hermes::helper;
 use crate::hermes::probe::{Failure, Probe};
@@ -165,8 +165,7 @@ impl Launcher<'_> {
                 Plan { camofox_user: Some(server.user.clone()), needs_network: true, ..Plan::default() };
             let (mut driver, mut visit) = self.load(hermes, plan, true)?;
             // It takes only http pages, and in a container it cannot reach the doctor's.
-            if matches!(visit.loaded, Err(Miss::Failed(_))) {
-                let own_page = visit.loaded.as_ref().err().map(Miss::to_string).unwrap_or_default();
+            if let Err(Miss::Failed(own_page)) = &visit.loaded {
                 let url = self.options.url.as_ref().ok_or(format!(
                     "Camofox opened a tab, but not the doctor's loopback page ({own_page})"
                 ))?;
@@ -224,13 +223,11 @@ impl Launcher<'_> {
         plan.needs_network |= self.options.url.is_some();
         let probe = hermes.map_err(|failure| failure.to_string())?;
         let mut driver = Driver::prepare(probe, &plan, self.route.exec_mode, self.deadline)?;
-        let url = if is_near { self.fixture.url("load") } else { self.fixture.inline_url() };
+        let url = self.fixture.marker_url(is_near);
 
         driver.deadline = self.deadline.within(self.options.launch_limit());
         let started = Instant::now();
-        let loaded = driver.open(&url).and_then(|text| {
-            ensure(text.contains(&self.fixture.marker), "the page opened, but its text did not come back")
-        });
+        let loaded = driver.open(&url).and_then(|text| self.fixture.verify(&text));
         driver.deadline = self.deadline;
         let visit = Visit {
             helper_args: driver.probe.helper_args.clone(),

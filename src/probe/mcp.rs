@@ -7,7 +7,7 @@ use serde_json::json;
 
 use super::fixture::Fixture;
 use super::mcp_client::{Client, Transport};
-use super::{Miss, ensure, net, random_word};
+use super::{Miss, net, random_word};
 use crate::hermes::answers::McpLaunch;
 use crate::hermes::mcp::{Adapter, plain_name};
 use crate::host::child::Child;
@@ -81,12 +81,10 @@ impl Trial {
             let mut pages = Pages { client: &mut client, adapter, tools: &handshake.tools };
             let is_near =
                 launch.url.as_ref().is_none_or(|url| url.parse().is_ok_and(|url| net::is_loopback(&url)));
-            let url = if is_near { fixture.url("load") } else { fixture.inline_url() };
+            let url = fixture.marker_url(is_near);
             let started = Instant::now();
             pages.client.deadline = deadline.within(options.launch_limit());
-            let loaded = pages.read(&url).and_then(|text| {
-                ensure(text.contains(&fixture.marker), "the page opened, but its text did not come back")
-            });
+            let loaded = pages.read(&url).and_then(|text| fixture.verify(&text));
             trial.page = Some((loaded.clone(), started.elapsed()));
             pages.client.deadline = deadline.within(options.launch_limit());
             trial.users_page =

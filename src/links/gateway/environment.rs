@@ -70,10 +70,10 @@ pub(super) fn different(case: &Case<'_>, standing: &Standing<'_>, cause: &Findin
     .all(differences)
     .all(cause.evidence.clone());
 
-    let (shell, is_on_disk) = (case.chain, standing.chain.route.backend == case.chain.route.backend);
+    let (shell, has_same_route) = (case.chain, standing.chain.route.backend == case.chain.route.backend);
     let mend = match (cause.code.link(), &shell.browser.launched, &shell.helper.winner) {
         (Some(LinkId::Browser), Some(browser), _)
-            if is_on_disk && cause.code != Code::BrowserMissingLibrary =>
+            if has_same_route && cause.code != Code::BrowserMissingLibrary =>
         {
             vec![advice.name_browser(&browser.path)]
         }

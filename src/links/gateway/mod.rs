@@ -38,10 +38,14 @@ pub(super) fn standings<'a>(case: &Case<'a>, is_blocked: bool) -> Vec<Standing<'
     let standing = |(live, view): (&'a Live, &'a View)| {
         let chain = if let View::Own(chain) = view { chain } else { case.chain };
         let history = History::of(facts, live, chain);
-        let failure = || Case::new(facts, chain).fresh_findings().into_iter().find(Finding::fails);
-        let verdict = match (view, failure()) {
+        // A process that shares the caller's chain has been judged with it.
+        let failure = match view {
+            View::Own(own) => Case::new(facts, own).fresh_findings().into_iter().find(Finding::fails),
+            View::Same | View::Unknown(_) => None,
+        };
+        let verdict = match (view, failure) {
             (View::Unknown(why), _) => Verdict::Unknown(why.clone()),
-            (_, Some(_)) if is_blocked => Verdict::Blocked,
+            (View::Same, _) | (_, Some(_)) if is_blocked => Verdict::Blocked,
             (_, Some(cause)) => Verdict::Different(Box::new(cause)),
             (_, None) => match &chain.tools {
                 Err(failure) => Verdict::Unknown(failure.to_string()),
