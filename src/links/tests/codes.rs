@@ -30,7 +30,7 @@ fn sample(code: Code) -> Miss {
 
 #[rustfmt::skip]
 #[expect(clippy::too_many_lines, reason = "one line for each code")]
-fn arrange(code: Code, f: &mut Facts) {
+pub fn arrange(code: Code, f: &mut Facts) {
     match code {
         BackendInstall | BackendRoute | BackendToolsetOn | HelperReady | BrowserReady | LaunchLoaded | GatewayNotRunning | ConversationNone => {}
 

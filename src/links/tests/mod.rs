@@ -3,6 +3,7 @@
 mod codes;
 mod machine;
 mod memory;
+mod snapshots;
 mod verdicts;
 
 pub(crate) use self::machine::healthy;
