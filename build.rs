@@ -2,5 +2,5 @@
 
 fn main() {
     println!("cargo::rerun-if-changed=checks");
-    println!("cargo::rerun-if-changed=src/hermes/python");
+    println!("cargo::rerun-if-changed=src/hermes/bridge/python");
 }

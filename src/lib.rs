@@ -1,21 +1,20 @@
 //! A doctor for Hermes Agent's browser tools.
 //!
-//! Data flows one way: [`doctor`] gathers facts, [`links`] judges them, [`redact`] cleans the
+//! Data flows one way: [`collect`] gathers facts, [`diagnose`] judges them, [`redact`] cleans the
 //! report, and [`render`] prints it. The command line is the stable interface; this API is not.
 
-pub mod apparmor;
-pub mod catalog;
 pub mod cli;
-pub mod commands;
-pub mod doctor;
+pub mod collect;
+pub mod diagnose;
+pub mod facts;
 pub mod hermes;
-pub mod host;
-pub mod links;
-pub mod options;
-pub mod probe;
+pub mod net;
 pub mod redact;
+pub mod remedy;
 pub mod render;
 pub mod report;
+pub mod routes;
+pub mod sys;
 
 /// Property tests try the same cases on every run.
 #[cfg(test)]

@@ -3,13 +3,14 @@ use std::panic;
 use std::process::ExitCode;
 
 use clap::Parser;
-use hermes_browser::cli::Cli;
-use hermes_browser::{commands, host};
+use hermes_browser::cli::args::Cli;
+use hermes_browser::cli::commands;
+use hermes_browser::sys;
 
 const OWN_ERROR: u8 = 2;
 
 fn main() -> ExitCode {
-    if let Some(code) = host::os::serve_namespace_test() {
+    if let Some(code) = sys::os::serve_namespace_test() {
         return code;
     }
     let cli = Cli::parse();

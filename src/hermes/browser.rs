@@ -2,18 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
-use jiff::Timestamp;
-
-use super::answers::{Answers, Generation};
-use super::helper;
-use super::settings::{Setting, Settings};
-use crate::host::deadline::Deadline;
-use crate::host::env::Env;
-use crate::host::executable::Executable;
-use crate::host::files;
-use crate::host::workspace::Workspace;
-
-pub const OVERRIDE: &str = "AGENT_BROWSER_EXECUTABLE_PATH";
+use crate::facts::{Answers, BROWSER_VARIABLE, Browser, Env, Generation, HelperOptions, Settings};
+use crate::sys::deadline::Deadline;
+use crate::sys::workspace::Workspace;
+use crate::sys::{env, executable, files};
 
 const HERMES_NAMES: [&str; 4] = ["google-chrome", "chromium", "chromium-browser", "chrome"];
 const HELPER_NAMES: [&str; 6] = [
@@ -45,108 +37,85 @@ const BUILD_LAYOUTS: [&str; 6] = [
     "chrome-linux/chrome",
 ];
 
-#[derive(Debug, Clone, Default)]
-pub struct Browser {
-    /// What satisfies Hermes's check: a program, or just a folder's name.
-    pub seen_by_hermes: Option<PathBuf>,
-    pub hermes_finds: bool,
-    /// When the later of the two answers appeared on disk.
-    pub arrived: Option<Timestamp>,
-    /// What would be launched.
-    pub launched: Option<Executable>,
-    /// The setting that names the browser outright.
-    pub named_by: Option<Setting>,
-    /// Other browsers that look sound.
-    pub spares: Vec<PathBuf>,
-    /// agent-browser searches `PATH` by running `which`.
-    pub lacks_which: bool,
-    pub setuid_helper: Option<PathBuf>,
-}
-
 /// What a search needs to know.
 #[derive(Clone, Copy)]
 pub struct Search<'a> {
     pub settings: &'a Settings,
-    pub options: &'a helper::Options,
+    pub options: &'a HelperOptions,
     /// The helper's environment.
     pub env: &'a Env,
     pub answers: Option<&'a Answers>,
 }
 
-impl Browser {
-    pub fn chromium(search: Search<'_>, workspace: &Workspace, deadline: Deadline) -> Self {
-        let Search { settings, options, env, answers } = search;
-        let generation = answers.map(|answers| answers.generation).unwrap_or_default();
-        let named_by = match generation {
-            Generation::Launcher => settings.browser("executable_path"),
-            Generation::Pm => settings.variable(OVERRIDE),
-            _ => options.executable.clone(),
-        };
-        let locate = |name: &Path| env.which(name).unwrap_or_else(|| name.to_owned());
-        let lacks_which = cfg!(target_os = "linux") && env.which("which").is_none();
-        let found_by_helper = helper_search(env, lacks_which);
-        let (seen_by_hermes, path) = if generation.has_package_manager() {
-            let chosen = answers.and_then(|answers| answers.chromium.as_deref()).map(locate);
-            (chosen.clone().filter(|path| path.is_file()), chosen)
-        } else {
-            let named = named_by.as_ref().map(|setting| locate(setting.value.as_ref()));
-            (hermes_search(&settings.env), named.or_else(|| found_by_helper.first().cloned()))
-        };
-        let launched = path.map(|path| Executable::exercise(&path, "--version", env, workspace, deadline));
+pub fn chromium(search: Search<'_>, workspace: &Workspace, deadline: Deadline) -> Browser {
+    let Search { settings, options, env, answers } = search;
+    let generation = answers.map(|answers| answers.generation).unwrap_or_default();
+    let named_by = match generation {
+        Generation::Launcher => settings.browser("executable_path"),
+        Generation::Pm => settings.variable(BROWSER_VARIABLE),
+        _ => options.executable.clone(),
+    };
+    let locate = |name: &Path| env::which(env, name).unwrap_or_else(|| name.to_owned());
+    let lacks_which = cfg!(target_os = "linux") && env::which(env, "which").is_none();
+    let found_by_helper = helper_search(env, lacks_which);
+    let (seen_by_hermes, path) = if generation.has_package_manager() {
+        let chosen = answers.and_then(|answers| answers.chromium.as_deref()).map(locate);
+        (chosen.clone().filter(|path| path.is_file()), chosen)
+    } else {
+        let named = named_by.as_ref().map(|setting| locate(setting.value.as_ref()));
+        (hermes_search(&settings.env), named.or_else(|| found_by_helper.first().cloned()))
+    };
+    let launched = path.map(|path| executable::run_for_version(&path, "--version", env, workspace, deadline));
 
-        let configured = settings.browser("executable_path").map(|setting| env.expand_home(setting.value));
-        let mut spares: Vec<_> =
-            configured.into_iter().chain(found_by_helper).chain(elsewhere(env)).collect();
-        let mut seen: Vec<_> = launched.iter().map(|launched| launched.binary.clone()).collect();
-        spares.retain(|path| {
-            let spare = Executable::inspect(path, env);
-            let is_new = spare.fault.is_none() && !seen.contains(&spare.binary);
-            seen.push(spare.binary);
-            is_new
-        });
-        Self {
-            hermes_finds: answers
-                .and_then(|answers| answers.finds_chromium)
-                .unwrap_or(seen_by_hermes.is_some()),
-            arrived: seen_by_hermes
-                .as_deref()
-                .and_then(files::arrived)
-                .max(launched.as_ref().and_then(|launched| launched.arrived)),
-            setuid_helper: launched.as_ref().and_then(|launched| setuid_helper(&launched.binary)),
-            seen_by_hermes,
-            launched,
-            named_by,
-            spares,
-            lacks_which,
-        }
+    let configured = settings.browser("executable_path").map(|setting| env.expand_home(setting.value));
+    let mut spares: Vec<_> = configured.into_iter().chain(found_by_helper).chain(elsewhere(env)).collect();
+    let mut seen: Vec<_> = launched.iter().map(|launched| launched.binary.clone()).collect();
+    spares.retain(|path| {
+        let spare = executable::inspect(path, env);
+        let is_new = spare.fault.is_none() && !seen.contains(&spare.binary);
+        seen.push(spare.binary);
+        is_new
+    });
+    Browser {
+        hermes_finds: answers.and_then(|answers| answers.finds_chromium).unwrap_or(seen_by_hermes.is_some()),
+        arrived: seen_by_hermes
+            .as_deref()
+            .and_then(files::arrived)
+            .max(launched.as_ref().and_then(|launched| launched.arrived)),
+        setuid_helper: launched.as_ref().and_then(|launched| setuid_helper(&launched.binary)),
+        seen_by_hermes,
+        launched,
+        named_by,
+        spares,
+        lacks_which,
     }
+}
 
-    /// Hermes does not check for Lightpanda; the helper looks for it.
-    pub fn lightpanda(search: Search<'_>, workspace: &Workspace, deadline: Deadline) -> Self {
-        let Search { options, env, .. } = search;
-        let usual = [".lightpanda/lightpanda", ".local/bin/lightpanda"].map(|path| env.home().join(path));
-        let path = (options.executable.as_ref().map(|setting| PathBuf::from(&setting.value)))
-            .or_else(|| env.which("lightpanda"))
-            .or_else(|| usual.into_iter().find(|path| path.exists()));
-        let launched = path.map(|path| Executable::exercise(&path, "version", env, workspace, deadline));
-        Self {
-            hermes_finds: launched.is_some(),
-            launched,
-            named_by: options.executable.clone(),
-            ..Self::default()
-        }
+/// Hermes does not check for Lightpanda; the helper looks for it.
+pub fn lightpanda(search: Search<'_>, workspace: &Workspace, deadline: Deadline) -> Browser {
+    let Search { options, env, .. } = search;
+    let usual = [".lightpanda/lightpanda", ".local/bin/lightpanda"].map(|path| env.home().join(path));
+    let path = (options.executable.as_ref().map(|setting| PathBuf::from(&setting.value)))
+        .or_else(|| env::which(env, "lightpanda"))
+        .or_else(|| usual.into_iter().find(|path| path.exists()));
+    let launched = path.map(|path| executable::run_for_version(&path, "version", env, workspace, deadline));
+    Browser {
+        hermes_finds: launched.is_some(),
+        launched,
+        named_by: options.executable.clone(),
+        ..Browser::default()
     }
 }
 
 fn hermes_search(env: &Env) -> Option<PathBuf> {
-    let named = env
-        .get(OVERRIDE)
-        .and_then(|name| Some(PathBuf::from(name)).filter(|path| path.is_file()).or_else(|| env.which(name)));
+    let named = env.get(BROWSER_VARIABLE).and_then(|name| {
+        Some(PathBuf::from(name)).filter(|path| path.is_file()).or_else(|| env::which(env, name))
+    });
     let is_build = |entry: &PathBuf| {
         ["chromium-", "chromium_headless_shell-"].iter().any(|p| files::name(entry).starts_with(p))
     };
     named
-        .or_else(|| HERMES_NAMES.iter().find_map(|name| env.which(name)))
+        .or_else(|| HERMES_NAMES.iter().find_map(|name| env::which(env, name)))
         .or_else(|| playwright_caches(env).iter().flat_map(files::entries).find(is_build))
 }
 
@@ -157,7 +126,7 @@ fn helper_search(env: &Env, lacks_which: bool) -> Vec<PathBuf> {
     if cfg!(target_os = "macos") {
         found.extend(MAC_APPS.map(PathBuf::from).into_iter().filter(|path| path.exists()));
     } else if !lacks_which {
-        found.extend(HELPER_NAMES.iter().filter_map(|name| env.which(name)));
+        found.extend(HELPER_NAMES.iter().filter_map(|name| env::which(env, name)));
     }
     let puppeteer =
         env.get("PUPPETEER_CACHE_DIR").map(PathBuf::from).into_iter().chain([home.join(".cache/puppeteer")]);

@@ -5,85 +5,22 @@ use std::time::Duration;
 
 use serde_json::Value;
 
-use super::answers::Answers;
-use super::home::Home;
-use super::settings::{Setting, Settings};
-use crate::host::child::{self, Output};
-use crate::host::deadline::Deadline;
-use crate::host::env::Env;
-use crate::host::executable::Executable;
-use crate::host::files;
-use crate::host::workspace::Workspace;
+use crate::facts::{
+    Answers, Env, Executable, HELPER_NAME, Helper, HelperOptions, Home, Program, Setting, Settings,
+};
+use crate::sys::deadline::Deadline;
+use crate::sys::workspace::Workspace;
+use crate::sys::{child, env, executable, files};
 
-pub const NAME: &str = "agent-browser";
-pub const ARGS: &str = "AGENT_BROWSER_ARGS";
 const NPX_SENTINEL: &str = "npx agent-browser";
 const FETCHER_LIMIT: Duration = Duration::from_secs(15);
 const STANDARD_FOLDERS: [&str; 7] =
     ["/opt/homebrew/bin", "/usr/local/sbin", "/usr/local/bin", "/usr/sbin", "/usr/bin", "/sbin", "/bin"];
 
-#[derive(Debug, Clone, Default)]
-pub struct Helper {
-    /// What Hermes would run.
-    pub winner: Option<Program>,
-    /// The other copies where Hermes looks, in its order.
-    pub others: Vec<Executable>,
-    /// A copy in a version manager's folder, where Hermes does not look.
-    pub unseen: Option<PathBuf>,
-    /// What `browser_exec` runs, in exec mode.
-    pub harness: Option<Program>,
-    pub node: Option<PathBuf>,
-    pub has_npm: bool,
-    pub has_npx: bool,
-}
-
-#[derive(Debug, Clone)]
-pub enum Program {
-    Installed(Executable),
-    /// Supplied by npx or uvx, and tried without letting them download.
-    Fetched {
-        command: Vec<String>,
-        output: Output,
-    },
-}
-
-impl Program {
-    pub fn works(&self) -> bool {
-        match self {
-            Self::Installed(executable) => executable.fault.is_none(),
-            Self::Fetched { output, .. } => output.succeeded(),
-        }
-    }
-
-    pub fn command(&self) -> Vec<String> {
-        match self {
-            Self::Installed(executable) => vec![executable.path.display().to_string()],
-            Self::Fetched { command, .. } => command.clone(),
-        }
-    }
-
-    fn fetched(command: Vec<String>, env: &Env, workspace: &Workspace, deadline: Deadline) -> Self {
-        let mut version = workspace.command(&command[0], env);
-        let output = child::run(version.args(&command[1..]).arg("--version"), deadline.within(FETCHER_LIMIT));
-        Self::Fetched { command, output }
-    }
-}
-
-/// Whether npx or uvx failed only because it was not allowed to download.
-pub fn wants_download(said: &str) -> bool {
-    [
-        "ENOTCACHED",
-        "canceled due to missing packages",
-        "network was disabled",
-        "Network connectivity is disabled",
-    ]
-    .iter()
-    .any(|sign| said.contains(sign))
-}
-
-/// The variable whose presence, even empty, stops Hermes from adding `--no-sandbox`.
-pub fn own_arguments(settings: &Settings) -> Option<Setting> {
-    [ARGS, "AGENT_BROWSER_CHROME_FLAGS"].iter().find_map(|name| settings.variable_even_if_blank(name))
+fn fetched(command: Vec<String>, env: &Env, workspace: &Workspace, deadline: Deadline) -> Program {
+    let mut version = workspace.command(&command[0], env);
+    let output = child::run(version.args(&command[1..]).arg("--version"), deadline.within(FETCHER_LIMIT));
+    Program::Fetched { command, output }
 }
 
 /// The environment that Hermes gives the helper, as far as finding programs goes.
@@ -103,61 +40,59 @@ pub fn environment(settings: &Settings, home: &Home, answers: Option<&Answers>) 
     env
 }
 
-impl Helper {
-    pub fn inspect(
-        settings: &Settings,
-        env: &Env,
-        answers: Option<&Answers>,
-        workspace: &Workspace,
-        deadline: Deadline,
-    ) -> Self {
-        let bundled = answers.map(|answers| answers.source.join("node_modules/.bin"));
-        let folders = settings.env.path().into_iter().chain(env.path()).chain(bundled);
-        let mut paths: Vec<PathBuf> = Vec::new();
-        for folder in folders.filter(|folder| files::present(&folder.join(NAME))) {
-            if !paths.iter().filter_map(|path| path.parent()).any(|seen| files::same(seen, &folder)) {
-                paths.push(folder.join(NAME));
-            }
+pub fn inspect(
+    settings: &Settings,
+    env: &Env,
+    answers: Option<&Answers>,
+    workspace: &Workspace,
+    deadline: Deadline,
+) -> Helper {
+    let bundled = answers.map(|answers| answers.source.join("node_modules/.bin"));
+    let folders = settings.env.path().into_iter().chain(env.path()).chain(bundled);
+    let mut paths: Vec<PathBuf> = Vec::new();
+    for folder in folders.filter(|folder| files::present(&folder.join(HELPER_NAME))) {
+        if !paths.iter().filter_map(|path| path.parent()).any(|seen| files::same(seen, &folder)) {
+            paths.push(folder.join(HELPER_NAME));
         }
-        let run = |path: &Path| Executable::exercise(path, "--version", env, workspace, deadline);
-        let mut others: Vec<_> = paths.iter().map(|path| run(path)).collect();
+    }
+    let run = |path: &Path| executable::run_for_version(path, "--version", env, workspace, deadline);
+    let mut others: Vec<_> = paths.iter().map(|path| run(path)).collect();
 
-        let npx = || {
-            let package = answers.and_then(|answers| answers.npx_package.as_deref()).unwrap_or(NAME);
-            let command =
-                [env.which("npx")?.to_str()?, "--offline", "--yes=false", package].map(str::to_owned);
-            Some(Program::fetched(command.into(), env, workspace, deadline))
-        };
-        let mut take =
-            |wanted: &dyn Fn(&Executable) -> bool| Some(others.remove(others.iter().position(wanted)?));
-        let winner = match answers
-            .filter(|answers| !answers.errors.contains_key("helper"))
-            .map(|answers| answers.helper.as_deref())
-        {
-            Some(None) => None,
-            Some(Some(NPX_SENTINEL)) => npx(),
-            Some(Some(path)) => Some(Program::Installed(
-                take(&|e| e.path == Path::new(path)).unwrap_or_else(|| run(path.as_ref())),
-            )),
-            None => take(&|candidate| candidate.fault.is_none()).map(Program::Installed).or_else(npx),
-        };
-        let harness =
-            answers.filter(|answers| answers.exec_mode).and_then(|answers| match &answers.exec_command[..] {
-                [] => None,
-                [uvx, ..] if uvx.ends_with("uvx") => {
-                    Some(Program::fetched(answers.exec_command.clone(), env, workspace, deadline))
-                }
-                [program, ..] => Some(Program::Installed(Executable::inspect(program.as_ref(), env))),
-            });
-        Self {
-            winner,
-            others,
-            unseen: unseen(&env.home()),
-            harness,
-            node: env.which("node"),
-            has_npm: settings.env.which("npm").is_some(),
-            has_npx: env.which("npx").is_some(),
-        }
+    let npx = || {
+        let package = answers.and_then(|answers| answers.npx_package.as_deref()).unwrap_or(HELPER_NAME);
+        let command =
+            [env::which(env, "npx")?.to_str()?, "--offline", "--yes=false", package].map(str::to_owned);
+        Some(fetched(command.into(), env, workspace, deadline))
+    };
+    let mut take =
+        |wanted: &dyn Fn(&Executable) -> bool| Some(others.remove(others.iter().position(wanted)?));
+    let winner = match answers
+        .filter(|answers| !answers.errors.contains_key("helper"))
+        .map(|answers| answers.helper.as_deref())
+    {
+        Some(None) => None,
+        Some(Some(NPX_SENTINEL)) => npx(),
+        Some(Some(path)) => Some(Program::Installed(
+            take(&|e| e.path == Path::new(path)).unwrap_or_else(|| run(path.as_ref())),
+        )),
+        None => take(&|candidate| candidate.fault.is_none()).map(Program::Installed).or_else(npx),
+    };
+    let harness =
+        answers.filter(|answers| answers.exec_mode).and_then(|answers| match &answers.exec_command[..] {
+            [] => None,
+            [uvx, ..] if uvx.ends_with("uvx") => {
+                Some(fetched(answers.exec_command.clone(), env, workspace, deadline))
+            }
+            [program, ..] => Some(Program::Installed(executable::inspect(program.as_ref(), env))),
+        });
+    Helper {
+        winner,
+        others,
+        unseen: unseen(&env.home()),
+        harness,
+        node: env::which(env, "node"),
+        has_npm: env::which(&settings.env, "npm").is_some(),
+        has_npx: env::which(env, "npx").is_some(),
     }
 }
 
@@ -167,47 +102,31 @@ fn unseen(user_home: &Path) -> Option<PathBuf> {
     let fixed = [".local", ".npm-global", ".volta", ".bun", ".cargo"].map(|prefix| user_home.join(prefix));
     let prefixes =
         fixed.into_iter().chain(versioned.iter().flat_map(|folder| files::entries(user_home.join(folder))));
-    prefixes.map(|prefix| prefix.join("bin").join(NAME)).find(|path| files::is_executable(path))
+    prefixes.map(|prefix| prefix.join("bin").join(HELPER_NAME)).find(|path| files::is_executable(path))
 }
 
-/// agent-browser's options: its variables first, then its config file.
-#[derive(Debug, Clone, Default)]
-pub struct Options {
-    pub executable: Option<Setting>,
-    pub profile: Option<Setting>,
-    pub headed: Option<Setting>,
-    pub proxy: Option<Setting>,
-    /// From the file only; `AGENT_BROWSER_ARGS` replaces them.
-    pub file_args: String,
-    /// An option that sends the helper to a browser that is not the doctor's to use.
-    pub elsewhere: Option<Setting>,
-}
-
-impl Options {
-    pub fn read(settings: &Settings) -> Self {
-        let default = || settings.env.home().join(".agent-browser/config.json");
-        let path = settings.env.get("AGENT_BROWSER_CONFIG").map_or_else(default, PathBuf::from);
-        let file: Value = files::json(&path).unwrap_or_default();
-        let in_file = |key: &str| {
-            let value = file.get(key).filter(|value| !value.is_null())?;
-            let value = value.as_str().map_or_else(|| value.to_string(), str::to_owned);
-            Some(Setting { name: format!("{NAME}.{key}"), value, source: path.display().to_string() })
-        };
-        let option = |variable: &str, key: &str| {
-            let set = settings.variable(&format!("AGENT_BROWSER_{variable}")).or_else(|| in_file(key));
-            set.filter(|setting| !["", "0", "false", "no"].contains(&setting.value.to_lowercase().as_str()))
-        };
-        let proxies = ["HTTP_PROXY", "http_proxy", "HTTPS_PROXY", "https_proxy", "ALL_PROXY", "all_proxy"];
-        Self {
-            executable: option("EXECUTABLE_PATH", "executablePath"),
-            profile: option("PROFILE", "profile"),
-            headed: option("HEADED", "headed"),
-            proxy: option("PROXY", "proxy")
-                .or_else(|| proxies.iter().find_map(|name| settings.variable(name))),
-            file_args: in_file("args").map(|args| args.value).unwrap_or_default(),
-            elsewhere: (option("CDP", "cdp").or_else(|| option("AUTO_CONNECT", "autoConnect")))
-                .or_else(|| option("PROVIDER", "provider"))
-                .or_else(|| in_file("sessionName")),
-        }
+pub fn options(settings: &Settings) -> HelperOptions {
+    let default = || settings.env.home().join(".agent-browser/config.json");
+    let path = settings.env.get("AGENT_BROWSER_CONFIG").map_or_else(default, PathBuf::from);
+    let file: Value = files::json(&path).unwrap_or_default();
+    let in_file = |key: &str| {
+        let value = file.get(key).filter(|value| !value.is_null())?;
+        let value = value.as_str().map_or_else(|| value.to_string(), str::to_owned);
+        Some(Setting { name: format!("{HELPER_NAME}.{key}"), value, source: path.display().to_string() })
+    };
+    let option = |variable: &str, key: &str| {
+        let set = settings.variable(&format!("AGENT_BROWSER_{variable}")).or_else(|| in_file(key));
+        set.filter(|setting| !["", "0", "false", "no"].contains(&setting.value.to_lowercase().as_str()))
+    };
+    let proxies = ["HTTP_PROXY", "http_proxy", "HTTPS_PROXY", "https_proxy", "ALL_PROXY", "all_proxy"];
+    HelperOptions {
+        executable: option("EXECUTABLE_PATH", "executablePath"),
+        profile: option("PROFILE", "profile"),
+        headed: option("HEADED", "headed"),
+        proxy: option("PROXY", "proxy").or_else(|| proxies.iter().find_map(|name| settings.variable(name))),
+        file_args: in_file("args").map(|args| args.value).unwrap_or_default(),
+        elsewhere: (option("CDP", "cdp").or_else(|| option("AUTO_CONNECT", "autoConnect")))
+            .or_else(|| option("PROVIDER", "provider"))
+            .or_else(|| in_file("sessionName")),
     }
 }

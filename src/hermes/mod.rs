@@ -1,20 +1,14 @@
-//! All that the doctor knows of Hermes: where it lives, what it stores, and how to ask it.
+//! All that the doctor knows about Hermes: where it is, what it stores, and how to ask it.
 
-pub mod answers;
+pub mod bridge;
 pub mod browser;
-pub mod dotenv;
+pub mod config;
 pub mod helper;
+pub mod history;
 pub mod home;
 pub mod install;
-pub mod leftovers;
-pub mod live;
-pub mod logs;
-pub mod mcp;
-mod private_home;
-pub mod probe;
+pub mod process;
 pub mod route;
 pub mod service;
-pub mod settings;
 pub mod skills;
-pub mod state_db;
-pub mod yaml;
+pub mod source;

@@ -1,82 +1,27 @@
 //! The built-in route that wins, the setting that chose it, and the settings that it shadows.
 
-use super::answers::{Answers, Provider};
-use super::settings::{Setting, Settings};
+use crate::facts::{Answers, Backend, Provider, Route, Setting, Settings, credentials};
 
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub enum Backend {
-    #[default]
-    Chromium,
-    Lightpanda,
-    Cdp(String),
-    Camofox(String),
-    Cloud(Provider),
-}
-
-#[derive(Debug, Clone, Default)]
-pub struct Route {
-    pub backend: Backend,
-    /// `None` when nothing is set and the default applies.
-    pub chosen_by: Option<Setting>,
-    pub shadows: Vec<Setting>,
-    /// Whether `browser_exec` stands in for the classic tools.
-    pub exec_mode: bool,
-}
-
-impl Backend {
-    pub fn name(&self) -> String {
-        match self {
-            Self::Chromium => "local Chromium".into(),
-            Self::Lightpanda => "local Lightpanda".into(),
-            Self::Cdp(_) => "CDP endpoint".into(),
-            Self::Camofox(_) => "Camofox".into(),
-            Self::Cloud(provider) if provider.managed_token.is_some() => "Nous managed gateway".into(),
-            Self::Cloud(provider) => format!("{} cloud", provider.name),
-        }
-    }
-
-    pub fn is_local(&self) -> bool {
-        matches!(self, Self::Chromium | Self::Lightpanda)
-    }
-}
-
-/// The variables that a bundled provider needs; the first is its key.
-pub fn credentials(provider: &str) -> &'static [&'static str] {
-    match provider {
-        "browserbase" => &["BROWSERBASE_API_KEY", "BROWSERBASE_PROJECT_ID"],
-        "browser-use" => &["BROWSER_USE_API_KEY"],
-        "firecrawl" => &["FIRECRAWL_API_KEY"],
-        _ => &[],
-    }
-}
-
-impl Route {
-    /// Takes Hermes's word for the winner, or applies the classic order where Hermes cannot say.
-    pub fn resolve(settings: &Settings, answers: Option<&Answers>) -> Self {
-        let exec_mode = answers.is_some_and(|answers| answers.exec_mode);
-        let mut claims = claims(settings, exec_mode);
-        let backend = match answers.filter(|answers| answers.settle_route()) {
-            Some(answers) => decided(answers, settings),
-            None => claims.first().map(|(backend, _)| backend.clone()).unwrap_or_default(),
-        };
-        let same = |other: &Backend| match (&backend, other) {
-            (Backend::Cloud(a), Backend::Cloud(b)) => a.name == b.name,
-            (Backend::Cdp(a), Backend::Cdp(b)) => a == b,
-            (a, b) => std::mem::discriminant(a) == std::mem::discriminant(b),
-        };
-        let chosen_by = claims.iter().find(|(other, _)| same(other)).map(|(_, setting)| setting.clone());
-        // `local` does not rule out an engine, and an API key may serve other tools.
-        claims.retain(|(other, setting)| {
-            let compatible = backend.is_local() && *other == Backend::Chromium;
-            !(same(other) || compatible || setting.name.ends_with("_API_KEY") && chosen_by.is_some())
-        });
-        Self {
-            backend,
-            chosen_by,
-            shadows: claims.into_iter().map(|(_, setting)| setting).collect(),
-            exec_mode,
-        }
-    }
+/// Takes Hermes's word for the winner, or applies the classic order where Hermes cannot say.
+pub fn resolve(settings: &Settings, answers: Option<&Answers>) -> Route {
+    let exec_mode = answers.is_some_and(|answers| answers.exec_mode);
+    let mut claims = claims(settings, exec_mode);
+    let backend = match answers.filter(|answers| answers.settle_route()) {
+        Some(answers) => decided(answers, settings),
+        None => claims.first().map(|(backend, _)| backend.clone()).unwrap_or_default(),
+    };
+    let same = |other: &Backend| match (&backend, other) {
+        (Backend::Cloud(a), Backend::Cloud(b)) => a.name == b.name,
+        (Backend::Cdp(a), Backend::Cdp(b)) => a == b,
+        (a, b) => std::mem::discriminant(a) == std::mem::discriminant(b),
+    };
+    let chosen_by = claims.iter().find(|(other, _)| same(other)).map(|(_, setting)| setting.clone());
+    // `local` does not rule out an engine, and an API key may serve other tools.
+    claims.retain(|(other, setting)| {
+        let compatible = backend.is_local() && *other == Backend::Chromium;
+        !(same(other) || compatible || setting.name.ends_with("_API_KEY") && chosen_by.is_some())
+    });
+    Route { backend, chosen_by, shadows: claims.into_iter().map(|(_, setting)| setting).collect(), exec_mode }
 }
 
 fn decided(answers: &Answers, settings: &Settings) -> Backend {

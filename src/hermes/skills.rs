@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use crate::host::files;
+use crate::sys::files;
 
 /// Skills sit in a folder of their own, which may sit in categories.
 const DEPTH: usize = 4;

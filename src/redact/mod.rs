@@ -14,7 +14,7 @@ use regex::Regex;
 use self::names::Names;
 use self::secrets::Secrets;
 pub use self::secrets::is_secret_name;
-use crate::doctor::Facts;
+use crate::facts::Facts;
 use crate::report::{Evidence, Finding, Hermes, Host, Link, Moment, Remedy, Report};
 
 pub const MASK: &str = "[redacted]";

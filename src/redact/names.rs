@@ -4,8 +4,8 @@ use std::sync::LazyLock;
 
 use regex::{Captures, Regex};
 
-use crate::doctor::Facts;
-use crate::probe::net;
+use crate::facts::Facts;
+use crate::net::socket;
 
 /// Names that say nothing about anyone, and that the report's own words would collide with.
 const IMPERSONAL: [&str; 5] = ["root", "hermes", "localhost", "user", "default"];
@@ -21,20 +21,20 @@ pub struct Names {
 
 impl Names {
     pub fn learn(facts: &Facts) -> Self {
-        let (subject, settings) = (&facts.subject, &facts.chain.settings);
+        let (target, settings) = (&facts.target, &facts.setup.settings);
         let mut names = Self::default();
 
-        let accounts = [&subject.account, &subject.caller]
+        let accounts = [&target.account, &target.caller]
             .into_iter()
-            .chain(subject.service.iter().map(|service| &service.account));
+            .chain(target.service.iter().map(|service| &service.account));
         let accounts: Vec<_> = accounts.filter(|account| !account.is_root()).collect();
         let homes =
-            [subject.env.home()].into_iter().chain(accounts.iter().map(|account| account.home.clone()));
+            [target.env.home()].into_iter().chain(accounts.iter().map(|account| account.home.clone()));
         names.add(
             "/home/USER",
             homes.filter(|home| home.components().count() > 2).map(|home| home.display().to_string()),
         );
-        let logins = ["USER", "LOGNAME", "SUDO_USER"].iter().filter_map(|name| subject.env.get(name));
+        let logins = ["USER", "LOGNAME", "SUDO_USER"].iter().filter_map(|name| target.env.get(name));
         let users = accounts
             .iter()
             .map(|account| account.name.as_str())
@@ -44,7 +44,7 @@ impl Names {
 
         let own = nix::unistd::gethostname().map(|name| name.to_string_lossy().into_owned());
         let own = own.iter().flat_map(|name| [name.as_str(), name.split('.').next().unwrap_or(name)]);
-        names.add("HOST", own.map(str::to_owned).chain(facts.chain.profile_holder.clone()));
+        names.add("HOST", own.map(str::to_owned).chain(facts.setup.profile_holder.clone()));
 
         let is_id = |name: &str| {
             [
@@ -87,7 +87,7 @@ impl Names {
         for parts in MENTION.captures_iter(text) {
             let is_public = |host: &String| {
                 VENDORS.iter().any(|vendor| host.ends_with(vendor))
-                    || format!("http://{host}").parse().is_ok_and(|url| net::is_loopback(&url))
+                    || format!("http://{host}").parse().is_ok_and(|url| socket::is_loopback(&url))
             };
             self.add("HOST", part(&parts, "host").filter(|host| !is_public(host)));
             self.add("USER", part(&parts, "user"));

@@ -6,9 +6,7 @@ use base64::prelude::{BASE64_STANDARD_NO_PAD, BASE64_URL_SAFE_NO_PAD, Engine};
 use serde_json::Value;
 
 use super::{MASK, printable};
-use crate::doctor::{Chain, Facts, View};
-use crate::hermes::yaml::Node;
-use crate::probe::launch::{Cloud, Remote};
+use crate::facts::{Cloud, Env, Facts, ProcessSetup, Remote, Setup, YamlNode};
 
 /// Anything shorter would be found inside ordinary words.
 const SHORTEST: usize = 4;
@@ -61,26 +59,24 @@ pub struct Secrets {
 impl Secrets {
     pub fn learn(facts: &Facts) -> Self {
         let mut secrets = Self::default();
-        let views = facts
-            .views
+        let process_setups = facts
+            .process_setups
             .iter()
-            .filter_map(|view| if let View::Own(chain) = view { Some(&**chain) } else { None });
-        views.chain([&facts.chain]).for_each(|chain| secrets.chain(chain));
+            .filter_map(|view| if let ProcessSetup::Own(setup) = view { Some(&**setup) } else { None });
+        process_setups.chain([&facts.setup]).for_each(|setup| secrets.setup(setup));
         let environments = facts
-            .census
+            .running
             .processes
             .iter()
             .flat_map(|live| &live.env)
-            .chain(facts.subject.service.iter().map(|service| &service.env));
-        environments
-            .flat_map(super::super::host::env::Env::texts)
-            .for_each(|(name, value)| secrets.entry(name, value));
+            .chain(facts.target.service.iter().map(|service| &service.env));
+        environments.flat_map(Env::texts).for_each(|(name, value)| secrets.entry(name, value));
         facts.options.url.iter().for_each(|url| secrets.url(url));
         secrets
     }
 
-    fn chain(&mut self, chain: &Chain) {
-        let settings = &chain.settings;
+    fn setup(&mut self, setup: &Setup) {
+        let settings = &setup.settings;
         settings
             .env
             .texts()
@@ -96,22 +92,22 @@ impl Secrets {
                 .for_each(|entry| self.entry(&entry.name, entry.value.as_deref().unwrap_or_default()));
         }
         self.json("", &settings.auth);
-        chain
+        setup
             .answers
             .iter()
             .flat_map(|answers| &answers.provider)
             .flat_map(|provider| &provider.managed_token)
             .for_each(|token| self.add(token));
-        if let Some(Remote::Cloud(Cloud { session_url: Some(url), .. })) = &chain.launch.remote {
+        if let Some(Remote::Cloud(Cloud { session_url: Some(url), .. })) = &setup.launch.remote {
             self.url(url);
         }
-        for launch in chain.mcp.iter().flat_map(|route| &route.launch) {
+        for launch in setup.mcp.iter().flat_map(|route| &route.launch) {
             launch.env.iter().chain(&launch.headers).for_each(|(name, value)| self.entry(name, value));
             self.words(launch.args.iter().chain(&launch.url).map(String::as_str));
         }
     }
 
-    fn yaml(&mut self, name: &str, node: &Node) {
+    fn yaml(&mut self, name: &str, node: &YamlNode) {
         match node.text() {
             Some(text) => self.entry(name, text),
             None if is_secret_name(name) => node.texts().into_iter().for_each(|text| self.add(text)),

@@ -5,9 +5,9 @@ use proptest::prelude::*;
 use serde_json::json;
 
 use super::*;
-use crate::hermes::dotenv::assignment;
-use crate::links::{judge, tests::healthy};
-use crate::probe::Miss;
+use crate::diagnose::judge;
+use crate::diagnose::tests::healthy;
+use crate::facts::{StepError, assignment};
 use crate::render;
 
 /// Every output for `facts`: the terminal's, JSON, and both kinds of ticket.
@@ -40,15 +40,15 @@ proptest! {
             "mcp_servers": {"m": {"args": ["--api-key", s[3]], "headers": {"Authorization": s[4]}}},
         });
         let mut facts = healthy();
-        facts.subject.env.set("GH_TOKEN", &s[5]);
+        facts.target.env.set("GH_TOKEN", &s[5]);
         facts.files(&config.to_string(), &[assignment("A_PASSWORD", &s[6]), assignment("A_PASSWORD", &s[7])].join("\n"));
-        facts.chain.settings.auth = json!({"providers": [{"refresh_token": s[8]}]});
-        facts.gateway().census.processes[0].env.as_mut().unwrap().set("BOT_SECRET", &s[9]);
+        facts.setup.settings.auth = json!({"providers": [{"refresh_token": s[8]}]});
+        facts.gateway().running.processes[0].env.as_mut().unwrap().set("BOT_SECRET", &s[9]);
         facts.options.url = Some(format!("https://h/?key={}", url_encoded(&s[10])));
 
         let wrapped = |secret: &String| format!("{prefix}{secret}!");
         let forms = |s: &String| [s.clone(), url_encoded(s), json!(s).to_string(), BASE64_STANDARD.encode(wrapped(s)), BASE64_URL_SAFE.encode(wrapped(s))];
-        facts.visit().loaded = Err(Miss::Failed(s.iter().map(|s| forms(s).join(" ")).collect::<Vec<_>>().join("\n")));
+        facts.page_load().loaded = Err(StepError::Failed(s.iter().map(|s| forms(s).join(" ")).collect::<Vec<_>>().join("\n")));
 
         for output in outputs(&facts) {
             prop_assert!(output.contains(MASK));
@@ -63,7 +63,7 @@ proptest! {
     #[test]
     fn no_control_character_reaches_a_terminal(text in "(\x1b|\\[|\\]|[0-9;m]|\u{9b}|\r|\x07|\u{202e}|a){0,30}") {
         let mut facts = healthy();
-        facts.visit().loaded = Err(Miss::Failed(text));
+        facts.page_load().loaded = Err(StepError::Failed(text));
         let report = Redactor::learn(&facts).redact(judge(&facts));
         let detail = &report.links[3].findings[0].evidence[0].detail;
         prop_assert!(detail.chars().all(|c| c.is_ascii_graphic()));
@@ -106,7 +106,7 @@ fn a_ticket_names_nobody() {
         .chat(1)
         .personal_ids
         .push("-1007777".into());
-    facts.visit().loaded = Err(Miss::Failed(
+    facts.page_load().loaded = Err(StepError::Failed(
         "ada /home/ada/x adapter /home/bob 5550002 -1007777 http://nas.corp:1 http://127.0.0.1:2 ada".into(),
     ));
     let ticket = Redactor::learn(&facts).anonymising(&facts).redact(judge(&facts));

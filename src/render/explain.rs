@@ -4,7 +4,7 @@ use comfy_table::{Table, presets};
 use owo_colors::OwoColorize;
 
 use super::wrap;
-use crate::catalog::Code;
+use crate::report::Code;
 
 pub fn index() -> String {
     let mut table = Table::new();

@@ -2,7 +2,6 @@
 
 pub mod explain;
 pub mod markdown;
-pub mod progress;
 pub mod text;
 
 use crate::redact::Redacted;

@@ -6,10 +6,9 @@ use comfy_table::{ColumnConstraint, ContentArrangement, Table, presets};
 use owo_colors::{OwoColorize, Style};
 
 use super::{WIDTH, wrap};
-use crate::catalog::Code;
 use crate::redact::Redacted;
 use crate::report::{
-    BUILTIN, Basis, Evidence, Finding, LinkStatus, Moment, Outcome, Remedy, Report, Status, Step,
+    BUILTIN, Basis, Code, Evidence, Finding, LinkStatus, Moment, Outcome, Remedy, Report, Status, Step,
 };
 
 /// How much of a finding's evidence shows without `-v`.

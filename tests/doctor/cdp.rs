@@ -5,8 +5,8 @@ use std::net::TcpListener;
 use std::process::Stdio;
 use std::time::Duration;
 
-use hermes_browser::host::deadline::Deadline;
-use hermes_browser::probe::cdp::Cdp;
+use hermes_browser::net::cdp::Cdp;
+use hermes_browser::sys::deadline::Deadline;
 use serde_json::{Value, json};
 
 use crate::support::http::{Server, closed_port, get};

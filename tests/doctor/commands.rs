@@ -5,8 +5,8 @@ use std::process::Output;
 
 use clap::CommandFactory;
 use clap_mangen::roff::{Roff, bold, roman};
-use hermes_browser::catalog::Code;
-use hermes_browser::cli::Cli;
+use hermes_browser::cli::args::Cli;
+use hermes_browser::report::Code;
 
 use crate::support::{Machine, Run, repository};
 

@@ -2,9 +2,10 @@
 
 use std::process::Stdio;
 
-use hermes_browser::hermes::dotenv::Dotenv;
-use hermes_browser::hermes::yaml::{self, Node};
-use hermes_browser::host::env::Env;
+use hermes_browser::facts::Env;
+use hermes_browser::facts::{YamlNode, YamlValue};
+use hermes_browser::hermes::config::dotenv;
+use hermes_browser::hermes::config::yaml;
 use proptest::strategy::{Strategy, ValueTree};
 use proptest::test_runner::TestRunner;
 use serde_json::{Value, json};
@@ -50,14 +51,14 @@ fn oracle(kind: &str, files: &[Vec<u8>]) -> Vec<Value> {
     serde_json::from_slice(&output.stdout).unwrap()
 }
 
-fn plain(node: &Node) -> Value {
+fn plain(node: &YamlNode) -> Value {
     match &node.value {
-        yaml::Value::Null => Value::Null,
-        yaml::Value::Bool(value) => json!(value),
-        yaml::Value::Other(_) => json!("number or date"),
-        yaml::Value::Text(text) => json!(text),
-        yaml::Value::List(items) => items.iter().map(plain).collect(),
-        yaml::Value::Map(entries) => entries.iter().map(|(key, node)| (key.clone(), plain(node))).collect(),
+        YamlValue::Null => Value::Null,
+        YamlValue::Bool(value) => json!(value),
+        YamlValue::Other(_) => json!("number or date"),
+        YamlValue::Text(text) => json!(text),
+        YamlValue::List(items) => items.iter().map(plain).collect(),
+        YamlValue::Map(entries) => entries.iter().map(|(key, node)| (key.clone(), plain(node))).collect(),
     }
 }
 
@@ -98,7 +99,7 @@ fn dotenv_is_read_as_hermes_reads_it() {
     assert!(loaded.len() > 1400);
     for (bytes, expected) in loaded {
         let mut env = Env::default();
-        Dotenv::parse(bytes).apply(&mut env);
+        dotenv::parse(bytes).apply(&mut env);
         assert_eq!(env.texts().collect::<Value>(), expected, "{:?}", String::from_utf8_lossy(bytes));
     }
 }

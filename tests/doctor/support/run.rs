@@ -9,7 +9,7 @@ use super::repository;
 
 static SCHEMA: LazyLock<jsonschema::Validator> = LazyLock::new(|| {
     jsonschema::validator_for(
-        &hermes_browser::host::files::json(repository("docs/report.schema.json")).unwrap(),
+        &hermes_browser::sys::files::json(repository("docs/report.schema.json")).unwrap(),
     )
     .unwrap()
 });

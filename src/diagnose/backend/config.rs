@@ -1,0 +1,193 @@
+//! Settings that fail without a word: files that do not parse, and keys that do not count.
+
+use crate::diagnose::Context;
+use crate::diagnose::finding::list;
+use crate::facts::{DuplicateKey, FileProblem, SettingsLayer};
+use crate::report::{Code, Evidence, Finding, LinkId, Scope, Status, nearest};
+use crate::sys::files;
+
+const SECTIONS: [&str; 4] = ["browser", "platform_toolsets", "agent", "mcp_servers"];
+const DIALOG_POLICIES: [&str; 3] = ["must_respond", "auto_dismiss", "auto_accept"];
+const ENGINES: [&str; 3] = ["auto", "chrome", "lightpanda"];
+const COMMON_KEYS: [&str; 7] = [
+    "cloud_provider",
+    "cdp_url",
+    "engine",
+    "headed",
+    "command_timeout",
+    "allow_private_urls",
+    "dialog_policy",
+];
+
+pub(super) fn judge(context: &Context<'_>) -> Vec<Finding> {
+    let settings = &context.setup.settings;
+    let parses = context.setup.answers.as_ref().ok().and_then(|answers| answers.config_parses);
+    let mut findings: Vec<_> =
+        settings.own.problems.iter().map(|problem| unusable(context, problem, parses)).collect();
+    findings.extend(settings.managed.problems.iter().map(|problem| unusable(context, problem, None)));
+    if parses == Some(false) && findings.is_empty() {
+        // From 0.22 on, a duplicate key makes the whole file invalid.
+        let duplicates =
+            settings.own.config.duplicates.iter().map(|duplicate| twice(&settings.own, duplicate));
+        findings.push(
+            invalid().evidence("config.yaml", "Hermes's own parser refuses it").with_evidence(duplicates),
+        );
+    } else {
+        findings.extend([&settings.own, &settings.managed].into_iter().filter_map(duplicates));
+    }
+    findings.extend(skipped_lines(&settings.own));
+    findings.extend(ignored_keys(context));
+    findings.extend(bad_values(context));
+    findings.extend(dialog_policy(context));
+    findings
+}
+
+fn invalid() -> Finding {
+    let finding = Code::BackendConfigInvalid
+        .fail("config.yaml does not parse, so Hermes runs without the settings in it.");
+    finding.brief("config.yaml does not parse")
+}
+
+fn unusable(context: &Context<'_>, problem: &FileProblem, hermes_parses: Option<bool>) -> Finding {
+    let beyond = || Code::BackendConfigUnreadable.unknown("A settings file is beyond what the doctor reads.");
+    let target = &context.facts.target;
+    match problem {
+        FileProblem::Unreadable { path, why } if target.home_owner != Some(target.account.uid) => {
+            Code::BackendConfigUnreadable
+                .unknown("This Hermes home is another user's, and the doctor may not read it.")
+                .evidence(path.display(), why)
+                .remedy(Scope::Diagnosis, "Run the doctor as that user, or with sudo.")
+        }
+        FileProblem::Unreadable { path, why } => Code::BackendConfigUnreadable
+            .fail(format!("Hermes cannot read {}.", files::name(path)))
+            .evidence(path.display(), why),
+        FileProblem::Invalid { source, why } if hermes_parses == Some(true) => beyond().evidence(source, why),
+        FileProblem::Invalid { source, why } => {
+            invalid().inferred_if(hermes_parses.is_none()).evidence(source, why)
+        }
+        FileProblem::Unsupported { path, why } => beyond().evidence(path.display(), why),
+    }
+}
+
+fn twice(layer: &SettingsLayer, duplicate: &DuplicateKey) -> Evidence {
+    let detail =
+        format!("duplicate key `{}`; the first is on line {}", duplicate.path, duplicate.discarded_line);
+    Evidence::new(layer.config_line(duplicate.line), detail)
+}
+
+fn duplicates(layer: &SettingsLayer) -> Option<Finding> {
+    let matters = |duplicate: &&DuplicateKey| {
+        duplicate.differs && duplicate.path.split('.').next().is_some_and(|key| SECTIONS.contains(&key))
+    };
+    let found: Vec<_> = layer.config.duplicates.iter().filter(matters).collect();
+    let key = &found.first()?.path;
+    let finding = Code::BackendDuplicateKey
+        .warn(format!("`{key}` is set twice in config.yaml, and the later one replaces the earlier."));
+    Some(
+        finding
+            .brief(format!("`{key}` is set twice"))
+            .with_evidence(found.iter().map(|duplicate| twice(layer, duplicate))),
+    )
+}
+
+/// A duplicate is the likelier cause of a failure in the section that it replaced, so it leads.
+pub(in crate::diagnose) fn blame_duplicates(findings: &mut [Finding]) {
+    let is_about_settings = |finding: &Finding| {
+        finding.fails()
+            && finding.code.link() <= Some(LinkId::Launch)
+            && finding.evidence.iter().any(|e| e.source.contains("config.yaml"))
+    };
+    if findings.iter().any(is_about_settings) {
+        let duplicates = findings.iter_mut().filter(|finding| finding.code == Code::BackendDuplicateKey);
+        duplicates.for_each(|finding| finding.status = Status::Fail);
+    }
+}
+
+fn skipped_lines(layer: &SettingsLayer) -> Option<Finding> {
+    let lines = &layer.dotenv.bad_lines;
+    let evidence =
+        lines.iter().take(10).map(|line| Evidence::new(format!(".env:{line}"), "not of the form NAME=value"));
+    (!lines.is_empty()).then(|| {
+        Code::BackendEnvLineSkipped
+            .warn("Hermes skips part of .env, which it cannot parse.")
+            .with_evidence(evidence)
+    })
+}
+
+fn ignored_keys(context: &Context<'_>) -> Vec<Finding> {
+    let ignored = context.setup.answers.iter().flat_map(|answers| &answers.ignored_keys);
+    let finding = |key: &String| {
+        let setting = context.setup.settings.browser(key)?;
+        let finding = (Code::BackendIgnoredKey.warn(format!("This Hermes never reads {}.", setting.name)))
+            .inferred()
+            .evidence(
+                &setting.source,
+                format!("{} has no default, and no browser code asks for it", setting.name),
+            );
+        Some(match (key.as_str(), nearest(key, COMMON_KEYS)) {
+            ("executable_path", _) => finding
+                .remedy(Scope::Config, "Name the browser with AGENT_BROWSER_EXECUTABLE_PATH instead.")
+                .with_commands([context
+                    .advice
+                    .name_browser(&context.setup.settings.env.expand_home(&setting.value))]),
+            (_, Some(meant)) => {
+                finding.remedy(Scope::Config, format!("Rename it to browser.{meant}, if that was meant."))
+            }
+            _ => finding,
+        })
+    };
+    ignored.filter_map(finding).collect()
+}
+
+fn bad_values(context: &Context<'_>) -> Vec<Finding> {
+    let settings = &context.setup.settings;
+    let choice = |key, choices: &[&str]| {
+        let setting = settings
+            .browser(key)
+            .filter(|setting| !choices.contains(&setting.value.to_lowercase().as_str()))?;
+        Some((setting, format!("one of {}", list(choices))))
+    };
+    let number = |key| {
+        let setting = settings
+            .browser(key)
+            .filter(|setting| !setting.value.parse().is_ok_and(|seconds: f64| seconds > 0.0))?;
+        Some((setting, "a positive number of seconds".to_owned()))
+    };
+    let checks = [
+        choice("engine", &ENGINES),
+        choice("dialog_policy", &DIALOG_POLICIES),
+        number("dialog_timeout_s"),
+        number("command_timeout"),
+    ];
+    // Releases that expand `${VAR}` here would see another value.
+    let wrong = checks.into_iter().flatten().filter(|(setting, _)| !setting.value.contains("${"));
+    let mut findings: Vec<_> = wrong
+        .map(|(setting, expected)| {
+            (Code::BackendBadValue
+                .warn(format!("Hermes ignores the value of {} and uses its default.", setting.name)))
+            .inferred()
+            .settings([&setting])
+            .remedy(Scope::Config, format!("Set {} to {expected}.", setting.name))
+        })
+        .collect();
+    let misshapen =
+        settings.node(&["browser"]).filter(|(node, _)| node.text().is_some() || !node.items().is_empty());
+    findings.extend(misshapen.map(|(_, source)| {
+        Code::BackendBadValue
+            .warn("`browser` must hold keys, and Hermes ignores it as it is.")
+            .evidence(source, "not a mapping")
+    }));
+    findings
+}
+
+fn dialog_policy(context: &Context<'_>) -> Option<Finding> {
+    let setting =
+        context.setup.settings.browser("dialog_policy").filter(|setting| setting.value == "auto_accept")?;
+    let finding = Code::BackendDialogsAutoAccepted
+        .warn("Every confirm and prompt on a page is accepted without the model seeing it.");
+    Some(
+        finding
+            .settings([&setting])
+            .with_commands([context.advice.set_config("browser.dialog_policy", "must_respond")]),
+    )
+}

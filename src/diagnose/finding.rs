@@ -1,0 +1,118 @@
+//! The vocabulary in which the links state findings.
+
+use std::fmt::Display;
+
+use crate::facts::Setting;
+use crate::report::{BUILTIN, Basis, Code, Evidence, Finding, Remedy, Scope, Status};
+
+impl Code {
+    pub fn fail(self, summary: impl Into<String>) -> Finding {
+        self.with(Status::Fail, summary)
+    }
+
+    pub fn unknown(self, summary: impl Into<String>) -> Finding {
+        self.with(Status::Unknown, summary)
+    }
+
+    pub fn warn(self, summary: impl Into<String>) -> Finding {
+        self.with(Status::Warn, summary)
+    }
+
+    pub fn pass(self, summary: impl Into<String>) -> Finding {
+        self.with(Status::Pass, summary)
+    }
+
+    pub fn info(self, summary: impl Into<String>) -> Finding {
+        self.with(Status::Info, summary)
+    }
+
+    /// An observed finding about the built-in route. One that needs attention gets its page's remedy.
+    pub fn with(self, status: Status, summary: impl Into<String>) -> Finding {
+        Finding {
+            code: self,
+            status,
+            basis: Basis::Observed,
+            route: BUILTIN.into(),
+            summary: summary.into(),
+            evidence: Vec::new(),
+            remedy: self.page().remedy().filter(|_| status > Status::Pass),
+            steps: Vec::new(),
+            brief: None,
+        }
+    }
+}
+
+impl Finding {
+    pub fn fails(&self) -> bool {
+        self.status == Status::Fail
+    }
+
+    pub fn inferred(self) -> Self {
+        self.inferred_if(true)
+    }
+
+    pub fn inferred_if(self, inferred: bool) -> Self {
+        Self { basis: if inferred { Basis::Inferred } else { self.basis }, ..self }
+    }
+
+    pub fn brief(self, brief: impl Into<String>) -> Self {
+        Self { brief: Some(brief.into()), ..self }
+    }
+
+    pub fn evidence(self, source: impl Display, detail: impl Display) -> Self {
+        self.with_evidence([Evidence::new(source.to_string(), detail.to_string())])
+    }
+
+    pub fn with_evidence(mut self, evidence: impl IntoIterator<Item = Evidence>) -> Self {
+        self.evidence.extend(evidence);
+        self
+    }
+
+    pub fn settings<'a>(self, settings: impl IntoIterator<Item = &'a Setting>) -> Self {
+        self.with_evidence(settings.into_iter().map(Evidence::from))
+    }
+
+    pub fn shadowing(self, settings: &[Setting]) -> Self {
+        let shadowed =
+            |evidence: Evidence| Evidence { detail: format!("{} (shadowed)", evidence.detail), ..evidence };
+        self.with_evidence(settings.iter().map(Evidence::from).map(shadowed))
+    }
+
+    /// Replaces the page's remedy with one that fits better.
+    pub fn remedy(self, scope: Scope, summary: impl Into<String>) -> Self {
+        Self { remedy: Some(Remedy { summary: summary.into(), scope, commands: Vec::new() }), ..self }
+    }
+
+    /// Adds to the remedy's commands.
+    pub fn with_commands(mut self, commands: impl IntoIterator<Item = String>) -> Self {
+        if let Some(remedy) = &mut self.remedy {
+            remedy.commands.extend(commands);
+        }
+        self
+    }
+}
+
+/// Turns failures and unknowns into warnings, because the machine browses in spite of them.
+pub fn soften(findings: &mut [Finding], why: &str) {
+    for finding in findings.iter_mut().filter(|finding| finding.status > Status::Warn) {
+        finding.status = Status::Warn;
+        finding.summary = format!("{} {why}", finding.summary);
+    }
+}
+
+impl From<&Setting> for Evidence {
+    fn from(setting: &Setting) -> Self {
+        let separator = if setting.is_variable() { "=" } else { ": " };
+        Self::new(&setting.source, format!("{}{separator}{}", setting.name, setting.value))
+    }
+}
+
+/// `a, b, c`
+pub fn list(items: impl IntoIterator<Item = impl Display>) -> String {
+    items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(", ")
+}
+
+/// `1 thing` or `2 things`
+pub fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}

@@ -1,0 +1,177 @@
+//! Every code fires. The match is exhaustive, so a new code needs a case before it compiles.
+
+use super::healthy;
+use super::machine::{at, failed, failure, program};
+use crate::facts::{
+    Backend, BridgeError, CamofoxFault, CdpFault, ChildOutput, ChildRun, Confinement, Container, Depth,
+    Endpoint, Exit, Facts, FileProblem, GatewayStatus, Generation, Leftover, LeftoverKind, LogEventKind,
+    NoInstall, Platform, ProcessSetup, ProgramFault, Provider, Remote, Setting, StepError, SupervisorDrill,
+    UserNamespaces, VendorReply,
+};
+use crate::report::Code::{self, *};
+use crate::report::Status;
+
+fn timed_out() -> ProgramFault {
+    ProgramFault::Failed(ChildOutput { end: Exit::TimedOut, ..failed("") })
+}
+
+fn sample(code: Code) -> StepError {
+    StepError::Failed(code.page().signatures[0].sample.clone())
+}
+
+#[rustfmt::skip]
+#[expect(clippy::too_many_lines, reason = "one line for each code")]
+pub fn arrange(code: Code, f: &mut Facts) {
+    match code {
+        BackendInstall | BackendRoute | BackendToolsetOn | HelperReady | BrowserReady | LaunchLoaded | GatewayNotRunning | ConversationNone => {}
+
+        HostAccount => f.target.started_as_root = true,
+        HostRoot => f.unsandboxed().system.is_root = true,
+        HostContainer => f.unsandboxed().system.containers.push(Container { kind: "Podman", marker: "m", hermes_bypasses: false, helper_bypasses: true }),
+        HostApparmorUserns => f.unsandboxed().system.apparmor_restricts_userns = true,
+        HostUserNamespaces => f.unsandboxed().system.user_namespaces = UserNamespaces::Denied("writing uid_map".into()),
+        HostSandboxDropped | LaunchBareHelper => { f.unsandboxed().system.apparmor_restricts_userns = true; f.setup.bare_helper = Some(Ok(())); }
+
+        BackendHermesMissing => f.setup.install = Err(NoInstall::NotFound),
+        BackendHermesBroken => f.setup.answers = Err(BridgeError::Ended(failed("No module named 'hermes_cli'"))),
+        BackendHermesUnasked => f.setup.answers = Err(BridgeError::ForeignCode(1000)),
+        BackendNewerHermes => f.answers().generation = Generation::Unknown,
+        BackendProfileMissing => { f.target.home.path.push("profiles/gone"); f.target.home_owner = None; }
+        BackendRestartEnvironment | GatewayRestart => _ = f.service(),
+        BackendServiceBroken => f.service().unreadable.push(("/etc/gone".into(), std::io::ErrorKind::NotFound)),
+        BackendConfigUnreadable => f.setup.settings.own.problems.push(FileProblem::Unreadable { path: ".env".into(), why: "denied".into() }),
+        BackendConfigInvalid => _ = f.config("a: [1"),
+        BackendDuplicateKey => _ = f.config("browser: {headed: no}\nbrowser: {}"),
+        BackendEnvLineSkipped => _ = f.files("", "two words"),
+        BackendIgnoredKey => f.config("browser: {cdp_ulr: x}").answers().ignored_keys.push("cdp_ulr".into()),
+        BackendBadValue => _ = f.config("browser: {dialog_policy: ask}"),
+        BackendDialogsAutoAccepted => _ = f.config("browser: {dialog_policy: auto_accept}"),
+        BackendProviderUnknown => f.config("browser: {cloud_provider: browserbse}").answers().providers.push("browserbase".into()),
+        BackendNoCredentials => f.unlaunched().route.backend = Backend::Cloud(Provider { name: "firecrawl".into(), ..Provider::default() }),
+        BackendCloudAccepted | LaunchNotPaid | BrowserRemote => _ = f.cloud(200),
+        BackendCloudKeyRefused => _ = f.cloud(401),
+        BackendCloudUnpaid => _ = f.cloud(402),
+        BackendCloudRateLimited => _ = f.cloud(429),
+        BackendCloudUnreachable => _ = f.cloud(503),
+        BackendSlowChecks => f.setup.spawns = vec![ChildRun { command: "npx --version".into(), seconds: 1.0, hung: false }; 9],
+        BackendSkillTools => f.skill_tools.push(("browser_wait".into(), "skills/a/SKILL.md:3".into())),
+        BackendToolsetOff => _ = f.platforms(|platform| *platform = Platform::default()),
+        BackendToolsetDenied => _ = f.platforms(|platform| *platform = Platform { denied: true, ..Platform::default() }),
+        BackendExecNeedsTerminal => f.platforms(|platform| platform.tools.clear()).setup.route.exec_mode = true,
+        BackendToolsetUnknown => _ = f.config("platform_toolsets: {cli: [brwoser]}"),
+        BackendToolsetShape => _ = f.config("platform_toolsets: {cli: browser}"),
+        BackendToolsWithheld => _ = f.platforms(|platform| platform.tools.clear()),
+        BackendTwoStacks => { f.mcp(""); f.platforms(|platform| platform.tools.push("browser_navigate".into())); }
+        BackendMcpSdkMissing => f.mcp("").has_sdk = false,
+        BackendMcpNameClash => { f.mcp(""); f.setup.tools.as_mut().unwrap().builtin_toolsets.push("pages".into()); }
+        BackendMcpEnvNotText => _ = f.mcp("env: {EGO_BROWSER_ENABLE_ADVANCED: true}"),
+        BackendMcpUnresolved => f.mcp("").launch.as_mut().unwrap().args.push("${UNSET}".into()),
+        BackendMcpEnvStripped => { f.target.env.set("EGO_LINUX_CHROME", "/c"); f.mcp(""); }
+        BackendMcpOutputFolder => f.check().output_problem = Some("is relative"),
+        BackendMcpFilter => _ = f.mcp("tools: {include: ['nav*']}"),
+        BackendMcpRawTools => _ = f.mcp(""),
+
+        HelperNotNeeded => f.setup.route.backend = Backend::Camofox(String::new()),
+        HelperMissing => f.unlaunched().helper.winner = None,
+        HelperDanglingLink => f.helper_fault(ProgramFault::Dangling("/gone".into())),
+        HelperNotExecutable => f.helper_fault(ProgramFault::NotExecutable("/file".into())),
+        HelperNoInterpreter => f.helper_fault(ProgramFault::NoInterpreter("node".into())),
+        HelperNoLoader => f.helper_fault(ProgramFault::NoLoader("/lib64/ld".into())),
+        HelperDamaged => f.helper_fault(ProgramFault::Failed(failed("Segmentation fault"))),
+        HelperUnchecked => f.helper_fault(timed_out()),
+        HelperFetchFailed => f.npx_says("npm error code EACCES"),
+        HelperNeedsDownload => f.npx_says("npm error code ENOTCACHED"),
+        HelperOutdated => { f.unlaunched().helper.winner = None; f.answers().outdated.insert("agent-browser".into(), "0.25".into()); }
+        HelperMcpFailed => f.check().handshake = Some(Err(failure())),
+        HelperNodeTooOld => f.check().node = Some(program("/usr/bin/node", "v20.20.2")),
+
+        BrowserMissing => _ = f.no_browser(),
+        BrowserUnseenByHermes => f.unlaunched().browser.hermes_finds = false,
+        BrowserUnseenByHelper => { let browser = f.no_browser(); browser.hermes_finds = true; browser.seen_by_hermes = Some("/bin/chrome".into()); }
+        BrowserMissingLibrary => f.browser_fault(ProgramFault::MissingLibraries(vec!["libnss3.so".into()])),
+        BrowserBadOverride => { f.browser_fault(ProgramFault::Absent); f.setup.browser.named_by = Some(Setting::default()); }
+        BrowserIncomplete => f.browser_fault(ProgramFault::Incomplete("empty".into())),
+        BrowserWrongCpu => f.browser_fault(ProgramFault::WrongCpu("arm".into())),
+        BrowserCannotRun => f.browser_fault(ProgramFault::Failed(failed("Illegal instruction"))),
+        BrowserUnchecked => f.browser_fault(timed_out()),
+        BrowserOutdated => { f.no_browser(); f.answers().outdated.insert("chromium".into(), "1200".into()); }
+        BrowserNeedsDownload => { f.no_browser(); f.answers().generation = Generation::Pm; f.setup.route.exec_mode = true; }
+        BrowserConfined => f.setup.browser.launched.as_mut().unwrap().confinement = Some(Confinement::Snap),
+
+        LaunchSetuidHelper | LaunchNoSandbox | LaunchNoDisplay | LaunchSocketPath | LaunchTempFolder | LaunchResources | LaunchEngineArguments
+        | LaunchTimedOut => f.page_load().loaded = Err(sample(code)),
+        LaunchUrlBlocked | LaunchUrlDns | LaunchUrlTls => f.page_load().users_page = Some(Err(sample(code))),
+        LaunchUrlFailed => f.page_load().users_page = Some(Err(failure())),
+        LaunchUrlLoaded => f.page_load().users_page = Some(Ok(())),
+        LaunchFailed => f.page_load().loaded = Err(failure()),
+        LaunchBypassSuppressed => { f.files("", "AGENT_BROWSER_ARGS=").system.apparmor_restricts_userns = true; f.page_load().loaded = Err(sample(LaunchNoSandbox)); }
+        LaunchProfileLocked => f.files("", "AGENT_BROWSER_PROFILE=/p").setup.profile_holder = Some("otherhost".into()),
+        LaunchSkipped => f.unlaunched().depth = Depth::Connections,
+        LaunchNotTried => f.setup.launch.page_load = Some(Err("it is yours".into())),
+        LaunchSessionUnreleased => f.cloud(200).release = Some(VendorReply { request: "POST".into(), status: Ok(500) }),
+        LaunchEngineFallback => f.page_load().engine_fallback = Some("retried".into()),
+        LaunchServiceHardening => f.service().hardening.push(Setting { name: "RestrictNamespaces".into(), value: "yes".into(), source: "unit:9".into() }),
+        LaunchProxy => f.page_load().proxy = Some(("proxy:3128".into(), Ok(()))),
+        LaunchProxyDead => f.page_load().proxy = Some(("proxy:3128".into(), Err(failure()))),
+        LaunchCdpAddress => f.cdp_fault(CdpFault::Dns(failure())),
+        LaunchCdpClosed => f.cdp_fault(CdpFault::Tcp(failure(), None)),
+        LaunchCdpTls => f.cdp_fault(CdpFault::Tls(failure())),
+        LaunchCdpSilent => f.cdp_fault(CdpFault::Silent { stage: "discovery", owner: None }),
+        LaunchCdpNotDevtools => f.cdp_fault(CdpFault::NotDevTools { answer: "HTTP 404".into(), owner: None }),
+        LaunchCdpAdvertised => f.cdp_fault(CdpFault::Advertised { url: "ws://other".into(), error: failure() }),
+        LaunchCdpRefused => f.cdp_fault(CdpFault::Refused { stage: "discovery", why: "HTTP 401".into() }),
+        LaunchCdpProxy => f.remote(Remote::Cdp(Ok(Endpoint { proxy_in_the_way: Some(("HTTP_PROXY".into(), failure())), ..Default::default() }))),
+        LaunchCamofoxUnreachable => f.remote(Remote::Camofox(Err(CamofoxFault::Unreachable(failure())))),
+        LaunchCamofoxKey => f.remote(Remote::Camofox(Err(CamofoxFault::KeyRefused("HTTP 401".into())))),
+        LaunchCamofoxNoBrowser => f.remote(Remote::Camofox(Err(CamofoxFault::NoBrowser("ENOENT".into())))),
+        LaunchWorkflowDrill | LaunchDialogDrill | LaunchSupervisorDrill | LaunchCdpTools => f.options.deep = true,
+        LaunchHermesDefect => { f.options.deep = true; f.page_load().drills.supervisor = Some(SupervisorDrill { steps: Vec::new(), frame_lacks_url: true }); }
+
+        GatewayCurrent => _ = f.gateway(),
+        GatewayStaleBrowserCheck => _ = f.gateway().refusal(1, Some("irc")).browser_arrives(5),
+        GatewayStaleToolList => _ = f.gateway().refusal(1, Some("irc")).helper_arrives(5),
+        GatewayStaleHelper => { f.gateway().helper_arrives(5).setup.helper.has_npx = true; f.chat(1).failed_to_browse = Some(at(2)); }
+        GatewayMcpNotRunning => _ = f.gateway().mcp(""),
+        GatewayMaybeStale | ConversationUncertain => { f.gateway().browser_arrives(5).answers().logs_refusals = false; f.chat(1); }
+        GatewayStaleProvider => _ = f.gateway().log(1, LogEventKind::Session { provider: "browserbase".into(), conversation: "chat1".into() }).config_edited(5).chat(1),
+        GatewayCodeUpdated => f.gateway().setup.code_changed = Some(at(5)),
+        GatewayDifferentEnvironment => { let mut other = healthy(); other.no_browser(); f.gateway().process_setups[0] = ProcessSetup::Own(Box::new(other.setup)); }
+        GatewayUnreadable => f.gateway().process_setups[0] = ProcessSetup::Unknown("denied".into()),
+        GatewayLeftovers => f.leftovers.push(Leftover { pid: 9, state: LeftoverKind::Orphaned, age: std::time::Duration::ZERO, memory: 1 }),
+        GatewayBusy => { f.options.preflight = true; f.gateway().running.processes[0].status = Some(GatewayStatus { active_agents: Some(2), code_sha: None }); }
+
+        ConversationHasTools => _ = f.gateway().chat(1),
+        ConversationLacksTools => f.gateway().chat(1).pinned_tools = Some(vec!["browser_vault".into()]),
+        ConversationFrozen => f.gateway().chat(1).frozen_toolsets = Some(vec!["file".into()]),
+        ConversationToolsetOff => { f.gateway().chat(1); f.running.platforms.push("cli".into()); f.setup.tools.as_mut().unwrap().platforms.insert("irc".into(), Platform::default()); }
+        ConversationNotFound => f.options.session = Some("none".into()),
+        ConversationUnreadable => f.conversations = Err("database disk image is malformed".into()),
+    }
+}
+
+#[test]
+fn each_code_fires_and_each_failure_has_evidence_and_a_remedy() {
+    for &code in Code::ALL {
+        let mut facts = healthy();
+        arrange(code, &mut facts);
+        let finding = facts.finding(code).unwrap_or_else(|| panic!("{} does not fire", code.name()));
+        if finding.status > Status::Pass {
+            assert!(finding.remedy.is_some() && !finding.evidence.is_empty(), "{finding:#?}");
+        }
+    }
+}
+
+#[test]
+fn no_page_and_no_remedy_weakens_the_host() {
+    let weakening = regex::Regex::new(
+        r"sysctl|apparmor=0|aa-teardown|aa-disable|setenforce|--privileged|=unconfined|chmod (-R )?777",
+    )
+    .unwrap();
+    for &code in Code::ALL {
+        let mut facts = healthy();
+        arrange(code, &mut facts);
+        let text =
+            format!("{} {:?}", code.page().body, facts.finding(code).and_then(|finding| finding.remedy));
+        assert!(!weakening.is_match(&text), "{text}");
+    }
+}

@@ -1,0 +1,292 @@
+//! The facts of a healthy machine, and the small changes that break it.
+
+use std::time::Duration;
+
+use jiff::tz::TimeZone;
+use jiff::{SignedDuration, Timestamp};
+
+use crate::diagnose::judge;
+use crate::facts::{
+    Account, Answers, Browser, CdpFault, ChildOutput, Cloud, Conversation, Env, EnvOrigin, Executable, Exit,
+    Facts, Handshake, HermesProcess, Install, Launch, LogEvent, LogEventKind, Logs, McpCheck, McpLaunch,
+    McpRoute, McpServer, Options, PackageManager, PageLoad, Platform, Process, ProcessSetup, Program,
+    ProgramFault, Provider, Remote, Role, Running, Service, Settings, SettingsLayer, Setup, StepError,
+    System, Target, Tools, Trigger, VendorReply,
+};
+use crate::hermes::{config, home, route};
+use crate::report::{Code, Finding};
+
+/// Minutes from the gateway's start. The doctor runs at 30.
+pub fn at(minutes: i64) -> Timestamp {
+    Timestamp::from_second(1_800_000_000).unwrap() + SignedDuration::from_mins(minutes)
+}
+
+pub fn program(path: &str, version: &str) -> Executable {
+    Executable {
+        path: path.into(),
+        binary: path.into(),
+        version: Some(version.into()),
+        arrived: Some(at(-60)),
+        ..Executable::default()
+    }
+}
+
+pub fn failed(stderr: &str) -> ChildOutput {
+    ChildOutput { end: Exit::Exited(1), stdout: String::new(), stderr: stderr.into() }
+}
+
+pub fn failure() -> StepError {
+    StepError::Failed("no".into())
+}
+
+pub fn healthy() -> Facts {
+    let env = Env::from_iter([("HOME", "/home/ada"), ("PATH", "/usr/bin")]);
+    let account = Account { uid: 1000, gid: 1000, name: "ada".into(), home: "/home/ada".into() };
+    let home = home::resolve(&env, None);
+    let install = Install {
+        launcher: "/usr/bin/hermes".into(),
+        python: "/venv/bin/python".into(),
+        ..Install::default()
+    };
+    let on = Platform {
+        tools: vec!["browser_navigate".into()],
+        on: true,
+        configurable: true,
+        ..Platform::default()
+    };
+    let answers = Answers { logs_refusals: true, ..Answers::default() };
+    let settings = Settings::from_layers(SettingsLayer::default(), SettingsLayer::default(), &env);
+
+    let mut setup = Setup::blank(Ok(install.clone()), settings, Ok(answers));
+    setup.tools = Ok(Tools {
+        platforms: [("cli".into(), on.clone()), ("irc".into(), on)].into(),
+        builtin_toolsets: vec!["browser".into(), "file".into()],
+        ..Tools::default()
+    });
+    setup.helper.winner = Some(Program::Installed(program("/usr/bin/agent-browser", "agent-browser 0.26.0")));
+    setup.browser = Browser {
+        hermes_finds: true,
+        launched: Some(program("/usr/bin/chromium", "Chromium 156.0")),
+        ..Browser::default()
+    };
+    setup.launch.page_load = Some(Ok(PageLoad {
+        command_line: vec!["chromium".into()],
+        ..PageLoad::new(Ok(()), Duration::from_secs(1))
+    }));
+    Facts {
+        options: Options::default(),
+        now: at(30),
+        target: Target {
+            caller: account.clone(),
+            account,
+            started_as_root: false,
+            env,
+            origin: EnvOrigin::Shell,
+            shell: (Some(install.launcher.clone()), home.clone()),
+            home,
+            home_owner: Some(1000),
+            install: Ok(install),
+            other_launchers: Vec::new(),
+            service: None,
+        },
+        system: System { packages: PackageManager::Debian, ..System::default() },
+        setup,
+        running: Running::default(),
+        process_setups: Vec::new(),
+        logs: Logs { begins: Some(TimeZone::UTC.to_datetime(at(-60))), shows_turns: true, ..Logs::default() },
+        conversations: Ok(Vec::new()),
+        leftovers: Vec::new(),
+        skill_tools: Vec::new(),
+        gateway_time: Duration::ZERO,
+        conversation_time: Duration::ZERO,
+    }
+}
+
+impl Facts {
+    pub(crate) fn finding(&self, code: Code) -> Option<Finding> {
+        judge(self).findings().find(|finding| finding.code == code).cloned()
+    }
+
+    pub(crate) fn files(&mut self, config: &str, dotenv: &str) -> &mut Self {
+        let layer = config::parse_layer(config.as_bytes(), dotenv.as_bytes(), String::new());
+        self.setup.settings = Settings::from_layers(layer, SettingsLayer::default(), &self.target.env);
+        self.setup.helper_options = crate::hermes::helper::options(&self.setup.settings);
+        self.setup.route = route::resolve(&self.setup.settings, self.setup.answers.as_ref().ok());
+        self
+    }
+
+    pub(super) fn config(&mut self, config: &str) -> &mut Self {
+        self.files(config, "")
+    }
+
+    pub(super) fn answers(&mut self) -> &mut Answers {
+        self.setup.answers.as_mut().unwrap()
+    }
+
+    pub(super) fn platforms(&mut self, change: impl Fn(&mut Platform)) -> &mut Self {
+        self.setup.tools.as_mut().unwrap().platforms.values_mut().for_each(change);
+        self
+    }
+
+    pub(crate) fn page_load(&mut self) -> &mut PageLoad {
+        self.setup.launch.page_load.as_mut().unwrap().as_mut().unwrap()
+    }
+
+    pub(super) fn unlaunched(&mut self) -> &mut Setup {
+        self.setup.launch.page_load = None;
+        &mut self.setup
+    }
+
+    pub(super) fn unsandboxed(&mut self) -> &mut Self {
+        self.page_load().command_line.push("--no-sandbox".into());
+        self.page_load().helper_args = Some("--no-sandbox".into());
+        self
+    }
+
+    pub(super) fn helper_fault(&mut self, fault: ProgramFault) {
+        self.unlaunched().helper.winner = Some(Program::Installed(Executable {
+            fault: Some(fault),
+            ..program("/usr/bin/agent-browser", "")
+        }));
+    }
+
+    pub(super) fn npx_says(&mut self, stderr: &str) {
+        self.unlaunched().helper.winner =
+            Some(Program::Fetched { command: vec!["npx".into()], output: failed(stderr) });
+    }
+
+    pub(super) fn browser_fault(&mut self, fault: ProgramFault) {
+        self.unlaunched().browser.launched.as_mut().unwrap().fault = Some(fault);
+    }
+
+    pub(super) fn no_browser(&mut self) -> &mut Browser {
+        self.unlaunched().browser = Browser::default();
+        &mut self.setup.browser
+    }
+
+    pub(super) fn remote(&mut self, remote: Remote) {
+        self.setup.launch = Launch { remote: Some(remote), page_load: None };
+    }
+
+    pub(super) fn cdp_fault(&mut self, fault: CdpFault) {
+        self.answers().cdp_url = Some("http://127.0.0.1:9222".into());
+        self.config("browser: {cdp_url: 'http://127.0.0.1:9222'}").remote(Remote::Cdp(Err(fault)));
+    }
+
+    /// Browserbase answers the check of its key with `status`, and there is no local browser.
+    pub(super) fn cloud(&mut self, status: u16) -> &mut Cloud {
+        self.answers().provider =
+            Some(Provider { name: "browserbase".into(), available: true, ..Provider::default() });
+        self.config("browser: {cloud_provider: browserbase}").no_browser();
+        self.remote(Remote::Cloud(Cloud {
+            check: Some(VendorReply { request: "GET".into(), status: Ok(status) }),
+            ..Cloud::default()
+        }));
+        let Some(Remote::Cloud(cloud)) = &mut self.setup.launch.remote else { unreachable!() };
+        cloud
+    }
+
+    /// A working MCP server, with `more` in its entry, is the only route.
+    pub(super) fn mcp(&mut self, more: &str) -> &mut McpRoute {
+        self.config(&format!("mcp_servers: {{pages: {{command: ego-browser, {more}}}}}"));
+        self.platforms(|platform| {
+            *platform = Platform { toolsets: vec!["pages".into()], ..Platform::default() }
+        });
+        let handshake = Handshake { server: "ego".into(), tools: vec!["navigate".into(), "js".into()] };
+        let check = McpCheck {
+            handshake: Some(Ok(handshake)),
+            page: Some((Ok(()), Duration::ZERO)),
+            ..McpCheck::default()
+        };
+        let server = McpServer::all(&self.setup.settings).remove(0);
+        self.setup.mcp = vec![McpRoute {
+            server,
+            launch: Ok(McpLaunch::default()),
+            has_sdk: true,
+            filters_take_globs: false,
+            check: Some(check),
+        }];
+        &mut self.setup.mcp[0]
+    }
+
+    pub(super) fn check(&mut self) -> &mut McpCheck {
+        self.mcp("").check.as_mut().unwrap()
+    }
+
+    pub(super) fn service(&mut self) -> &mut Service {
+        self.options.preflight = true;
+        self.target.origin = EnvOrigin::Service;
+        let service = Service {
+            files: vec!["hermes-gateway.service".into()],
+            account: self.target.account.clone(),
+            ..Service::default()
+        };
+        self.target.service.insert(service)
+    }
+
+    pub(crate) fn gateway(&mut self) -> &mut Self {
+        self.running.platforms = vec!["irc".into()];
+        self.running.processes.push(HermesProcess {
+            process: Process { pid: 4121, started: at(0), ..Process::default() },
+            role: Role::Gateway,
+            env: Ok(self.target.env.clone()),
+            profile: "default".into(),
+            platforms: vec!["irc".into()],
+            status: None,
+            descendants: Vec::new(),
+            time_zone: TimeZone::UTC,
+        });
+        self.process_setups.push(ProcessSetup::Same);
+        self
+    }
+
+    pub(super) fn log(&mut self, minute: i64, kind: LogEventKind) -> &mut Self {
+        self.logs.events.push_back(LogEvent {
+            at: TimeZone::UTC.to_datetime(at(minute)),
+            source: "logs/agent.log:212".into(),
+            kind,
+        });
+        self
+    }
+
+    /// The browser check says no, for a turn on `platform` or for none.
+    pub(super) fn refusal(&mut self, minute: i64, platform: Option<&str>) -> &mut Self {
+        let then = platform.map(|platform| {
+            (TimeZone::UTC.to_datetime(at(minute)), Trigger::Turn { platform: platform.into() })
+        });
+        self.log(minute, LogEventKind::FailedCheck { check: "check_browser_requirements".into(), then })
+    }
+
+    pub(crate) fn chat(&mut self, minute: i64) -> &mut Conversation {
+        let all = self.conversations.as_mut().unwrap();
+        let (id, platform) = (format!("chat{minute}"), "irc".into());
+        all.push(Conversation {
+            id,
+            platform,
+            started: at(minute),
+            is_open: true,
+            turns: vec![at(minute)],
+            ..Conversation::default()
+        });
+        all.last_mut().unwrap()
+    }
+
+    pub(super) fn browser_arrives(&mut self, minute: i64) -> &mut Self {
+        self.setup.browser.arrived = Some(at(minute));
+        self
+    }
+
+    pub(super) fn helper_arrives(&mut self, minute: i64) -> &mut Self {
+        let helper = Executable {
+            arrived: Some(at(minute)),
+            ..program("/usr/bin/agent-browser", "agent-browser 0.26.0")
+        };
+        self.setup.helper.winner = Some(Program::Installed(helper));
+        self
+    }
+
+    pub(super) fn config_edited(&mut self, minute: i64) -> &mut Self {
+        self.setup.settings.own.config_edited = Some(at(minute));
+        self
+    }
+}

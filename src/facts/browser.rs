@@ -1,0 +1,27 @@
+//! The browsers on disk.
+
+use std::path::PathBuf;
+
+use jiff::Timestamp;
+
+use super::{Executable, Setting};
+
+pub const BROWSER_VARIABLE: &str = "AGENT_BROWSER_EXECUTABLE_PATH";
+
+#[derive(Debug, Clone, Default)]
+pub struct Browser {
+    /// What satisfies Hermes's check: a program, or just a folder's name.
+    pub seen_by_hermes: Option<PathBuf>,
+    pub hermes_finds: bool,
+    /// When the later of the two answers appeared on disk.
+    pub arrived: Option<Timestamp>,
+    /// What would be launched.
+    pub launched: Option<Executable>,
+    /// The setting that names the browser outright.
+    pub named_by: Option<Setting>,
+    /// Other browsers that look sound.
+    pub spares: Vec<PathBuf>,
+    /// agent-browser searches `PATH` by running `which`.
+    pub lacks_which: bool,
+    pub setuid_helper: Option<PathBuf>,
+}

@@ -1,0 +1,118 @@
+//! A process environment as a value: the caller's, a gateway's, or a service's.
+
+use std::collections::BTreeMap;
+use std::ffi::{OsStr, OsString};
+use std::path::{Path, PathBuf};
+
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Env(BTreeMap<OsString, OsString>);
+
+impl Env {
+    /// The value, which may be empty.
+    pub fn raw(&self, name: &str) -> Option<&str> {
+        self.0.get(OsStr::new(name))?.to_str()
+    }
+
+    /// The trimmed value, unless it is blank. Hermes treats most blank variables as unset.
+    pub fn get(&self, name: &str) -> Option<&str> {
+        self.raw(name).map(str::trim).filter(|value| !value.is_empty())
+    }
+
+    pub fn set(&mut self, name: &str, value: impl Into<OsString>) {
+        self.0.insert(name.into(), value.into());
+    }
+
+    pub fn remove(&mut self, name: &str) {
+        self.0.remove(OsStr::new(name));
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (&OsString, &OsString)> {
+        self.0.iter()
+    }
+
+    /// The entries that are text.
+    pub fn texts(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.iter().filter_map(|(name, value)| Some((name.to_str()?, value.to_str()?)))
+    }
+
+    pub fn home(&self) -> PathBuf {
+        let home = self.0.get(OsStr::new("HOME")).filter(|home| !home.is_empty());
+        home.map(|home| Path::new(home).components().collect())
+            .or_else(std::env::home_dir)
+            .unwrap_or_else(|| "/".into())
+    }
+
+    /// Expands a leading `~`.
+    pub fn expand_home(&self, path: impl AsRef<Path>) -> PathBuf {
+        let path = path.as_ref();
+        path.strip_prefix("~").map_or_else(|_| path.to_owned(), |rest| self.home().join(rest))
+    }
+
+    pub fn path(&self) -> Vec<PathBuf> {
+        let path = self.0.get(OsStr::new("PATH")).map_or(OsStr::new("/usr/bin:/bin"), OsString::as_os_str);
+        std::env::split_paths(path).filter(|folder| !folder.as_os_str().is_empty()).collect()
+    }
+
+    pub fn set_path(&mut self, folders: impl IntoIterator<Item = PathBuf>) {
+        if let Ok(path) = std::env::join_paths(folders) {
+            self.set("PATH", path);
+        }
+    }
+}
+
+impl<K: Into<OsString>, V: Into<OsString>> FromIterator<(K, V)> for Env {
+    fn from_iter<I: IntoIterator<Item = (K, V)>>(entries: I) -> Self {
+        let mut env = Self::default();
+        env.extend(entries);
+        env
+    }
+}
+
+impl<K: Into<OsString>, V: Into<OsString>> Extend<(K, V)> for Env {
+    fn extend<I: IntoIterator<Item = (K, V)>>(&mut self, entries: I) {
+        self.0.extend(entries.into_iter().map(|(name, value)| (name.into(), value.into())));
+    }
+}
+
+/// The variables that differ between two environments, less those that any two shells differ in.
+pub fn differences(a: &Env, b: &Env) -> Vec<String> {
+    let is_noise = |name: &str| {
+        ["_", "PWD", "OLDPWD", "SHLVL", "HERMES_HOME"].contains(&name)
+            || ["TERM", "SSH_", "TMUX", "LS_", "XDG_SESSION"].iter().any(|prefix| name.starts_with(prefix))
+    };
+    let names = a
+        .texts()
+        .chain(b.texts())
+        .map(|(name, _)| name)
+        .filter(|name| !is_noise(name) && a.raw(name) != b.raw(name));
+    names.collect::<std::collections::BTreeSet<_>>().into_iter().map(str::to_owned).collect()
+}
+
+/// Whether a variable is known to change which browser is used or whether it starts.
+pub fn bears_on_browsing(name: &str) -> bool {
+    let parts = [
+        "BROWSER_",
+        "BROWSERBASE",
+        "CAMOFOX",
+        "FIRECRAWL",
+        "PLAYWRIGHT",
+        "PUPPETEER",
+        "CHROME",
+        "_PROXY",
+        "DISPLAY",
+        "BU_CDP",
+    ];
+    let whole = [
+        "PATH",
+        "HOME",
+        "TMPDIR",
+        "CI",
+        "LD_LIBRARY_PATH",
+        "LD_PRELOAD",
+        "PYTHONPATH",
+        "PYTHONHOME",
+        "NODE_OPTIONS",
+        "HERMES_RUNTIME_DIR",
+    ];
+    whole.contains(&name) || parts.iter().any(|part| name.to_uppercase().contains(part))
+}

@@ -1,0 +1,81 @@
+//! A program on disk, and what stops it from running.
+
+use std::fmt;
+use std::path::PathBuf;
+
+use jiff::Timestamp;
+
+use super::{ChildOutput, Exit};
+
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Executable {
+    pub path: PathBuf,
+    /// What finally runs, behind links and shell wrappers.
+    pub binary: PathBuf,
+    pub confinement: Option<Confinement>,
+    pub arrived: Option<Timestamp>,
+    /// What it printed for `--version`.
+    pub version: Option<String>,
+    pub fault: Option<ProgramFault>,
+}
+
+impl Executable {
+    /// The first dotted number in the version line.
+    pub fn version_number(&self) -> Option<&str> {
+        let mut words = self.version.as_deref()?.split_whitespace().map(|word| word.trim_start_matches('v'));
+        words.find(|word| word.starts_with(|c: char| c.is_ascii_digit()) && word.contains('.'))
+    }
+
+    pub fn timed_out(&self) -> bool {
+        matches!(&self.fault, Some(ProgramFault::Failed(output)) if output.end == Exit::TimedOut)
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Confinement {
+    Snap,
+    Flatpak,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum ProgramFault {
+    Absent,
+    /// A link or wrapper leads to this path, where there is nothing.
+    Dangling(PathBuf),
+    NotExecutable(PathBuf),
+    /// Empty or cut short.
+    Incomplete(String),
+    WrongCpu(String),
+    NoInterpreter(String),
+    NoLoader(PathBuf),
+    MissingLibraries(Vec<String>),
+    /// Nothing is visibly wrong, but `--version` failed.
+    Failed(ChildOutput),
+}
+
+impl fmt::Display for ProgramFault {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Absent => f.write_str("does not exist"),
+            Self::Dangling(target) => {
+                write!(f, "is a dangling symlink or wrapper: {} is gone", target.display())
+            }
+            Self::NotExecutable(file) => write!(f, "is not executable ({})", file.display()),
+            Self::Incomplete(how) => write!(f, "is incomplete: {how}"),
+            Self::WrongCpu(cpu) => {
+                write!(f, "is built for {cpu}, and this machine is {}", std::env::consts::ARCH)
+            }
+            Self::NoInterpreter(name) => write!(f, "is a script for {name}, which is not found"),
+            Self::NoLoader(loader) => {
+                write!(f, "needs the ELF loader {}, which this system lacks", loader.display())
+            }
+            Self::MissingLibraries(names) => write!(f, "needs {}, which cannot be found", names.join(", ")),
+            Self::Failed(output) => write!(f, "{}", output.end),
+        }
+    }
+}
+
+/// The library named in the dynamic loader's complaint, if `text` holds one.
+pub fn unloadable_library(text: &str) -> Option<&str> {
+    text.split_once("error while loading shared libraries: ")?.1.split(':').next()
+}

@@ -1,0 +1,65 @@
+//! One install of Hermes.
+
+use std::path::PathBuf;
+
+use super::Env;
+
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Install {
+    /// The `hermes` command.
+    pub launcher: PathBuf,
+    pub python: PathBuf,
+    /// The interpreter's folder, without links. A venv's interpreter is a link, so this identifies the venv.
+    pub python_folder: PathBuf,
+    /// Whether the launcher passes `-I`, which shuts out `PYTHONPATH`.
+    pub isolated: bool,
+    /// The checkout that the launcher puts on Python's path, if it does.
+    pub source: Option<PathBuf>,
+    /// What the launcher exports or unsets.
+    pub changes: Vec<(String, Option<String>)>,
+}
+
+impl Install {
+    /// Whether both run the same code.
+    pub fn is_same(&self, other: &Self) -> bool {
+        let has_same_source = self.source == other.source || !(self.isolated && other.isolated);
+        self.python_folder == other.python_folder && has_same_source
+    }
+
+    /// `env` as the launcher hands it on.
+    pub fn environment(&self, env: &Env) -> Env {
+        let mut env = env.clone();
+        for (name, value) in &self.changes {
+            match value {
+                Some(value) => env.set(name, value),
+                None => env.remove(name),
+            }
+        }
+        env
+    }
+
+    pub fn kind(&self) -> &'static str {
+        let within = |part: &str| self.python.to_string_lossy().contains(part);
+        match &self.source {
+            _ if self.python.starts_with("/opt/hermes") => "Docker image",
+            _ if self.python.starts_with("/nix/store") => "Nix",
+            _ if within("/pipx/") => "pipx",
+            _ if within("/uv/tools/") => "uv tool",
+            Some(_) if self.isolated => "PM launcher",
+            Some(_) => "git checkout",
+            None => "venv",
+        }
+    }
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub enum NoInstall {
+    #[default]
+    NotFound,
+    Broken {
+        launcher: PathBuf,
+        why: String,
+    },
+    /// The launcher may work, but the doctor cannot tell what it runs.
+    Opaque(PathBuf),
+}

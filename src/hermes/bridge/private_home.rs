@@ -1,0 +1,81 @@
+//! A stand-in for the Hermes home, so that whatever Hermes writes lands in the workspace.
+
+use std::os::unix::fs::symlink;
+use std::path::{Path, PathBuf};
+use std::{fs, io};
+
+use serde_json::Value;
+
+use crate::facts::Home;
+use crate::sys::files;
+
+const COPIED: [&str; 4] =
+    ["config.yaml", ".env", "cache/tool_discovery_cache.json", "cache/plugin_toolset_keys.json"];
+/// Linked, not copied. The probe's audit hook refuses writes through the links.
+const LINKED: [&str; 7] = ["node", "node_modules", "bin", "tools", "plugins", "environments", "installs"];
+
+/// Mirrors `home` at `root`, and returns the path that stands for its profile.
+pub fn create(home: &Home, root: &Path) -> io::Result<PathBuf> {
+    mirror(&home.root, root)?;
+    let profile = root
+        .join(home.path.strip_prefix(&home.root).unwrap_or(Path::new("")))
+        .components()
+        .collect::<PathBuf>();
+    if profile != root {
+        mirror(&home.path, &profile)?;
+    }
+    Ok(profile)
+}
+
+fn mirror(real: &Path, private: &Path) -> io::Result<()> {
+    fs::create_dir_all(private.join("cache"))?;
+    for name in COPIED {
+        if let Ok(bytes) = files::read(&real.join(name)) {
+            fs::write(private.join(name), bytes)?;
+        }
+    }
+    if let Some(mut auth) = files::json(real.join("auth.json")) {
+        drop_refresh_tokens(&mut auth);
+        fs::write(private.join("auth.json"), auth.to_string())?;
+    }
+    LINKED
+        .iter()
+        .filter(|name| real.join(name).exists())
+        .try_for_each(|name| symlink(real.join(name), private.join(name)))
+}
+
+/// Refresh tokens are single-use: a refresh from the copy would log the real home out.
+fn drop_refresh_tokens(value: &mut Value) {
+    match value {
+        Value::Object(entries) => {
+            entries.retain(|name, _| !name.to_lowercase().contains("refresh"));
+            entries.values_mut().for_each(drop_refresh_tokens);
+        }
+        Value::Array(items) => items.iter_mut().for_each(drop_refresh_tokens),
+        _ => {}
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::facts::Env;
+    use crate::hermes::home;
+
+    #[test]
+    fn the_copy_shows_the_profile_and_holds_no_refresh_token() {
+        let folder = tempfile::tempdir().unwrap();
+        let home = home::resolve(&Env::from_iter([("HOME", folder.path())]), Some("work"));
+        fs::create_dir_all(home.path.join("node")).unwrap();
+        fs::write(home.config(), "a: 1").unwrap();
+        let auth = r#"{"pool":[{"access_token":"a","refresh_token":"r"}]}"#;
+        fs::write(home.root.join("auth.json"), auth).unwrap();
+
+        let root = folder.path().join("copy");
+        let profile = create(&home, &root).unwrap();
+        assert_eq!(profile, root.join("profiles/work"));
+        assert_eq!(files::text(profile.join("config.yaml")).unwrap(), "a: 1");
+        assert!(files::same(&profile.join("node"), &home.path.join("node")));
+        assert_eq!(files::text(root.join("auth.json")).unwrap(), r#"{"pool":[{"access_token":"a"}]}"#);
+    }
+}

@@ -1,0 +1,70 @@
+//! A home's `config.yaml` and `.env`, with the place where each setting is made.
+
+pub mod dotenv;
+pub mod yaml;
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+use self::yaml::YamlError;
+use crate::facts::{Env, FileProblem, Home, Settings, SettingsLayer, YamlValue};
+use crate::sys::files;
+
+pub fn load(home: &Home, inherited: &Env) -> Settings {
+    let overlay = PathBuf::from(inherited.get("HERMES_MANAGED_DIR").unwrap_or("/etc/hermes"));
+    let own = load_layer(&home.path, String::new());
+    let mut managed = load_layer(&overlay, format!("{}/", overlay.display()));
+    // An overlay that this user may not read does not apply to this user.
+    managed.problems.retain(|problem| !matches!(problem, FileProblem::Unreadable { .. }));
+    let auth = files::json(home.path.join("auth.json")).or_else(|| files::json(home.root.join("auth.json")));
+    Settings { auth: auth.unwrap_or_default(), ..Settings::from_layers(own, managed, inherited) }
+}
+
+fn load_layer(folder: &Path, prefix: String) -> SettingsLayer {
+    let (config, dotenv) = (folder.join("config.yaml"), folder.join(".env"));
+    let mut problems = Vec::new();
+    let mut read = |path: &Path| {
+        files::read(path).unwrap_or_else(|error| {
+            let (path, why) = (path.to_owned(), error.to_string());
+            match error.kind() {
+                io::ErrorKind::NotFound if !files::present(&path) => {}
+                io::ErrorKind::FileTooLarge => problems.push(FileProblem::Unsupported { path, why }),
+                _ => problems.push(FileProblem::Unreadable { path, why }),
+            }
+            Vec::new()
+        })
+    };
+    let mut layer = parse_layer(&read(&config), &read(&dotenv), prefix);
+    layer.problems.extend(problems);
+    SettingsLayer {
+        config_edited: files::modified(&config),
+        dotenv_edited: files::modified(&dotenv),
+        ..layer
+    }
+}
+
+pub fn parse_layer(config: &[u8], dotenv: &[u8], prefix: String) -> SettingsLayer {
+    let mut layer = SettingsLayer { prefix, dotenv: dotenv::parse(dotenv), ..SettingsLayer::default() };
+    let not_utf8 = |error: std::str::Utf8Error| YamlError::Invalid {
+        line: 1 + memchr::memchr_iter(b'\n', &config[..error.valid_up_to()]).count(),
+        problem: "the file is not saved as UTF-8",
+    };
+    let parsed = std::str::from_utf8(config).map_err(not_utf8).and_then(yaml::parse);
+    let checked = parsed.and_then(|document| match document.root.value {
+        YamlValue::Null | YamlValue::Map(_) => Ok(document),
+        _ => {
+            Err(YamlError::Invalid { line: document.root.line, problem: "the file is not a mapping of keys" })
+        }
+    });
+    match checked {
+        Ok(document) => layer.config = document,
+        Err(YamlError::Invalid { line, problem }) => {
+            layer.problems.push(FileProblem::Invalid { source: layer.config_line(line), why: problem });
+        }
+        Err(YamlError::Unsupported(why)) => {
+            let path = format!("{}config.yaml", layer.prefix).into();
+            layer.problems.push(FileProblem::Unsupported { path, why: why.into() });
+        }
+    }
+    layer
+}

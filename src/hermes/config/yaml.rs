@@ -1,0 +1,250 @@
+//! YAML as PyYAML's safe loader reads it, with the line numbers and duplicates that it drops.
+
+use std::collections::HashMap;
+use std::panic;
+use std::sync::LazyLock;
+
+use libyaml_safer::{Event, EventData, Parser, ScalarStyle};
+use regex::Regex;
+
+use crate::facts::{DuplicateKey, YamlDocument, YamlNode, YamlValue};
+
+const DEPTH_LIMIT: usize = 100;
+/// Counted after aliases are expanded, as are the bytes.
+const NODE_LIMIT: usize = 200_000;
+const BYTE_LIMIT: usize = 16 << 20;
+const CORE_TAG: &str = "tag:yaml.org,2002:";
+
+/// Why a document was not read. It never quotes the file, which holds secrets.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum YamlError {
+    /// PyYAML refuses it too.
+    Invalid { line: usize, problem: &'static str },
+    /// It is beyond the doctor, and may be fine for Hermes.
+    Unsupported(&'static str),
+}
+
+pub fn parse(text: &str) -> Result<YamlDocument, YamlError> {
+    // libyaml-safer panics on a block scalar that ends without a newline, and on a few odd tags.
+    let load = |text: &str| panic::catch_unwind(|| Loader::new(text.as_bytes()).document()).ok();
+    load(text)
+        .or_else(|| load(&format!("{text}\n")))
+        .unwrap_or(Err(YamlError::Unsupported("the YAML parser gave up")))
+}
+
+struct Loader<'a> {
+    parser: Parser<&'a [u8]>,
+    anchors: HashMap<String, YamlNode>,
+    duplicates: Vec<DuplicateKey>,
+    spent: (usize, usize),
+}
+
+impl<'a> Loader<'a> {
+    fn new(bytes: &'a [u8]) -> Self {
+        let mut parser = Parser::new();
+        parser.set_input(bytes);
+        Self { parser, anchors: HashMap::new(), duplicates: Vec::new(), spent: (0, 0) }
+    }
+
+    fn document(mut self) -> Result<YamlDocument, YamlError> {
+        let mut root = None;
+        loop {
+            let event = self.next()?;
+            match event.data {
+                EventData::StreamEnd => {
+                    return Ok(YamlDocument { root: root.unwrap_or_default(), duplicates: self.duplicates });
+                }
+                EventData::DocumentStart { .. } if root.is_some() => {
+                    return Err(invalid(&event, "a second document begins"));
+                }
+                EventData::StreamStart { .. }
+                | EventData::DocumentStart { .. }
+                | EventData::DocumentEnd { .. } => {}
+                _ => root = Some(self.node(&event, "", 0)?),
+            }
+        }
+    }
+
+    fn next(&mut self) -> Result<Event, YamlError> {
+        self.parser.parse().map_err(|error| YamlError::Invalid {
+            line: error.problem_mark().map_or(1, |mark| line_number(mark.line)),
+            problem: error.problem(),
+        })
+    }
+
+    fn node(&mut self, event: &Event, path: &str, depth: usize) -> Result<YamlNode, YamlError> {
+        self.spend((1, 0), depth)?;
+        let (anchor, tag, value) = match &event.data {
+            EventData::Alias { anchor } => {
+                let node =
+                    self.anchors.get(anchor).ok_or_else(|| invalid(event, "an alias has no anchor"))?;
+                self.spend(node.size(), depth + node.depth())?;
+                return Ok(self.anchors[anchor].clone());
+            }
+            EventData::Scalar { anchor, tag, value, style, .. } => {
+                (anchor, tag, scalar(value, *style, tag.as_deref()))
+            }
+            EventData::SequenceStart { anchor, tag, .. } => (anchor, tag, self.list(path, depth)?),
+            EventData::MappingStart { anchor, tag, .. } => (anchor, tag, self.map(path, depth)?),
+            _ => return Err(invalid(event, "a value is missing")),
+        };
+        if tag
+            .as_deref()
+            .is_some_and(|tag| tag != "!" && (!tag.starts_with(CORE_TAG) || tag.contains("python")))
+        {
+            return Err(invalid(event, "a value has a tag that Hermes does not know"));
+        }
+        let node = YamlNode { line: line_number(event.start_mark.line), value };
+        if let Some(anchor) = anchor {
+            self.spend(node.size(), depth)?;
+            if self.anchors.insert(anchor.clone(), node.clone()).is_some() {
+                return Err(invalid(event, "an anchor is defined twice"));
+            }
+        }
+        Ok(node)
+    }
+
+    fn spend(&mut self, (nodes, bytes): (usize, usize), depth: usize) -> Result<(), YamlError> {
+        self.spent = (self.spent.0 + nodes, self.spent.1 + bytes);
+        if depth > DEPTH_LIMIT {
+            return Err(YamlError::Unsupported("it is nested more than 100 levels deep"));
+        }
+        if self.spent.0 > NODE_LIMIT || self.spent.1 > BYTE_LIMIT {
+            return Err(YamlError::Unsupported(
+                "with its aliases expanded it exceeds 200,000 values or 16 MiB",
+            ));
+        }
+        Ok(())
+    }
+
+    fn list(&mut self, path: &str, depth: usize) -> Result<YamlValue, YamlError> {
+        let mut items = Vec::new();
+        loop {
+            match self.next()? {
+                Event { data: EventData::SequenceEnd, .. } => return Ok(YamlValue::List(items)),
+                event => items.push(self.node(&event, path, depth + 1)?),
+            }
+        }
+    }
+
+    fn map(&mut self, path: &str, depth: usize) -> Result<YamlValue, YamlError> {
+        let mut entries: Vec<(String, YamlNode)> = Vec::new();
+        let mut positions: HashMap<String, usize> = HashMap::new();
+        let mut merged = Vec::new();
+        loop {
+            let event = self.next()?;
+            if matches!(event.data, EventData::MappingEnd) {
+                break;
+            }
+            let key = self.node(&event, path, depth + 1)?;
+            if matches!(key.value, YamlValue::List(_) | YamlValue::Map(_)) {
+                return Err(invalid(&event, "a key is a list or a mapping"));
+            }
+            let name = key.text().unwrap_or("null").to_owned();
+            let child_path = if path.is_empty() { name.clone() } else { format!("{path:.200}.{name}") };
+            let start = self.next()?;
+            let node = YamlNode {
+                line: line_number(event.start_mark.line),
+                ..self.node(&start, &child_path, depth + 1)?
+            };
+            if matches!(&event.data, EventData::Scalar { value, style: ScalarStyle::Plain, .. } if value == "<<")
+            {
+                // Among several `<<` keys the last wins; within one list, the first.
+                merged
+                    .splice(..0, merge_sources(node).ok_or_else(|| invalid(&event, "`<<` needs mappings"))?);
+            } else if let Some(&at) = positions.get(&name) {
+                let earlier = &mut entries[at].1;
+                let (discarded_line, differs) = (earlier.line, *earlier != node);
+                self.duplicates.push(DuplicateKey {
+                    path: child_path,
+                    discarded_line,
+                    line: node.line,
+                    differs,
+                });
+                *earlier = node;
+            } else {
+                positions.insert(name.clone(), entries.len());
+                entries.push((name, node));
+            }
+        }
+        entries.extend(merged.into_iter().filter(|(name, _)| positions.insert(name.clone(), 0).is_none()));
+        Ok(YamlValue::Map(entries))
+    }
+}
+
+fn merge_sources(node: YamlNode) -> Option<Vec<(String, YamlNode)>> {
+    let entries =
+        |node: YamlNode| if let YamlValue::Map(entries) = node.value { Some(entries) } else { None };
+    match node.value {
+        YamlValue::List(items) => Some(items.into_iter().map(entries).collect::<Option<Vec<_>>>()?.concat()),
+        _ => entries(node),
+    }
+}
+
+fn scalar(text: &str, style: ScalarStyle, tag: Option<&str>) -> YamlValue {
+    static NUMBER_OR_DATE: LazyLock<Regex> = LazyLock::new(|| {
+        let forms = [
+            r"[-+]?(?:0b[01_]+|0[0-7_]*|0x[0-9a-fA-F_]+|[1-9][0-9_]*(?::[0-5]?[0-9])*)",
+            r"(?:[-+]?[0-9][0-9_]*\.[0-9_]*|\.[0-9][0-9_]*)(?:[eE][-+][0-9]+)?",
+            r"[-+]?[0-9][0-9_]*(?::[0-5]?[0-9])+\.[0-9_]*|[-+]?\.(?:inf|Inf|INF)|\.(?:nan|NaN|NAN)",
+            r"[0-9]{4}-[0-9]{2}-[0-9]{2}(?:[Tt ] *[0-9]{1,2}:[0-9]{2}:[0-9]{2}[-+.:0-9Z ]*)?",
+        ];
+        Regex::new(&format!("^(?:{})$", forms.join("|"))).expect("valid")
+    });
+    let resolved = tag.map_or(style == ScalarStyle::Plain, |tag| !tag.ends_with(":str"));
+    match text {
+        _ if !resolved => YamlValue::Text(text.to_owned()),
+        "" | "~" | "null" | "Null" | "NULL" => YamlValue::Null,
+        "yes" | "Yes" | "YES" | "true" | "True" | "TRUE" | "on" | "On" | "ON" => YamlValue::Bool(true),
+        "no" | "No" | "NO" | "false" | "False" | "FALSE" | "off" | "Off" | "OFF" => YamlValue::Bool(false),
+        _ if NUMBER_OR_DATE.is_match(text) => YamlValue::Other(text.to_owned()),
+        _ => YamlValue::Text(text.to_owned()),
+    }
+}
+
+fn invalid(event: &Event, problem: &'static str) -> YamlError {
+    YamlError::Invalid { line: line_number(event.start_mark.line), problem }
+}
+
+fn line_number(zero_based: u64) -> usize {
+    usize::try_from(zero_based).map_or(usize::MAX, |line| line + 1)
+}
+
+#[cfg(test)]
+mod tests {
+    use std::fmt::Write;
+
+    use proptest::prelude::*;
+
+    use super::*;
+
+    #[test]
+    fn a_duplicate_names_both_lines_and_the_later_one_wins() {
+        let document = parse("browser:\n  a: 1\n  a: 1\nbrowser:\n  b: off\n").unwrap();
+        assert_eq!(document.root.at(&["browser", "b"]).unwrap().value, YamlValue::Bool(false));
+        let found: Vec<_> =
+            document.duplicates.iter().map(|d| (&*d.path, d.discarded_line, d.line, d.differs)).collect();
+        assert_eq!(found, [("browser.a", 2, 3, false), ("browser", 1, 4, true)]);
+    }
+
+    #[test]
+    fn bombs_are_refused() {
+        let mut laughs = String::from("a0: &a0 [x, x, x, x, x, x, x, x, x]\n");
+        for n in 1..30 {
+            writeln!(laughs, "a{n}: &a{n} [{}]", vec![format!("*a{}", n - 1); 9].join(", ")).unwrap();
+        }
+        let wide = format!("a: &a {}\nb: [{}]", "x".repeat(1 << 20), "*a, ".repeat(100));
+        for bomb in [laughs, wide, "[".repeat(100_000), "- ".repeat(100_000)] {
+            assert!(parse(&bomb).is_err());
+        }
+    }
+
+    proptest! {
+        #![proptest_config(crate::seeded(512))]
+
+        #[test]
+        fn any_text_is_read_without_a_panic(text in r#"([a-c] ?|: |- |\n *|[\[\]{},&*!|>#'"<]|é){0,40}"#) {
+            let _ = parse(&text);
+        }
+    }
+}

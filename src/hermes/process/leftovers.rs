@@ -1,0 +1,98 @@
+//! Helper daemons and browsers that Hermes started and lost. They are reported, never touched.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use jiff::Timestamp;
+
+use crate::facts::{Env, Leftover, LeftoverKind, Process};
+use crate::sys::files;
+use crate::sys::workspace::MARKER;
+
+/// Hermes's default, after which an idle daemon should leave by itself.
+const IDLE_TIMEOUT: Duration = Duration::from_mins(2);
+const GRACE: Duration = Duration::from_mins(2);
+
+pub fn find(table: &[Process], uid: u32, environment: impl Fn(i32) -> Option<Env>) -> Vec<Leftover> {
+    let alive = |pid: i32| table.iter().find(|process| process.pid == pid && !process.argv.is_empty());
+    let is_helper = |process: &Process| {
+        process.argv.iter().take(2).any(|word| word.contains("agent-browser") && !word.contains(" --"))
+    };
+    let since =
+        |time: Timestamp| Duration::try_from(Timestamp::now().duration_since(time)).unwrap_or_default();
+
+    let daemon = |process: &Process| {
+        let env = environment(process.pid).filter(|env| env.get(MARKER).is_none())?;
+        let folder = PathBuf::from(env.get("AGENT_BROWSER_SOCKET_DIR")?);
+        let session = files::name(&folder).strip_prefix("agent-browser-")?;
+        let owner =
+            files::text(folder.join(format!("{session}.owner_pid"))).and_then(|pid| pid.trim().parse().ok());
+        let timeout = env
+            .get("AGENT_BROWSER_IDLE_TIMEOUT_MS")
+            .and_then(|ms| ms.parse().ok())
+            .map_or(IDLE_TIMEOUT, Duration::from_millis);
+        // Hermes creates and removes a file in the folder for each command.
+        let overdue =
+            since(files::modified(&folder).unwrap_or(process.started)) > timeout.saturating_add(GRACE);
+        match (owner.and_then(alive).is_some(), overdue) {
+            (true, false) => None,
+            (true, true) => Some(LeftoverKind::Stuck),
+            (false, false) => Some(LeftoverKind::Closing),
+            (false, true) => Some(LeftoverKind::Orphaned),
+        }
+    };
+    let browser = |process: &Process| {
+        let switches = process.switches();
+        let managed = switches
+            .iter()
+            .any(|word| word.starts_with("--user-data-dir=") && word.contains("/agent-browser-chrome-"));
+        let is_main = managed && !switches.iter().any(|word| word.starts_with("--type="));
+        let has_keeper = alive(process.parent)
+            .is_some_and(|parent| parent.argv.iter().any(|word| word.contains("agent-browser")));
+        (is_main && !has_keeper).then_some(LeftoverKind::Browser)
+    };
+    let describe = |process: &Process| {
+        let state = browser(process).or_else(|| daemon(process).filter(|_| is_helper(process)))?;
+        Some(Leftover {
+            pid: process.pid,
+            state,
+            age: since(process.started),
+            memory: process.memory + process.descendants(table).iter().map(|child| child.memory).sum::<u64>(),
+        })
+    };
+    let mentions_helper = |process: &&Process| process.argv.iter().any(|word| word.contains("agent-browser"));
+    table.iter().filter(|process| process.uid == uid).filter(mentions_helper).filter_map(describe).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn daemons_are_judged_by_their_owner_and_their_idleness() {
+        let temp = tempfile::tempdir().unwrap();
+        let folder = temp.path().join("agent-browser-h_1");
+        std::fs::create_dir(&folder).unwrap();
+        std::fs::write(folder.join("h_1.owner_pid"), "5").unwrap();
+        let process = |pid, parent, line: &str| Process {
+            pid,
+            parent,
+            argv: vec![line.into()],
+            memory: 10,
+            ..Process::default()
+        };
+        let chrome = "chrome --headless --user-data-dir=/tmp/agent-browser-chrome-1";
+        let table = [process(5, 1, "hermes"), process(6, 1, "/bin/agent-browser"), process(7, 6, chrome)];
+        let states = |table: &[Process]| -> Vec<_> {
+            let found = find(table, 0, |_| Some(Env::from_iter([("AGENT_BROWSER_SOCKET_DIR", &folder)])));
+            found.iter().map(|leftover| (leftover.pid, leftover.state, leftover.memory)).collect()
+        };
+
+        assert_eq!(states(&table), []);
+        assert_eq!(states(&table[1..]), [(6, LeftoverKind::Closing, 20)]);
+        assert_eq!(states(&table[2..]), [(7, LeftoverKind::Browser, 10)]);
+        std::fs::File::open(&folder).unwrap().set_modified(std::time::SystemTime::UNIX_EPOCH).unwrap();
+        assert_eq!(states(&table), [(6, LeftoverKind::Stuck, 20)]);
+        assert_eq!(states(&table[1..]), [(6, LeftoverKind::Orphaned, 20)]);
+    }
+}

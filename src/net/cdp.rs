@@ -1,0 +1,229 @@
+//! A blocking DevTools client over chromiumoxide's raw connection.
+//!
+//! Its `Browser` type attaches to every open tab, so this file alone touches the crate.
+
+use std::collections::{HashMap, VecDeque};
+use std::time::Duration;
+
+use chromiumoxide::Connection;
+use chromiumoxide::types::{CallId, EventMessage, Message, Method, MethodId, Response};
+use futures_util::StreamExt;
+use serde::Deserialize;
+use serde_json::{Value, json};
+use tokio::runtime::Runtime;
+
+use super::socket;
+use crate::facts::StepError;
+use crate::sys::deadline::Deadline;
+
+const METHOD_NOT_FOUND: i64 = -32601;
+const EVENT_LIMIT: usize = 1000;
+
+/// The crate's own event type loses the session id.
+#[derive(Debug, Deserialize)]
+struct Event {
+    method: String,
+    #[serde(rename = "sessionId")]
+    session: Option<String>,
+    #[serde(default)]
+    params: Value,
+}
+
+impl Method for Event {
+    fn identifier(&self) -> MethodId {
+        self.method.clone().into()
+    }
+}
+
+impl EventMessage for Event {
+    fn session_id(&self) -> Option<&str> {
+        self.session.as_deref()
+    }
+}
+
+pub struct Cdp {
+    connection: Connection<Event>,
+    runtime: Runtime,
+    replies: HashMap<CallId, Response>,
+    events: VecDeque<Event>,
+    deadline: Deadline,
+    /// The longest wait for one reply or event.
+    patience: Duration,
+}
+
+/// A command whose reply has not been collected.
+pub struct Pending(CallId);
+
+/// A page in a browser context of the doctor's own, which the browser discards when the connection ends.
+#[derive(Debug, Clone)]
+pub struct Page {
+    pub context: String,
+    pub target: String,
+    pub session: String,
+}
+
+impl Cdp {
+    pub fn connect(url: &str, deadline: Deadline) -> Result<Self, StepError> {
+        let failed = |error: &dyn std::error::Error| StepError::Failed(error.to_string());
+        if url.starts_with("wss") {
+            std::sync::LazyLock::force(&socket::ROOTS);
+        }
+        let runtime = tokio::runtime::Builder::new_current_thread()
+            .enable_all()
+            .build()
+            .map_err(|error| failed(&error))?;
+        let connection = finish(&runtime, Connection::connect(url), deadline.within(socket::STEP_LIMIT))?
+            .map_err(|error| failed(&error))?;
+        Ok(Self {
+            connection,
+            runtime,
+            replies: HashMap::new(),
+            events: VecDeque::new(),
+            deadline,
+            patience: socket::STEP_LIMIT,
+        })
+    }
+
+    pub fn with_patience(self, patience: Duration) -> Self {
+        Self { patience, ..self }
+    }
+
+    pub fn call(
+        &mut self,
+        session: Option<&str>,
+        method: &'static str,
+        params: Value,
+    ) -> Result<Value, StepError> {
+        let pending = self.submit(session, method, params)?;
+        self.collect(&pending)
+    }
+
+    /// Queues a command. It leaves when a reply or an event is next awaited.
+    pub fn submit(
+        &mut self,
+        session: Option<&str>,
+        method: &'static str,
+        params: Value,
+    ) -> Result<Pending, StepError> {
+        let session = session.map(|id| id.to_owned().into());
+        self.connection
+            .submit_command(method.into(), session, params)
+            .map(Pending)
+            .map_err(|error| StepError::Failed(error.to_string()))
+    }
+
+    pub fn collect(&mut self, pending: &Pending) -> Result<Value, StepError> {
+        let response = self.until(|cdp| cdp.replies.remove(&pending.0))?;
+        match response.error {
+            None => Ok(response.result.unwrap_or_default()),
+            Some(error) if error.code == METHOD_NOT_FOUND || error.message == "UnknownMethod" => {
+                Err(StepError::Unsupported(error.message))
+            }
+            Some(error) => Err(StepError::Failed(error.message)),
+        }
+    }
+
+    /// The parameters of the first event of the session that `wanted` accepts.
+    pub fn event(
+        &mut self,
+        session: &str,
+        method: &str,
+        wanted: impl Fn(&Value) -> bool,
+    ) -> Result<Value, StepError> {
+        let matches = |event: &Event| {
+            event.method == method && event.session_id() == Some(session) && wanted(&event.params)
+        };
+        self.until(|cdp| cdp.events.remove(cdp.events.iter().position(matches)?).map(|event| event.params))
+    }
+
+    /// The browser's name and version.
+    pub fn product(&mut self) -> Result<String, StepError> {
+        text(&self.call(None, "Browser.getVersion", json!({}))?["product"])
+    }
+
+    pub fn open_page(&mut self) -> Result<Page, StepError> {
+        let context = text(
+            &self.call(None, "Target.createBrowserContext", json!({"disposeOnDetach": true}))?["browserContextId"],
+        )?;
+        let target = text(
+            &self.call(
+                None,
+                "Target.createTarget",
+                json!({"url": "about:blank", "browserContextId": context}),
+            )?["targetId"],
+        )?;
+        let session = text(
+            &self.call(None, "Target.attachToTarget", json!({"targetId": target, "flatten": true}))?["sessionId"],
+        )?;
+        Ok(Page { context, target, session })
+    }
+
+    pub fn navigate(&mut self, page: &Page, url: &str) -> Result<(), StepError> {
+        let reply = self.call(Some(&page.session), "Page.navigate", json!({"url": url}))?;
+        reply["errorText"].as_str().map_or(Ok(()), |error| Err(StepError::Failed(error.to_owned())))
+    }
+
+    pub fn evaluate(&mut self, session: &str, expression: &str) -> Result<Value, StepError> {
+        let pending = self.submit_evaluation(session, expression)?;
+        self.collect_value(&pending)
+    }
+
+    pub fn submit_evaluation(&mut self, session: &str, expression: &str) -> Result<Pending, StepError> {
+        self.submit(
+            Some(session),
+            "Runtime.evaluate",
+            json!({"expression": expression, "returnByValue": true}),
+        )
+    }
+
+    pub fn collect_value(&mut self, pending: &Pending) -> Result<Value, StepError> {
+        Ok(self.collect(pending)?["result"]["value"].clone())
+    }
+
+    /// Waits until the session's document shows `expected`.
+    pub fn await_text(&mut self, session: &str, expected: &str) -> Result<(), StepError> {
+        let shown = self.deadline.within(self.patience).retry(|| {
+            let text = self.evaluate(session, "document.documentElement.textContent").ok()?;
+            text.as_str()?.contains(expected).then_some(())
+        });
+        shown.ok_or_else(|| StepError::Failed("the page's text did not come back".into()))
+    }
+
+    fn until<T>(&mut self, mut found: impl FnMut(&mut Self) -> Option<T>) -> Result<T, StepError> {
+        let deadline = self.deadline.within(self.patience);
+        loop {
+            if let Some(value) = found(self) {
+                return Ok(value);
+            }
+            match finish(&self.runtime, self.connection.next(), deadline)? {
+                Some(Ok(Message::Response(response))) => _ = self.replies.insert(response.id, response),
+                Some(Ok(Message::Event(event))) => {
+                    self.events.drain(..self.events.len().saturating_sub(EVENT_LIMIT));
+                    self.events.push_back(event);
+                }
+                Some(Err(error)) => return Err(StepError::Failed(error.to_string())),
+                None => return Err(StepError::Failed("the connection was closed".into())),
+            }
+        }
+    }
+}
+
+fn finish<T>(runtime: &Runtime, future: impl Future<Output = T>, deadline: Deadline) -> Result<T, StepError> {
+    runtime.block_on(async {
+        let mut future = std::pin::pin!(future);
+        loop {
+            if let Ok(value) =
+                tokio::time::timeout(deadline.tick().ok_or(StepError::TimedOut)?, &mut future).await
+            {
+                return Ok(value);
+            }
+        }
+    })
+}
+
+fn text(value: &Value) -> Result<String, StepError> {
+    value
+        .as_str()
+        .map(str::to_owned)
+        .ok_or_else(|| StepError::Failed("the reply lacks a field that DevTools requires".into()))
+}

@@ -1,0 +1,77 @@
+//! The pages that the doctor serves to itself on loopback.
+
+use std::io::{self, BufRead, BufReader, Read, Write};
+use std::net::{Ipv4Addr, TcpListener, TcpStream};
+use std::thread;
+use std::time::Duration;
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+
+use super::random_word;
+use crate::facts::{StepError, ensure};
+
+const PAGES: [(&str, &str); 4] = [
+    ("load", "<h1>MARKER</h1>"),
+    ("workflow", include_str!("workflow.html")),
+    // To a browser, localhost and 127.0.0.1 are different sites.
+    ("frames", r#"<h1>outer</h1><iframe src="http://localhost:PORT/inner"></iframe>"#),
+    ("inner", "<h1>MARKER</h1>"),
+];
+
+/// Serves until the process ends. The marker is in no URL, so only a loaded page can show it.
+#[derive(Debug, Clone)]
+pub struct Fixture {
+    port: u16,
+    pub marker: String,
+}
+
+impl Fixture {
+    pub fn serve() -> io::Result<Self> {
+        let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;
+        let fixture = Self { port: listener.local_addr()?.port(), marker: format!("proof{}", random_word()) };
+        let server = fixture.clone();
+        thread::Builder::new().spawn(move || {
+            // Browsers open connections that they never use, so each gets a thread.
+            for stream in listener.incoming().flatten() {
+                let server = server.clone();
+                let _ = thread::Builder::new().spawn(move || server.answer(&stream));
+            }
+        })?;
+        Ok(fixture)
+    }
+
+    /// Unique to this run: some servers switch to a tab that already shows a URL instead of loading it.
+    pub fn url(&self, page: &str) -> String {
+        format!("http://127.0.0.1:{}/{page}?run={}", self.port, std::process::id())
+    }
+
+    /// The marker page: on loopback for a browser that `is_near`, and otherwise inline.
+    pub fn marker_url(&self, is_near: bool) -> String {
+        if is_near {
+            return self.url("load");
+        }
+        format!("data:text/html;base64,{}", BASE64_STANDARD.encode(self.page("load").unwrap_or_default()))
+    }
+
+    /// Whether `text` was read from the marker page.
+    pub fn verify(&self, text: &str) -> Result<(), StepError> {
+        ensure(text.contains(&self.marker), "the page opened, but its text did not come back")
+    }
+
+    fn page(&self, name: &str) -> Option<String> {
+        let (_, body) = PAGES.iter().find(|(page, _)| *page == name)?;
+        let body = body.replace("MARKER", &self.marker).replace("PORT", &self.port.to_string());
+        Some(format!("<!doctype html><title>hermes-browser</title><link rel=icon href=data:,>{body}"))
+    }
+
+    fn answer(&self, mut stream: &TcpStream) -> io::Result<()> {
+        stream.set_read_timeout(Some(Duration::from_secs(10)))?;
+        let lines = BufReader::new(stream.take(64 << 10)).lines().map_while(Result::ok);
+        let request: Vec<_> = lines.take_while(|line| !line.is_empty()).collect();
+        let page = request.first().and_then(|line| self.page(line.split(['/', '?', ' ']).nth(2)?));
+        let (status, body) = page.map_or(("404 Not Found", String::new()), |page| ("200 OK", page));
+        let headers =
+            format!("Content-Type: text/html\r\nContent-Length: {}\r\nConnection: close", body.len());
+        stream.write_all(format!("HTTP/1.1 {status}\r\n{headers}\r\n\r\n{body}").as_bytes())
+    }
+}

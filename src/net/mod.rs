@@ -1,0 +1,14 @@
+//! Network clients (CDP, HTTP, MCP), and the pages that the doctor serves to itself.
+
+pub mod cdp;
+pub mod fixture;
+pub mod http;
+pub mod mcp;
+pub mod socket;
+pub mod tab_filter;
+
+/// A word that nobody can guess and no cache can hold.
+pub fn random_word() -> String {
+    use std::hash::BuildHasher;
+    format!("{:016x}", std::hash::RandomState::new().hash_one(0))
+}

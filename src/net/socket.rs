@@ -1,0 +1,127 @@
+//! Names, TCP, TLS and proxies, one step at a time so that a failure has a stage.
+
+use std::net::{SocketAddr, TcpStream};
+use std::sync::{Arc, LazyLock};
+use std::time::Duration;
+
+use rustls::crypto::CryptoProvider;
+use rustls::pki_types::{CertificateDer, ServerName};
+use url::{Host, Url};
+
+use crate::facts::{Env, StepError};
+use crate::sys::deadline::Deadline;
+
+pub const STEP_LIMIT: Duration = Duration::from_secs(5);
+
+#[expect(
+    deprecated,
+    reason = "ring lacks post-quantum key exchange, and the alternative takes minutes to build"
+)]
+static CRYPTO: LazyLock<Arc<CryptoProvider>> =
+    LazyLock::new(|| Arc::new(rustls::crypto::ring::default_provider()));
+
+/// The system's trust roots. Using them also selects the process's cryptography.
+pub static ROOTS: LazyLock<Vec<CertificateDer<'static>>> = LazyLock::new(|| {
+    let _ = CryptoProvider::clone(&CRYPTO).install_default();
+    rustls_native_certs::load_native_certs().certs
+});
+
+fn bounded<T: Send + 'static>(
+    deadline: Deadline,
+    call: impl FnOnce() -> std::io::Result<T> + Send + 'static,
+) -> Result<T, StepError> {
+    deadline
+        .within(STEP_LIMIT)
+        .wait_for(call)
+        .ok_or(StepError::TimedOut)?
+        .map_err(|error| StepError::Failed(error.to_string()))
+}
+
+pub fn resolve(url: &Url, deadline: Deadline) -> Result<Vec<SocketAddr>, StepError> {
+    let url = url.clone();
+    bounded(deadline, move || url.socket_addrs(|| Some(1080)))
+}
+
+pub fn connect(addresses: &[SocketAddr], deadline: Deadline) -> Result<TcpStream, StepError> {
+    let addresses = addresses.to_vec();
+    bounded(deadline, move || TcpStream::connect(&addresses[..]))
+}
+
+pub fn tls_handshake(url: &Url, mut stream: TcpStream, deadline: Deadline) -> Result<(), StepError> {
+    let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']).to_owned();
+    bounded(deadline, move || {
+        let mut roots = rustls::RootCertStore::empty();
+        roots.add_parsable_certificates(ROOTS.iter().cloned());
+        let config =
+            rustls::ClientConfig::builder_with_provider(CRYPTO.clone()).with_safe_default_protocol_versions();
+        let config =
+            config.map_err(std::io::Error::other)?.with_root_certificates(roots).with_no_client_auth();
+        let name = ServerName::try_from(host).map_err(std::io::Error::other)?;
+        rustls::ClientConnection::new(Arc::new(config), name)
+            .map_err(std::io::Error::other)?
+            .complete_io(&mut stream)
+            .map(drop)
+    })
+}
+
+pub fn is_loopback(url: &Url) -> bool {
+    match url.host() {
+        Some(Host::Ipv4(address)) => address.is_loopback() || address.is_unspecified(),
+        Some(Host::Ipv6(address)) => address.is_loopback(),
+        Some(Host::Domain(name)) => name == "localhost",
+        None => false,
+    }
+}
+
+/// The variable and proxy that Python's `requests` would use for `url`.
+pub fn proxy_for(url: &Url, env: &Env) -> Option<(String, String)> {
+    let either_case = |name: &str| {
+        [name.to_owned(), name.to_uppercase()]
+            .into_iter()
+            .find_map(|n| Some((n.clone(), env.get(&n)?.to_owned())))
+    };
+    let host = url.host_str()?;
+    let with_port = format!("{host}:{}", url.port_or_known_default()?);
+    let exempts = |entry: &str| {
+        entry == "*" || host.ends_with(entry) || with_port.ends_with(entry) || in_network(host, entry)
+    };
+    let exempt = either_case("no_proxy")
+        .is_some_and(|(_, list)| list.split(',').map(str::trim).filter(|e| !e.is_empty()).any(exempts));
+    let scheme = if matches!(url.scheme(), "https" | "wss") { "https_proxy" } else { "http_proxy" };
+    either_case(scheme).or_else(|| either_case("all_proxy")).filter(|_| !exempt)
+}
+
+fn in_network(host: &str, network: &str) -> bool {
+    let bits =
+        |text: &str| text.parse::<std::net::Ipv4Addr>().ok().map(|address| u64::from(address.to_bits()));
+    let contains = |(base, length): (&str, &str)| {
+        let spare = 32_u32.checked_sub(length.parse().ok()?)?;
+        Some(bits(host)? >> spare == bits(base)? >> spare)
+    };
+    network.split_once('/').and_then(contains).unwrap_or(false)
+}
+
+/// Whether anything accepts a connection at a proxy's address. Nothing is sent.
+pub fn connect_to_proxy(proxy: &str, deadline: Deadline) -> Result<(), StepError> {
+    // Chromium also takes `scheme=host:port;…`; the first entry stands for the rest.
+    let first = proxy.split(';').next().unwrap_or(proxy);
+    let address = first.strip_prefix("http=").or(first.strip_prefix("https=")).unwrap_or(first);
+    let text = if address.contains("://") { address.to_owned() } else { format!("http://{address}") };
+    let url = Url::parse(&text).map_err(|error| StepError::Failed(error.to_string()))?;
+    connect(&resolve(&url, deadline)?, deadline).map(drop)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn no_proxy_exempts_by_suffix_port_and_network() {
+        let url = Url::parse("http://127.0.0.1:9222").unwrap();
+        let proxied = |no_proxy| {
+            proxy_for(&url, &Env::from_iter([("HTTP_PROXY", "http://p"), ("no_proxy", no_proxy)])).is_some()
+        };
+        assert_eq!(["", "localhost", "127.1.0.0/16"].map(proxied), [true; 3]);
+        assert_eq!(["*", "a, 127.0.0.1", "127.0.0.1:9222", "127.0.0.0/8"].map(proxied), [false; 4]);
+    }
+}

@@ -1,0 +1,138 @@
+//! The pages in `checks/`, one for each finding code, embedded at build time.
+
+use std::sync::OnceLock;
+
+use anyhow::{Context, Result};
+use include_dir::{Dir, include_dir};
+use regex::RegexBuilder;
+use serde::{Deserialize, Serialize, Serializer};
+
+use super::{Code, LinkId, Remedy, Scope};
+
+static CHECKS: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/checks");
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Page {
+    pub title: String,
+    remedy: Option<Advice>,
+    #[serde(default)]
+    pub signatures: Vec<Signature>,
+    /// Markdown.
+    #[serde(skip)]
+    pub body: &'static str,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Advice {
+    scope: Scope,
+    summary: String,
+}
+
+/// An error message that means this finding.
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Signature {
+    pattern: String,
+    pub sample: String,
+}
+
+impl Page {
+    fn load(code: Code) -> Result<Self> {
+        let file = CHECKS
+            .get_file(format!("{}.md", code.name().replace('.', "/")))
+            .and_then(|file| file.contents_utf8());
+        let parts = file.and_then(|text| text.strip_prefix("+++\n")?.split_once("+++\n"));
+        let (front_matter, body) = parts.context("no page with front matter")?;
+        Ok(Self { body: body.trim(), ..toml::from_str(front_matter)? })
+    }
+
+    pub fn remedy(&self) -> Option<Remedy> {
+        self.remedy.as_ref().map(|advice| Remedy {
+            summary: advice.summary.clone(),
+            scope: advice.scope,
+            commands: Vec::new(),
+        })
+    }
+}
+
+impl Code {
+    pub fn named(name: &str) -> Result<Self> {
+        let names = || Self::ALL.iter().map(|code| code.name());
+        Self::ALL.iter().copied().find(|code| code.name() == name).with_context(|| {
+            let meant = nearest(name, names()).or_else(|| names().find(|code| code.contains(name)));
+            let hint = meant.map_or_else(
+                || "`hermes-browser explain` lists them".into(),
+                |meant| format!("did you mean {meant}?"),
+            );
+            format!("no finding has the code {name}; {hint}")
+        })
+    }
+
+    /// The link that the finding belongs to; `None` for the host's.
+    pub fn link(self) -> Option<LinkId> {
+        LinkId::ALL.iter().copied().find(|link| self.name().starts_with(link.word()))
+    }
+
+    /// Parsed on first use. The tests load every page, so the fallback is never seen.
+    pub fn page(self) -> &'static Page {
+        static PAGES: [OnceLock<Page>; Code::ALL.len()] = [const { OnceLock::new() }; Code::ALL.len()];
+        PAGES[self as usize].get_or_init(|| Page::load(self).unwrap_or_default())
+    }
+}
+
+impl Serialize for Code {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(self.name())
+    }
+}
+
+/// The first code with a signature that matches `error`.
+pub fn recognise(error: &str) -> Option<Code> {
+    let matches = |signature: &Signature| {
+        RegexBuilder::new(&signature.pattern)
+            .multi_line(true)
+            .build()
+            .is_ok_and(|regex| regex.is_match(error))
+    };
+    Code::ALL.iter().copied().find(|code| code.page().signatures.iter().any(matches))
+}
+
+/// The candidate that `name` is most likely a slip for.
+pub fn nearest<'a>(name: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    let distances = candidates
+        .into_iter()
+        .map(|candidate| (strsim::damerau_levenshtein(&name.to_lowercase(), candidate), candidate));
+    distances.min().filter(|(distance, _)| *distance <= 2.max(name.len() / 3)).map(|(_, candidate)| candidate)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn pages_and_codes_are_one_to_one() {
+        for &code in Code::ALL {
+            let page = Page::load(code).unwrap_or_else(|error| panic!("{}: {error}", code.name()));
+            assert!(!page.title.is_empty() && !page.body.is_empty(), "{}", code.name());
+        }
+        assert_eq!(CHECKS.dirs().flat_map(Dir::files).count(), Code::ALL.len());
+    }
+
+    #[test]
+    fn each_sample_is_recognised_as_its_own_code() {
+        for &code in Code::ALL {
+            for signature in &code.page().signatures {
+                assert_eq!(recognise(&signature.sample), Some(code), "{}", signature.sample);
+            }
+        }
+    }
+
+    #[test]
+    fn the_word_sandbox_proves_nothing() {
+        let early_exit =
+            "Chrome exited early (exit code: 2)\nHint: try --args \"--no-sandbox\" (required in containers)";
+        assert_eq!(recognise(early_exit), None);
+    }
+}

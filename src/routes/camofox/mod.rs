@@ -1,0 +1,3 @@
+//! The Camofox route.
+
+pub mod server;

@@ -1,0 +1,111 @@
+//! Reaching a CDP endpoint stage by stage: DNS, TCP, TLS, discovery, WebSocket, first command.
+
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
+
+use url::Url;
+
+use crate::facts::{CdpFault, Endpoint, Env, StepError};
+use crate::net::cdp::Cdp;
+use crate::net::http::Request;
+use crate::net::socket;
+use crate::sys::deadline::Deadline;
+use crate::sys::os;
+
+/// Vendors for whom connecting is opening a billed session.
+const METERED: [&str; 6] =
+    ["browserbase.com", "browser-use.com", "browserless.io", "firecrawl.dev", "steel.dev", "hyperbrowser.ai"];
+
+/// `env` decides which proxy, if any, Hermes sends discovery through.
+pub fn reach(
+    configured: &str,
+    env: &Env,
+    allow_paid: bool,
+    deadline: Deadline,
+) -> Result<(Endpoint, Cdp), CdpFault> {
+    let url = parse(configured)?;
+    let owner = || url.port_or_known_default().filter(|_| socket::is_loopback(&url)).and_then(os::port_owner);
+    let addresses = socket::resolve(&url, deadline).map_err(CdpFault::Dns)?;
+    let stream = socket::connect(&addresses, deadline)
+        .map_err(|error| CdpFault::Tcp(error, other_family(&addresses, deadline)))?;
+    if matches!(url.scheme(), "https" | "wss") {
+        socket::tls_handshake(&url, stream, deadline).map_err(CdpFault::Tls)?;
+    } else {
+        drop(stream);
+    }
+    if !allow_paid && url.domain().is_some_and(|domain| METERED.iter().any(|vendor| domain.ends_with(vendor)))
+    {
+        return Err(CdpFault::Metered);
+    }
+
+    let at = |stage| {
+        move |error: StepError| match error {
+            StepError::TimedOut => CdpFault::Silent { stage, owner: owner() },
+            other => CdpFault::Refused { stage, why: other.to_string() },
+        }
+    };
+    let mut endpoint = Endpoint { socket_url: url.to_string(), ..Endpoint::default() };
+    if let Some(discovery) = discovery_url(&url) {
+        endpoint.socket_url = discover(&discovery, None, deadline).map_err(|error| match error {
+            StepError::Failed(answer)
+                if !answer.starts_with("HTTP 401") && !answer.starts_with("HTTP 403") =>
+            {
+                CdpFault::NotDevTools { answer, owner: owner() }
+            }
+            other => at("discovery")(other),
+        })?;
+        if let Some((variable, proxy)) = socket::proxy_for(&discovery, env) {
+            endpoint.proxy_in_the_way =
+                discover(&discovery, Some(proxy), deadline).err().map(|error| (variable, error));
+        }
+    }
+    let place = |url: &Url| (url.host_str().map(str::to_owned), url.port_or_known_default());
+    let moved = Url::parse(&endpoint.socket_url).map_or(true, |advertised| place(&advertised) != place(&url));
+    let mut cdp = Cdp::connect(&endpoint.socket_url, deadline).map_err(|error| {
+        if moved {
+            CdpFault::Advertised { url: endpoint.socket_url.clone(), error }
+        } else {
+            at("the WebSocket handshake")(error)
+        }
+    })?;
+    endpoint.product = cdp.product().map_err(at("the first command"))?;
+    Ok((endpoint, cdp))
+}
+
+fn parse(configured: &str) -> Result<Url, CdpFault> {
+    // The helper takes a bare port to mean this machine.
+    let text = configured
+        .parse::<u16>()
+        .map_or_else(|_| configured.to_owned(), |port| format!("http://127.0.0.1:{port}"));
+    let url = Url::parse(&text).ok().filter(|url| ["http", "https", "ws", "wss"].contains(&url.scheme()));
+    url.ok_or_else(|| CdpFault::Address("it is not an http, https, ws or wss URL".into()))
+}
+
+/// Hermes asks `/json/version` of HTTP addresses and of a bare `ws://host:port`.
+fn discovery_url(url: &Url) -> Option<Url> {
+    let is_bare = url.path() == "/" && url.query().is_none() && url.port().is_some();
+    if url.path().contains("/devtools/browser/") || (url.scheme().starts_with("ws") && !is_bare) {
+        return None;
+    }
+    let mut discovery = url.clone();
+    discovery.set_scheme(&url.scheme().replace("ws", "http")).ok()?;
+    discovery.set_path(&format!(
+        "{}/json/version",
+        url.path().trim_end_matches('/').trim_end_matches("/json/version")
+    ));
+    Some(discovery)
+}
+
+fn discover(url: &Url, proxy: Option<String>, deadline: Deadline) -> Result<String, StepError> {
+    let response =
+        Request { proxy, ..Request::get(url.as_str()) }.send(deadline.within(socket::STEP_LIMIT))?;
+    let advertised = response.json()["webSocketDebuggerUrl"].as_str().map(str::to_owned);
+    advertised
+        .ok_or_else(|| StepError::Failed(format!("{}, without a webSocketDebuggerUrl", response.describe())))
+}
+
+fn other_family(tried: &[SocketAddr], deadline: Deadline) -> Option<SocketAddr> {
+    let address = tried.first().filter(|address| address.ip().is_loopback())?;
+    let other: IpAddr =
+        if address.is_ipv4() { Ipv6Addr::LOCALHOST.into() } else { Ipv4Addr::LOCALHOST.into() };
+    Some(SocketAddr::new(other, address.port())).filter(|other| socket::connect(&[*other], deadline).is_ok())
+}

@@ -1,0 +1,3 @@
+//! The CDP route.
+
+pub mod endpoint;

@@ -1,0 +1,3 @@
+//! The cloud route.
+
+pub mod vendor;

@@ -1,0 +1,4 @@
+//! The drills of `--deep`.
+
+pub mod dialogs;
+pub mod workflow;

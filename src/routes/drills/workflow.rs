@@ -1,0 +1,85 @@
+//! The workflow drill: what a model does with a page, each step checked by its effect.
+
+use std::time::Duration;
+
+use crate::facts::{DrillStep, StepError, ensure, step};
+use crate::net::fixture::Fixture;
+use crate::routes::driver::{Action, Driver};
+use crate::sys::files;
+
+/// How long a page gets to show an effect.
+const SETTLE: Duration = Duration::from_secs(3);
+
+/// Starts from the marker page, which is where going back should lead.
+pub fn drill(driver: &mut Driver, fixture: &Fixture) -> Vec<DrillStep> {
+    let marker = &fixture.marker;
+    let sign = |what: &str| format!("{what}-{marker}");
+    let shows = |text: String, sign: &str| ensure(text.contains(sign), "the expected text did not come back");
+    let mut steps = Vec::new();
+
+    let opened = driver.open(&fixture.url("workflow"));
+    steps.push(step("navigate", opened.and_then(|text| shows(text, &sign("workflow")))));
+
+    let snapshot = driver.act(Action::Read);
+    let reference = |label| reference(snapshot.as_deref().unwrap_or_default(), label).unwrap_or_default();
+    let (button, field) = (reference("Reveal"), reference("Phrase"));
+    let refs = ensure(
+        driver.exec_mode || !(button.is_empty() || field.is_empty()),
+        "the snapshot has no refs to act on",
+    );
+    let read = snapshot.and_then(|text| shows(text, &sign("workflow")));
+    steps.push(step("snapshot", read.and(refs.clone())));
+
+    let click = Action::Click { reference: &button, id: "reveal" };
+    let name = if driver.exec_mode { "click by position" } else { "click by ref" };
+    steps.push(step(
+        name,
+        refs.clone()
+            .and_then(|()| driver.act(click))
+            .and_then(|_| appears(driver, |text| text.contains(&sign("clicked")))),
+    ));
+
+    let typing = Action::Type { reference: &field, id: "phrase", text: "hello" };
+    steps.push(step("type", refs.and_then(|()| driver.act(typing)).map(drop)));
+    steps.push(step("snapshot again and verify", appears(driver, |text| text.contains(&sign("typed")))));
+    let scrolled =
+        driver.act(Action::Scroll).and_then(|_| appears(driver, |text| text.contains(&sign("lazy"))));
+    steps.push(step("scroll to lazy content", scrolled));
+
+    let picture = driver.probe.folder.join("screenshot.png");
+    let is_png = || files::head(&picture, 4).is_ok_and(|magic| magic == b"\x89PNG");
+    steps.push(step(
+        "screenshot",
+        driver.act(Action::Screenshot(&picture)).and_then(|_| ensure(is_png(), "no PNG file was written")),
+    ));
+    steps.push(step(
+        "console error",
+        driver.act(Action::Console).and_then(|text| shows(text, &sign("console"))),
+    ));
+    steps.push(step(
+        "failed request",
+        driver.act(Action::Requests).and_then(|text| shows(text, &sign("missing"))),
+    ));
+
+    let is_first_page = |text: &str| text.contains(marker) && !text.contains(&sign("workflow"));
+    steps.push(step("back", driver.act(Action::Back).and_then(|_| appears(driver, is_first_page))));
+    steps
+}
+
+fn appears(driver: &mut Driver, expected: impl Fn(&str) -> bool) -> Result<(), StepError> {
+    let outcome = driver.deadline.within(SETTLE).retry(|| match driver.act(Action::Read) {
+        Ok(text) => expected(&text).then_some(Ok(())),
+        Err(error) => Some(Err(error)),
+    });
+    outcome.unwrap_or_else(|| Err(StepError::Failed("the page did not change as expected".into())))
+}
+
+/// The ref on the snapshot line that names `label`: `[ref=e2]`, or Camofox's `[e2]`.
+fn reference(snapshot: &str, label: &str) -> Option<String> {
+    let words = snapshot
+        .lines()
+        .filter(|line| line.contains(label))
+        .flat_map(|line| line.split(['[', ']', '=', ' ', ',']));
+    let is_ref = |word: &&str| word.strip_prefix('e').is_some_and(|number| number.parse::<u32>().is_ok());
+    words.into_iter().find(is_ref).map(|word| format!("@{word}"))
+}

@@ -1,0 +1,218 @@
+//! The one way to run a child: in its own process group, with a deadline and bounded output.
+
+use std::fs::File;
+use std::io::{self, Read, Write};
+use std::os::fd::{AsFd, OwnedFd};
+use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::process::{ChildStdin, Command, Stdio};
+use std::time::Duration;
+
+use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
+use nix::sys::signal::{Signal, killpg};
+use nix::unistd::Pid;
+use serde_json::Value;
+
+use super::deadline::Deadline;
+use crate::facts::{ChildOutput, Exit};
+
+/// How much of the end of an output stream is kept.
+const TAIL_LIMIT: usize = 64 << 10;
+/// The longest line of a JSON dialogue.
+const LINE_LIMIT: usize = 4 << 20;
+
+/// Runs `command` to its end or to the deadline.
+pub fn run(command: &mut Command, deadline: Deadline) -> ChildOutput {
+    match Child::spawn(command) {
+        Ok(mut child) => {
+            child.stdin = None;
+            child.stdout.limit = TAIL_LIMIT;
+            child.wait(deadline)
+        }
+        Err(error) => ChildOutput::not_started(&error),
+    }
+}
+
+/// A running child that speaks JSON lines. Dropping it kills its process group.
+pub struct Child {
+    process: std::process::Child,
+    stdin: Option<ChildStdin>,
+    stdout: Pipe,
+    stderr: Pipe,
+    end: Option<Exit>,
+}
+
+impl Child {
+    pub fn spawn(command: &mut Command) -> io::Result<Self> {
+        let mut process = command
+            .process_group(0)
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped())
+            .spawn()?;
+        Ok(Self {
+            stdin: process.stdin.take(),
+            stdout: Pipe::new(process.stdout.take().map(OwnedFd::from), LINE_LIMIT),
+            stderr: Pipe::new(process.stderr.take().map(OwnedFd::from), TAIL_LIMIT),
+            process,
+            end: None,
+        })
+    }
+
+    /// Sends one message. A child that has gone is noticed by the next [`Self::receive`].
+    pub fn send(&mut self, message: &Value) {
+        if let Some(stdin) = &mut self.stdin {
+            let _ = stdin.write_all(format!("{message}\n").as_bytes());
+        }
+    }
+
+    /// The next JSON object that the child prints; other lines are passed over.
+    pub fn receive(&mut self, deadline: Deadline) -> Result<Value, ChildOutput> {
+        let mut end = None;
+        loop {
+            while let Some(line) = self.stdout.take_line() {
+                if let Ok(message @ Value::Object(_)) = serde_json::from_slice(&line) {
+                    return Ok(message);
+                }
+            }
+            match end {
+                Some(end) => return Err(ChildOutput { end, stdout: String::new(), stderr: self.stderr() }),
+                None => end = self.advance(deadline),
+            }
+        }
+    }
+
+    /// Closes the child's input and waits for it to leave.
+    pub fn wait(&mut self, deadline: Deadline) -> ChildOutput {
+        self.stdin = None;
+        loop {
+            if let Some(end) = self.advance(deadline) {
+                return ChildOutput { end, stdout: self.stdout.text(), stderr: self.stderr() };
+            }
+        }
+    }
+
+    pub fn stderr(&self) -> String {
+        self.stderr.text()
+    }
+
+    /// Collects output for one tick. The child's exit ends the wait, not the end of its output:
+    /// a daemon that it left behind may hold the pipes open for ever.
+    fn advance(&mut self, deadline: Deadline) -> Option<Exit> {
+        if let Ok(Some(status)) = self.process.try_wait() {
+            while !deadline.passed() && self.pump(Duration::ZERO) {}
+            self.end = status.code().map(Exit::Exited).or(status.signal().map(Exit::Signalled));
+            return self.end.clone();
+        }
+        let Some(tick) = deadline.tick() else { return Some(Exit::TimedOut) };
+        self.pump(tick);
+        None
+    }
+
+    /// Reads from whichever pipes are ready within `wait`, and says whether any was.
+    fn pump(&mut self, wait: Duration) -> bool {
+        let mut open: Vec<_> =
+            [&mut self.stdout, &mut self.stderr].into_iter().filter(|s| s.pipe.is_some()).collect();
+        // With both pipes closed, the exit is a moment away.
+        let wait = if open.is_empty() { wait.min(Duration::from_millis(1)) } else { wait };
+        let mut polled: Vec<_> = open
+            .iter()
+            .flat_map(|stream| &stream.pipe)
+            .map(|pipe| PollFd::new(pipe.as_fd(), PollFlags::POLLIN))
+            .collect();
+        let _ = poll(&mut polled, PollTimeout::try_from(wait).unwrap_or(PollTimeout::ZERO));
+        let ready: Vec<bool> = polled.iter().map(|pipe| pipe.any().unwrap_or(true)).collect();
+        for (stream, _) in open.iter_mut().zip(&ready).filter(|(_, ready)| **ready) {
+            stream.fill();
+        }
+        ready.contains(&true)
+    }
+}
+
+impl Drop for Child {
+    fn drop(&mut self) {
+        // Once the child is reaped its id may be another's; the workspace ends what it left.
+        if self.end.is_none() {
+            let _ = killpg(Pid::from_raw(self.process.id().cast_signed()), Signal::SIGKILL);
+        }
+    }
+}
+
+/// The end of what came down a pipe.
+struct Pipe {
+    pipe: Option<File>,
+    bytes: Vec<u8>,
+    limit: usize,
+}
+
+impl Pipe {
+    fn new(pipe: Option<OwnedFd>, limit: usize) -> Self {
+        Self { pipe: pipe.map(File::from), bytes: Vec::new(), limit }
+    }
+
+    fn fill(&mut self) {
+        let mut chunk = [0; 16 << 10];
+        match self.pipe.as_mut().map(|pipe| pipe.read(&mut chunk)) {
+            Some(Ok(count @ 1..)) => self.bytes.extend(&chunk[..count]),
+            Some(Err(error)) if error.kind() == io::ErrorKind::Interrupted => {}
+            _ => self.pipe = None,
+        }
+        if self.bytes.len() > self.limit {
+            // Cut between lines: half a secret would no longer be recognised as one.
+            let from = self.bytes.len() - self.limit / 2;
+            let cut = memchr::memchr(b'\n', &self.bytes[from..]).map_or(self.bytes.len(), |at| from + at + 1);
+            self.bytes.drain(..cut);
+        }
+    }
+
+    fn take_line(&mut self) -> Option<Vec<u8>> {
+        let end = memchr::memchr(b'\n', &self.bytes)?;
+        Some(self.bytes.drain(..=end).collect())
+    }
+
+    fn text(&self) -> String {
+        String::from_utf8_lossy(&self.bytes).into_owned()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn sh(script: &str, limit: Duration) -> ChildOutput {
+        run(Command::new("sh").args(["-c", script]), Deadline::after(limit))
+    }
+
+    #[test]
+    fn collects_both_streams_and_the_status() {
+        let output = sh("echo out; echo err >&2; exit 7", Duration::from_secs(30));
+        assert_eq!(
+            output,
+            ChildOutput { end: Exit::Exited(7), stdout: "out\n".into(), stderr: "err\n".into() }
+        );
+    }
+
+    #[test]
+    fn a_child_that_prints_without_end_is_cut_off() {
+        let output = sh("yes >&2 & exec yes", Duration::from_millis(300));
+        assert_eq!(output.end, Exit::TimedOut);
+        assert!(output.stdout.len() <= TAIL_LIMIT && output.stderr.len() <= TAIL_LIMIT);
+    }
+
+    #[test]
+    fn a_grandchild_that_holds_the_pipe_does_not_delay_the_result() {
+        let output = sh("sleep 600 & echo $!", Duration::from_mins(5));
+        assert!(output.succeeded());
+        let grandchild = Pid::from_raw(output.first_line().parse().unwrap());
+        nix::sys::signal::kill(grandchild, Signal::SIGKILL).unwrap();
+    }
+
+    #[test]
+    fn a_dialogue_passes_over_banners_and_reports_the_exit() {
+        let deadline = Deadline::after(Duration::from_secs(30));
+        let script = "echo banner; read line; echo \"$line\"; echo bye >&2";
+        let mut child = Child::spawn(Command::new("sh").args(["-c", script])).unwrap();
+        child.send(&serde_json::json!({"n": 1}));
+        assert_eq!(child.receive(deadline).unwrap()["n"], 1);
+        assert_eq!(child.receive(deadline).unwrap_err().to_string(), "exited with status 0:\nbye");
+    }
+}

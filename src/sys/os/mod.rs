@@ -1,0 +1,52 @@
+//! The boundary around what differs between operating systems.
+//!
+//! Linux reads `/proc`; everything else uses `portable`, which the tests also run on Linux.
+
+use crate::facts::Process;
+
+#[cfg(target_os = "linux")]
+mod linux;
+#[cfg(any(test, not(target_os = "linux")))]
+mod portable;
+#[cfg(target_os = "linux")]
+mod userns;
+
+#[cfg(not(target_os = "linux"))]
+pub use portable::*;
+#[cfg(target_os = "linux")]
+pub use {linux::*, userns::*};
+
+/// Whether this is the process that recorded `stamp`, and not a later one with its pid.
+pub fn started_at(process: &Process, stamp: u64) -> bool {
+    process.start_stamp.abs_diff(stamp) < START_STAMP_RESOLUTION
+}
+
+#[cfg(test)]
+mod tests {
+    use std::process::Command;
+    use std::time::Duration;
+
+    use super::*;
+    use crate::sys::child::Child;
+    use crate::sys::deadline::Deadline;
+
+    #[test]
+    fn both_process_tables_see_a_child_alike() {
+        let mut command = Command::new("sh");
+        command.args(["-c", "echo {}; read line", "os-test-child"]).env("COLOUR", "teal");
+        let mut child = Child::spawn(&mut command).unwrap();
+        child.receive(Deadline::after(Duration::from_secs(30))).unwrap();
+        let find = |table: Vec<Process>| {
+            table.into_iter().find(|p| p.argv.last().is_some_and(|a| a == "os-test-child"))
+        };
+        let (native, portable) = (find(processes()).unwrap(), find(portable::processes()).unwrap());
+
+        assert_eq!((native.pid, native.uid, &native.argv), (portable.pid, portable.uid, &portable.argv));
+        assert_eq!(portable.parent, std::process::id().cast_signed());
+        assert_eq!(native.parent, portable.parent);
+        assert!(native.started.duration_since(portable.started).abs().as_secs() <= 2);
+        assert_eq!(environment(native.pid).unwrap().get("COLOUR"), Some("teal"));
+        assert_eq!(portable::environment(native.pid).unwrap().get("COLOUR"), Some("teal"));
+        assert!(portable::environment(i32::MAX).is_err());
+    }
+}
