@@ -1,9 +1,11 @@
 //! The report. Its JSON form is a contract: fields are added, never renamed or removed, and a new
 //! field is optional so that saved reports stay valid.
 
+mod action;
 mod catalog;
 mod code;
 
+pub use self::action::{Action, Change, Class, ConfigEdit, Shell};
 pub use self::catalog::{Page, nearest, recognise};
 pub use self::code::Code;
 

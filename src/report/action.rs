@@ -1,0 +1,109 @@
+//! The steps of a remedy, as data. A shell command is only one way to write them.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Action {
+    #[serde(flatten)]
+    pub change: Change,
+    pub class: Class,
+    /// The account that must do it, if that is not the one that ran the doctor.
+    pub user: Option<String>,
+}
+
+/// Who may apply an action.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Class {
+    /// It does what the settings plainly meant, inside the Hermes home, or restarts an idle service.
+    Safe,
+    /// It downloads, needs root, changes the route, drops the sandbox, loosens a guard or interrupts a turn.
+    Unsafe,
+    /// It needs a key, a decision or a chat message.
+    Manual,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(tag = "kind", rename_all = "kebab-case")]
+pub enum Change {
+    /// Sets a variable in a `.env` file.
+    SetVariable {
+        file: String,
+        name: String,
+        value: String,
+    },
+    /// Takes a variable out of a `.env` file.
+    RemoveVariable {
+        file: String,
+        name: String,
+    },
+    /// Takes a variable out of the caller's own shell.
+    UnsetInShell {
+        name: String,
+    },
+    /// Edits one key of a `config.yaml`.
+    EditConfig {
+        file: String,
+        /// The keys that lead to it, such as `["browser", "cdp_url"]`.
+        key: Vec<String>,
+        edit: ConfigEdit,
+        /// A command of Hermes's that has the same effect, where there is one.
+        command: Option<Vec<String>>,
+    },
+    /// Writes a systemd drop-in with these lines of the `[Service]` section, and reloads systemd.
+    WriteDropIn {
+        file: String,
+        lines: Vec<String>,
+        is_user_unit: bool,
+    },
+    /// Runs a package manager or an installer.
+    Install {
+        command: Vec<String>,
+    },
+    MakeExecutable {
+        file: String,
+    },
+    RemoveFile {
+        file: String,
+    },
+    EndProcesses {
+        pids: Vec<i32>,
+    },
+    /// Restarts a gateway. Without a service, the command becomes the new gateway and does not return.
+    Restart {
+        command: Vec<String>,
+        is_service: bool,
+    },
+    /// Runs a command that changes nothing, and shows more.
+    Inspect {
+        command: Vec<String>,
+    },
+    /// Sends a command such as `/new` in the chat.
+    ChatCommand {
+        command: String,
+    },
+    /// A step that only a person can take.
+    ByHand {
+        step: String,
+    },
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(tag = "operation", content = "value", rename_all = "kebab-case")]
+pub enum ConfigEdit {
+    /// Sets the key to a text, a number, a switch or a list.
+    Set(serde_json::Value),
+    Remove,
+    /// Adds an item to the list, unless it is there.
+    AddItem(String),
+    RemoveItem(String),
+}
+
+/// What it takes to write actions as commands for the caller's shell.
+#[derive(Debug, Clone, Default)]
+pub struct Shell {
+    pub is_root: bool,
+    /// What `~` means to the caller, where that is known.
+    pub home: Option<String>,
+}
