@@ -2,5 +2,6 @@
 
 fn main() {
     println!("cargo::rerun-if-changed=checks");
+    println!("cargo::rerun-if-changed=src/hermes/process/python");
     println!("cargo::rerun-if-changed=src/hermes/bridge/python");
 }

@@ -7,6 +7,7 @@ pub mod cli;
 pub mod collect;
 pub mod diagnose;
 pub mod facts;
+pub mod fix;
 pub mod hermes;
 pub mod net;
 pub mod redact;

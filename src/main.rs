@@ -10,7 +10,7 @@ use hermes_browser::sys;
 const OWN_ERROR: u8 = 2;
 
 fn main() -> ExitCode {
-    if let Some(code) = sys::os::serve_namespace_test() {
+    if let Some(code) = sys::os::run_internal_step() {
         return code;
     }
     let cli = Cli::parse();

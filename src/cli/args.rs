@@ -4,7 +4,9 @@ use std::path::PathBuf;
 
 use clap::{Args, ColorChoice, Parser, Subcommand};
 
-use crate::facts::{Options, Selection};
+use super::check_args::{CheckArgs, SelectionArgs};
+use super::edit::EditArgs;
+use super::fix::ConsentArgs;
 
 const EXIT_CODES: &str = "Exit status: 0 no link fails; 1 a link fails; 2 wrong usage or the doctor's own error; \
                           3 nothing fails, but one of links 1 to 4 is unknown.";
@@ -19,21 +21,31 @@ pub struct Cli {
 
 #[derive(Debug, Subcommand)]
 pub enum Command {
-    /// Walk the six links: backend, helper, browser, launch, gateway, conversation
+    /// Check the six links: backend, helper, browser, launch, gateway, conversation
     #[command(after_help = EXIT_CODES)]
     Doctor {
         #[command(flatten)]
         output: OutputArgs,
         #[command(flatten)]
-        options: Options,
+        options: CheckArgs,
     },
+    /// Diagnose, show the plan, ask, apply it, and check again
+    #[command(after_help = EXIT_CODES)]
+    Fix {
+        #[command(flatten)]
+        consent: ConsentArgs,
+        #[command(flatten)]
+        options: CheckArgs,
+    },
+    /// Change one setting in .env or config.yaml, and keep the rest of the file
+    Edit(EditArgs),
     /// Show a finding's page, or list all codes
     Explain {
         /// A finding's code, such as gateway.stale-browser-check
         code: Option<String>,
     },
     /// Print an AppArmor profile for the browser in use; nothing is loaded
-    ApparmorProfile(Selection),
+    ApparmorProfile(SelectionArgs),
     /// Print the report's JSON Schema
     Schema,
     /// Print a completion script

@@ -17,10 +17,6 @@ impl Progress {
         }
     }
 
-    pub fn hidden() -> Self {
-        Self { is_visible: false }
-    }
-
     pub fn show(&self, activity: &'static str) {
         self.write(&format!("{CLEAR_LINE}{activity}…"));
     }

@@ -1,182 +1,130 @@
-//! Gathers the facts: in what order, what overlaps, and by when.
+//! Collects the facts: what runs when, what runs side by side, and by when it must end.
 
+mod experiments;
+mod preflight;
+mod processes;
+mod session;
 mod setup;
 mod target;
 
-use std::sync::mpsc;
+use std::collections::BTreeMap;
 use std::thread::{self, ScopedJoinHandle};
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use jiff::Timestamp;
+use jiff::tz::TimeZone;
 
-use self::setup::Collector;
-use crate::cli::progress::Progress;
+use self::experiments::setup_with_cause;
+pub use self::session::{Run, Session};
+use self::setup::{Collector, SetupRequest};
+use self::target::Owner;
 use crate::facts::{
-    DEFAULT_TIMEOUT, Depth, Env, Facts, HermesProcess, Options, ProcessSetup, Role, Selection, Setup, Target,
-    bears_on_browsing, differences,
+    Depth, EnvOrigin, Facts, HermesProcess, History, Home, Options, Restrictions, Role, Target,
 };
-use crate::hermes::history::{logs, state_db};
+use crate::hermes::process::memory::OpenedMemory;
 use crate::hermes::process::{self, leftovers};
-use crate::hermes::{config, install, skills};
-use crate::net::fixture::Fixture;
+use crate::hermes::{history, skills};
 use crate::sys::deadline::Deadline;
-use crate::sys::workspace::Workspace;
 use crate::sys::{os, system};
 
-/// Each process with an environment of its own costs a Python interpreter.
-const PROCESS_LIMIT: usize = 8;
-/// Time past the deadline for giving things back, such as a cloud session.
-const GRACE: Duration = Duration::from_secs(15);
+/// Is told what the doctor is waiting for.
+pub type Progress<'a> = &'a (dyn Fn(&'static str) + Sync);
 
-pub fn gather(options: &Options, progress: &Progress) -> Result<Facts> {
-    let deadline = Deadline::after(options.timeout);
-    progress.show("Looking for Hermes");
-    let target = target::find(&options.selection, options.preflight)?;
-    let workspace = Workspace::create().context("cannot create a temporary folder")?;
-    let (finished, waiting) = mpsc::channel::<()>();
-    thread::scope(|scope| {
-        // No deadline reaches a read from a dead network mount.
-        let workspace = &workspace;
-        scope.spawn(move || {
-            if waiting.recv_timeout(options.timeout + GRACE) == Err(mpsc::RecvTimeoutError::Timeout) {
-                workspace.clear();
-                eprintln!("hermes-browser: gave up on a system call that never returned");
-                std::process::exit(2);
-            }
-        });
-        let _finished = finished;
-        examine(options, target, workspace, progress, deadline)
-    })
-}
-
-fn examine(
-    options: &Options,
-    mut target: Target,
-    workspace: &Workspace,
-    progress: &Progress,
-    deadline: Deadline,
-) -> Result<Facts> {
-    let running = process::find(&target.home, workspace.earlier_processes(), deadline);
-    if options.preflight {
-        target::prepare_for_restart(&mut target, running.gateway());
-    }
-    let fixture = Fixture::serve().context("cannot listen on 127.0.0.1")?;
-    let platforms: Vec<_> = running.platforms.iter().chain(&options.platform).cloned().collect();
-    let collector = Collector {
-        home: &target.home,
-        platforms: &platforms,
+fn collect(collector: Collector<'_>, owner: Owner, opened: &OpenedMemory, depth: Depth) -> Result<Facts> {
+    let Collector { options, workspace, deadline, .. } = collector;
+    let table = workspace.earlier_processes();
+    let running = process::find(&owner.home, table, deadline);
+    let mut target = owner.into_target(&options.selection, &running, workspace, deadline)?;
+    let mut running =
+        if depth == Depth::Files { Vec::new() } else { processes::select(running, &target, options) };
+    let gateway = running
+        .iter()
+        .find(|process| process.role == Role::Gateway && process.home.path == target.home.path)
+        .cloned();
+    let gateway_record = process::recorded_gateway(&target.home, gateway.as_ref(), table, deadline);
+    let restrictions = if options.preflight {
+        preflight::switch_to_next_gateway(&mut target, gateway.as_ref(), collector)
+    } else {
+        Restrictions { working_folder: std::env::current_dir().ok(), ..Restrictions::default() }
+    };
+    let request = SetupRequest {
+        launch_home: gateway
+            .as_ref()
+            .filter(|_| options.preflight)
+            .map_or(&target.home, |gateway| &gateway.launch_home),
+        platforms: gateway_record.platforms.iter().chain(&options.platform).cloned().collect(),
         as_gateway: options.preflight,
-        options,
-        fixture: &fixture,
-        workspace,
-        progress,
-        deadline,
+        ..request_for(&target, restrictions)
     };
 
-    let facts = thread::scope(|scope| {
-        let process_setups: Vec<_> = (running.processes.iter().enumerate())
-            .map(|(count, live)| {
-                let target = &target;
-                scope.spawn(move || timed(|| view(live, target, collector, count < PROCESS_LIMIT)))
-            })
-            .collect();
+    let (setup, system, (histories, conversation_time), (processes, gateway_time)) = thread::scope(|scope| {
+        let setup = scope.spawn(|| setup_with_cause(collector, &request, depth));
         let system = scope.spawn(|| system::inspect(workspace, &target.env, deadline));
-        let records = scope.spawn(|| {
-            let since = running.processes.iter().map(|live| live.process.started).min();
-            let logs = since.map(|since| logs::read(&target.home.path, since, deadline)).unwrap_or_default();
-            (logs, timed(|| state_db::conversations(&target.home.path, options.session.as_deref(), deadline)))
+        let histories = timed(|| histories(&target.home, &running, options, deadline));
+        running.retain(|process| {
+            histories
+                .0
+                .get(&process.home.profile)
+                .is_some_and(|history| processes::is_in_use(process, history))
         });
-        let setup = collector.examine(
-            target.install.clone(),
-            &target.env,
-            if options.quick { Depth::Connections } else { Depth::Pages },
-        );
-
-        progress.show("Checking running processes");
-        let (process_setups, times): (Vec<_>, Vec<_>) = process_setups.into_iter().map(join).unzip();
-        let (logs, (conversations, conversation_time)) = join(records);
-        let skill_tools = options.deep.then(|| skills::named_tools(&target.home.path));
-        Facts {
-            options: options.clone(),
-            now: Timestamp::now(),
-            target: target.clone(),
-            system: join(system),
-            setup,
-            running: running.clone(),
-            process_setups,
-            logs,
-            conversations,
-            leftovers: leftovers::find(workspace.earlier_processes(), target.account.uid, |pid| {
-                os::environment(pid).ok()
-            }),
-            skill_tools: skill_tools.into_iter().flatten().collect(),
-            gateway_time: times.into_iter().max().unwrap_or_default(),
-            conversation_time,
-        }
+        let processes = timed(|| processes::inspect_all(collector, &target, &running, opened));
+        (join(setup), join(system), histories, processes)
     });
-    if !facts.setup.mcp.is_empty() {
-        workspace.dismiss();
+    let skill_tools = options.deep.then(|| skills::named_tools(&target.home.path));
+    let facts = Facts {
+        options: options.clone(),
+        now: Timestamp::now(),
+        time_zone: TimeZone::system(),
+        leftovers: leftovers::find(table, target.account.uid, |pid| os::environment(pid).ok()),
+        skill_tools: skill_tools.into_iter().flatten().collect(),
+        target,
+        system,
+        setup,
+        processes,
+        gateway_record,
+        histories,
+        gateway_time,
+        conversation_time,
+    };
+    if facts.setups().any(|setup| !setup.mcp.is_empty()) {
+        workspace.terminate_processes();
     }
     Ok(facts)
 }
 
-/// Asks Hermes again as `live` would, and uses a browser only where a variable could make a difference.
-fn view(
-    live: &HermesProcess,
-    target: &Target,
-    collector: Collector<'_>,
-    is_affordable: bool,
-) -> ProcessSetup {
-    let env = match &live.env {
-        _ if collector.options.preflight => return ProcessSetup::Same,
-        Ok(env) => env,
-        Err(why) => return ProcessSetup::Unknown(format!("its environment cannot be read: {why}")),
-    };
-    let install = install::of_process(&live.process.argv, env).map_or_else(|| target.install.clone(), Ok);
-    let is_same_install =
-        install.as_ref().ok().zip(target.install.as_ref().ok()).is_some_and(|(a, b)| a.is_same(b));
-    let loaded = |env: &Env| config::load(&target.home, env).env;
-    let differing = differences(&loaded(&target.env), &loaded(env));
-    let as_gateway = live.role == Role::Gateway;
-    let gains_path = as_gateway && !env.path().contains(&"/usr/bin".into());
-    if is_same_install && differing.is_empty() && !gains_path {
-        return ProcessSetup::Same;
+fn request_for(target: &Target, restrictions: Restrictions) -> SetupRequest<'_> {
+    SetupRequest {
+        install: target.install.clone(),
+        home: &target.home,
+        launch_home: &target.home,
+        env: &target.env,
+        overrides: BTreeMap::new(),
+        restrictions,
+        service: target.service.as_ref().filter(|_| target.origin == EnvOrigin::Service),
+        platforms: Vec::new(),
+        as_gateway: false,
     }
-    if !is_affordable {
-        return ProcessSetup::Unknown(format!("only {PROCESS_LIMIT} processes are examined"));
-    }
-    let could_matter =
-        !is_same_install || differing.iter().any(|name| name != "PATH" && bears_on_browsing(name));
-    let depth = match (could_matter, collector.options.quick) {
-        (false, _) => Depth::Files,
-        (true, true) => Depth::Connections,
-        (true, false) => Depth::Pages,
-    };
-    let plain = Options { timeout: collector.options.timeout, ..Options::default() };
-    ProcessSetup::Own(Box::new(
-        Collector { as_gateway, options: &plain, progress: &Progress::hidden(), ..collector }
-            .examine(install, env, depth),
-    ))
 }
 
-/// Only what Hermes says and what is on disk.
-pub fn glance(selection: &Selection) -> Result<(Target, Setup)> {
-    let options = Options { timeout: DEFAULT_TIMEOUT, ..Options::default() };
-    let target = target::find(selection, false)?;
-    let workspace = Workspace::create().context("cannot create a temporary folder")?;
-    let collector = Collector {
-        home: &target.home,
-        platforms: &[],
-        as_gateway: false,
-        options: &options,
-        fixture: &Fixture::serve()?,
-        workspace: &workspace,
-        progress: &Progress::hidden(),
-        deadline: Deadline::after(options.timeout),
+/// The history of the target's profile, and of every other that is served.
+fn histories(
+    target: &Home,
+    running: &[HermesProcess],
+    options: &Options,
+    deadline: Deadline,
+) -> BTreeMap<String, History> {
+    let homes: BTreeMap<_, _> = running
+        .iter()
+        .map(|process| &process.home)
+        .chain([target])
+        .map(|home| (&home.profile, home))
+        .collect();
+    let read = |home: &Home| {
+        let serving: Vec<_> = running.iter().filter(|process| process.home.profile == home.profile).collect();
+        history::read(home, &serving, options.session.as_deref(), deadline)
     };
-    let setup = collector.examine(target.install.clone(), &target.env, Depth::Files);
-    Ok((target, setup))
+    homes.into_iter().map(|(profile, home)| (profile.clone(), read(home))).collect()
 }
 
 fn timed<T>(work: impl FnOnce() -> T) -> (T, Duration) {
@@ -184,6 +132,14 @@ fn timed<T>(work: impl FnOnce() -> T) -> (T, Duration) {
     (work(), started.elapsed())
 }
 
-fn join<T>(handle: ScopedJoinHandle<'_, T>) -> T {
-    handle.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+/// Runs `work` on every item at once, and returns the results in order.
+fn side_by_side<T: Sync, R: Send>(items: &[T], work: impl Fn(&T) -> R + Sync) -> Vec<R> {
+    thread::scope(|scope| {
+        let threads: Vec<_> = items.iter().map(|item| scope.spawn(|| work(item))).collect();
+        threads.into_iter().map(join).collect()
+    })
+}
+
+fn join<T>(thread: ScopedJoinHandle<'_, T>) -> T {
+    thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
 }

@@ -1,202 +1,252 @@
-//! The facts of links 1 to 4, for one install in one environment.
+//! Collects the facts of links 1 to 4, for one install in one environment.
 
+use std::collections::BTreeMap;
 use std::sync::OnceLock;
 use std::thread;
 use std::time::Duration;
 
-use serde_json::json;
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
 
-use super::{join, timed};
-use crate::cli::progress::Progress;
+use super::{Progress, join, side_by_side, timed};
 use crate::facts::{
-    Answers, BROWSER_VARIABLE, Backend, BridgeError, Browser, Depth, Env, Helper, Home, Install, Launch,
-    McpLaunches, McpRoute, McpServer, NoInstall, Options, Setup, Tools, own_arguments, wants_builtin,
+    BROWSER_VARIABLE, BridgeError, Browser, BrowserSource, Depth, Env, Generation, Helper, Home, Install,
+    Launch, McpLaunches, McpRoute, McpServer, NoInstall, Options, Restrictions, Service, Setup, Tools,
+    sandbox_bypass_blocker, wants_builtin,
 };
-use crate::hermes::bridge::{Bridge, Start};
-use crate::hermes::browser::{self, Search};
-use crate::hermes::{config, helper, route, source};
+use crate::hermes::bridge::{Bridge, Spec};
+use crate::hermes::config::{self, helper_options};
+use crate::hermes::{browser, helper, paths, route, source};
 use crate::net::fixture::Fixture;
-use crate::routes::attempt::{Attempt, Hermes};
-use crate::routes::mcp;
+use crate::routes::{self, Attempt, Hermes, local};
 use crate::sys::deadline::Deadline;
+use crate::sys::guard_variables::guard_variables;
 use crate::sys::system;
 use crate::sys::workspace::Workspace;
 
+/// Which Hermes process a setup stands for.
+#[derive(Clone)]
+pub struct SetupRequest<'a> {
+    pub install: Result<Install, NoInstall>,
+    pub home: &'a Home,
+    pub launch_home: &'a Home,
+    pub env: &'a Env,
+    /// Variables that differ from what `env` and `.env` give. `None` is one that is not set.
+    pub overrides: BTreeMap<String, Option<String>>,
+    pub restrictions: Restrictions,
+    /// The service that runs it, or that is about to.
+    pub service: Option<&'a Service>,
+    /// Platforms to ask about, besides the terminal and those that the config names.
+    pub platforms: Vec<String>,
+    pub as_gateway: bool,
+}
+
+/// What every part of a run shares.
 #[derive(Clone, Copy)]
 pub struct Collector<'a> {
-    pub home: &'a Home,
-    /// Platforms to ask about, besides the terminal and those that the config names.
-    pub platforms: &'a [String],
-    pub as_gateway: bool,
     pub options: &'a Options,
     pub fixture: &'a Fixture,
     pub workspace: &'a Workspace,
-    pub progress: &'a Progress,
+    pub progress: Progress<'a>,
     pub deadline: Deadline,
 }
 
-impl Collector<'_> {
-    /// Two Hermes processes run side by side: one is asked questions, the other drives the browser.
-    pub fn examine(self, install: Result<Install, NoInstall>, env: &Env, depth: Depth) -> Setup {
-        self.progress.show("Asking Hermes");
-        let mut settings = config::load(self.home, env);
-        let start = || match &install {
-            Err(_) => Err(BridgeError::NoInstall),
-            Ok(_) if settings.is_incomplete() => Err(BridgeError::SettingsNotRead),
-            Ok(install) => Bridge::start(
-                Start { install, home: self.home, env, as_gateway: self.as_gateway },
-                self.workspace,
-            ),
-        };
-        let mut asked = start();
-        let driven = (depth == Depth::Pages).then(start);
-
-        let question = json!({"browser_keys": settings.keys(&["browser"])});
-        let (answers, answering) = timed(|| self.ask::<Answers>(&mut asked, "route", &question));
-        if let Ok(answers) = &answers {
-            settings.adopt(&answers.env, &self.workspace.guard_variables(env));
-        }
-        let known = answers.as_ref().ok();
-        let source = known.map(|answers| answers.source.as_path());
-        let mut setup = Setup {
-            depth,
-            code_changed: source.and_then(source::code_changed),
-            commit: source.and_then(source::checked_out),
-            route: route::resolve(&settings, known),
-            helper_options: helper::options(&settings),
-            tools: Err(answers.as_ref().err().cloned().unwrap_or_default()),
-            times: [answering, Duration::ZERO, Duration::ZERO, Duration::ZERO],
-            ..Setup::blank(install, settings, answers)
-        };
-        let profile = setup
-            .helper_options
-            .profile
-            .as_ref()
-            .map(|profile| setup.settings.env.expand_home(&profile.value));
-        setup.profile_holder = profile.as_deref().and_then(browser::profile_holder);
-        self.deepen(setup, asked, driven)
-    }
-
-    fn deepen(self, setup: Setup, mut asked: Result<Bridge, BridgeError>, driven: Hermes) -> Setup {
-        let servers = McpServer::all(&setup.settings);
-        let helper_env = helper::environment(&setup.settings, self.home, setup.answers.as_ref().ok());
-        let launcher = Attempt {
-            route: &setup.route,
-            generation: setup.generation(),
-            env: &setup.settings.env,
-            helper_options: &setup.helper_options,
-            options: self.options,
-            fixture: self.fixture,
-            workspace: self.workspace,
-            deadline: self.deadline,
-        };
-        let driven = driven.map(|probe| setup.answers.as_ref().map_err(BridgeError::clone).and(probe));
-        let has_servers = !servers.is_empty();
-        let builtin_is_wanted = OnceLock::<bool>::new();
-        let launch = || {
-            // Without MCP servers the built-in route is wanted whatever the tool list says.
-            if setup.depth == Depth::Files || has_servers && !builtin_is_wanted.wait() {
-                return (Launch::default(), Duration::ZERO);
-            }
-            self.progress.show("Loading a page");
-            timed(|| launcher.launch(driven))
-        };
-
-        let (tools, spawns, listing, inventory, (launch, launching), mcp) = thread::scope(|scope| {
-            let inventory = scope.spawn(|| self.inventory(&setup, &helper_env, launcher));
-            let launched = scope.spawn(launch);
-            let (tools, listing) = timed(|| self.tools(&setup, &mut asked));
-            let spawns = asked.as_ref().map(|probe| probe.spawns.clone()).unwrap_or_default();
-            builtin_is_wanted.get_or_init(|| wants_builtin(tools.as_ref().ok(), servers.iter()));
-            let mcp = self.mcp(servers, tools.as_ref().ok(), asked, setup.depth);
-            (tools, spawns, listing, join(inventory), join(launched), mcp)
-        });
-        let Inventory { helper, browser, bare_helper, times } = inventory;
-        let times = [setup.times[0] + listing, times[0], times[1], launching];
-        Setup { tools, spawns, helper, browser, launch, bare_helper, mcp, times, ..setup }
-    }
-
-    fn ask<T: serde::de::DeserializeOwned>(
-        self,
-        probe: &mut Result<Bridge, BridgeError>,
-        op: &str,
-        args: &serde_json::Value,
-    ) -> Result<T, BridgeError> {
-        probe.as_mut().map_err(|failure| failure.clone())?.ask(op, args, self.deadline)
-    }
-
-    fn tools(self, setup: &Setup, asked: &mut Result<Bridge, BridgeError>) -> Result<Tools, BridgeError> {
-        setup.answers.as_ref().map_err(BridgeError::clone)?;
-        let platforms =
-            [vec!["cli".to_owned()], setup.settings.keys(&["platform_toolsets"]), self.platforms.to_vec()]
-                .concat();
-        self.ask(asked, "tools", &json!({"platforms": platforms}))
-    }
-
-    fn inventory(self, setup: &Setup, env: &Env, launcher: Attempt<'_>) -> Inventory {
-        let Self { workspace, deadline, .. } = self;
-        let (settings, answers) = (&setup.settings, setup.answers.as_ref().ok());
-        let (helper, helper_time) = timed(|| helper::inspect(settings, env, answers, workspace, deadline));
-        let search = Search { settings, options: &setup.helper_options, env, answers };
-        let (browser, browser_time) = timed(|| match setup.route.backend {
-            Backend::Lightpanda => browser::lightpanda(search, workspace, deadline),
-            _ => browser::chromium(search, workspace, deadline),
-        });
-
-        // Where the helper adds the flag by itself, the bare launch is the managed one.
-        let system = system::read(env);
-        let hermes_alone_bypasses = system.hermes_bypasses()
-            && system.helper_bypass(env).is_none()
-            && own_arguments(settings).is_none();
-        let is_worth_trying = setup.depth == Depth::Pages
-            && setup.route.backend == Backend::Chromium
-            && setup.generation().uses_agent_browser()
-            && hermes_alone_bypasses;
-        let sound = browser.launched.as_ref().filter(|browser| is_worth_trying && browser.fault.is_none());
-        let bare_helper = helper.winner.as_ref().filter(|winner| winner.works()).zip(sound).and_then(
-            |(winner, browser)| {
-                let mut env = env.clone();
-                env.set(BROWSER_VARIABLE, &browser.path);
-                launcher.bare_helper(&winner.command(), &env)
-            },
-        );
-        Inventory { helper, browser, bare_helper, times: [helper_time, browser_time] }
-    }
-
-    fn mcp(
-        self,
-        servers: Vec<McpServer>,
-        tools: Option<&Tools>,
-        mut asked: Result<Bridge, BridgeError>,
-        depth: Depth,
-    ) -> Vec<McpRoute> {
-        let Some(tools) = tools.filter(|_| !servers.is_empty()) else { return Vec::new() };
-        self.progress.show("Starting MCP servers");
-        let names: Vec<_> = servers.iter().map(|server| &server.name).collect();
-        let launches = self.ask::<McpLaunches>(&mut asked, "mcp", &json!({"names": names}));
-        let options = Options { quick: depth < Depth::Pages, ..self.options.clone() };
-        let try_out = |server: McpServer| {
-            let launches = launches.as_ref().map_err(BridgeError::to_string);
-            let launch = launches.clone().and_then(|all| {
-                all.servers.get(&server.name).cloned().ok_or("Hermes does not load the entry".into())
-            });
-            let check = (launch.as_ref().ok().filter(|_| server.is_on(tools))).map(|launch| {
-                mcp::run(server.kind, launch, &options, self.fixture, self.workspace, self.deadline)
-            });
-            let (has_sdk, filters_take_globs) =
-                launches.map_or((true, true), |all| (all.has_sdk, all.filters_take_globs));
-            McpRoute { server, launch, has_sdk, filters_take_globs, check }
-        };
-        thread::scope(|scope| {
-            let trials: Vec<_> = servers.into_iter().map(|server| scope.spawn(|| try_out(server))).collect();
-            trials.into_iter().map(join).collect()
-        })
-    }
-}
-
-struct Inventory {
+/// The programs that the route needs, once they have been run.
+struct Programs {
     helper: Helper,
     browser: Browser,
     bare_helper: Option<Result<(), String>>,
     times: [Duration; 2],
+}
+
+impl<'a> Collector<'a> {
+    /// Two Hermes processes run side by side: one answers questions, and the other drives the browser.
+    pub fn setup(self, request: &SetupRequest<'_>, depth: Depth) -> Setup {
+        (self.progress)("Asking Hermes");
+        let settings = config::load(request.home, request.env);
+        let mut setup = Setup {
+            depth,
+            launch_home: request.launch_home.clone(),
+            restrictions: request.restrictions.clone(),
+            ..Setup::new(request.home.clone(), request.install.clone(), settings)
+        };
+        let mut asked = spec(request, &setup).and_then(|spec| Bridge::for_questions(spec, self.workspace));
+        let driven = (depth == Depth::Pages)
+            .then(|| spec(request, &setup).and_then(|spec| Bridge::for_browsing(spec, self.workspace)));
+        self.ask_questions(&mut setup, &mut asked);
+        // A Hermes that could not say where it browses is not driven.
+        let route_answer =
+            setup.answers.as_ref().and_then(|answers| answers.route.as_ref()).map_err(BridgeError::clone);
+        let driven = driven.map(|bridge| Ok(route_answer.and(bridge)?));
+        let mut setup = self.try_routes(setup, request, asked, driven);
+        setup.unusable_paths = paths::unusable(&setup, request.service, self.options.preflight);
+        setup
+    }
+
+    /// Fills in Hermes's answers, and what follows from them without running anything.
+    fn ask_questions(self, setup: &mut Setup, asked: &mut Result<Bridge, BridgeError>) {
+        let question = json!({"browser_keys": setup.settings.keys(&["browser"])});
+        (setup.answers, setup.times[0]) = timed(|| self.ask(asked, "questions", &question));
+        if let Ok(answers) = &setup.answers {
+            let imposed = guard_variables(self.workspace.root(), &setup.settings.env);
+            setup.settings.adopt(&answers.env, &imposed.iter().map(|(name, _)| *name).collect::<Vec<_>>());
+            setup.generation = Generation::identify(&answers.generation, answers.version.as_deref());
+            setup.code_changed = source::code_changed(&answers.source);
+            setup.commit = source::checked_out(&answers.source);
+        }
+        setup.route = route::resolve(&setup.settings, setup.answers.as_ref().ok(), setup.generation);
+        setup.helper_options =
+            helper_options::read(&setup.settings, setup.restrictions.working_folder.as_deref());
+        setup.browser = browser::find(setup, &helper::environment(setup));
+        setup.profile_lock = browser::profile_lock(setup);
+    }
+
+    fn try_routes(
+        self,
+        setup: Setup,
+        request: &SetupRequest<'_>,
+        mut asked: Result<Bridge, BridgeError>,
+        driven: Option<Hermes>,
+    ) -> Setup {
+        let servers = McpServer::all(&setup.settings);
+        let is_builtin_wanted = OnceLock::<bool>::new();
+        let launch = || {
+            // Without MCP servers the built-in route is wanted, whatever the tool list says.
+            if setup.depth == Depth::Files || !servers.is_empty() && !is_builtin_wanted.wait() {
+                return Launch::default();
+            }
+            (self.progress)("Loading a page");
+            routes::launch(self.attempt(&setup), driven)
+        };
+        let (programs, (launch, launching), (tools, listing), child_runs, mcp) = thread::scope(|scope| {
+            let programs = scope.spawn(|| self.run_programs(&setup));
+            let launch = scope.spawn(|| timed(launch));
+            let (tools, listing) = timed(|| self.tools(&setup, request, &mut asked));
+            let child_runs = asked.as_ref().map(|bridge| bridge.child_runs.clone()).unwrap_or_default();
+            is_builtin_wanted.get_or_init(|| wants_builtin(tools.as_ref().ok(), servers.iter()));
+            let mcp = tools
+                .as_ref()
+                .map(|tools| self.mcp(&setup, request, &servers, tools, asked))
+                .unwrap_or_default();
+            (join(programs), join(launch), (tools, listing), child_runs, mcp)
+        });
+        let Programs { helper, browser, bare_helper, times: [helper_time, browser_time] } = programs;
+        let times = [setup.times[0] + listing, helper_time, browser_time, launching];
+        Setup { tools, child_runs, helper, browser, launch, bare_helper, mcp, times, ..setup }
+    }
+
+    fn attempt<'b>(self, setup: &'b Setup) -> Attempt<'b>
+    where
+        'a: 'b,
+    {
+        Attempt {
+            setup,
+            options: self.options,
+            fixture: self.fixture,
+            workspace: self.workspace,
+            deadline: self.deadline,
+        }
+    }
+
+    fn ask<T: DeserializeOwned>(
+        self,
+        bridge: &mut Result<Bridge, BridgeError>,
+        op: &str,
+        args: &Value,
+    ) -> Result<T, BridgeError> {
+        bridge.as_mut().map_err(|error| error.clone())?.ask(op, args, self.deadline)
+    }
+
+    fn tools(
+        self,
+        setup: &Setup,
+        request: &SetupRequest<'_>,
+        asked: &mut Result<Bridge, BridgeError>,
+    ) -> Result<Tools, BridgeError> {
+        setup.answers.as_ref().map_err(BridgeError::clone)?;
+        let platforms =
+            [vec!["cli".to_owned()], setup.settings.keys(&["platform_toolsets"]), request.platforms.clone()];
+        self.ask(asked, "tools", &json!({"platforms": platforms.concat()}))
+    }
+
+    fn run_programs(self, setup: &Setup) -> Programs {
+        let mut env = helper::environment(setup);
+        let (helper, helper_time) = timed(|| helper::inspect(setup, &env, self.workspace, self.deadline));
+        let (browser, browser_time) =
+            timed(|| browser::with_version(setup, &env, self.workspace, self.deadline));
+        let sound_helper = helper.chosen.as_ref().filter(|helper| helper.works());
+        let sound_browser = browser.launched.as_ref().filter(|browser| browser.fault.is_none());
+        let both = sound_helper.zip(sound_browser).filter(|_| only_hermes_drops_sandbox(setup, &env));
+        let bare_helper = both.and_then(|(helper, browser)| {
+            env.set(BROWSER_VARIABLE, &browser.path);
+            local::run_bare_helper(self.attempt(setup), &helper.command(), &env)
+        });
+        Programs { helper, browser, bare_helper, times: [helper_time, browser_time] }
+    }
+
+    fn mcp(
+        self,
+        setup: &Setup,
+        request: &SetupRequest<'_>,
+        servers: &[McpServer],
+        tools: &Tools,
+        mut asked: Result<Bridge, BridgeError>,
+    ) -> Vec<McpRoute> {
+        if servers.is_empty() {
+            return Vec::new();
+        }
+        (self.progress)("Starting MCP servers");
+        let names: Vec<_> = servers.iter().map(|server| &server.name).collect();
+        let all = self.ask::<McpLaunches>(&mut asked, "mcp_launches", &json!({"names": names}));
+        let try_out = |server: &McpServer| {
+            let launch = all.as_ref().map_err(ToString::to_string).and_then(|all| {
+                all.servers.get(&server.name).cloned().ok_or("Hermes does not load the entry".into())
+            });
+            let hermes = || Ok(Bridge::for_questions(spec(request, setup)?, self.workspace)?);
+            let check = launch.as_ref().ok().filter(|_| server.is_on(tools));
+            McpRoute {
+                server: server.clone(),
+                check: check.map(|launch| routes::mcp::check(self.attempt(setup), server, launch, hermes)),
+                launch,
+                has_sdk: all.iter().all(|all| all.has_sdk),
+                filters_take_globs: all.iter().all(|all| all.filters_take_globs),
+                start_wait: all.iter().find_map(|all| Duration::try_from_secs_f64(all.start_wait?).ok()),
+            }
+        };
+        side_by_side(servers, try_out)
+    }
+}
+
+fn spec<'a>(request: &'a SetupRequest<'_>, setup: &Setup) -> Result<Spec<'a>, BridgeError> {
+    let install = request.install.as_ref().map_err(|_| BridgeError::NoInstall)?;
+    if setup.settings.is_incomplete() {
+        return Err(BridgeError::SettingsNotRead);
+    }
+    Ok(request.spec(install))
+}
+
+impl SetupRequest<'_> {
+    pub fn spec<'a>(&'a self, install: &'a Install) -> Spec<'a> {
+        Spec {
+            install,
+            home: self.home,
+            launch_home: self.launch_home,
+            env: self.env,
+            live_variables: &self.overrides,
+            restrictions: &self.restrictions,
+            as_gateway: self.as_gateway,
+        }
+    }
+}
+
+/// Only then does a bare helper's launch differ from Hermes's.
+fn only_hermes_drops_sandbox(setup: &Setup, env: &Env) -> bool {
+    let launches_helper = setup.depth == Depth::Pages
+        && setup.route.kind().browser == BrowserSource::Checked
+        && setup.generation.uses_agent_browser;
+    let system = system::read(env);
+    launches_helper
+        && system.hermes_bypasses()
+        && system.helper_bypass(env).is_none()
+        && sandbox_bypass_blocker(&setup.settings).is_none()
 }

@@ -1,261 +1,309 @@
-//! Link 6: do the open conversations hold the browser tools?
+//! Link 6: do the open conversations have the browser tools?
+
+use std::collections::BTreeSet;
 
 use jiff::{SignedDuration, Timestamp};
 
 use super::Context;
 use super::finding::list;
-use super::gateway::{ProcessCheck, ProcessState};
-use super::staleness::{CacheState, WINDOW};
-use crate::facts::{Conversation, Generation, Role, opens_pages};
-use crate::report::{Code, Evidence, Finding, Scope, Status};
+use super::gateway::calls;
+use crate::diagnose::gateway::check::{CacheState, ProcessCheck, ProcessState};
+use crate::diagnose::gateway::inferred::WINDOW;
+use crate::facts::{
+    Agent, Conversation, Facts, HermesProcess, History, Options, Role, ToolCall, opens_pages,
+};
+use crate::remedy::planner::chat_command;
+use crate::report::{Basis, Code, Evidence, Finding, Scope, Status};
 
 /// A gateway drops an agent that has been idle this long, and builds a new one for the next message.
 const AGENT_LIFETIME: SignedDuration = SignedDuration::from_hours(1);
 const LISTED: usize = 10;
 
-/// What a conversation has, and what it would take to change that.
+/// Whether a conversation has the tools, and if not, what it would take.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum ToolAvailability {
     /// Its toolsets were fixed when it was created.
     Frozen,
     /// Its process is stale.
-    NoneUntilRestart,
+    AfterRestart,
     /// Its process has recovered, and its own agent has not.
-    NoneUntilRebuilt,
+    AfterRebuild,
     Uncertain,
-    /// It has no agent now, and the next message builds one with tools.
+    /// Its next message builds an agent with the tools.
     NextMessage,
-    Tools,
+    Available,
     /// The browser is switched off for its platform.
     Off,
 }
 
-struct Assessment<'a> {
-    conversation: &'a Conversation,
+struct Assessment {
     availability: ToolAvailability,
-    observed: bool,
+    basis: Basis,
     why: &'static str,
 }
 
-pub(super) fn judge(context: &Context<'_>, checks: &[ProcessCheck<'_>], is_blocked: bool) -> Vec<Finding> {
-    let options = &context.facts.options;
-    let all = match &context.facts.conversations {
-        Ok(all) => all,
-        Err(error) => {
-            return vec![
-                Code::ConversationUnreadable
-                    .unknown("The conversations could not be read.")
-                    .evidence("state.db", error),
-            ];
-        }
-    };
-    let is_chosen = |conversation: &&Conversation| {
-        let by_session = options.session.as_ref().map(|id| conversation.id.starts_with(id));
-        let is_held = conversation.is_open && holder(conversation, checks).is_some();
-        by_session.unwrap_or(is_held)
-            && options.platform.as_ref().is_none_or(|platform| *platform == conversation.platform)
-    };
-    let chosen: Vec<_> = all.iter().filter(is_chosen).collect();
-    if chosen.is_empty() {
-        return vec![match &options.session {
-            Some(id) => Code::ConversationNotFound
-                .unknown("There is no such conversation in this profile.")
-                .evidence("state.db", format!("no id starts with {id}")),
-            None => Code::ConversationNone
-                .info("No running Hermes process has an open conversation.")
-                .brief("none open"),
-        }];
-    }
-    let mut verdicts: Vec<_> = chosen
-        .into_iter()
-        .filter_map(|conversation| examine(context, conversation, checks, is_blocked))
-        .collect();
-    verdicts.sort_by_key(|verdict| verdict.availability);
-    let findings =
-        verdicts.chunk_by(|a, b| a.availability == b.availability).map(|group| finding(context, group));
-    // A restart rebuilds every agent, which is what a pre-flight is about to allow.
-    let excuse = |finding: Finding| {
-        if options.preflight && finding.status > Status::Pass {
-            Finding { status: Status::Info, ..finding }
-        } else {
-            finding
-        }
-    };
-    findings.map(excuse).collect()
+fn observed(availability: ToolAvailability, why: &'static str) -> Assessment {
+    Assessment { availability, basis: Basis::Observed, why }
 }
 
-fn holder<'a, 'b>(
+fn inferred(availability: ToolAvailability, why: &'static str) -> Assessment {
+    Assessment { availability, basis: Basis::Inferred, why }
+}
+
+pub(super) fn judge(context: Context<'_>, checks: &[ProcessCheck<'_>], is_blocked: bool) -> Vec<Finding> {
+    let Facts { options, histories, target, .. } = context.facts;
+    if let Some(error) = &context.facts.history(&target.home).database_error {
+        return vec![
+            Code::ConversationUnreadable
+                .unknown("The conversations could not be read.")
+                .evidence("state.db", error),
+        ];
+    }
+    let all = histories.iter().flat_map(|(profile, history)| {
+        history
+            .conversations
+            .iter()
+            .map(move |conversation| (conversation, history, process_of(conversation, profile, checks)))
+    });
+    let chosen: Vec<_> = all
+        .filter(|(conversation, _, check)| {
+            let is_chosen =
+                options.session.as_ref().map_or(check.is_some(), |id| conversation.id.starts_with(id));
+            is_chosen && options.platform.as_ref().is_none_or(|platform| *platform == conversation.platform)
+        })
+        .collect();
+
+    let mut findings: Vec<_> = chosen.is_empty().then(|| none_chosen(options)).into_iter().collect();
+    let mut assessed: Vec<_> = chosen
+        .into_iter()
+        .filter_map(|(conversation, history, check)| {
+            Some((conversation, assess(context, conversation, history, check, is_blocked)?))
+        })
+        .collect();
+    assessed.sort_by_key(|(_, assessment)| assessment.availability);
+    findings.extend(
+        assessed
+            .chunk_by(|(_, a), (_, b)| a.availability == b.availability)
+            .map(|group| finding(context, group)),
+    );
+    findings.extend(calls::last_call_of_ended_process(context, checks).filter(|_| !is_blocked));
+    findings
+}
+
+fn none_chosen(options: &Options) -> Finding {
+    match &options.session {
+        Some(id) => Code::ConversationNotFound
+            .unknown("There is no such conversation in this profile.")
+            .evidence("state.db", format!("no id starts with {id}")),
+        None => Code::ConversationNone
+            .info("No running Hermes process has an open conversation.")
+            .brief("none open"),
+    }
+}
+
+/// The running process that holds an open conversation.
+fn process_of<'a, 'b>(
     conversation: &Conversation,
+    profile: &str,
     checks: &'a [ProcessCheck<'b>],
 ) -> Option<&'a ProcessCheck<'b>> {
-    checks.iter().find(|check| {
-        let live = check.live;
-        // Scheduled jobs end by themselves, and a terminal holds only what it has been used for.
-        let is_own = if live.role == Role::Gateway {
-            conversation.platform != "cron"
+    let holds = |process: &HermesProcess| match process.role {
+        // Scheduled jobs end by themselves.
+        Role::Gateway => {
+            conversation.frozen_toolsets.is_some()
+                || conversation.platform != "cron" && process.serves(&conversation.platform)
+        }
+        _ => process.serves(&conversation.platform) && conversation.last_active() > process.started(),
+    };
+    checks
+        .iter()
+        .find(|check| conversation.is_open && check.process.home.profile == profile && holds(check.process))
+}
+
+/// `None` where an earlier link must be fixed first.
+fn assess(
+    target: Context<'_>,
+    conversation: &Conversation,
+    history: &History,
+    check: Option<&ProcessCheck<'_>>,
+    is_blocked: bool,
+) -> Option<Assessment> {
+    let state = match check.map(|check| &check.state) {
+        None if !is_blocked => &CacheState::UpToDate,
+        Some(ProcessState::Unknown(_)) => &CacheState::Uncertain,
+        Some(ProcessState::WorksUntilRestart(_)) => &CacheState::UpToDate,
+        Some(ProcessState::Cached { state, .. })
+            if !matches!(state, CacheState::OldHelper | CacheState::OldSettings) =>
+        {
+            state
+        }
+        _ => return None,
+    };
+    let setup = check.map_or(target.setup, |check| check.context.setup);
+    if let Some(platform) = setup.platform(&conversation.platform).filter(|platform| !platform.can_browse()) {
+        return Some(if setup.servers_on(platform).is_empty() {
+            observed(ToolAvailability::Off, "its platform has no browser route")
         } else {
-            conversation.last_active() > live.process.started
-        };
-        is_own && live.serves(&conversation.platform)
-            || live.role == Role::Gateway && conversation.frozen_toolsets.is_some()
+            inferred(ToolAvailability::Available, "MCP tools are refreshed between turns")
+        });
+    }
+    let has_browser = |name: &String| name == "browser" || name.starts_with("hermes-") || name == "all";
+    if conversation.frozen_toolsets.as_ref().is_some_and(|toolsets| !toolsets.iter().any(has_browser)) {
+        return Some(observed(ToolAvailability::Frozen, "its stored policy leaves the browser toolset out"));
+    }
+    let agent = ConversationAgent {
+        built: check.and_then(|check| built(conversation, check.process, target.facts.now)),
+        // A change of toolsets rebuilds the agent, and a newer config.yaml may be one.
+        is_reconfigured: setup.settings.config_edited() > Some(conversation.last_active()),
+        state,
+    };
+    let in_memory = check
+        .filter(|check| check.process.role != Role::Chat)
+        .and_then(|check| check.memory.ok()?.agents.as_ref());
+    Some(match in_memory {
+        Some(agents) => {
+            agent.by_memory(agents.iter().find(|agent| agent.session_id.as_ref() == Some(&conversation.id)))
+        }
+        None => agent.by_records(conversation, history),
     })
 }
 
 /// When the conversation's agent was built, if the process still has it.
-fn built(conversation: &Conversation, check: &ProcessCheck<'_>, now: Timestamp) -> Option<Timestamp> {
-    let expires = check.live.role == Role::Gateway;
-    let turns = conversation.turns.iter().rev().take_while(|&&turn| turn > check.live.process.started);
-    let unbroken = turns.scan(now, |later, &turn| {
-        let gap = std::mem::replace(later, turn).duration_since(turn);
-        (!expires || gap < AGENT_LIFETIME).then_some(turn)
-    });
-    unbroken.last()
+fn built(conversation: &Conversation, process: &HermesProcess, now: Timestamp) -> Option<Timestamp> {
+    let (mut later, mut built) = (now, None);
+    for &turn in conversation.turns.iter().rev().take_while(|&&turn| turn > process.started()) {
+        if process.role == Role::Gateway && later.duration_since(turn) >= AGENT_LIFETIME {
+            break;
+        }
+        (later, built) = (turn, Some(turn));
+    }
+    built
 }
 
-/// `None` where an earlier link must be mended first.
-fn examine<'a>(
-    context: &Context<'_>,
-    conversation: &'a Conversation,
-    checks: &[ProcessCheck<'_>],
-    is_blocked: bool,
-) -> Option<Assessment<'a>> {
-    let verdict =
-        |availability, observed, why| Some(Assessment { conversation, availability, observed, why });
-    let check = holder(conversation, checks).filter(|_| conversation.is_open);
-    let setup = check.map_or(context.setup, |check| check.setup);
-    let memory = match check.map(|check| &check.verdict) {
-        None if is_blocked => return None,
-        Some(
-            ProcessState::Blocked
-            | ProcessState::Different(_)
-            | ProcessState::Remembers(CacheState::OldHelper),
-        ) => {
-            return None;
+struct ConversationAgent<'a> {
+    built: Option<Timestamp>,
+    is_reconfigured: bool,
+    /// That of its process.
+    state: &'a CacheState,
+}
+
+impl ConversationAgent<'_> {
+    fn by_memory(&self, agent: Option<&Agent>) -> Assessment {
+        let has_tools = agent.map(|agent| agent.browser_tools.iter().any(|tool| opens_pages(tool)));
+        match (has_tools, self.state) {
+            (Some(true), _) => observed(ToolAvailability::Available, "its agent has the browser tools"),
+            (Some(false), CacheState::Stale { .. }) => {
+                observed(ToolAvailability::AfterRestart, "its agent lacks the browser tools")
+            }
+            (None, CacheState::Stale { .. }) => {
+                observed(ToolAvailability::AfterRestart, "its process is stale")
+            }
+            (_, CacheState::Uncertain) => inferred(ToolAvailability::Uncertain, "its process may be stale"),
+            (None, _) => observed(ToolAvailability::NextMessage, "its next message builds a new agent"),
+            (Some(false), CacheState::UpToDate) if self.is_reconfigured => inferred(
+                ToolAvailability::NextMessage,
+                "its agent lacks the browser tools, and the config is newer",
+            ),
+            (Some(false), _) => observed(ToolAvailability::AfterRebuild, "its agent lacks the browser tools"),
         }
-        Some(ProcessState::Unknown(_)) => &CacheState::Doubtful,
-        Some(ProcessState::Remembers(memory)) => memory,
-        None => &CacheState::Current,
-    };
-    let platform = setup
-        .platforms()
-        .find(|(name, _)| **name == conversation.platform)
-        .or_else(|| setup.platforms().find(|(name, _)| *name == "cli"));
-    let by_server = platform.is_some_and(|(_, platform)| !setup.servers_on(platform).is_empty());
-    let by_builtin = platform.is_none_or(|(_, platform)| platform.can_browse());
-    if !by_builtin {
-        return if by_server {
-            verdict(ToolAvailability::Tools, false, "MCP tools are refreshed between turns")
-        } else {
-            verdict(ToolAvailability::Off, true, "its platform has no browser route")
+    }
+
+    fn by_records(&self, conversation: &Conversation, history: &History) -> Assessment {
+        let has_browsed = |call: &ToolCall| {
+            call.conversation == conversation.id && call.error.is_none() && Some(call.at) >= self.built
         };
-    }
-    if conversation.frozen_toolsets.as_ref().is_some_and(|toolsets| {
-        !toolsets.iter().any(|name| name == "browser" || name.starts_with("hermes-") || name == "all")
-    }) {
-        return verdict(ToolAvailability::Frozen, true, "its stored policy leaves the browser toolset out");
-    }
-
-    let pinned = conversation.pinned_tools.as_ref().map(|tools| tools.iter().any(|tool| opens_pages(tool)));
-    let agent = check.and_then(|check| built(conversation, check, context.facts.now));
-    let has_browsed = agent.is_some() && conversation.browsed >= agent;
-    // A change of toolsets rebuilds the agent, and a newer config.yaml may be one.
-    let is_reconfigured = setup.settings.config_edited() > Some(conversation.last_active());
-    match (pinned, memory) {
-        _ if has_browsed => verdict(ToolAvailability::Tools, true, "it has opened a page"),
-        (Some(true), _) => verdict(ToolAvailability::Tools, true, "its stored tool list has the browser"),
-        (Some(false), CacheState::Stale { .. }) => {
-            verdict(ToolAvailability::NoneUntilRestart, true, "its stored tool list lacks the browser")
-        }
-        (None, CacheState::Stale { since, .. }) if agent.is_none_or(|built| built + WINDOW > *since) => {
-            verdict(ToolAvailability::NoneUntilRestart, false, "its process is stale")
-        }
-        (_, CacheState::Doubtful) => verdict(ToolAvailability::Uncertain, false, "its process may be stale"),
-        _ if agent.is_none() => {
-            verdict(ToolAvailability::NextMessage, false, "its next message builds a new agent")
-        }
-        (_, CacheState::Recovered { since, until })
-            if agent.is_some_and(|built| built + WINDOW > *since && built < *until) =>
-        {
-            verdict(
-                ToolAvailability::NoneUntilRebuilt,
-                pinned.is_some(),
-                "its agent was built while the browser check failed",
-            )
-        }
-        (Some(false), _) if is_reconfigured => verdict(
-            ToolAvailability::NextMessage,
-            false,
-            "its stored list lacks the browser, and the config is newer",
-        ),
-        (Some(false), _) => {
-            verdict(ToolAvailability::NoneUntilRebuilt, true, "its stored tool list lacks the browser")
-        }
-        (None, _) => {
-            verdict(ToolAvailability::Tools, false, "its agent was built while the browser check passed")
+        let was_built_after = |since: &Timestamp| self.built.is_none_or(|built| built + WINDOW > *since);
+        match (conversation.has_stored_browser(), self.state) {
+            _ if self.built.is_some() && history.calls.iter().any(has_browsed) => {
+                observed(ToolAvailability::Available, "it has opened a page")
+            }
+            (Some(true), _) => observed(ToolAvailability::Available, "its stored tool list has the browser"),
+            (Some(false), CacheState::Stale { .. }) => {
+                observed(ToolAvailability::AfterRestart, "its stored tool list lacks the browser")
+            }
+            (None, CacheState::Stale { since, .. }) if was_built_after(since) => {
+                inferred(ToolAvailability::AfterRestart, "its process is stale")
+            }
+            (_, CacheState::Uncertain) => inferred(ToolAvailability::Uncertain, "its process may be stale"),
+            _ if self.built.is_none() => {
+                inferred(ToolAvailability::NextMessage, "its next message builds a new agent")
+            }
+            (None, CacheState::Recovered { since, until })
+                if was_built_after(since) && self.built < Some(*until) =>
+            {
+                inferred(ToolAvailability::AfterRebuild, "its agent was built while the browser check failed")
+            }
+            (Some(false), CacheState::UpToDate) if self.is_reconfigured => inferred(
+                ToolAvailability::NextMessage,
+                "its stored tool list lacks the browser, and the config is newer",
+            ),
+            (Some(false), _) => {
+                observed(ToolAvailability::AfterRebuild, "its stored tool list lacks the browser")
+            }
+            (None, _) => {
+                inferred(ToolAvailability::Available, "its agent was built while the browser check passed")
+            }
         }
     }
 }
 
-fn finding(context: &Context<'_>, group: &[Assessment<'_>]) -> Finding {
-    let mut platforms: Vec<_> = group.iter().map(|verdict| &verdict.conversation.platform).collect();
-    platforms.sort();
-    platforms.dedup();
-    let (number, platforms) = (group.len(), list(platforms));
+fn finding(context: Context<'_>, group: &[(&Conversation, Assessment)]) -> Finding {
+    let platforms =
+        list(group.iter().map(|(conversation, _)| &conversation.platform).collect::<BTreeSet<_>>());
+    let number = group.len();
     let who = if number == 1 {
         format!("A conversation on {platforms} has")
     } else {
         format!("{number} conversations on {platforms} have")
     };
-    let is_classic = context.advice.generation == Generation::Classic;
-    let lacking = || Code::ConversationLacksTools.fail(format!("{who} no browser tools."));
-    let (finding, state) = match group[0].availability {
+    let lacking = |remedy: &str, command: &str| {
+        let finding = Code::ConversationLacksTools
+            .fail(format!("{who} no browser tools."))
+            .remedy(Scope::Conversation, remedy);
+        (finding.with_actions([chat_command(command)]), "without browser tools")
+    };
+    let (finding, state) = match group[0].1.availability {
         ToolAvailability::Frozen => (
-            Code::ConversationFrozen.fail(format!("{who} toolsets that were fixed without the browser.")),
-            "frozen without browser tools",
+            Code::ConversationFrozen.fail(format!("{who} a fixed list of toolsets without the browser.")),
+            "created without browser tools",
         ),
-        ToolAvailability::NoneUntilRestart => (
-            lacking()
-                .remedy(Scope::Conversation, "Send a message. If the tools are still missing, send /new."),
-            "without browser tools",
+        ToolAvailability::AfterRestart => {
+            lacking("Send a message. If the tools are still missing, send /new.", "/new")
+        }
+        ToolAvailability::AfterRebuild if context.setup.generation.can_reload_tools => lacking(
+            "Send /reload-mcp, which keeps the history. If that does not help, send /new.",
+            "/reload-mcp",
         ),
-        ToolAvailability::NoneUntilRebuilt if is_classic => (lacking(), "without browser tools"),
-        ToolAvailability::NoneUntilRebuilt => (
-            lacking().remedy(
-                Scope::Conversation,
-                "Send /reload-mcp, which keeps the history. Failing that, send /new.",
-            ),
-            "without browser tools",
-        ),
+        ToolAvailability::AfterRebuild => {
+            lacking("Send /new in the chat, which starts a new conversation.", "/new")
+        }
         ToolAvailability::Uncertain => (
-            Code::ConversationUncertain.unknown(format!("{who} tools that the doctor cannot tell.")),
+            Code::ConversationUncertain.unknown(format!(
+                "Could not tell whether {} the browser tools.",
+                who.replacen("A ", "a ", 1)
+            )),
             "tools unknown",
         ),
         ToolAvailability::NextMessage => (
             Code::ConversationHasTools.pass(format!("{who} the browser tools from the next message on.")),
             "with tools from the next message",
         ),
-        ToolAvailability::Tools => {
+        ToolAvailability::Available => {
             (Code::ConversationHasTools.pass(format!("{who} the browser tools.")), "with browser tools")
         }
         ToolAvailability::Off => {
             let status = if context.facts.options.session.is_some() { Status::Fail } else { Status::Info };
-            let finding =
-                Code::ConversationToolsetOff.with(status, format!("{who} the browser switched off."));
-            (finding, "where browsing is off")
+            (
+                Code::ConversationToolsetOff.with(status, format!("{who} the browser switched off.")),
+                "where browsing is off",
+            )
         }
     };
-    let is_observed = group.iter().all(|verdict| verdict.observed);
-    let unpinned =
-        group.iter().all(|verdict| verdict.conversation.pinned_tools.is_none() && !verdict.observed);
-    let evidence = group
-        .iter()
-        .take(LISTED)
-        .map(|verdict| Evidence::new(format!("state.db: {}", verdict.conversation.id), verdict.why));
-    (finding
+    let evidence = group.iter().take(LISTED).map(|(conversation, assessment)| {
+        Evidence::new(format!("conversation {}", conversation.id), assessment.why)
+    });
+    finding
         .brief(format!("{number} open on {platforms}, {state}"))
-        .inferred_if(!is_observed)
-        .with_evidence(evidence))
-    .with_evidence(
-        unpinned.then(|| Evidence::new("state.db", "stores no tool list for these, so this is inferred")),
-    )
+        .inferred_if(group.iter().any(|(_, assessment)| assessment.basis == Basis::Inferred))
+        .with_evidence(evidence)
 }

@@ -1,9 +1,9 @@
-//! The vocabulary in which the links state findings.
+//! How findings are built.
 
 use std::fmt::Display;
 
 use crate::facts::Setting;
-use crate::report::{BUILTIN, Basis, Code, Evidence, Finding, Remedy, Scope, Status};
+use crate::report::{Action, BUILTIN, Basis, Code, Evidence, Finding, Remedy, Scope, Status};
 
 impl Code {
     pub fn fail(self, summary: impl Into<String>) -> Finding {
@@ -38,6 +38,7 @@ impl Code {
             remedy: self.page().remedy().filter(|_| status > Status::Pass),
             steps: Vec::new(),
             brief: None,
+            cited: Vec::new(),
         }
     }
 }
@@ -45,6 +46,11 @@ impl Code {
 impl Finding {
     pub fn fails(&self) -> bool {
         self.status == Status::Fail
+    }
+
+    /// Whether it fails, or is unknown.
+    pub fn blocks(&self) -> bool {
+        self.status > Status::Warn
     }
 
     pub fn inferred(self) -> Self {
@@ -60,7 +66,7 @@ impl Finding {
     }
 
     pub fn evidence(self, source: impl Display, detail: impl Display) -> Self {
-        self.with_evidence([Evidence::new(source.to_string(), detail.to_string())])
+        self.with_evidence([Evidence::new(source, detail)])
     }
 
     pub fn with_evidence(mut self, evidence: impl IntoIterator<Item = Evidence>) -> Self {
@@ -69,40 +75,47 @@ impl Finding {
     }
 
     pub fn settings<'a>(self, settings: impl IntoIterator<Item = &'a Setting>) -> Self {
-        self.with_evidence(settings.into_iter().map(Evidence::from))
+        settings
+            .into_iter()
+            .fold(self, |finding, setting| finding.citing(&setting.name).with_evidence([setting.into()]))
+    }
+
+    /// Notes that the finding is about this setting.
+    pub fn citing(mut self, name: &str) -> Self {
+        self.cited.push(name.to_owned());
+        self
     }
 
     pub fn shadowing(self, settings: &[Setting]) -> Self {
         let shadowed =
-            |evidence: Evidence| Evidence { detail: format!("{} (shadowed)", evidence.detail), ..evidence };
+            |evidence: Evidence| Evidence { detail: format!("{} (not used)", evidence.detail), ..evidence };
         self.with_evidence(settings.iter().map(Evidence::from).map(shadowed))
     }
 
     /// Replaces the page's remedy with one that fits better.
     pub fn remedy(self, scope: Scope, summary: impl Into<String>) -> Self {
-        Self { remedy: Some(Remedy { summary: summary.into(), scope, commands: Vec::new() }), ..self }
+        Self { remedy: Some(Remedy::new(scope, summary)), ..self }
     }
 
-    /// Adds to the remedy's commands.
-    pub fn with_commands(mut self, commands: impl IntoIterator<Item = String>) -> Self {
+    /// Adds to the remedy's actions.
+    pub fn with_actions(mut self, actions: impl IntoIterator<Item = Action>) -> Self {
         if let Some(remedy) = &mut self.remedy {
-            remedy.commands.extend(commands);
+            remedy.actions.extend(actions);
+        }
+        self
+    }
+
+    pub fn map_remedy(mut self, reword: impl FnOnce(&str) -> String) -> Self {
+        if let Some(remedy) = &mut self.remedy {
+            remedy.summary = reword(&remedy.summary);
         }
         self
     }
 }
 
-/// Turns failures and unknowns into warnings, because the machine browses in spite of them.
-pub fn soften(findings: &mut [Finding], why: &str) {
-    for finding in findings.iter_mut().filter(|finding| finding.status > Status::Warn) {
-        finding.status = Status::Warn;
-        finding.summary = format!("{} {why}", finding.summary);
-    }
-}
-
 impl From<&Setting> for Evidence {
     fn from(setting: &Setting) -> Self {
-        let separator = if setting.is_variable() { "=" } else { ": " };
+        let separator = if setting.source.has_keys() { ": " } else { "=" };
         Self::new(&setting.source, format!("{}{separator}{}", setting.name, setting.value))
     }
 }

@@ -1,53 +1,60 @@
-//! Beside the chain: root, containers and user namespaces, and what they cost.
+//! Beside the six links: root, containers and user namespaces, and what they cost.
 
 use super::Context;
 use super::finding::list;
-use crate::facts::{APPARMOR_SWITCH, Backend, PageLoad, UserNamespaces, own_arguments};
+use crate::facts::{APPARMOR_SWITCH, BrowserSource, PageLoad, UserNamespaces, sandbox_bypass_blocker};
 use crate::report::{Code, Evidence, Finding, Scope};
 
 pub(super) const SANDBOX_COST: &str =
     "Without the sandbox, a page that exploits the browser gets this user's rights.";
 
-pub(super) fn judge(context: &Context<'_>) -> Vec<Finding> {
+pub(super) fn judge(context: Context<'_>) -> Vec<Finding> {
     let setup = context.setup;
     let observed = setup.launch.page_load().and_then(PageLoad::sandboxed);
-    let expected = setup.wants_builtin()
-        && setup.route.backend == Backend::Chromium
-        && (hermes_added_bypass(context) || helper_adds(context));
+    let uses_chromium = setup.wants_builtin() && setup.route.kind().browser == BrowserSource::Checked;
+    let expected = uses_chromium && (hermes_drops_sandbox(context) || helper_drops_sandbox(context));
     let is_unsandboxed = observed.map_or(expected, |sandboxed| !sandboxed);
 
-    let mut causes: Vec<_> =
+    let conditions: Vec<_> =
         [root(context), container(context), apparmor(context)].into_iter().flatten().collect();
-    let needless = needlessly_dropped(context, causes.iter().any(|(_, drops)| *drops))
-        .filter(|_| observed == Some(false));
-    // One warning says that the sandbox is off; the other conditions are information.
-    let culprit = causes.iter_mut().find(|(_, drops)| *drops && is_unsandboxed && needless.is_none());
-    if let Some((finding, _)) = culprit {
-        let warning = finding.code.warn(&finding.summary).inferred_if(observed.is_none());
-        *finding = warning.with_evidence(finding.evidence.clone()).evidence("cost", SANDBOX_COST);
-    }
-    let conditions = causes.into_iter().map(|(finding, _)| finding);
-    account(context).into_iter().chain(conditions).chain(needless).chain(user_namespaces(context)).collect()
+    let cause = conditions.iter().position(|condition| condition.drops_sandbox);
+    let needless = needlessly_dropped(context, cause.is_some()).filter(|_| observed == Some(false));
+    // One warning says that the sandbox is off. The other conditions are information.
+    let warned = cause.filter(|_| is_unsandboxed && needless.is_none());
+    let findings =
+        conditions.into_iter().enumerate().map(|(at, Condition { code, summary, evidence, .. })| {
+            if Some(at) == warned {
+                code.warn(summary)
+                    .inferred_if(observed.is_none())
+                    .with_evidence(evidence)
+                    .evidence("cost", SANDBOX_COST)
+            } else {
+                code.info(summary).with_evidence(evidence)
+            }
+        });
+    account(context).into_iter().chain(findings).chain(needless).chain(user_namespaces(context)).collect()
 }
 
 /// Whether Hermes's rule applies and no variable cancels it.
-pub(super) fn hermes_added_bypass(context: &Context<'_>) -> bool {
-    let is_cancelled =
-        context.advice.generation.uses_agent_browser() && own_arguments(&context.setup.settings).is_some();
-    context.facts.system.hermes_bypasses() && !is_cancelled
+pub(super) fn hermes_drops_sandbox(context: Context<'_>) -> bool {
+    let is_cancelled = context.setup.generation.uses_agent_browser
+        && sandbox_bypass_blocker(&context.setup.settings).is_some();
+    context.facts.system.hermes_bypasses() && can_drop(context) && !is_cancelled
 }
 
-fn helper_adds(context: &Context<'_>) -> bool {
-    context.advice.generation.uses_agent_browser()
+pub(super) fn helper_drops_sandbox(context: Context<'_>) -> bool {
+    context.setup.generation.uses_agent_browser
         && context.facts.system.helper_bypass(&context.setup.settings.env).is_some()
 }
 
-fn account(context: &Context<'_>) -> Option<Finding> {
+fn account(context: Context<'_>) -> Option<Finding> {
     let target = &context.facts.target;
     let name = &target.account.name;
     let summary = match (target.account.is_root(), target.caller.is_root()) {
         _ if !target.started_as_root => return None,
-        (false, _) => format!("This is {name}'s Hermes, examined with {name}'s rights and not root's."),
+        (false, _) => {
+            format!("This is {name}'s Hermes. It was checked with {name}'s rights, and not with root's.")
+        }
         (true, false) => format!(
             "This is root's Hermes, not {}'s. Run without sudo, or pass --home, for theirs.",
             target.caller.name
@@ -57,59 +64,91 @@ fn account(context: &Context<'_>) -> Option<Finding> {
     Some(Code::HostAccount.info(summary).evidence(target.home.path.display(), "the home"))
 }
 
-/// A condition, and whether it makes someone add `--no-sandbox`.
-type Cause = (Finding, bool);
-
-fn root(context: &Context<'_>) -> Option<Cause> {
-    let summary = "Hermes runs as root, where Chromium has no sandbox, \
-                   so Hermes and agent-browser both add --no-sandbox.";
-    context.facts.system.is_root.then(|| (Code::HostRoot.info(summary).evidence("uid", "0"), true))
+fn can_drop(context: Context<'_>) -> bool {
+    context.setup.answers.iter().all(|answers| answers.can_drop_sandbox)
 }
 
-fn container(context: &Context<'_>) -> Option<Cause> {
-    let containers = &context.facts.system.containers;
-    let by_hermes = containers.iter().any(|container| container.hermes_bypasses);
-    let by_helper = containers.iter().any(|container| container.helper_bypasses)
-        && context.advice.generation.uses_agent_browser();
-    let who = match (by_hermes, by_helper) {
-        (true, true) => "Hermes and agent-browser both add --no-sandbox there",
-        (true, false) => "Hermes adds --no-sandbox there",
-        (false, true) => "agent-browser adds --no-sandbox there, and Hermes does not",
-        (false, false) => "Neither Hermes nor agent-browser adds --no-sandbox for that",
-    };
+struct Condition {
+    code: Code,
+    summary: String,
+    evidence: Vec<Evidence>,
+    /// Whether it makes Hermes or the helper add `--no-sandbox`.
+    drops_sandbox: bool,
+}
+
+/// Who adds the flag, of those that react to a condition and that this release has.
+fn who_adds(context: Context<'_>, hermes_reacts: bool, helper_reacts: bool) -> Option<&'static str> {
+    match (hermes_reacts && can_drop(context), helper_reacts && context.setup.generation.uses_agent_browser) {
+        (true, true) => Some("Hermes and agent-browser both add"),
+        (true, false) => Some("Hermes adds"),
+        (false, true) => Some("agent-browser adds"),
+        (false, false) => None,
+    }
+}
+
+fn root(context: Context<'_>) -> Option<Condition> {
+    let who = who_adds(context, true, true).filter(|_| context.facts.system.is_root)?;
+    let summary = format!("Hermes runs as root, where Chromium has no sandbox, so {who} --no-sandbox.");
+    Some(Condition {
+        code: Code::HostRoot,
+        summary,
+        evidence: vec![Evidence::new("uid", "0")],
+        drops_sandbox: true,
+    })
+}
+
+fn container(context: Context<'_>) -> Option<Condition> {
+    let containers = Some(&context.facts.system.containers).filter(|containers| !containers.is_empty())?;
+    let who = who_adds(
+        context,
+        containers.iter().any(|container| container.hermes_bypasses),
+        containers.iter().any(|container| container.helper_bypasses),
+    );
     let kinds = list(containers.iter().map(|container| container.kind));
-    let evidence = containers.iter().map(|container| Evidence::new(container.marker, container.kind));
-    let finding = Code::HostContainer
-        .info(format!("This is a container or subsystem ({kinds}). {who}."))
-        .with_evidence(evidence);
-    (!containers.is_empty()).then_some((finding, by_hermes || by_helper))
+    Some(Condition {
+        code: Code::HostContainer,
+        summary: format!(
+            "This is a container or subsystem ({kinds}). {} --no-sandbox there.",
+            who.unwrap_or("Nothing adds")
+        ),
+        evidence: containers
+            .iter()
+            .map(|container| Evidence::new(container.marker, container.kind))
+            .collect(),
+        drops_sandbox: who.is_some(),
+    })
 }
 
-fn apparmor(context: &Context<'_>) -> Option<Cause> {
-    let consequence = match (hermes_added_bypass(context), &context.setup.bare_helper) {
-        (true, Some(Err(_))) => ", so Hermes passes --no-sandbox and a bare agent-browser fails",
+fn apparmor(context: Context<'_>) -> Option<Condition> {
+    let effect = match (hermes_drops_sandbox(context), &context.setup.bare_helper) {
+        (true, Some(Err(_))) => {
+            ", so Hermes passes --no-sandbox, and agent-browser fails when you run it by hand"
+        }
         (true, _) => ", so Hermes passes --no-sandbox",
         (false, _) => "",
     };
-    let finding = Code::HostApparmorUserns
-        .info(format!("AppArmor restricts user namespaces{consequence}. Leave the restriction on."));
-    context.facts.system.apparmor_restricts_userns.then(|| (finding.evidence(APPARMOR_SWITCH, "1"), true))
+    context.facts.system.apparmor_restricts_userns.then(|| Condition {
+        code: Code::HostApparmorUserns,
+        summary: format!("AppArmor restricts user namespaces{effect}. Leave the restriction on."),
+        evidence: vec![Evidence::new(APPARMOR_SWITCH, "1")],
+        drops_sandbox: true,
+    })
 }
 
 /// The sandbox is off, and either it would work or no condition of the host's explains why.
-fn needlessly_dropped(context: &Context<'_>, has_cause: bool) -> Option<Finding> {
+fn needlessly_dropped(context: Context<'_>, has_cause: bool) -> Option<Finding> {
     let (system, setup) = (&context.facts.system, context.setup);
-    let own = own_arguments(&setup.settings).or_else(|| setup.settings.browser("chromium_args"));
+    let own = sandbox_bypass_blocker(&setup.settings).or_else(|| setup.switches());
     let finding =
-        if setup.bare_helper == Some(Ok(())) && !setup.helper_options.file_args.contains("--no-sandbox") {
-            (Code::HostSandboxDropped.warn("Chromium's sandbox works here, and Hermes turns it off anyway."))
+        if setup.bare_helper == Some(Ok(())) && !setup.helper_options.file_args().contains("--no-sandbox") {
+            (Code::HostSandboxDropped.warn("Chromium's sandbox works here, but Hermes turns it off anyway."))
                 .evidence("agent-browser open", "works without --no-sandbox")
-                .with_commands([context.advice.keep_sandbox()])
+                .with_actions([context.planner.keep_sandbox()])
         } else if has_cause {
             return None;
         } else if system.user_namespaces == UserNamespaces::Allowed || setup.browser.setuid_helper.is_some() {
             let finding = Code::HostSandboxDropped
-                .warn("Chromium's sandbox should work here, and the browser runs with --no-sandbox.")
+                .warn("Chromium's sandbox should work here, but the browser runs with --no-sandbox.")
                 .inferred();
             finding.remedy(
                 Scope::Config,
@@ -127,7 +166,7 @@ fn needlessly_dropped(context: &Context<'_>, has_cause: bool) -> Option<Finding>
     )
 }
 
-fn user_namespaces(context: &Context<'_>) -> Option<Finding> {
+fn user_namespaces(context: Context<'_>) -> Option<Finding> {
     let setuid = context
         .setup
         .browser

@@ -1,6 +1,6 @@
-//! Judges the facts. Nothing here runs a program or changes anything: facts in, findings out.
+//! Judges the facts. Nothing here reads a file or runs a program: facts go in, and findings come out.
 //!
-//! A finding's code decides its link, so a fault that the launch reveals can belong to the browser.
+//! A finding's code decides its link, so a fault that the launch shows can belong to the browser.
 
 mod assembly;
 mod backend;
@@ -12,108 +12,111 @@ mod helper;
 mod host;
 mod launch;
 mod mcp;
-mod staleness;
-use self::finding::soften;
-use crate::facts::{Facts, Platform, Setup};
-use crate::remedy::advice::Advice;
-use crate::report::{BUILTIN, Finding, LinkId, Report, Status};
-
+mod paths;
+mod routes;
+mod status;
 #[cfg(test)]
 pub(crate) mod tests;
+mod trials;
+
+use self::gateway::check::ProcessCheck;
+use self::gateway::inferred::TimelineEvent;
+use crate::facts::{Facts, Platform, Setup};
+use crate::remedy::planner::Planner;
+use crate::report::{Code, Finding, LinkId, Report};
 
 pub fn judge(facts: &Facts) -> Report {
-    let context = Context::new(facts, &facts.setup);
-    let mut findings = context.fresh_findings();
-    let is_blocked = findings.iter().any(Finding::fails);
-    let checks = gateway::checks(&context, is_blocked);
-    findings.extend(gateway::judge(&context, &checks));
-    findings.extend(conversation::judge(&context, &checks, is_blocked));
-    findings.extend(host::judge(&context));
-    assembly::assemble(facts, findings, gateway::timeline(&checks))
+    judge_with_trials(facts, &[])
 }
 
-/// One chain under judgement: the subject's, or a live process's.
+/// `trials` are the facts of the same machine with more and more remedies applied to a copy of its settings.
+pub fn judge_with_trials(facts: &Facts, trials: &[Facts]) -> Report {
+    let (mut findings, timeline) = findings(facts);
+    let mut hidden = Vec::new();
+    for trial in trials {
+        trials::learn_from(trial, self::findings(trial).0, &mut findings, &mut hidden);
+    }
+    assembly::report(facts, findings, hidden, timeline)
+}
+
+fn findings(facts: &Facts) -> (Vec<Finding>, Vec<TimelineEvent>) {
+    let context = Context::of_target(facts);
+    let mut findings = context.setup_findings();
+    let processes: Vec<_> =
+        facts.processes.iter().map(|process| ProcessCheck::new(context, process, &findings)).collect();
+    status::excuse_shell_only_faults(&mut findings, &processes, &facts.options);
+    let is_blocked = findings.iter().any(Finding::fails);
+    let mut running = gateway::judge(context, &processes, &findings);
+    running.extend(conversation::judge(context, &processes, is_blocked));
+    status::excuse_what_a_restart_ends(&mut running, &facts.options);
+    findings.extend(running);
+    findings.extend(host::judge(context));
+    (findings, gateway::timeline(&processes))
+}
+
+/// One setup under judgement: the target's, or a running process's.
+#[derive(Clone, Copy)]
 struct Context<'a> {
     facts: &'a Facts,
     setup: &'a Setup,
-    advice: Advice,
+    planner: Planner<'a>,
+    /// The platforms of which at least one must be able to browse. If empty, any will do.
+    platforms: &'a [String],
 }
 
 impl<'a> Context<'a> {
-    fn new(facts: &'a Facts, setup: &'a Setup) -> Self {
-        Self { facts, setup, advice: Advice::new(&facts.target, &facts.system, setup) }
+    fn of_target(facts: &'a Facts) -> Self {
+        let has_gateway = facts.gateway().is_some_and(|gateway| gateway.home.path == facts.target.home.path);
+        let served = &facts.gateway_record.platforms;
+        Self::new(facts, &facts.setup, if has_gateway || facts.options.preflight { served } else { &[] })
     }
 
-    /// Whether `platform` is among those of which at least one must be able to browse.
-    fn needs(&self, platform: &String) -> bool {
-        let Facts { options, running, .. } = self.facts;
-        let is_serving = (running.gateway().is_some() || options.preflight) && !running.platforms.is_empty();
-        match &options.platform {
-            Some(named) => named == platform,
-            None => !is_serving || running.platforms.contains(platform),
-        }
+    fn new(facts: &'a Facts, setup: &'a Setup, served: &'a [String]) -> Self {
+        let planner = Planner { target: &facts.target, system: &facts.system, setup };
+        let platforms =
+            if facts.options.platform.is_some() { facts.options.platform.as_slice() } else { served };
+        Self { facts, setup, planner, platforms }
+    }
+
+    fn needs(self, platform: &String) -> bool {
+        self.platforms.is_empty() || self.platforms.contains(platform)
+    }
+
+    fn needed_platforms(self) -> impl Iterator<Item = &'a Platform> {
+        self.setup.platforms().filter(move |(name, _)| self.needs(name)).map(|(_, platform)| platform)
     }
 
     /// Links 1 to 4, on every route.
-    fn fresh_findings(&self) -> Vec<Finding> {
+    fn setup_findings(self) -> Vec<Finding> {
         let mut findings = backend::judge(self);
-        // Without the settings, not even the route can be guessed.
-        if self.setup.settings.is_incomplete() {
+        // Until the settings can be read, it is not known what else is needed.
+        if self.setup.settings.is_incomplete()
+            || findings.iter().any(|finding| finding.code == Code::BackendConfigInvalid)
+        {
             return findings;
         }
         let mut builtin =
             if self.setup.wants_builtin() { self.builtin_findings(&findings) } else { Vec::new() };
         let mut servers: Vec<_> = self.setup.mcp.iter().flat_map(|route| mcp::judge(self, route)).collect();
-
-        // A broken route is a warning while the model has another that works and is not offered this one.
-        let needed =
-            || self.setup.platforms().filter(|(name, _)| self.needs(name)).map(|(_, platform)| platform);
-        let is_offered = needed().any(Platform::can_browse);
-        let builtin_works = is_offered && !builtin.iter().any(Finding::fails);
-        let server_works = self.setup.mcp.iter().any(|route| {
-            route.check.is_some()
-                && needed().any(|platform| route.server.is_on_for(platform))
-                && !servers
-                    .iter()
-                    .any(|finding| finding.status > Status::Warn && finding.route == route.server.route())
-        });
-        if server_works && !is_offered {
-            soften(&mut builtin, "An MCP server does the browsing.");
-        }
-        if builtin_works || server_works {
-            soften(&mut servers, "Another route works.");
-        }
+        status::excuse_unneeded_routes(self, &mut builtin, &mut servers);
         findings.extend(builtin);
         findings.extend(servers);
-        backend::blame_duplicates(&mut findings);
+        status::blame_duplicate_keys(&mut findings);
         findings
     }
 
-    fn builtin_findings(&self, general: &[Finding]) -> Vec<Finding> {
-        let mut findings = backend::judge_route(self);
+    fn builtin_findings(self, general: &[Finding]) -> Vec<Finding> {
         let mut programs = [helper::judge(self), browser::judge(self)].concat();
-        if self.setup.launch.loaded() {
-            soften(&mut programs, "A page loaded all the same.");
-        }
-        // The doctor's own search follows 0.19, and a Hermes that could not be asked may know better.
-        if self.setup.answers.is_err() && !general.iter().any(Finding::fails) {
-            for finding in programs.iter_mut().filter(|finding| finding.fails()) {
-                finding.status = Status::Unknown;
-            }
-        }
-        findings.extend(programs);
+        status::weigh_inventory(self.setup, general, &mut programs);
+        let mut findings = [backend::route::judge(self), programs].concat();
 
-        let stops_launch = |finding: &Finding| finding.route == BUILTIN && finding.status > Status::Warn;
-        let is_stopped = findings.iter().any(stops_launch)
-            || (self.setup.answers.is_err() && general.iter().any(Finding::fails));
-        if !is_stopped {
-            findings.extend(launch::judge(self));
+        let is_blocked = findings.iter().any(Finding::blocks)
+            || self.setup.answers.is_err() && general.iter().any(Finding::fails);
+        findings.extend(if is_blocked { launch::predict(self) } else { launch::judge(self) });
+        let is_early = |finding: &&Finding| finding.code.link() < Some(LinkId::Launch);
+        if !findings.iter().chain(general).filter(is_early).any(Finding::blocks) {
+            findings.extend(backend::toolsets::withheld(self));
         }
-        let is_explained = findings
-            .iter()
-            .chain(general)
-            .any(|finding| stops_launch(finding) && finding.code.link() < Some(LinkId::Launch));
-        findings.extend(backend::withheld(self).filter(|_| !is_explained));
         findings
     }
 }

@@ -1,4 +1,4 @@
-//! What the probe reports. Every field has a default: a missing function costs that one fact.
+//! What a fresh Hermes says through the bridge.
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -6,13 +6,13 @@ use std::path::PathBuf;
 
 use serde::Deserialize;
 
-use super::{ChildOutput, Exit, Generation};
+use super::{ChildOutput, Exit};
 
-#[derive(Debug, Clone, Default, Deserialize)]
-#[serde(default)]
+#[derive(Debug, Clone, Deserialize)]
 pub struct Answers {
     pub version: Option<String>,
-    pub generation: Generation,
+    /// The name of the generation that its files resemble.
+    pub generation: String,
     /// The folder that holds Hermes's code.
     pub source: PathBuf,
     /// The environment once Hermes has loaded its files.
@@ -21,35 +21,45 @@ pub struct Answers {
     /// `browser.*` keys that this release never reads.
     pub ignored_keys: Vec<String>,
     /// Whether a failed availability check leaves a line in the log.
-    pub logs_refusals: bool,
-    pub exec_mode: bool,
-    pub exec_command: Vec<String>,
-    pub camofox: bool,
-    pub cdp_url: Option<String>,
-    pub provider: Option<Provider>,
-    /// The registered providers; listed only when the config names one.
+    pub logs_failed_checks: bool,
+    /// Whether its `--no-sandbox` reaches the browser. That of 0.13 does not.
+    pub can_drop_sandbox: bool,
+    /// The registered providers. They are listed only when the config names one.
     pub providers: Vec<String>,
-    pub engine: Option<String>,
-    /// A path, or `npx agent-browser`.
-    pub helper: Option<String>,
-    pub npx_package: Option<String>,
-    /// The `PATH` that the helper is given.
-    pub helper_path: Option<String>,
-    pub finds_chromium: Option<bool>,
-    /// The browser that Hermes picks, in the generations where it does the picking.
-    pub chromium: Option<PathBuf>,
     /// Packages in the store that no longer match the pin.
     pub outdated: BTreeMap<String, String>,
-    /// The questions that raised, and what.
-    pub errors: BTreeMap<String, String>,
+    pub route: Result<RouteAnswer, BridgeError>,
+    pub helper: Result<HelperAnswer, BridgeError>,
+    pub browser: Result<BrowserAnswer, BridgeError>,
 }
 
-impl Answers {
-    /// Whether the absence of a CDP address, Camofox and a provider is Hermes's word, and not a gap.
-    pub fn settle_route(&self) -> bool {
-        let deciding = ["exec_mode", "cdp_url", "camofox", "provider"];
-        self.generation != Generation::Unknown && !deciding.iter().any(|fact| self.errors.contains_key(*fact))
-    }
+#[derive(Debug, Clone, Default, Deserialize)]
+pub struct RouteAnswer {
+    pub exec_mode: bool,
+    pub cdp_url: Option<String>,
+    pub camofox: bool,
+    pub provider: Option<Provider>,
+    pub engine: Option<String>,
+    pub real_profile: bool,
+}
+
+#[derive(Debug, Clone, Default, Deserialize)]
+pub struct HelperAnswer {
+    /// A path, or `npx agent-browser`.
+    pub command: Option<String>,
+    pub npx_package: Option<String>,
+    /// The `PATH` that the helper is given.
+    pub path: Option<String>,
+    /// What `browser_exec` runs.
+    pub exec_command: Vec<String>,
+}
+
+#[derive(Debug, Clone, Default, Deserialize)]
+pub struct BrowserAnswer {
+    pub is_found: bool,
+    /// The browser and its switches, in the generations where Hermes chooses them itself.
+    pub chosen: Option<PathBuf>,
+    pub switches: Vec<String>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Deserialize)]
@@ -71,6 +81,8 @@ pub struct Tools {
     pub other_toolsets: Vec<String>,
     /// Every `browser_*` tool that this Hermes has.
     pub registered: Vec<String>,
+    /// The entries of the deny list that include the browser tools.
+    pub denying_browser: Vec<String>,
 }
 
 #[derive(Debug, Clone, Default, Deserialize)]
@@ -85,8 +97,6 @@ pub struct Platform {
     /// Whether they would, but for the deny list.
     pub denied: bool,
     pub has_terminal: bool,
-    /// Whether `hermes tools` knows the platform.
-    pub configurable: bool,
 }
 
 impl Platform {
@@ -95,7 +105,7 @@ impl Platform {
     }
 }
 
-/// Vault and CDP tools share the prefix; only these two open a page.
+/// Vault and CDP tools share the prefix, but only these two open a page.
 pub fn opens_pages(tool: &str) -> bool {
     matches!(tool, "browser_navigate" | "browser_exec")
 }
@@ -114,6 +124,8 @@ pub struct ChildRun {
 pub struct McpLaunches {
     pub has_sdk: bool,
     pub filters_take_globs: bool,
+    /// How many seconds a terminal chat waits for its servers before it builds its tool list.
+    pub start_wait: Option<f64>,
     pub servers: BTreeMap<String, McpLaunch>,
 }
 
@@ -128,33 +140,58 @@ pub struct McpLaunch {
     pub headers: BTreeMap<String, String>,
 }
 
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
+/// Why Hermes gave no answer.
+#[derive(Debug, Clone, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum BridgeError {
-    #[default]
+    /// This release lacks functions that the step needs, so the step was not run.
+    MissingHooks(Vec<String>),
+    /// A Python exception.
+    Raised { kind: String, message: String },
+    #[serde(skip)]
     NoInstall,
     /// Asking would run this user's code as root.
+    #[serde(skip)]
     ForeignCode(u32),
     /// A copy of the settings would be incomplete, or would exhaust Hermes too.
+    #[serde(skip)]
     SettingsNotRead,
     /// The process ended, or the deadline passed.
+    #[serde(skip)]
     Ended(ChildOutput),
-    Raised(String),
+    #[serde(skip)]
+    UnexpectedAnswer,
 }
 
 impl BridgeError {
     pub fn timed_out(&self) -> bool {
         matches!(self, Self::Ended(output) if output.end == Exit::TimedOut)
     }
+
+    /// Whether Hermes's own code is incomplete or does not compile.
+    pub fn shows_damage(&self) -> bool {
+        const KINDS: [&str; 5] =
+            ["ImportError", "ModuleNotFoundError", "NameError", "SyntaxError", "IndentationError"];
+        matches!(self, Self::Raised { kind, .. } if KINDS.contains(&kind.as_str()))
+    }
 }
 
 impl fmt::Display for BridgeError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
+            Self::MissingHooks(names) => {
+                write!(
+                    f,
+                    "this release has no {}, which the doctor needs for this step",
+                    names.join(", and no ")
+                )
+            }
+            Self::Raised { kind, message } => write!(f, "{kind}: {message}"),
             Self::NoInstall => f.write_str("there is no Hermes to ask"),
             Self::ForeignCode(uid) => write!(f, "its code belongs to uid {uid}, and is not run as root"),
             Self::SettingsNotRead => f.write_str("the doctor could not read its settings"),
             Self::Ended(output) => write!(f, "Hermes {output}"),
-            Self::Raised(error) => f.write_str(error),
+            Self::UnexpectedAnswer => f.write_str("Hermes's answer has an unexpected form"),
         }
     }
 }

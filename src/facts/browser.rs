@@ -23,5 +23,11 @@ pub struct Browser {
     pub spares: Vec<PathBuf>,
     /// agent-browser searches `PATH` by running `which`.
     pub lacks_which: bool,
+    /// Whether a headed browser needs `DISPLAY` here. A Mac does not, nor a helper that can start Xvfb.
+    pub needs_display_variable: bool,
     pub setuid_helper: Option<PathBuf>,
+    /// The file or folder through which someone other than root could replace the browser.
+    pub replaceable_through: Option<PathBuf>,
+    /// Whether what finally runs is still a script.
+    pub ends_in_script: bool,
 }

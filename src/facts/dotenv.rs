@@ -11,6 +11,8 @@ pub struct Dotenv {
     pub entries: Vec<DotenvEntry>,
     /// Lines that python-dotenv skips without setting anything.
     pub bad_lines: Vec<usize>,
+    /// Whether the file starts with a UTF-8 byte order mark, which some releases take for part of a name.
+    pub has_bom: bool,
 }
 
 impl Dotenv {

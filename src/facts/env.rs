@@ -37,9 +37,7 @@ impl Env {
 
     pub fn home(&self) -> PathBuf {
         let home = self.0.get(OsStr::new("HOME")).filter(|home| !home.is_empty());
-        home.map(|home| Path::new(home).components().collect())
-            .or_else(std::env::home_dir)
-            .unwrap_or_else(|| "/".into())
+        home.map_or_else(|| "/".into(), |home| Path::new(home).components().collect())
     }
 
     /// Expands a leading `~`.
@@ -75,7 +73,7 @@ impl<K: Into<OsString>, V: Into<OsString>> Extend<(K, V)> for Env {
 }
 
 /// The variables that differ between two environments, less those that any two shells differ in.
-pub fn differences(a: &Env, b: &Env) -> Vec<String> {
+pub fn differing_variables(a: &Env, b: &Env) -> Vec<String> {
     let is_noise = |name: &str| {
         ["_", "PWD", "OLDPWD", "SHLVL", "HERMES_HOME"].contains(&name)
             || ["TERM", "SSH_", "TMUX", "LS_", "XDG_SESSION"].iter().any(|prefix| name.starts_with(prefix))
@@ -89,7 +87,7 @@ pub fn differences(a: &Env, b: &Env) -> Vec<String> {
 }
 
 /// Whether a variable is known to change which browser is used or whether it starts.
-pub fn bears_on_browsing(name: &str) -> bool {
+pub fn affects_browsing(name: &str) -> bool {
     let parts = [
         "BROWSER_",
         "BROWSERBASE",

@@ -5,14 +5,18 @@ use std::path::PathBuf;
 
 use jiff::Timestamp;
 
-use super::{ChildOutput, Exit};
+use super::{ChildOutput, PathProblem};
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Executable {
     pub path: PathBuf,
     /// What finally runs, behind links and shell wrappers.
     pub binary: PathBuf,
+    /// The user that owns `binary`.
+    pub owner: Option<u32>,
     pub confinement: Option<Confinement>,
+    /// A wrapper script that writes to a path of its own or attaches to a browser, and the words that do so.
+    pub side_effect: Option<(PathBuf, String)>,
     pub arrived: Option<Timestamp>,
     /// What it printed for `--version`.
     pub version: Option<String>,
@@ -26,8 +30,9 @@ impl Executable {
         words.find(|word| word.starts_with(|c: char| c.is_ascii_digit()) && word.contains('.'))
     }
 
-    pub fn timed_out(&self) -> bool {
-        matches!(&self.fault, Some(ProgramFault::Failed(output)) if output.end == Exit::TimedOut)
+    /// Whether something is known to stop it from running.
+    pub fn is_broken(&self) -> bool {
+        self.fault.as_ref().is_some_and(|fault| !matches!(fault, ProgramFault::Unchecked(_)))
     }
 }
 
@@ -43,6 +48,8 @@ pub enum ProgramFault {
     /// A link or wrapper leads to this path, where there is nothing.
     Dangling(PathBuf),
     NotExecutable(PathBuf),
+    /// This file is on a mount where no program may run.
+    Noexec(PathBuf),
     /// Empty or cut short.
     Incomplete(String),
     WrongCpu(String),
@@ -51,6 +58,8 @@ pub enum ProgramFault {
     MissingLibraries(Vec<String>),
     /// Nothing is visibly wrong, but `--version` failed.
     Failed(ChildOutput),
+    /// `--version` did not answer in time, or tried to write where the doctor forbids it.
+    Unchecked(ChildOutput),
 }
 
 impl fmt::Display for ProgramFault {
@@ -61,6 +70,7 @@ impl fmt::Display for ProgramFault {
                 write!(f, "is a dangling symlink or wrapper: {} is gone", target.display())
             }
             Self::NotExecutable(file) => write!(f, "is not executable ({})", file.display()),
+            Self::Noexec(file) => write!(f, "{} ({})", PathProblem::Noexec, file.display()),
             Self::Incomplete(how) => write!(f, "is incomplete: {how}"),
             Self::WrongCpu(cpu) => {
                 write!(f, "is built for {cpu}, and this machine is {}", std::env::consts::ARCH)
@@ -71,6 +81,7 @@ impl fmt::Display for ProgramFault {
             }
             Self::MissingLibraries(names) => write!(f, "needs {}, which cannot be found", names.join(", ")),
             Self::Failed(output) => write!(f, "{}", output.end),
+            Self::Unchecked(_) => f.write_str("could not be checked"),
         }
     }
 }

@@ -1,39 +1,151 @@
 //! The families of Hermes releases, with one row of properties for each.
+//!
+//! Other code asks a row what the release does, and never which row it is.
 
-use serde::Deserialize;
+use std::time::Duration;
 
-/// The families of Hermes releases that share their browser rules.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Generation {
-    /// 0.13 to 0.19.
-    #[default]
-    Classic,
-    /// 0.20 and 0.21: `browser_exec` appears, and npx supplies the helper.
-    Npx,
+/// The newest release that the rows describe.
+const NEWEST_KNOWN: [u32; 2] = [0, 23];
+
+#[derive(Debug, PartialEq, Eq)]
+pub struct Generation {
+    /// As the bridge and the JSON report spell it.
+    pub name: &'static str,
+    /// False if only a loaded page can prove anything about the helper and the browser.
+    pub is_known: bool,
+    pub tools: ToolKinds,
+    pub uses_agent_browser: bool,
     /// Hermes's package manager owns the helper and Chromium.
-    Pm,
-    /// 0.23: Hermes starts Chromium itself.
-    Launcher,
-    Unknown,
+    pub has_package_manager: bool,
+    /// The browser, its switches and its profile are `browser.*` keys, and not variables.
+    pub configures_browser_in_yaml: bool,
+    /// How long a browser has to open its debugging port before it is given up.
+    pub browser_start_limit: Duration,
+    /// A process keeps its answers about the helper and Chromium for as long as it runs.
+    pub caches_browser_check: bool,
+    /// A gateway builds a tool list as it starts, and not only for a turn.
+    pub builds_tools_at_start: bool,
+    /// A failed check is logged as a warning, so that a quiet log level does not hide it.
+    pub warns_of_failed_checks: bool,
+    /// `/reload-mcp` drops the cached tool lists, and rebuilds the open conversations.
+    pub can_reload_tools: bool,
+    /// A list that `hermes config set` stored as text is read as a list.
+    pub reads_lists_from_text: bool,
+    /// `camofox` and `nous` are providers, and any chosen provider outranks `CAMOFOX_URL`.
+    pub chooses_camofox_as_provider: bool,
+    pub exempts_loopback_from_proxy: bool,
+    /// It tries other temporary folders when the usual one cannot be written.
+    pub finds_usable_temp_folder: bool,
+    pub mcp: McpRules,
 }
 
+/// Which tools can open a page.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum ToolKinds {
+    Navigate,
+    Exec,
+    /// The kind that is not in use always logs a failed check.
+    Both,
+}
+
+#[derive(Debug, PartialEq, Eq)]
+pub struct McpRules {
+    /// The MCP SDK that it works with, as pip spells it.
+    pub sdk: &'static str,
+    pub builtin_toolset_hides_server: bool,
+    pub keeps_servers_running: bool,
+    pub empty_include_admits_all: bool,
+}
+
+/// 0.13 to 0.19.
+pub const CLASSIC: Generation = Generation {
+    name: "classic",
+    is_known: true,
+    tools: ToolKinds::Navigate,
+    uses_agent_browser: true,
+    has_package_manager: false,
+    configures_browser_in_yaml: false,
+    browser_start_limit: Duration::from_secs(30),
+    caches_browser_check: true,
+    builds_tools_at_start: false,
+    warns_of_failed_checks: true,
+    can_reload_tools: false,
+    reads_lists_from_text: false,
+    chooses_camofox_as_provider: false,
+    exempts_loopback_from_proxy: false,
+    finds_usable_temp_folder: false,
+    mcp: McpRules {
+        sdk: "mcp==1.26.0",
+        builtin_toolset_hides_server: true,
+        keeps_servers_running: true,
+        empty_include_admits_all: true,
+    },
+};
+
+/// 0.20 and 0.21: `browser_exec` appears, and npx supplies the helper.
+pub const NPX: Generation = Generation {
+    name: "npx",
+    tools: ToolKinds::Both,
+    builds_tools_at_start: true,
+    warns_of_failed_checks: false,
+    can_reload_tools: true,
+    reads_lists_from_text: true,
+    chooses_camofox_as_provider: true,
+    exempts_loopback_from_proxy: true,
+    finds_usable_temp_folder: true,
+    mcp: McpRules {
+        sdk: "mcp",
+        builtin_toolset_hides_server: false,
+        keeps_servers_running: false,
+        empty_include_admits_all: false,
+    },
+    ..CLASSIC
+};
+
+/// About 0.22.
+pub const PM: Generation =
+    Generation { name: "pm", has_package_manager: true, caches_browser_check: false, ..NPX };
+
+/// 0.23: Hermes starts Chromium itself.
+pub const LAUNCHER: Generation = Generation {
+    name: "launcher",
+    tools: ToolKinds::Exec,
+    uses_agent_browser: false,
+    configures_browser_in_yaml: true,
+    browser_start_limit: Duration::from_mins(2),
+    ..PM
+};
+
+pub const UNKNOWN: Generation =
+    Generation { name: "unknown", is_known: false, has_package_manager: false, ..LAUNCHER };
+
+const KNOWN: [&Generation; 4] = [&CLASSIC, &NPX, &PM, &LAUNCHER];
+
 impl Generation {
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Classic => "classic",
-            Self::Npx => "npx",
-            Self::Pm => "pm",
-            Self::Launcher => "launcher",
-            Self::Unknown => "unknown",
+    /// A release that is newer than the known ones is unknown, whichever generation its files resemble.
+    pub fn identify(resembles: &str, version: Option<&str>) -> &'static Self {
+        let numbers: Vec<u32> =
+            version.unwrap_or_default().split('.').take(2).map_while(|part| part.parse().ok()).collect();
+        if numbers[..] > NEWEST_KNOWN[..] {
+            return &UNKNOWN;
         }
+        KNOWN.into_iter().find(|generation| generation.name == resembles).unwrap_or(&UNKNOWN)
     }
 
-    pub fn has_package_manager(self) -> bool {
-        matches!(self, Self::Pm | Self::Launcher)
+    /// The rules that are assumed where Hermes cannot be asked.
+    pub fn assumed() -> &'static Self {
+        &CLASSIC
     }
+}
 
-    pub fn uses_agent_browser(self) -> bool {
-        matches!(self, Self::Classic | Self::Npx | Self::Pm)
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_newer_release_does_not_pass_as_the_one_that_it_resembles() {
+        let name = |version| Generation::identify("pm", version).name;
+        assert_eq!([Some("0.22.2.post1"), Some("0.23.9"), Some("0.0.0"), None].map(name), ["pm"; 4]);
+        assert_eq!([Some("0.24.0"), Some("0.100.1"), Some("1.0.0")].map(name), ["unknown"; 3]);
     }
 }

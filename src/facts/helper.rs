@@ -2,16 +2,21 @@
 
 use std::path::PathBuf;
 
+use jiff::Timestamp;
+use serde_json::Value;
+
 use super::{ChildOutput, Executable, Setting, Settings};
 
 pub const HELPER_NAME: &str = "agent-browser";
 
+/// What Hermes calls the helper when npx supplies it.
+pub const NPX_HELPER: &str = "npx agent-browser";
 pub const ARGS_VARIABLE: &str = "AGENT_BROWSER_ARGS";
 
 #[derive(Debug, Clone, Default)]
 pub struct Helper {
     /// What Hermes would run.
-    pub winner: Option<Program>,
+    pub chosen: Option<Program>,
     /// The other copies where Hermes looks, in its order.
     pub others: Vec<Executable>,
     /// A copy in a version manager's folder, where Hermes does not look.
@@ -34,6 +39,10 @@ pub enum Program {
 }
 
 impl Program {
+    pub fn arrived(&self) -> Option<Timestamp> {
+        if let Self::Installed(executable) = self { executable.arrived } else { None }
+    }
+
     pub fn works(&self) -> bool {
         match self {
             Self::Installed(executable) => executable.fault.is_none(),
@@ -62,21 +71,36 @@ pub fn wants_download(said: &str) -> bool {
 }
 
 /// The variable whose presence, even empty, stops Hermes from adding `--no-sandbox`.
-pub fn own_arguments(settings: &Settings) -> Option<Setting> {
+pub fn sandbox_bypass_blocker(settings: &Settings) -> Option<Setting> {
     [ARGS_VARIABLE, "AGENT_BROWSER_CHROME_FLAGS"]
         .iter()
         .find_map(|name| settings.variable_even_if_blank(name))
 }
 
-/// agent-browser's options: its variables first, then its config file.
+/// agent-browser's options: its variables first, and then its config files.
 #[derive(Debug, Clone, Default)]
 pub struct HelperOptions {
     pub executable: Option<Setting>,
     pub profile: Option<Setting>,
     pub headed: Option<Setting>,
     pub proxy: Option<Setting>,
-    /// From the file only; `AGENT_BROWSER_ARGS` replaces them.
-    pub file_args: String,
+    /// The browser's extra switches, separated by commas.
+    pub args: Option<Setting>,
     /// An option that sends the helper to a browser that is not the doctor's to use.
-    pub elsewhere: Option<Setting>,
+    pub attaches: Option<Setting>,
+    /// The user's file, and then the one in the working folder, which wins.
+    pub files: Vec<HelperConfig>,
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct HelperConfig {
+    pub path: PathBuf,
+    pub options: serde_json::Map<String, Value>,
+}
+
+impl HelperOptions {
+    /// The `args` of the config files, which `AGENT_BROWSER_ARGS` replaces.
+    pub fn file_args(&self) -> &str {
+        self.files.iter().rev().find_map(|file| file.options.get("args")?.as_str()).unwrap_or_default()
+    }
 }

@@ -5,8 +5,32 @@ use std::collections::VecDeque;
 use jiff::Timestamp;
 use jiff::civil::DateTime;
 
-/// Stands for the check in a refusal that was a failed import.
-pub const FAILED_IMPORT: &str = "import";
+use super::opens_pages;
+
+#[derive(Debug, Clone, Default)]
+pub struct History {
+    pub logs: Logs,
+    /// The most recently active first.
+    pub conversations: Vec<Conversation>,
+    /// The latest calls of tools that open a page, oldest first.
+    pub calls: Vec<ToolCall>,
+    /// Why `state.db` could not be read.
+    pub database_error: Option<String>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct ToolCall {
+    pub at: Timestamp,
+    pub conversation: String,
+    pub platform: String,
+    pub tool: String,
+    /// The site's host, and nothing more of its address.
+    pub host: Option<String>,
+    /// `None` if it succeeded.
+    pub error: Option<String>,
+    /// `state.db`, or a line of a log.
+    pub source: String,
+}
 
 #[derive(Debug, Clone, Default)]
 pub struct Logs {
@@ -29,8 +53,10 @@ pub struct LogEvent {
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum LogEventKind {
-    /// An availability check said no, or the browser tools failed to load: [`IMPORT`].
-    FailedCheck { check: String, then: Option<(DateTime, Trigger)> },
+    /// An availability check failed. `check` is `None` if the browser tools could not be imported.
+    FailedCheck { check: Option<String>, then: Option<(DateTime, Trigger)> },
+    /// A call of a tool that opens a page ended, with this error if it failed.
+    Call { tool: String, conversation: String, error: Option<String> },
     /// A browser session was opened on this provider, or on `local`, for a conversation.
     Session { provider: String, conversation: String },
 }
@@ -50,10 +76,6 @@ pub struct Conversation {
     pub is_open: bool,
     /// When the user wrote, oldest first.
     pub turns: Vec<Timestamp>,
-    /// The latest page that a browser tool opened.
-    pub browsed: Option<Timestamp>,
-    /// The latest attempt to open one that failed.
-    pub failed_to_browse: Option<Timestamp>,
     /// The tool list that Hermes stored for it, where Hermes stores one.
     pub pinned_tools: Option<Vec<String>>,
     /// The toolsets that were fixed when it was created, which no restart changes.
@@ -63,7 +85,22 @@ pub struct Conversation {
 }
 
 impl Conversation {
+    /// Whether its stored tool list can open a page. `None` if Hermes stores no list.
+    pub fn has_stored_browser(&self) -> Option<bool> {
+        Some(self.pinned_tools.as_ref()?.iter().any(|tool| opens_pages(tool)))
+    }
+
     pub fn last_active(&self) -> Timestamp {
         self.turns.last().copied().unwrap_or(self.started)
+    }
+}
+
+impl Logs {
+    pub fn merge(&mut self, other: Self) {
+        self.events.extend(other.events);
+        self.events.make_contiguous().sort_by_key(|event| event.at);
+        self.begins = self.begins.max(other.begins);
+        self.shows_turns |= other.shows_turns;
+        self.unreadable.extend(other.unreadable);
     }
 }

@@ -4,6 +4,9 @@ use std::path::PathBuf;
 
 pub const DEFAULT_PROFILE: &str = "default";
 
+/// New contents for files, which are not written.
+pub type EditedFiles = std::collections::BTreeMap<PathBuf, Vec<u8>>;
+
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Home {
     pub path: PathBuf,
@@ -12,6 +15,10 @@ pub struct Home {
     pub profile: String,
     /// The flag, variable or file that chose it.
     pub chosen_by: &'static str,
+    /// Whether the root's `active_profile` file names a profile other than the default.
+    pub has_active_profile: bool,
+    /// In a trial, what some of its files would hold after a fix.
+    pub edited: EditedFiles,
 }
 
 impl Home {
@@ -21,7 +28,7 @@ impl Home {
         } else {
             self.root.join("profiles").join(profile)
         };
-        Self { path, root: self.root, profile: profile.to_owned(), chosen_by }
+        Self { path, profile: profile.to_owned(), chosen_by, ..self }
     }
 
     pub fn config(&self) -> PathBuf {

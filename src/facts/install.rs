@@ -4,29 +4,38 @@ use std::path::PathBuf;
 
 use super::Env;
 
+const PLAIN_VENV: &str = "venv";
+
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Install {
     /// The `hermes` command.
-    pub launcher: PathBuf,
+    pub command: PathBuf,
     pub python: PathBuf,
     /// The interpreter's folder, without links. A venv's interpreter is a link, so this identifies the venv.
     pub python_folder: PathBuf,
-    /// Whether the launcher passes `-I`, which shuts out `PYTHONPATH`.
+    /// Whether the command passes `-I`, which shuts out `PYTHONPATH`.
     pub isolated: bool,
-    /// The checkout that the launcher puts on Python's path, if it does.
+    /// The checkout that the command puts on Python's path, if it does.
     pub source: Option<PathBuf>,
-    /// What the launcher exports or unsets.
+    /// What the command exports or unsets.
     pub changes: Vec<(String, Option<String>)>,
+    /// The command is a script that does more than the doctor could follow, so a fault may be the doctor's.
+    pub is_partly_read: bool,
 }
 
 impl Install {
+    /// Whether `python -m pip` is the way to add a package to it.
+    pub fn is_plain_venv(&self) -> bool {
+        self.kind() == PLAIN_VENV
+    }
+
     /// Whether both run the same code.
     pub fn is_same(&self, other: &Self) -> bool {
         let has_same_source = self.source == other.source || !(self.isolated && other.isolated);
         self.python_folder == other.python_folder && has_same_source
     }
 
-    /// `env` as the launcher hands it on.
+    /// `env` as the command hands it on.
     pub fn environment(&self, env: &Env) -> Env {
         let mut env = env.clone();
         for (name, value) in &self.changes {
@@ -47,7 +56,7 @@ impl Install {
             _ if within("/uv/tools/") => "uv tool",
             Some(_) if self.isolated => "PM launcher",
             Some(_) => "git checkout",
-            None => "venv",
+            None => PLAIN_VENV,
         }
     }
 }
@@ -57,9 +66,9 @@ pub enum NoInstall {
     #[default]
     NotFound,
     Broken {
-        launcher: PathBuf,
+        command: PathBuf,
         why: String,
     },
-    /// The launcher may work, but the doctor cannot tell what it runs.
+    /// The command may work, but the doctor cannot tell what it runs.
     Opaque(PathBuf),
 }

@@ -2,31 +2,64 @@
 
 use std::time::Duration;
 
-use super::{DrillStep, Remote, StepError};
+use serde::Deserialize;
+
+use super::{BridgeError, DrillStep, Remote, Setting, StepError};
 
 #[derive(Debug, Clone, Default)]
 pub struct Launch {
-    /// What the doctor found at the far end by itself.
+    /// What the doctor itself found at the other end of a route that is not local.
     pub remote: Option<Remote>,
-    /// The page load, or why none was attempted. `None` if none was called for.
-    pub page_load: Option<Result<PageLoad, String>>,
+    /// `None` if no page load was called for.
+    pub page_load: Option<Result<PageLoad, NotTried>>,
+}
+
+/// Why no page was loaded.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct NotTried {
+    /// The setting, file or program that is the reason.
+    pub source: String,
+    pub why: String,
 }
 
 #[derive(Debug, Clone)]
 pub struct PageLoad {
     pub loaded: Result<(), StepError>,
     pub elapsed: Duration,
+    /// The browser took longer to open its debugging port than Hermes allows it.
+    pub missed_start_limit: bool,
     /// `AGENT_BROWSER_ARGS` as Hermes passed it.
     pub helper_args: Option<String>,
     /// The local browser's real command line.
     pub command_line: Vec<String>,
-    /// The local browser's own word for what it is.
+    /// The name and version that the local browser gives.
     pub product: Option<String>,
     pub engine_fallback: Option<String>,
-    /// The proxy that the browser was given, and whether it answers.
-    pub proxy: Option<(String, Result<(), StepError>)>,
-    pub users_page: Option<Result<(), StepError>>,
+    /// A hook allows only some sites, and the doctor went around it for its own page.
+    pub policy_lists_sites: bool,
+    /// After a failure, a setting without which the page did load.
+    pub works_without: Option<Setting>,
+    pub proxy: Option<ProxyCheck>,
+    /// The page of `--url`.
+    pub users_page: Option<Result<WebPage, StepError>>,
     pub drills: Drills,
+}
+
+#[derive(Debug, Clone)]
+pub struct ProxyCheck {
+    pub address: String,
+    pub result: Result<(), StepError>,
+}
+
+/// What the browser says about a page that it opened. It holds none of the page's content.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Deserialize)]
+#[serde(default)]
+pub struct WebPage {
+    pub status: Option<u16>,
+    /// The address after redirects, without its query.
+    pub final_url: Option<String>,
+    pub asks_for_password: bool,
+    pub is_challenge: bool,
 }
 
 /// Each is empty or `None` where it does not apply.
@@ -39,6 +72,13 @@ pub struct Drills {
     pub cut_short: bool,
 }
 
+#[derive(Debug, Clone, Default)]
+pub struct SupervisorDrill {
+    pub steps: Vec<DrillStep>,
+    /// Whether it listed the out-of-process frame without its address.
+    pub frame_lacks_url: bool,
+}
+
 impl Launch {
     pub fn page_load(&self) -> Option<&PageLoad> {
         self.page_load.as_ref()?.as_ref().ok()
@@ -47,21 +87,39 @@ impl Launch {
     pub fn loaded(&self) -> bool {
         self.page_load().is_some_and(|page_load| page_load.loaded.is_ok())
     }
+
+    pub fn error(&self) -> Option<&StepError> {
+        self.page_load()?.loaded.as_ref().err()
+    }
+}
+
+impl NotTried {
+    pub fn new(source: impl std::fmt::Display, why: impl Into<String>) -> Self {
+        Self { source: source.to_string(), why: why.into() }
+    }
+}
+
+impl From<BridgeError> for NotTried {
+    fn from(error: BridgeError) -> Self {
+        Self::new("Hermes", error.to_string())
+    }
 }
 
 impl PageLoad {
     pub fn new(loaded: Result<(), StepError>, elapsed: Duration) -> Self {
-        let (command_line, drills) = Default::default();
         Self {
             loaded,
             elapsed,
+            missed_start_limit: false,
             helper_args: None,
-            command_line,
+            command_line: Vec::new(),
             product: None,
             engine_fallback: None,
+            policy_lists_sites: false,
+            works_without: None,
             proxy: None,
             users_page: None,
-            drills,
+            drills: Drills::default(),
         }
     }
 
@@ -71,17 +129,8 @@ impl PageLoad {
     }
 }
 
-pub fn switch<'a>(command_line: &'a [String], prefix: &str) -> Option<&'a str> {
-    command_line
-        .iter()
-        .rev()
-        .find_map(|word| word.strip_prefix(prefix))
-        .map(|value| value.trim_end_matches(" about:blank"))
-}
-
-#[derive(Debug, Clone, Default)]
-pub struct SupervisorDrill {
-    pub steps: Vec<DrillStep>,
-    /// Whether it listed the out-of-process frame without its address.
-    pub frame_lacks_url: bool,
+/// The value of the last switch that starts with `prefix`.
+pub fn switch_value<'a>(command_line: &'a [String], prefix: &str) -> Option<&'a str> {
+    let value = command_line.iter().rev().find_map(|word| word.strip_prefix(prefix))?;
+    Some(value.trim_end_matches(" about:blank"))
 }

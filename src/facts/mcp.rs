@@ -2,7 +2,10 @@
 
 use std::time::Duration;
 
-use super::{Executable, McpLaunch, Platform, Settings, StepError, Tools, YamlNode};
+use super::{
+    Executable, McpLaunch, McpRules, Platform, Settings, Source, StepError, Tools, WebPage, YamlNode,
+    YamlValue,
+};
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub enum McpKind {
@@ -17,8 +20,7 @@ pub struct McpServer {
     pub name: String,
     pub kind: McpKind,
     pub entry: YamlNode,
-    /// `config.yaml:21`
-    pub source: String,
+    pub source: Source,
 }
 
 /// ego's tools that run no code of the model's, without the `ego_browser_` that some releases add.
@@ -52,9 +54,35 @@ impl McpKind {
         }
     }
 
+    /// What the variables that are meant for it start with.
+    pub fn variable_prefix(self) -> &'static str {
+        match self {
+            Self::Playwright => "PLAYWRIGHT_",
+            Self::ChromeDevTools => "CHROME_DEVTOOLS_",
+            Self::Ego => "EGO_",
+        }
+    }
+
+    /// The flag that names its browser. ego takes variables, and no flags.
+    pub fn browser_flag(self) -> Option<&'static str> {
+        match self {
+            Self::Playwright => Some("--executable-path"),
+            Self::ChromeDevTools => Some("--executablePath"),
+            Self::Ego => None,
+        }
+    }
+
+    pub fn no_sandbox_flag(self) -> Option<&'static str> {
+        match self {
+            Self::Playwright => Some("--no-sandbox"),
+            Self::ChromeDevTools => Some("--chromeArg=--no-sandbox"),
+            Self::Ego => None,
+        }
+    }
+
     pub fn oldest_node(self) -> [u32; 2] {
         match self {
-            Self::Playwright => [18, 0],
+            Self::Playwright => [20, 0],
             Self::ChromeDevTools => [20, 19],
             Self::Ego => [22, 0],
         }
@@ -139,17 +167,17 @@ impl McpServer {
     }
 
     /// Whether Hermes registers `tool`. `include` wins over `exclude`.
-    pub fn admits(&self, tool: &str, globs: bool) -> bool {
-        let listed = |patterns: &[&str]| patterns.iter().any(|pattern| filter_matches(pattern, tool, globs));
-        match &self.filter("include")[..] {
-            [] => !listed(&self.filter("exclude")),
-            included => listed(included),
-        }
+    pub fn admits(&self, tool: &str, globs: bool, rules: &McpRules) -> bool {
+        let is_listed = |which| self.filter(which).iter().any(|pattern| filter_matches(pattern, tool, globs));
+        let has_list = self.entry.at(&["tools", "include"]).is_some_and(|node| node.value != YamlValue::Null);
+        let includes_all = !has_list || self.filter("include").is_empty() && rules.empty_include_admits_all;
+        if includes_all { !is_listed("exclude") } else { is_listed("include") }
     }
 
     /// The place of one of the entry's own lines.
-    pub fn source_of(&self, node: &YamlNode) -> String {
-        format!("{}:{}", self.source.rsplit_once(':').map_or("config.yaml", |(file, _)| file), node.line)
+    pub fn source_of(&self, node: &YamlNode) -> Source {
+        let overlay = if let Source::Config { overlay, .. } = &self.source { overlay.clone() } else { None };
+        Source::Config { overlay, line: node.line }
     }
 }
 
@@ -176,8 +204,10 @@ pub struct McpCheck {
     /// Absent if the server was not started; `not_tried` then says why.
     pub handshake: Option<Result<Handshake, StepError>>,
     pub page: Option<(Result<(), StepError>, Duration)>,
-    pub users_page: Option<Result<(), StepError>>,
-    pub not_tried: Option<&'static str>,
+    pub users_page: Option<Result<WebPage, StepError>>,
+    pub not_tried: Option<String>,
+    /// How long the server took to list its tools.
+    pub start_time: Duration,
     pub stderr: String,
     /// What is wrong with the folder for ego's downloads and screenshots.
     pub output_problem: Option<&'static str>,

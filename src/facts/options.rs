@@ -3,94 +3,38 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use clap::Args;
+use super::Depth;
 
-use super::is_profile_name;
-
-pub const DEFAULT_TIMEOUT: Duration = Duration::from_secs(40);
+#[derive(Debug, Clone, Default)]
+pub struct Options {
+    pub selection: Selection,
+    /// Judge links 1 to 4 for a restarted gateway.
+    pub preflight: bool,
+    /// Launch no browser.
+    pub quick: bool,
+    /// Also run the drills.
+    pub deep: bool,
+    /// A page of the user's to load as well.
+    pub url: Option<String>,
+    pub allow_paid: bool,
+    /// Read no process's memory.
+    pub no_inspect: bool,
+    pub platform: Option<String>,
+    /// The start of a conversation's id.
+    pub session: Option<String>,
+    pub timeout: Duration,
+}
 
 /// Which Hermes to examine.
-#[derive(Debug, Clone, Default, Args)]
-#[command(next_help_heading = "Which Hermes")]
+#[derive(Debug, Clone, Default)]
 pub struct Selection {
-    /// The Hermes profile [default: the active one]
-    #[arg(short, long, value_name = "NAME", value_parser = profile)]
     pub profile: Option<String>,
-    /// The Hermes home [default: $HERMES_HOME, else ~/.hermes]
-    #[expect(clippy::doc_markdown, reason = "this is help text")]
-    #[arg(long, value_name = "DIR")]
     pub home: Option<PathBuf>,
-    /// The hermes command [default: the one on PATH]
-    #[arg(long, value_name = "PATH")]
     pub hermes: Option<PathBuf>,
 }
 
-#[derive(Debug, Clone, Default, Args)]
-#[command(next_help_heading = "What to check")]
-pub struct Options {
-    /// Ask whether a restarted gateway would be able to browse
-    #[arg(long)]
-    pub preflight: bool,
-    /// Launch no browser
-    #[arg(long, conflicts_with_all = ["deep", "url", "allow_paid"])]
-    pub quick: bool,
-    /// Also drill the workflow, dialogs and frames
-    #[arg(long)]
-    pub deep: bool,
-    /// Also load this page, to test proxies, DNS and cloud browsers
-    #[arg(long, value_parser = WithoutEcho(web_url))]
-    pub url: Option<String>,
-    /// Let a cloud provider open one short session
-    #[arg(long)]
-    pub allow_paid: bool,
-    /// Require browser tools on this platform, such as cli or telegram
-    #[arg(long, value_name = "NAME")]
-    pub platform: Option<String>,
-    /// Examine this conversation; a prefix of its id will do
-    #[arg(long, value_name = "ID", value_parser = clap::builder::NonEmptyStringValueParser::new())]
-    pub session: Option<String>,
-    /// The limit for the whole run; a launch gets half of it
-    #[arg(long, value_name = "SECONDS", value_parser = seconds)]
-    #[arg(default_value = DEFAULT_TIMEOUT.as_secs().to_string())]
-    pub timeout: Duration,
-    #[command(flatten)]
-    pub selection: Selection,
-}
-
 impl Options {
-    pub fn launch_limit(&self) -> Duration {
-        self.timeout / 2
-    }
-}
-
-fn profile(name: &str) -> Result<String, &'static str> {
-    is_profile_name(name).then(|| name.to_owned()).ok_or("a profile's name has only letters, digits, - and _")
-}
-
-fn seconds(text: &str) -> Result<Duration, &'static str> {
-    let seconds = text.parse().ok().filter(|seconds| (1.0..=3600.0).contains(seconds));
-    seconds.map(Duration::from_secs_f64).ok_or("expected a number from 1 to 3600")
-}
-
-fn web_url(text: &str) -> Result<String, &'static str> {
-    let url = url::Url::parse(text).ok().filter(|url| ["http", "https"].contains(&url.scheme()));
-    url.map(String::from).ok_or("--url needs an address that starts with http:// or https://")
-}
-
-/// A parser whose error does not repeat the value, which may hold a token.
-#[derive(Clone)]
-struct WithoutEcho(fn(&str) -> Result<String, &'static str>);
-
-impl clap::builder::TypedValueParser for WithoutEcho {
-    type Value = String;
-
-    fn parse_ref(
-        &self,
-        command: &clap::Command,
-        _: Option<&clap::Arg>,
-        value: &std::ffi::OsStr,
-    ) -> Result<String, clap::Error> {
-        self.0(&value.to_string_lossy())
-            .map_err(|why| command.clone().error(clap::error::ErrorKind::InvalidValue, why))
+    pub fn depth(&self) -> Depth {
+        if self.quick { Depth::Connections } else { Depth::Pages }
     }
 }

@@ -57,15 +57,29 @@ pub struct ChildOutput {
     pub end: Exit,
     pub stdout: String,
     pub stderr: String,
+    /// Whether the kernel refused its writes outside the workspace.
+    pub was_confined: bool,
 }
 
 impl ChildOutput {
     pub fn not_started(why: &io::Error) -> Self {
-        Self { end: Exit::NotStarted(why.to_string()), stdout: String::new(), stderr: String::new() }
+        Self {
+            end: Exit::NotStarted(why.to_string()),
+            stdout: String::new(),
+            stderr: String::new(),
+            was_confined: false,
+        }
     }
 
     pub fn succeeded(&self) -> bool {
         self.end == Exit::Exited(0)
+    }
+
+    /// Whether it may have failed only because of the doctor's time limit, or its ban on writing.
+    pub fn is_inconclusive(&self) -> bool {
+        const REFUSED_WRITE: [&str; 3] = ["Permission denied", "EACCES", "Read-only file system"];
+        let was_refused = self.was_confined && REFUSED_WRITE.iter().any(|sign| self.stderr.contains(sign));
+        !self.succeeded() && (self.end == Exit::TimedOut || was_refused)
     }
 
     pub fn first_line(&self) -> &str {

@@ -10,6 +10,8 @@ pub struct Endpoint {
     pub product: String,
     /// The proxy variable under which discovery fails, and how.
     pub proxy_in_the_way: Option<(String, StepError)>,
+    /// The first open tab, which Hermes would use, does not answer.
+    pub first_tab_is_frozen: bool,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -25,7 +27,7 @@ pub enum CdpFault {
         owner: Option<String>,
     },
     NotDevTools {
-        answer: String,
+        answer: StepError,
         owner: Option<String>,
     },
     /// Discovery named another address, which does not work from here.
@@ -35,8 +37,10 @@ pub enum CdpFault {
     },
     Refused {
         stage: &'static str,
-        why: String,
+        why: StepError,
     },
+    /// The address holds the id of a browser that has since been restarted. This address has no id.
+    OldBrowserId(String),
     /// Going further would cost money.
     Metered,
 }
@@ -44,8 +48,8 @@ pub enum CdpFault {
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum CamofoxFault {
     Unreachable(StepError),
-    KeyRefused(String),
-    NoBrowser(String),
+    KeyRefused(StepError),
+    NoBrowser(StepError),
 }
 
 /// How a vendor answered.
@@ -73,7 +77,7 @@ pub enum Remote {
 pub struct Cloud {
     /// The free check of the key, where the vendor has one.
     pub check: Option<VendorReply>,
-    /// The vendor's refusal to open a session. After any refusal, the visit is to the local fallback.
+    /// The vendor's refusal to open a session. After any refusal, the page is loaded on the local fallback.
     pub refused_session: Option<VendorReply>,
     /// The paid session's address, which is a credential.
     pub session_url: Option<String>,

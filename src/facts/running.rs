@@ -2,9 +2,10 @@
 
 use std::time::Duration;
 
+use jiff::Timestamp;
 use jiff::tz::TimeZone;
 
-use super::{Env, Process};
+use super::{Env, Home, Process};
 
 /// Sources of conversations that are held on this machine, outside any gateway.
 pub const LOCAL_PLATFORMS: [&str; 3] = ["cli", "tui", "desktop"];
@@ -20,6 +21,11 @@ pub enum Role {
 }
 
 impl Role {
+    /// Whether one such process can hold the chats of every profile.
+    pub fn hosts_profiles(self) -> bool {
+        matches!(self, Self::Dashboard | Self::Serve)
+    }
+
     pub fn name(self) -> &'static str {
         match self {
             Self::Gateway => "gateway",
@@ -31,18 +37,23 @@ impl Role {
     }
 }
 
+/// A long-running Hermes process, and one profile that it serves.
 #[derive(Debug, Clone)]
 pub struct HermesProcess {
     pub process: Process,
     pub role: Role,
     /// The environment that it started with, or why that cannot be read.
     pub env: Result<Env, String>,
-    /// The profile that it was started for. A multiplexing gateway serves others too.
-    pub profile: String,
-    /// The chat platforms that a gateway serves.
+    /// The profile that is served.
+    pub home: Home,
+    /// The profile that it was started for. Only this one's `.env` reaches its environment.
+    pub launch_home: Home,
+    /// The chat platforms that a gateway serves for the profile.
     pub platforms: Vec<String>,
     /// Present for a gateway that has written a record of itself.
     pub status: Option<GatewayStatus>,
+    /// Whether a service manager would start it again.
+    pub is_supervised: bool,
     /// The command lines of what it has started.
     pub descendants: Vec<String>,
     /// The zone of the times that it writes in logs.
@@ -50,6 +61,19 @@ pub struct HermesProcess {
 }
 
 impl HermesProcess {
+    pub fn pid(&self) -> i32 {
+        self.process.pid
+    }
+
+    pub fn started(&self) -> Timestamp {
+        self.process.started
+    }
+
+    /// Whether it reads `.env` again for each turn. Even then, a variable that left the file stays set.
+    pub fn reloads_dotenv(&self) -> bool {
+        self.status.as_ref().map_or(self.role == Role::Gateway, |status| !status.serves_many_profiles)
+    }
+
     /// Whether conversations from `platform` run in a process of this kind.
     pub fn serves(&self, platform: &str) -> bool {
         match self.role {
@@ -63,27 +87,21 @@ impl HermesProcess {
     }
 }
 
+/// What a home's pid file and state file say, whether or not that gateway still runs.
 #[derive(Debug, Clone, Default)]
-pub struct Running {
-    pub processes: Vec<HermesProcess>,
+pub struct RecordedGateway {
     /// Why the pid file names no running gateway.
-    pub dead_record: Option<String>,
+    pub outdated: Option<String>,
     /// A gateway holds the lock, but is not in this process table.
-    pub hidden_gateway: bool,
+    pub is_hidden: bool,
     /// The platforms that the running gateway serves, or else those that the last one did.
     pub platforms: Vec<String>,
-}
-
-impl Running {
-    pub fn gateway(&self) -> Option<&HermesProcess> {
-        self.processes.iter().find(|live| live.role == Role::Gateway)
-    }
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Leftover {
     pub pid: i32,
-    pub state: LeftoverKind,
+    pub kind: LeftoverKind,
     pub age: Duration,
     /// Resident bytes, with those of its descendants.
     pub memory: u64,
@@ -91,11 +109,11 @@ pub struct Leftover {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum LeftoverKind {
-    /// Its Hermes is gone, and it has yet to notice.
+    /// Its Hermes is gone, and its idle time-out has not ended yet.
     Closing,
-    /// Its Hermes is gone, and it has outstayed its idle time-out.
+    /// Its Hermes is gone, and it has been idle for longer than its time-out.
     Orphaned,
-    /// Its Hermes lives, and it has outstayed its idle time-out.
+    /// Its Hermes lives, and it has been idle for longer than its time-out.
     Stuck,
     /// A browser whose daemon is gone.
     Browser,
@@ -108,4 +126,5 @@ pub struct GatewayStatus {
     pub active_agents: Option<u32>,
     /// The commit that it runs.
     pub code_sha: Option<String>,
+    pub serves_many_profiles: bool,
 }

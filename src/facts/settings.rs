@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use jiff::Timestamp;
 
-use super::{Dotenv, Env, YamlDocument, YamlNode};
+use super::{Dotenv, Env, Setting, Source, YamlDocument, YamlNode, YamlValue};
 
 #[derive(Debug, Clone, Default)]
 pub struct Settings {
@@ -27,13 +27,15 @@ impl Settings {
         Self { own, managed, inherited: inherited.clone(), env, auth: serde_json::Value::Null }
     }
 
-    /// Takes Hermes's word for the environment, except for the variables that the doctor imposed on it.
-    pub fn adopt(&mut self, loaded: &BTreeMap<String, String>, imposed: &[(&str, String)]) {
-        self.env.extend(loaded.iter().filter(|(name, _)| !imposed.iter().any(|(own, _)| own == name)));
+    /// Takes the environment that Hermes reports, except for the variables that the doctor set for it.
+    pub fn adopt(&mut self, loaded: &BTreeMap<String, String>, imposed: &[&str]) {
+        let kept = imposed.iter().filter_map(|name| Some((*name, self.env.raw(name)?)));
+        let reported = loaded.iter().map(|(name, value)| (name.as_str(), value.as_str()));
+        self.env = reported.filter(|(name, _)| !imposed.contains(name)).chain(kept).collect();
     }
 
     /// A config entry, with its file and line.
-    pub fn node(&self, path: &[&str]) -> Option<(&YamlNode, String)> {
+    pub fn node(&self, path: &[&str]) -> Option<(&YamlNode, Source)> {
         [&self.managed, &self.own].into_iter().find_map(|layer| {
             let node = layer.config.root.at(path)?;
             Some((node, layer.config_line(node.line)))
@@ -47,6 +49,14 @@ impl Settings {
         keys.sort();
         keys.dedup();
         keys
+    }
+
+    /// Whether the key is a list in the home's own file, which no overlay replaces.
+    pub fn is_own_list(&self, path: &[&str]) -> bool {
+        matches!(
+            self.node(path),
+            Some((YamlNode { value: YamlValue::List(_), .. }, Source::Config { overlay: None, .. }))
+        )
     }
 
     pub fn is_on(&self, path: &[&str]) -> bool {
@@ -67,14 +77,15 @@ impl Settings {
 
     pub fn variable_even_if_blank(&self, name: &str) -> Option<Setting> {
         let value = self.env.raw(name)?;
-        let in_file = [&self.managed, &self.own]
-            .into_iter()
-            .find_map(|layer| Some(format!("{}.env:{}", layer.prefix, layer.dotenv.line_of(name)?)));
-        let elsewhere = if self.inherited.raw(name) == Some(value) { "environment" } else { "a .env file" };
+        let in_file = [&self.managed, &self.own].into_iter().find_map(|layer| {
+            Some(Source::Dotenv { overlay: layer.overlay.clone(), line: layer.dotenv.line_of(name)? })
+        });
+        let elsewhere =
+            if self.inherited.raw(name) == Some(value) { Source::Environment } else { Source::OtherDotenv };
         Some(Setting {
             name: name.to_owned(),
             value: value.trim().to_owned(),
-            source: in_file.unwrap_or(elsewhere.into()),
+            source: in_file.unwrap_or(elsewhere),
         })
     }
 
@@ -114,8 +125,8 @@ impl Settings {
 
 #[derive(Debug, Clone, Default)]
 pub struct SettingsLayer {
-    /// What evidence puts before the files' names.
-    pub prefix: String,
+    /// The folder of the administrator's overlay. `None` for the home's own files.
+    pub overlay: Option<PathBuf>,
     pub config: YamlDocument,
     pub dotenv: Dotenv,
     pub config_edited: Option<Timestamp>,
@@ -124,8 +135,8 @@ pub struct SettingsLayer {
 }
 
 impl SettingsLayer {
-    pub fn config_line(&self, line: usize) -> String {
-        format!("{}config.yaml:{line}", self.prefix)
+    pub fn config_line(&self, line: usize) -> Source {
+        Source::Config { overlay: self.overlay.clone(), line }
     }
 }
 
@@ -136,28 +147,12 @@ pub enum FileProblem {
         why: String,
     },
     Invalid {
-        source: String,
+        source: Source,
         why: &'static str,
     },
-    /// Beyond the doctor's limits; Hermes may cope.
-    Unsupported {
+    /// It is too large or too complex for the doctor. Hermes may be able to read it.
+    TooLarge {
         path: PathBuf,
         why: String,
     },
-}
-
-/// A value and where it comes from.
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub struct Setting {
-    /// `browser.cdp_url` or `BROWSER_CDP_URL`.
-    pub name: String,
-    pub value: String,
-    /// `config.yaml:14`, `.env:3` or `environment`.
-    pub source: String,
-}
-
-impl Setting {
-    pub fn is_variable(&self) -> bool {
-        !self.name.contains('.')
-    }
 }

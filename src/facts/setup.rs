@@ -1,15 +1,17 @@
 //! Links 1 to 4 for one install in one environment.
 
+use std::path::PathBuf;
 use std::time::Duration;
 
 use jiff::Timestamp;
 
 use super::{
-    Answers, BridgeError, Browser, ChildRun, Generation, Helper, HelperOptions, Install, Launch, McpCheck,
-    McpLaunch, McpServer, NoInstall, Platform, Route, Settings, Tools,
+    Answers, BridgeError, Browser, BrowserAnswer, ChildRun, Generation, Helper, HelperAnswer, HelperOptions,
+    Home, Install, Launch, McpCheck, McpLaunch, McpServer, NoInstall, Platform, Restrictions, Route, Setting,
+    Settings, Tools, UnusablePath,
 };
 
-/// How far an examination goes.
+/// How much is checked.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Depth {
     /// Hermes's answers and the programs on disk.
@@ -22,62 +24,116 @@ pub enum Depth {
 #[derive(Debug, Clone)]
 pub struct Setup {
     pub depth: Depth,
+    /// The profile that is examined.
+    pub home: Home,
+    /// The profile whose `.env` is exported. It differs where one process serves several profiles.
+    pub launch_home: Home,
     pub install: Result<Install, NoInstall>,
+    pub restrictions: Restrictions,
     pub settings: Settings,
     pub answers: Result<Answers, BridgeError>,
+    pub generation: &'static Generation,
     pub tools: Result<Tools, BridgeError>,
     /// What Hermes ran to build its tool lists.
-    pub spawns: Vec<ChildRun>,
+    pub child_runs: Vec<ChildRun>,
     pub code_changed: Option<Timestamp>,
     pub commit: Option<String>,
     pub route: Route,
     pub helper_options: HelperOptions,
     pub helper: Helper,
     pub browser: Browser,
-    /// The other machine that holds the helper's configured profile.
-    pub profile_holder: Option<String>,
+    pub unusable_paths: Vec<UnusablePath>,
+    pub profile_lock: Option<ProfileLock>,
     pub launch: Launch,
-    /// How the helper fares without Hermes's `--no-sandbox`.
+    /// Who signed the certificate of `--url`. It is asked only if that page failed.
+    pub certificate_issuer: Option<String>,
+    /// How the helper does without Hermes's `--no-sandbox`.
     pub bare_helper: Option<Result<(), String>>,
     pub mcp: Vec<McpRoute>,
     /// The time spent on each link.
     pub times: [Duration; 4],
 }
 
+/// A browser profile that a Chromium on another machine holds.
+#[derive(Debug, Clone, Default)]
+pub struct ProfileLock {
+    pub profile: Setting,
+    pub file: PathBuf,
+    pub host: String,
+}
+
 impl Setup {
-    /// A chain of which nothing is known yet but these.
-    pub fn blank(
-        install: Result<Install, NoInstall>,
-        settings: Settings,
-        answers: Result<Answers, BridgeError>,
-    ) -> Self {
+    /// A setup of which nothing is known yet but where Hermes is and what its files say.
+    pub fn new(home: Home, install: Result<Install, NoInstall>, settings: Settings) -> Self {
         Self {
             depth: Depth::Pages,
+            launch_home: home.clone(),
+            home,
             install,
+            restrictions: Restrictions::default(),
             settings,
-            answers,
+            answers: Err(BridgeError::NoInstall),
+            generation: Generation::assumed(),
             tools: Err(BridgeError::NoInstall),
-            spawns: Vec::new(),
+            child_runs: Vec::new(),
             code_changed: None,
             commit: None,
             route: Route::default(),
             helper_options: HelperOptions::default(),
             helper: Helper::default(),
             browser: Browser::default(),
-            profile_holder: None,
+            unusable_paths: Vec::new(),
+            profile_lock: None,
             launch: Launch::default(),
+            certificate_issuer: None,
             bare_helper: None,
             mcp: Vec::new(),
             times: [Duration::ZERO; 4],
         }
     }
 
-    pub fn generation(&self) -> Generation {
-        self.answers.as_ref().map(|answers| answers.generation).unwrap_or_default()
+    pub fn helper_answer(&self) -> Option<&HelperAnswer> {
+        self.answers.as_ref().ok()?.helper.as_ref().ok()
+    }
+
+    pub fn browser_answer(&self) -> Option<&BrowserAnswer> {
+        self.answers.as_ref().ok()?.browser.as_ref().ok()
+    }
+
+    /// The setting that gives the browser extra switches.
+    pub fn switches(&self) -> Option<Setting> {
+        if self.generation.configures_browser_in_yaml {
+            return self.settings.browser("chromium_args");
+        }
+        self.helper_options.args.clone()
+    }
+
+    /// The setting that names a profile folder for the browser, with that folder as its value.
+    pub fn browser_profile(&self) -> Option<Setting> {
+        let in_switches = self.switches().and_then(|setting| {
+            let mut words = setting.value.split([',', '\n']);
+            let value = words.rfind(|word| word.contains("--user-data-dir="))?.split_once('=')?.1.to_owned();
+            Some(Setting { value, ..setting })
+        });
+        if self.generation.configures_browser_in_yaml {
+            return in_switches.or_else(|| self.settings.browser("user_data_dir"));
+        }
+        in_switches.or_else(|| self.helper_options.profile.clone())
+    }
+
+    /// Whether a page loaded on any route.
+    pub fn loaded_a_page(&self) -> bool {
+        self.launch.loaded() || self.mcp.iter().flat_map(|route| &route.check).any(McpCheck::loaded)
     }
 
     pub fn platforms(&self) -> impl Iterator<Item = (&String, &Platform)> {
         self.tools.iter().flat_map(|tools| &tools.platforms)
+    }
+
+    /// The desktop app, the dashboard and the TUI use the terminal's toolsets, unless they have their own.
+    pub fn platform(&self, name: &str) -> Option<&Platform> {
+        let platforms = &self.tools.as_ref().ok()?.platforms;
+        platforms.get(name).or_else(|| platforms.get("cli"))
     }
 
     /// The routes of the MCP servers that are on for `platform`.
@@ -107,6 +163,8 @@ pub struct McpRoute {
     pub launch: Result<McpLaunch, String>,
     pub has_sdk: bool,
     pub filters_take_globs: bool,
+    /// How long a terminal chat waits for the server.
+    pub start_wait: Option<Duration>,
     /// Absent if the server is on for no platform, or could not be asked about.
     pub check: Option<McpCheck>,
 }

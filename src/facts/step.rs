@@ -1,17 +1,30 @@
 //! One step of a check, and why it failed.
 
+use super::BridgeError;
+
 /// Why a step did not pass.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum StepError {
     Failed(String),
+    /// An HTTP answer that is not the expected one, with the reason that its body gives.
+    Http {
+        status: u16,
+        reason: Option<String>,
+    },
+    /// A plugin or a shell hook refused the tool call, with this message.
+    RefusedByPolicy(String),
+    /// The doctor's time ran out.
     TimedOut,
+    /// The step cannot be tried here, which is no fault.
     Unsupported(String),
 }
 
 impl std::fmt::Display for StepError {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         match self {
-            Self::Failed(why) | Self::Unsupported(why) => f.write_str(why),
+            Self::Failed(why) | Self::RefusedByPolicy(why) | Self::Unsupported(why) => f.write_str(why),
+            Self::Http { status, reason: None } => write!(f, "HTTP {status}"),
+            Self::Http { status, reason: Some(reason) } => write!(f, "HTTP {status}: {reason}"),
             Self::TimedOut => f.write_str("no answer in time"),
         }
     }
@@ -31,4 +44,14 @@ pub struct DrillStep {
 
 pub fn step(name: &'static str, result: Result<(), StepError>) -> DrillStep {
     DrillStep { name, result }
+}
+
+impl From<BridgeError> for StepError {
+    fn from(error: BridgeError) -> Self {
+        match error {
+            _ if error.timed_out() => Self::TimedOut,
+            BridgeError::MissingHooks(_) => Self::Unsupported(error.to_string()),
+            _ => Self::Failed(error.to_string()),
+        }
+    }
 }

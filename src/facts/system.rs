@@ -1,5 +1,7 @@
 //! The machine, as far as Chromium's sandbox and package installs care.
 
+use jiff::Timestamp;
+
 use super::Env;
 
 pub const APPARMOR_SWITCH: &str = "/proc/sys/kernel/apparmor_restrict_unprivileged_userns";
@@ -12,6 +14,11 @@ pub struct System {
     pub apparmor_restricts_userns: bool,
     pub user_namespaces: UserNamespaces,
     pub packages: PackageManager,
+    /// Whether Debian's packages have the `t64` names.
+    pub has_t64_packages: bool,
+    pub host_name: String,
+    /// When a shared library was last installed.
+    pub libraries_changed: Option<Timestamp>,
 }
 
 impl System {

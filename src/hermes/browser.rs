@@ -2,10 +2,13 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::facts::{Answers, BROWSER_VARIABLE, Browser, Env, Generation, HelperOptions, Settings};
+use crate::facts::{
+    BROWSER_VARIABLE, Browser, BrowserSource, Env, Executable, ProfileLock, Setup, file_name,
+};
 use crate::sys::deadline::Deadline;
+use crate::sys::script::Script;
 use crate::sys::workspace::Workspace;
-use crate::sys::{env, executable, files};
+use crate::sys::{access, env, executable, files, os, system};
 
 const HERMES_NAMES: [&str; 4] = ["google-chrome", "chromium", "chromium-browser", "chrome"];
 const HELPER_NAMES: [&str; 6] = [
@@ -27,84 +30,102 @@ const USUAL_PLACES: [&str; 4] = [
     "/var/lib/flatpak/exports/bin/org.chromium.Chromium",
     "/var/lib/flatpak/exports/bin/com.google.Chrome",
 ];
-/// Where the executable sits in a downloaded build. Helper 0.26 does not know the last.
-const BUILD_LAYOUTS: [&str; 6] = [
+/// Hermes looks for Playwright's downloads in both, and the helper only in the first.
+const ALL_CACHES: [&str; 2] = [".cache", "Library/Caches"];
+/// Where the executable sits in a downloaded build. An older helper knows fewer of them.
+const BUILD_LAYOUTS: [&str; 7] = [
     "chrome",
     "chrome-linux64/chrome",
+    "chrome-linux-arm64/chrome",
     "chrome-mac-arm64/Google Chrome for Testing.app/Contents/MacOS/Google Chrome for Testing",
     "chrome-mac-x64/Google Chrome for Testing.app/Contents/MacOS/Google Chrome for Testing",
     "chrome-mac/Chromium.app/Contents/MacOS/Chromium",
     "chrome-linux/chrome",
 ];
 
-/// What a search needs to know.
-#[derive(Clone, Copy)]
-pub struct Search<'a> {
-    pub settings: &'a Settings,
-    pub options: &'a HelperOptions,
-    /// The helper's environment.
-    pub env: &'a Env,
-    pub answers: Option<&'a Answers>,
+/// Looks for the route's browser without running anything. `env` is the helper's.
+pub fn find(setup: &Setup, env: &Env) -> Browser {
+    if setup.route.kind().browser == BrowserSource::OtherEngine {
+        lightpanda(setup, env)
+    } else {
+        chromium(setup, env)
+    }
 }
 
-pub fn chromium(search: Search<'_>, workspace: &Workspace, deadline: Deadline) -> Browser {
-    let Search { settings, options, env, answers } = search;
-    let generation = answers.map(|answers| answers.generation).unwrap_or_default();
-    let named_by = match generation {
-        Generation::Launcher => settings.browser("executable_path"),
-        Generation::Pm => settings.variable(BROWSER_VARIABLE),
-        _ => options.executable.clone(),
+/// Runs the browser that was found, for its version.
+pub fn with_version(setup: &Setup, env: &Env, workspace: &Workspace, deadline: Deadline) -> Browser {
+    let flag = if setup.route.kind().browser == BrowserSource::OtherEngine { "version" } else { "--version" };
+    let run = |found: &Executable| executable::run_for_version(&found.path, flag, env, workspace, deadline);
+    Browser { launched: setup.browser.launched.as_ref().map(run), ..setup.browser.clone() }
+}
+
+fn chromium(setup: &Setup, env: &Env) -> Browser {
+    let (settings, generation) = (&setup.settings, setup.generation);
+    let named_by = match (generation.configures_browser_in_yaml, generation.has_package_manager) {
+        (true, _) => settings.browser("executable_path"),
+        (false, true) => settings.variable(BROWSER_VARIABLE),
+        (false, false) => setup.helper_options.executable.clone(),
     };
     let locate = |name: &Path| env::which(env, name).unwrap_or_else(|| name.to_owned());
-    let lacks_which = cfg!(target_os = "linux") && env::which(env, "which").is_none();
+    let lacks_which = !os::BROWSERS_ARE_APPS && env::which(env, "which").is_none();
     let found_by_helper = helper_search(env, lacks_which);
-    let (seen_by_hermes, path) = if generation.has_package_manager() {
-        let chosen = answers.and_then(|answers| answers.chromium.as_deref()).map(locate);
+    let chosen = setup.browser_answer().and_then(|answer| answer.chosen.as_deref()).map(locate);
+    let (seen_by_hermes, path) = if generation.has_package_manager || chosen.is_some() {
         (chosen.clone().filter(|path| path.is_file()), chosen)
     } else {
         let named = named_by.as_ref().map(|setting| locate(setting.value.as_ref()));
         (hermes_search(&settings.env), named.or_else(|| found_by_helper.first().cloned()))
     };
-    let launched = path.map(|path| executable::run_for_version(&path, "--version", env, workspace, deadline));
-
+    let launched = path.map(|path| executable::inspect(&path, env));
+    let binary = launched.as_ref().map(|launched| launched.binary.as_path());
     let configured = settings.browser("executable_path").map(|setting| env.expand_home(setting.value));
-    let mut spares: Vec<_> = configured.into_iter().chain(found_by_helper).chain(elsewhere(env)).collect();
-    let mut seen: Vec<_> = launched.iter().map(|launched| launched.binary.clone()).collect();
-    spares.retain(|path| {
-        let spare = executable::inspect(path, env);
-        let is_new = spare.fault.is_none() && !seen.contains(&spare.binary);
-        seen.push(spare.binary);
-        is_new
-    });
     Browser {
-        hermes_finds: answers.and_then(|answers| answers.finds_chromium).unwrap_or(seen_by_hermes.is_some()),
+        hermes_finds: setup.browser_answer().map_or(seen_by_hermes.is_some(), |answer| answer.is_found),
         arrived: seen_by_hermes
             .as_deref()
             .and_then(files::arrived)
-            .max(launched.as_ref().and_then(|launched| launched.arrived)),
-        setuid_helper: launched.as_ref().and_then(|launched| setuid_helper(&launched.binary)),
+            .max(launched.as_ref().and_then(|found| found.arrived)),
+        spares: spares(configured.into_iter().chain(found_by_helper).chain(elsewhere(env)), binary, env),
+        // Chromium's other way to a sandbox is a setuid program beside it.
+        setuid_helper: binary
+            .map(|binary| binary.with_file_name("chrome-sandbox"))
+            .filter(|path| access::is_setuid_root(path)),
+        replaceable_through: binary.and_then(access::replaceable_through),
+        needs_display_variable: !os::BROWSERS_ARE_APPS && env::which(env, "Xvfb").is_none(),
+        ends_in_script: binary.and_then(Script::read).is_some(),
         seen_by_hermes,
         launched,
         named_by,
-        spares,
         lacks_which,
     }
 }
 
-/// Hermes does not check for Lightpanda; the helper looks for it.
-pub fn lightpanda(search: Search<'_>, workspace: &Workspace, deadline: Deadline) -> Browser {
-    let Search { options, env, .. } = search;
+/// Those of `candidates` that look sound and lead to a binary of their own.
+fn spares(candidates: impl Iterator<Item = PathBuf>, in_use: Option<&Path>, env: &Env) -> Vec<PathBuf> {
+    let mut seen: Vec<_> = in_use.into_iter().map(Path::to_owned).collect();
+    let is_new = |path: &PathBuf| {
+        let spare = executable::inspect(path, env);
+        let is_new = spare.fault.is_none() && !seen.contains(&spare.binary);
+        seen.push(spare.binary);
+        is_new
+    };
+    candidates.filter(is_new).collect()
+}
+
+/// Hermes does not check for Lightpanda. The helper looks for it.
+fn lightpanda(setup: &Setup, env: &Env) -> Browser {
+    let named_by = setup.helper_options.executable.clone();
     let usual = [".lightpanda/lightpanda", ".local/bin/lightpanda"].map(|path| env.home().join(path));
-    let path = (options.executable.as_ref().map(|setting| PathBuf::from(&setting.value)))
+    let named = named_by.as_ref().map(|setting| PathBuf::from(&setting.value));
+    let path = named
         .or_else(|| env::which(env, "lightpanda"))
         .or_else(|| usual.into_iter().find(|path| path.exists()));
-    let launched = path.map(|path| executable::run_for_version(&path, "version", env, workspace, deadline));
-    Browser {
-        hermes_finds: launched.is_some(),
-        launched,
-        named_by: options.executable.clone(),
-        ..Browser::default()
-    }
+    let launched = path.map(|path| executable::inspect(&path, env));
+    Browser { hermes_finds: launched.is_some(), launched, named_by, ..Browser::default() }
+}
+
+pub fn on_path(env: &Env) -> Option<PathBuf> {
+    HELPER_NAMES.iter().find_map(|name| env::which(env, name))
 }
 
 fn hermes_search(env: &Env) -> Option<PathBuf> {
@@ -112,18 +133,18 @@ fn hermes_search(env: &Env) -> Option<PathBuf> {
         Some(PathBuf::from(name)).filter(|path| path.is_file()).or_else(|| env::which(env, name))
     });
     let is_build = |entry: &PathBuf| {
-        ["chromium-", "chromium_headless_shell-"].iter().any(|p| files::name(entry).starts_with(p))
+        ["chromium-", "chromium_headless_shell-"].iter().any(|p| file_name(entry).starts_with(p))
     };
     named
         .or_else(|| HERMES_NAMES.iter().find_map(|name| env::which(env, name)))
-        .or_else(|| playwright_caches(env).iter().flat_map(files::entries).find(is_build))
+        .or_else(|| playwright_caches(env, &ALL_CACHES).iter().flat_map(files::entries).find(is_build))
 }
 
 /// Every browser that agent-browser would accept, its favourite first.
 fn helper_search(env: &Env, lacks_which: bool) -> Vec<PathBuf> {
     let home = env.home();
     let mut found = builds(&home.join(".agent-browser/browsers"), "chrome-");
-    if cfg!(target_os = "macos") {
+    if os::BROWSERS_ARE_APPS {
         found.extend(MAC_APPS.map(PathBuf::from).into_iter().filter(|path| path.exists()));
     } else if !lacks_which {
         found.extend(HELPER_NAMES.iter().filter_map(|name| env::which(env, name)));
@@ -131,7 +152,7 @@ fn helper_search(env: &Env, lacks_which: bool) -> Vec<PathBuf> {
     let puppeteer =
         env.get("PUPPETEER_CACHE_DIR").map(PathBuf::from).into_iter().chain([home.join(".cache/puppeteer")]);
     found.extend(puppeteer.flat_map(|cache| builds(&cache.join("chrome"), "")));
-    found.extend(playwright_caches(env).iter().flat_map(|cache| builds(cache, "chromium-")));
+    found.extend(playwright_caches(env, &[".cache"]).iter().flat_map(|cache| builds(cache, "chromium-")));
     found
 }
 
@@ -143,14 +164,16 @@ fn elsewhere(env: &Env) -> Vec<PathBuf> {
     let named =
         folders.flat_map(|folder| HELPER_NAMES.iter().chain(&["chrome"]).map(move |name| folder.join(name)));
     let usual = USUAL_PLACES.iter().chain(&MAC_APPS).map(PathBuf::from);
-    named.chain(usual).filter(|path| path.exists()).collect()
+    let downloaded =
+        playwright_caches(env, &ALL_CACHES).into_iter().flat_map(|cache| builds(&cache, "chromium-"));
+    named.chain(usual).chain(downloaded).filter(|path| path.exists()).collect()
 }
 
-fn playwright_caches(env: &Env) -> Vec<PathBuf> {
+fn playwright_caches(env: &Env, caches: &[&str]) -> Vec<PathBuf> {
     let chosen = env.get("PLAYWRIGHT_BROWSERS_PATH").filter(|path| *path != "0").map(PathBuf::from);
     chosen
         .into_iter()
-        .chain([".cache", "Library/Caches"].map(|cache| env.home().join(cache).join("ms-playwright")))
+        .chain(caches.iter().map(|cache| env.home().join(cache).join("ms-playwright")))
         .collect()
 }
 
@@ -161,22 +184,16 @@ fn builds(cache: &Path, prefix: &str) -> Vec<PathBuf> {
     files::entries(cache)
         .into_iter()
         .rev()
-        .filter(|build| files::name(build).starts_with(prefix))
+        .filter(|build| file_name(build).starts_with(prefix))
         .filter_map(executable)
         .collect()
 }
 
-/// Chromium's other way to a sandbox: a setuid root program beside it.
-fn setuid_helper(binary: &Path) -> Option<PathBuf> {
-    use std::os::unix::fs::MetadataExt;
-    let helper = binary.with_file_name("chrome-sandbox");
-    let metadata = helper.metadata().ok()?;
-    (metadata.uid() == 0 && metadata.mode() & 0o4000 != 0).then_some(helper)
-}
-
-/// The other machine whose Chromium holds a profile, if its lock says that one does.
-pub fn profile_holder(profile: &Path) -> Option<String> {
-    let lock = std::fs::read_link(profile.join("SingletonLock")).ok()?;
-    let (host, _pid) = lock.to_str()?.rsplit_once('-')?;
-    (nix::unistd::gethostname().ok()? != host).then(|| host.to_owned())
+/// The lock on the configured profile, if a Chromium on another machine holds it.
+pub fn profile_lock(setup: &Setup) -> Option<ProfileLock> {
+    let profile = setup.browser_profile()?;
+    let file = setup.settings.env.expand_home(&profile.value).join("SingletonLock");
+    let holder = std::fs::read_link(&file).ok()?;
+    let (host, _pid) = holder.to_str()?.rsplit_once('-')?;
+    (system::host_name() != host).then(|| ProfileLock { profile, file, host: host.to_owned() })
 }

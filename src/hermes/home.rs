@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::facts::{DEFAULT_PROFILE, Env, Home, is_profile_name};
+use crate::facts::{DEFAULT_PROFILE, EditedFiles, Env, Home, file_name, is_profile_name};
 use crate::sys::files;
 
 /// A supervised gateway ignores `active_profile`.
@@ -18,15 +18,35 @@ pub fn resolve(env: &Env, profile: Option<&str>) -> Home {
     if let Some(profile) = profile {
         return home.with_profile(&profile.to_lowercase(), "--profile");
     }
-    match active_profile(&home).filter(|_| home.profile == DEFAULT_PROFILE) {
+    match active_profile(&home.root).filter(|_| home.profile == DEFAULT_PROFILE) {
         Some(profile) => home.with_profile(&profile, "active_profile"),
         None => home,
     }
 }
 
 pub fn of_gateway(env: &Env, profile: Option<&str>) -> Home {
-    let supervised = profile.is_none() && SUPERVISED.iter().any(|name| env.get(name).is_some());
-    if supervised { named_by(env) } else { resolve(env, profile) }
+    if profile.is_none() && is_supervised(env) { named_by(env) } else { resolve(env, profile) }
+}
+
+/// Reads one of the home's files, or what stands for it in a trial.
+pub fn read(home: &Home, file: &Path) -> std::io::Result<Vec<u8>> {
+    home.edited.get(file).cloned().map_or_else(|| files::read(file), Ok)
+}
+
+pub fn is_supervised(env: &Env) -> bool {
+    SUPERVISED.iter().any(|name| env.get(name).is_some())
+}
+
+/// The default profile of `home`'s root, and then the others.
+pub fn profiles(home: &Home) -> Vec<Home> {
+    let folders = files::entries(home.root.join("profiles"));
+    let names = folders.iter().filter(|folder| folder.is_dir()).map(|folder| file_name(folder));
+    let others = names.filter(|name| is_profile_name(name) && *name != DEFAULT_PROFILE);
+    [DEFAULT_PROFILE]
+        .into_iter()
+        .chain(others)
+        .map(|name| home.clone().with_profile(name, "a running process"))
+        .collect()
 }
 
 fn named_by(env: &Env) -> Home {
@@ -36,14 +56,22 @@ fn named_by(env: &Env) -> Home {
     };
     let path: PathBuf = std::path::absolute(&path).unwrap_or(path).components().collect();
     let profiles = path.parent().filter(|parent| parent.ends_with("profiles"));
-    match profiles.and_then(Path::parent) {
-        Some(root) => Home { root: root.to_owned(), profile: files::name(&path).to_owned(), path, chosen_by },
-        None => Home { root: path.clone(), profile: DEFAULT_PROFILE.into(), path, chosen_by },
+    let (root, profile) = match profiles.and_then(Path::parent) {
+        Some(root) => (root.to_owned(), file_name(&path).to_owned()),
+        None => (path.clone(), DEFAULT_PROFILE.to_owned()),
+    };
+    Home {
+        has_active_profile: active_profile(&root).is_some(),
+        path,
+        root,
+        profile,
+        chosen_by,
+        edited: EditedFiles::new(),
     }
 }
 
-pub fn active_profile(home: &Home) -> Option<String> {
-    let name = files::text(home.root.join("active_profile"))?.trim().to_owned();
+fn active_profile(root: &Path) -> Option<String> {
+    let name = files::text(root.join("active_profile"))?.trim().to_owned();
     (is_profile_name(&name) && name != DEFAULT_PROFILE).then_some(name)
 }
 

@@ -1,18 +1,20 @@
-//! Finding Hermes installs, and the interpreter behind each one's launcher.
+//! Finding Hermes installs, and the interpreter behind each one's command.
 
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use regex::Regex;
 
-use crate::facts::{Env, Home, Install, NoInstall};
-use crate::sys::script::Script;
-use crate::sys::{env, files};
+use crate::facts::{Env, Home, Install, NoInstall, file_name};
+use crate::sys::deadline::Deadline;
+use crate::sys::script::{Exec, Script};
+use crate::sys::workspace::Workspace;
+use crate::sys::{env, files, script_trace};
 
-const LAUNCHER_LIMIT: usize = 8;
+const WRAPPER_LIMIT: usize = 8;
 
 /// Every `hermes` command that can be found, the one that a shell would run first.
-pub fn launchers(env: &Env, home: &Home) -> Vec<PathBuf> {
+pub fn commands(env: &Env, home: &Home) -> Vec<PathBuf> {
     let user = env.home();
     let folders = [
         user.join(".local/bin"),
@@ -27,60 +29,90 @@ pub fn launchers(env: &Env, home: &Home) -> Vec<PathBuf> {
     ];
     let others = env.path().into_iter().chain(folders).map(|folder| folder.join("hermes"));
     let mut found: Vec<PathBuf> = Vec::new();
-    for launcher in
-        env::which(env, "hermes").into_iter().chain(others).filter(|launcher| files::present(launcher))
+    for command in
+        env::which(env, "hermes").into_iter().chain(others).filter(|command| files::present(command))
     {
-        if !found.iter().any(|earlier| files::same(earlier, &launcher)) {
-            found.push(launcher);
+        if !found.iter().any(|earlier| files::same(earlier, &command)) {
+            found.push(command);
         }
     }
     found
 }
 
-pub fn behind(launcher: &Path, env: &Env) -> Result<Install, NoInstall> {
-    let broken = |why: String| NoInstall::Broken { launcher: launcher.to_owned(), why };
-    let opaque = || NoInstall::Opaque(launcher.to_owned());
-    let (mut program, mut args, mut changes) = (launcher.to_owned(), Vec::new(), Vec::new());
-    for _ in 0..LAUNCHER_LIMIT {
+/// Follows the `hermes` command to its Python.
+pub fn behind(
+    command: &Path,
+    env: &Env,
+    workspace: &Workspace,
+    deadline: Deadline,
+) -> Result<Install, NoInstall> {
+    follow(command, env, |script, path, env| script_trace::trace(script, path, env, workspace, deadline))
+}
+
+/// `trace` runs a wrapper that has logic in it. Where it cannot, the wrapper is only read.
+fn follow(
+    command: &Path,
+    env: &Env,
+    trace: impl Fn(&Script, &Path, &Env) -> Option<Exec>,
+) -> Result<Install, NoInstall> {
+    let opaque = || NoInstall::Opaque(command.to_owned());
+    let mut install = Install { command: command.to_owned(), ..Install::default() };
+    let (mut program, mut args) = (command.to_owned(), Vec::new());
+    for _ in 0..WRAPPER_LIMIT {
         if !files::is_executable(&program) {
-            return Err(broken(format!("{} is missing or not executable", program.display())));
+            let why = format!("{} is missing or not executable", program.display());
+            return Err(if install.is_partly_read {
+                opaque()
+            } else {
+                NoInstall::Broken { command: install.command, why }
+            });
         }
         if is_python(&program) {
-            return Ok(Install { launcher: launcher.to_owned(), changes, ..of_command(program, &args) });
+            let Install { command, changes, is_partly_read, .. } = install;
+            return Ok(Install { command, changes, is_partly_read, ..of_command(program, &args) });
         }
-        // pyenv, asdf and mise choose the environment, and choose the same one for Python.
-        if program.parent().is_some_and(|folder| folder.ends_with("shims"))
-            && program.with_file_name("python3").exists()
-        {
-            program.set_file_name("python3");
+        if let Some(python) = python_of_version_manager(&program) {
+            program = python;
             continue;
         }
-        let Some(script) = Script::read(&program) else {
-            program = wrapped_by_nix(&program).ok_or_else(opaque)?;
-            continue;
+        let env = install.environment(env);
+        (program, args) = match Script::read(&program) {
+            None => (wrapped_by_nix(&program).ok_or_else(opaque)?, args),
+            Some(script) if script.is_shell() => {
+                let traced = (!script.is_plain()).then(|| trace(&script, &program, &env));
+                install.is_partly_read |= matches!(traced, Some(None));
+                let exec = traced.flatten().or_else(|| script.exec(&program, &env)).ok_or_else(opaque)?;
+                install.changes.extend(exec.changes);
+                (exec.program, exec.args)
+            }
+            Some(script) => {
+                let interpreter =
+                    env::which(&env, &script.interpreter).unwrap_or_else(|| script.interpreter.into());
+                (interpreter, vec![program.display().to_string()])
+            }
         };
-        if script.is_shell() {
-            let exec = script.exec(&program, env).ok_or_else(opaque)?;
-            changes.extend(exec.changes);
-            (program, args) = (exec.program, exec.args);
-        } else {
-            args = vec![program.display().to_string()];
-            program = env::which(env, &script.interpreter).unwrap_or_else(|| script.interpreter.into());
-        }
     }
     Err(opaque())
+}
+
+/// pyenv, asdf and mise choose the environment, and choose the same one for Python.
+fn python_of_version_manager(shim: &Path) -> Option<PathBuf> {
+    Some(shim.with_file_name("python3"))
+        .filter(|python| shim.parent().is_some_and(|folder| folder.ends_with("shims")) && python.exists())
 }
 
 /// The install that a running process was started from.
 pub fn of_process(argv: &[String], env: &Env) -> Option<Install> {
     let (program, args) = argv.split_first()?;
     let python = env::which(env, program).filter(|python| is_python(python))?;
-    // A framework build of Python on macOS re-executes itself; the script still names the venv.
+    // A framework build of Python on macOS re-executes itself, and the script still names the venv.
     let script = args
         .first()
         .map(Path::new)
         .filter(|script| script.is_absolute() && script.parent().is_some_and(|p| p.ends_with("bin")));
-    script.and_then(|script| behind(script, env).ok()).or_else(|| Some(of_command(python, args)))
+    script
+        .and_then(|script| follow(script, env, |_, _, _| None).ok())
+        .or_else(|| Some(of_command(python, args)))
 }
 
 fn of_command(python: PathBuf, args: &[String]) -> Install {
@@ -95,19 +127,19 @@ fn of_command(python: PathBuf, args: &[String]) -> Install {
     };
     let mut sources = args.iter().filter_map(inserted).chain(args.iter().filter_map(beside));
     Install {
-        launcher: python.with_file_name("hermes"),
+        command: python.with_file_name("hermes"),
         isolated: args.iter().any(|word| word == "-I"),
         source: sources.find(|folder| folder.join("hermes_cli").is_dir()),
         python_folder: python.parent().map(files::real).unwrap_or_default(),
         python,
-        changes: Vec::new(),
+        ..Install::default()
     }
 }
 
 /// A user other than root who could change the code that this install runs.
 pub fn unprivileged_owner(install: &Install) -> Option<u32> {
     let venv = install.python.parent().and_then(Path::parent).map(Path::to_owned);
-    let parts = [install.launcher.clone(), install.python.clone()]
+    let parts = [install.command.clone(), install.python.clone()]
         .into_iter()
         .chain(venv)
         .chain(install.source.clone());
@@ -115,13 +147,13 @@ pub fn unprivileged_owner(install: &Install) -> Option<u32> {
 }
 
 fn is_python(program: &Path) -> bool {
-    files::name(program).to_lowercase().starts_with("python")
+    file_name(program).to_lowercase().starts_with("python")
 }
 
 /// Nix's compiled wrappers keep the original beside them.
 fn wrapped_by_nix(wrapper: &Path) -> Option<PathBuf> {
     let real = files::real(wrapper);
-    Some(real.with_file_name(format!(".{}-wrapped", files::name(&real)))).filter(|wrapped| wrapped.exists())
+    Some(real.with_file_name(format!(".{}-wrapped", file_name(&real)))).filter(|wrapped| wrapped.exists())
 }
 
 #[cfg(test)]
@@ -142,7 +174,7 @@ mod tests {
             fs::write(&path, text.replace('@', root.to_str().unwrap())).unwrap();
             fs::set_permissions(&path, fs::Permissions::from_mode(0o755)).unwrap();
         }
-        let found = behind(&root.join(layout[0].0), &Env::default());
+        let found = super::follow(&root.join(layout[0].0), &Env::default(), |_, _, _| None);
         (root, found)
     }
 

@@ -7,6 +7,7 @@ pub mod helper;
 pub mod history;
 pub mod home;
 pub mod install;
+pub mod paths;
 pub mod process;
 pub mod route;
 pub mod service;

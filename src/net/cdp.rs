@@ -48,7 +48,7 @@ pub struct Cdp {
     events: VecDeque<Event>,
     deadline: Deadline,
     /// The longest wait for one reply or event.
-    patience: Duration,
+    wait: Duration,
 }
 
 /// A command whose reply has not been collected.
@@ -80,12 +80,12 @@ impl Cdp {
             replies: HashMap::new(),
             events: VecDeque::new(),
             deadline,
-            patience: socket::STEP_LIMIT,
+            wait: socket::STEP_LIMIT,
         })
     }
 
-    pub fn with_patience(self, patience: Duration) -> Self {
-        Self { patience, ..self }
+    pub fn with_wait(self, wait: Duration) -> Self {
+        Self { wait, ..self }
     }
 
     pub fn call(
@@ -152,10 +152,14 @@ impl Cdp {
                 json!({"url": "about:blank", "browserContextId": context}),
             )?["targetId"],
         )?;
-        let session = text(
+        Ok(Page { session: self.attach(&json!(target))?, context, target })
+    }
+
+    /// Returns the id of a new session with the target.
+    pub fn attach(&mut self, target: &Value) -> Result<String, StepError> {
+        text(
             &self.call(None, "Target.attachToTarget", json!({"targetId": target, "flatten": true}))?["sessionId"],
-        )?;
-        Ok(Page { context, target, session })
+        )
     }
 
     pub fn navigate(&mut self, page: &Page, url: &str) -> Result<(), StepError> {
@@ -182,7 +186,7 @@ impl Cdp {
 
     /// Waits until the session's document shows `expected`.
     pub fn await_text(&mut self, session: &str, expected: &str) -> Result<(), StepError> {
-        let shown = self.deadline.within(self.patience).retry(|| {
+        let shown = self.deadline.within(self.wait).retry(|| {
             let text = self.evaluate(session, "document.documentElement.textContent").ok()?;
             text.as_str()?.contains(expected).then_some(())
         });
@@ -190,7 +194,7 @@ impl Cdp {
     }
 
     fn until<T>(&mut self, mut found: impl FnMut(&mut Self) -> Option<T>) -> Result<T, StepError> {
-        let deadline = self.deadline.within(self.patience);
+        let deadline = self.deadline.within(self.wait);
         loop {
             if let Some(value) = found(self) {
                 return Ok(value);

@@ -45,17 +45,31 @@ impl Fixture {
         format!("http://127.0.0.1:{}/{page}?run={}", self.port, std::process::id())
     }
 
-    /// The marker page: on loopback for a browser that `is_near`, and otherwise inline.
-    pub fn marker_url(&self, is_near: bool) -> String {
-        if is_near {
-            return self.url("load");
-        }
-        format!("data:text/html;base64,{}", BASE64_STANDARD.encode(self.page("load").unwrap_or_default()))
-    }
-
-    /// Whether `text` was read from the marker page.
-    pub fn verify(&self, text: &str) -> Result<(), StepError> {
-        ensure(text.contains(&self.marker), "the page opened, but its text did not come back")
+    /// Has `read` open the marker page: on loopback for a browser that `is_near`, and otherwise inline.
+    ///
+    /// A list of allowed sites may leave loopback out. That is no fault, so the inline page is tried then.
+    pub fn load_marker(
+        &self,
+        is_near: bool,
+        mut read: impl FnMut(&str) -> Result<String, StepError>,
+    ) -> Result<(), StepError> {
+        let is_not_listed = |error: &StepError| {
+            let error = error.to_string();
+            ["ERR_BLOCKED_BY", "not in the allowed", "is blocked by"].iter().any(|sign| error.contains(sign))
+        };
+        let inline = format!(
+            "data:text/html;base64,{}",
+            BASE64_STANDARD.encode(self.page("load").unwrap_or_default())
+        );
+        let text = match read(&if is_near { self.url("load") } else { inline.clone() }) {
+            Err(error) if is_not_listed(&error) => read(&inline).map_err(|_| {
+                StepError::Unsupported(format!(
+                    "your list of sites does not allow the doctor's page ({error})"
+                ))
+            }),
+            other => other,
+        };
+        ensure(text?.contains(&self.marker), "the page opened, but its text did not come back")
     }
 
     fn page(&self, name: &str) -> Option<String> {
@@ -68,7 +82,8 @@ impl Fixture {
         stream.set_read_timeout(Some(Duration::from_secs(10)))?;
         let lines = BufReader::new(stream.take(64 << 10)).lines().map_while(Result::ok);
         let request: Vec<_> = lines.take_while(|line| !line.is_empty()).collect();
-        let page = request.first().and_then(|line| self.page(line.split(['/', '?', ' ']).nth(2)?));
+        let page =
+            request.first().and_then(|line| self.page(line.split(['?', ' ']).nth(1)?.rsplit('/').next()?));
         let (status, body) = page.map_or(("404 Not Found", String::new()), |page| ("200 OK", page));
         let headers =
             format!("Content-Type: text/html\r\nContent-Length: {}\r\nConnection: close", body.len());

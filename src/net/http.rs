@@ -25,7 +25,6 @@ pub struct Request {
 pub struct Response {
     pub status: u16,
     pub body: String,
-    pub headers: ureq::http::HeaderMap,
 }
 
 impl Response {
@@ -37,14 +36,11 @@ impl Response {
         serde_json::from_str(&self.body).unwrap_or_default()
     }
 
-    /// The status, with the reason if the body gives one as JSON.
-    pub fn describe(&self) -> String {
+    /// This answer as a failure, with the reason if the body gives one as JSON.
+    pub fn error(&self) -> StepError {
         let body = self.json();
         let reason = ["error", "message", "detail"].iter().find_map(|key| body[key].as_str());
-        reason.map_or_else(
-            || format!("HTTP {}", self.status),
-            |reason| format!("HTTP {}: {reason}", self.status),
-        )
+        StepError::Http { status: self.status, reason: reason.map(str::to_owned) }
     }
 }
 
@@ -79,6 +75,6 @@ impl Request {
         }?;
         let body =
             response.body_mut().with_config().limit(files::SIZE_LIMIT).lossy_utf8(true).read_to_string()?;
-        Ok(Response { status: response.status().as_u16(), body, headers: response.headers().clone() })
+        Ok(Response { status: response.status().as_u16(), body })
     }
 }

@@ -4,6 +4,7 @@ pub mod cdp;
 pub mod fixture;
 pub mod http;
 pub mod mcp;
+pub mod proxy;
 pub mod socket;
 pub mod tab_filter;
 

@@ -26,7 +26,7 @@ pub static ROOTS: LazyLock<Vec<CertificateDer<'static>>> = LazyLock::new(|| {
     rustls_native_certs::load_native_certs().certs
 });
 
-fn bounded<T: Send + 'static>(
+pub(super) fn bounded<T: Send + 'static>(
     deadline: Deadline,
     call: impl FnOnce() -> std::io::Result<T> + Send + 'static,
 ) -> Result<T, StepError> {
@@ -99,16 +99,6 @@ fn in_network(host: &str, network: &str) -> bool {
         Some(bits(host)? >> spare == bits(base)? >> spare)
     };
     network.split_once('/').and_then(contains).unwrap_or(false)
-}
-
-/// Whether anything accepts a connection at a proxy's address. Nothing is sent.
-pub fn connect_to_proxy(proxy: &str, deadline: Deadline) -> Result<(), StepError> {
-    // Chromium also takes `scheme=host:port;…`; the first entry stands for the rest.
-    let first = proxy.split(';').next().unwrap_or(proxy);
-    let address = first.strip_prefix("http=").or(first.strip_prefix("https=")).unwrap_or(first);
-    let text = if address.contains("://") { address.to_owned() } else { format!("http://{address}") };
-    let url = Url::parse(&text).map_err(|error| StepError::Failed(error.to_string()))?;
-    connect(&resolve(&url, deadline)?, deadline).map(drop)
 }
 
 #[cfg(test)]

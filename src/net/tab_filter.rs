@@ -1,7 +1,7 @@
 //! A DevTools proxy that shows Hermes one browser context and nothing else.
 //!
 //! Pointed at an endpoint, Hermes's helper navigates the first tab and its supervisor injects a
-//! script there. Behind the fence the first tab is the doctor's, and the user's do not exist.
+//! script there. Behind this filter the first tab is the doctor's, and the user's do not exist.
 
 use std::collections::HashSet;
 use std::net::{Ipv4Addr, TcpListener};
@@ -31,19 +31,19 @@ const HARMLESS: [&str; 10] = [
     "Target.setDiscoverTargets",
 ];
 
-/// Starts a fence around `page`'s context, and returns its unguessable address.
+/// Starts a filter around `page`'s context, and returns its unguessable address.
 pub fn start(endpoint: &str, page: &Page) -> io::Result<String> {
     let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;
     listener.set_nonblocking(true)?;
     let path = format!("/devtools/browser/{}", random_word());
     let url = format!("ws://{}{path}", listener.local_addr()?);
-    let (endpoint, gate) = (endpoint.to_owned(), Gate::new(&page.context, &page.target));
+    let (endpoint, filter) = (endpoint.to_owned(), Filter::new(&page.context, &page.target));
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let listener = runtime.block_on(async { tokio::net::TcpListener::from_std(listener) })?;
     thread::Builder::new().spawn(move || {
         runtime.block_on(async {
             while let Ok((stream, _)) = listener.accept().await {
-                tokio::spawn(relay(stream, path.clone(), endpoint.clone(), gate.clone()));
+                tokio::spawn(relay(stream, path.clone(), endpoint.clone(), filter.clone()));
             }
         });
     })?;
@@ -54,7 +54,7 @@ async fn relay(
     stream: tokio::net::TcpStream,
     path: String,
     endpoint: String,
-    mut gate: Gate,
+    mut filter: Filter,
 ) -> tungstenite::Result<()> {
     stream.set_nodelay(true)?;
     let admit = |request: &Request, response| {
@@ -69,34 +69,34 @@ async fn relay(
         };
         let Some(message) = message.transpose()? else { return Ok(()) };
         let Ok(message @ Value::Object(_)) = serde_json::from_slice(&message.into_data()) else { continue };
-        match if from_client { gate.outgoing(message) } else { gate.incoming(message) } {
-            Passage::ToBrowser(message) => browser.send(Message::text(message.to_string())).await?,
-            Passage::ToClient(message) => client.send(Message::text(message.to_string())).await?,
-            Passage::Dropped => {}
+        match if from_client { filter.outgoing(message) } else { filter.incoming(message) } {
+            Delivery::ToBrowser(message) => browser.send(Message::text(message.to_string())).await?,
+            Delivery::ToClient(message) => client.send(Message::text(message.to_string())).await?,
+            Delivery::Dropped => {}
         }
     }
 }
 
 #[derive(Debug, PartialEq)]
-enum Passage {
+enum Delivery {
     ToBrowser(Value),
     ToClient(Value),
     Dropped,
 }
 
 #[derive(Debug, Clone)]
-struct Gate {
+struct Filter {
     context: String,
     targets: HashSet<String>,
 }
 
-impl Gate {
+impl Filter {
     fn new(context: &str, target: &str) -> Self {
         Self { context: context.to_owned(), targets: HashSet::from([target.to_owned()]) }
     }
 
     /// A session can only come from attaching, so it is enough to guard what gets attached to.
-    fn outgoing(&self, mut command: Value) -> Passage {
+    fn outgoing(&self, mut command: Value) -> Delivery {
         let method = command["method"].as_str().unwrap_or_default().to_owned();
         let in_session = command["sessionId"].is_string();
         let reaches_out = ["Browser.", "Storage.", "Target."].iter().any(|domain| method.starts_with(domain));
@@ -115,12 +115,12 @@ impl Gate {
                 command["params"] =
                     json!({"url": command["params"]["url"], "browserContextId": self.context});
             }
-            return Passage::ToBrowser(command);
+            return Delivery::ToBrowser(command);
         }
-        Passage::ToClient(reply)
+        Delivery::ToClient(reply)
     }
 
-    fn incoming(&mut self, mut message: Value) -> Passage {
+    fn incoming(&mut self, mut message: Value) -> Delivery {
         if let Some(Value::Array(targets)) = message.pointer_mut("/result/targetInfos") {
             targets.retain(|target| self.admit(target));
         }
@@ -130,9 +130,9 @@ impl Gate {
         if params.get("targetInfo").is_some_and(|target| !self.admit(target))
             || self.is_foreign(&params["targetId"])
         {
-            return Passage::Dropped;
+            return Delivery::Dropped;
         }
-        Passage::ToClient(message)
+        Delivery::ToClient(message)
     }
 
     fn admit(&mut self, target: &Value) -> bool {
@@ -152,26 +152,26 @@ mod tests {
 
     #[test]
     fn the_users_tabs_cannot_be_seen() {
-        let mut gate = Gate::new("ours", "t1");
+        let mut filter = Filter::new("ours", "t1");
         let (own, foreign) = (
             json!({"targetId": "t2", "browserContextId": "ours"}),
             json!({"targetId": "u", "browserContextId": "theirs"}),
         );
-        let listing = gate.incoming(json!({"id": 1, "result": {"targetInfos": [foreign, own]}}));
-        assert_eq!(listing, Passage::ToClient(json!({"id": 1, "result": {"targetInfos": [own]}})));
+        let listing = filter.incoming(json!({"id": 1, "result": {"targetInfos": [foreign, own]}}));
+        assert_eq!(listing, Delivery::ToClient(json!({"id": 1, "result": {"targetInfos": [own]}})));
         assert_eq!(
-            gate.incoming(json!({"method": "Target.targetCreated", "params": {"targetInfo": foreign}})),
-            Passage::Dropped
+            filter.incoming(json!({"method": "Target.targetCreated", "params": {"targetInfo": foreign}})),
+            Delivery::Dropped
         );
         assert_eq!(
-            gate.incoming(json!({"method": "Target.targetDestroyed", "params": {"targetId": "u"}})),
-            Passage::Dropped
+            filter.incoming(json!({"method": "Target.targetDestroyed", "params": {"targetId": "u"}})),
+            Delivery::Dropped
         );
     }
 
     #[test]
     fn nothing_that_could_touch_them_reaches_the_browser() {
-        let gate = Gate::new("ours", "t1");
+        let filter = Filter::new("ours", "t1");
         for command in [
             json!({"method": "Target.attachToTarget", "params": {"targetId": "u"}}),
             json!({"method": "Target.closeTarget", "params": {"targetId": "u"}, "sessionId": "s"}),
@@ -179,10 +179,10 @@ mod tests {
             json!({"method": "Browser.close"}),
             json!({"method": "Storage.clearCookies", "sessionId": "s"}),
         ] {
-            assert!(matches!(gate.outgoing(command.clone()), Passage::ToClient(_)), "{command}");
+            assert!(matches!(filter.outgoing(command.clone()), Delivery::ToClient(_)), "{command}");
         }
-        let Passage::ToBrowser(created) =
-            gate.outgoing(json!({"method": "Target.createTarget", "params": {"url": "about:blank"}}))
+        let Delivery::ToBrowser(created) =
+            filter.outgoing(json!({"method": "Target.createTarget", "params": {"url": "about:blank"}}))
         else {
             panic!("a new tab is allowed")
         };

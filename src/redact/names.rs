@@ -1,131 +1,186 @@
 //! Stable placeholders for what identifies a person or a machine.
 
-use std::sync::LazyLock;
+use std::cmp::Reverse;
+use std::path::Path;
 
-use regex::{Captures, Regex};
+use regex::Regex;
 
-use crate::facts::Facts;
-use crate::net::socket;
+use super::hosts;
+use super::setting_name::{is_host_name, is_id_name};
 
 /// Names that say nothing about anyone, and that the report's own words would collide with.
-const IMPERSONAL: [&str; 5] = ["root", "hermes", "localhost", "user", "default"];
-const VENDORS: [&str; 5] =
-    ["googlesource.com", "browserbase.com", "browser-use.com", "firecrawl.dev", "nousresearch.com"];
+const IMPERSONAL: [&str; 9] =
+    ["root", "hermes", "localhost", "user", "default", "linuxbrew", "node", "Shared", "redacted"];
 
-/// The placeholders are plain words, so that they mean nothing to Markdown or to a shell.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+enum Kind {
+    Home,
+    User,
+    Host,
+    Email,
+    Id,
+}
+
+impl Kind {
+    /// The placeholders are plain words, so that they mean nothing to Markdown or to a shell.
+    fn prefix(self) -> &'static str {
+        match self {
+            Self::Home => "/home/USER",
+            Self::User => "USER",
+            Self::Host => "HOST",
+            Self::Email => "EMAIL",
+            Self::Id => "ID",
+        }
+    }
+}
+
+#[derive(Debug, Clone)]
+struct Replacement {
+    kind: Kind,
+    name: String,
+    placeholder: String,
+}
+
+impl Replacement {
+    fn is_for(&self, name: &str) -> bool {
+        if self.kind == Kind::Host { self.name.eq_ignore_ascii_case(name) } else { self.name == name }
+    }
+
+    /// Whether `text` starts with the name as a whole word.
+    fn starts(&self, text: &str) -> bool {
+        text.split_at_checked(self.name.len())
+            .is_some_and(|(start, rest)| self.is_for(start) && !splits_word(start, rest))
+    }
+}
+
 #[derive(Debug, Clone, Default)]
 pub struct Names {
     /// The longest name first.
-    replacements: Vec<(String, String)>,
+    replacements: Vec<Replacement>,
 }
 
 impl Names {
-    pub fn learn(facts: &Facts) -> Self {
-        let (target, settings) = (&facts.target, &facts.setup.settings);
-        let mut names = Self::default();
-
-        let accounts = [&target.account, &target.caller]
-            .into_iter()
-            .chain(target.service.iter().map(|service| &service.account));
-        let accounts: Vec<_> = accounts.filter(|account| !account.is_root()).collect();
-        let homes =
-            [target.env.home()].into_iter().chain(accounts.iter().map(|account| account.home.clone()));
-        names.add(
-            "/home/USER",
-            homes.filter(|home| home.components().count() > 2).map(|home| home.display().to_string()),
-        );
-        let logins = ["USER", "LOGNAME", "SUDO_USER"].iter().filter_map(|name| target.env.get(name));
-        let users = accounts
-            .iter()
-            .map(|account| account.name.as_str())
-            .chain(logins)
-            .filter(|name| name.parse::<u32>().is_err());
-        names.add("USER", users.map(str::to_owned));
-
-        let own = nix::unistd::gethostname().map(|name| name.to_string_lossy().into_owned());
-        let own = own.iter().flat_map(|name| [name.as_str(), name.split('.').next().unwrap_or(name)]);
-        names.add("HOST", own.map(str::to_owned).chain(facts.setup.profile_holder.clone()));
-
-        let is_id = |name: &str| {
-            [
-                "_USERS",
-                "_CHANNEL",
-                "_CHANNELS",
-                "_CHATS",
-                "CHAT_ID",
-                "USER_ID",
-                "_NICKNAME",
-                "_ACCOUNT",
-                "_ADDRESS",
-            ]
-            .iter()
-            .any(|end| name.ends_with(end))
-        };
-        let configured = settings
-            .env
-            .texts()
-            .filter(|(name, value)| is_id(name) && !["true", "false"].contains(value))
-            .flat_map(|(_, ids)| ids.split(','));
-        let stored = facts
-            .conversations
-            .iter()
-            .flatten()
-            .flat_map(|conversation| &conversation.personal_ids)
-            .map(String::as_str);
-        names.add("ID", configured.chain(stored).map(|id| id.trim().to_owned()).filter(|id| id.len() > 2));
-        names
-    }
-
-    /// Also learns the hosts of the URLs, and the owners of the home folders, that `text` mentions.
-    pub fn learn_from(&mut self, text: &str) {
-        static MENTION: LazyLock<Regex> = LazyLock::new(|| {
-            let host = r"\b(?:https?|wss?|socks5?h?)://(?:[^/\s@]+@)?(?<host>\[[0-9a-fA-F:]+\]|[\w.-]*\w)";
-            let user = r"/(?:home|Users)/(?<user>[\w.-]*\w)";
-            Regex::new(&[host, user].join("|")).expect("valid")
-        });
-        let part = |parts: &Captures<'_>, name| parts.name(name).map(|found| found.as_str().to_owned());
-        for parts in MENTION.captures_iter(text) {
-            let is_public = |host: &String| {
-                VENDORS.iter().any(|vendor| host.ends_with(vendor))
-                    || format!("http://{host}").parse().is_ok_and(|url| socket::is_loopback(&url))
-            };
-            self.add("HOST", part(&parts, "host").filter(|host| !is_public(host)));
-            self.add("USER", part(&parts, "user"));
+    pub fn learn_home(&mut self, home: &Path) {
+        // A home like `/root` names nobody.
+        if home.components().count() > 2 {
+            self.add(Kind::Home, &home.to_string_lossy());
         }
     }
 
-    fn add(&mut self, kind: &str, names: impl IntoIterator<Item = String>) {
-        for name in names.into_iter().filter(|name| !name.is_empty() && !IMPERSONAL.contains(&name.as_str()))
-        {
-            if !self.replacements.iter().any(|(known, _)| *known == name) {
-                let number = 1 + self
-                    .replacements
-                    .iter()
-                    .filter(|(_, placeholder)| placeholder.starts_with(kind))
-                    .count();
-                self.replacements.push((name, format!("{kind}_{number}")));
+    pub fn learn_user(&mut self, name: &str) {
+        if name.parse::<u32>().is_err() {
+            self.add(Kind::User, name);
+        }
+    }
+
+    /// Learns the id of a person or a chat.
+    pub fn learn_id(&mut self, id: &str) {
+        let id = id.trim();
+        if id.len() > 2 && !["true", "false"].contains(&id) {
+            self.add(Kind::Id, id);
+        }
+    }
+
+    /// Learns a bare host name or IP address, the host of a URL, or a list of these.
+    pub fn learn_hosts(&mut self, list: &str) {
+        for host in hosts::in_list(list).filter(|host| hosts::is_identifying(host)) {
+            self.add(Kind::Host, host);
+        }
+    }
+
+    /// Learns from the value of a variable, key or flag.
+    pub fn learn_setting(&mut self, name: &str, value: &str) {
+        if is_id_name(name) {
+            value.split(',').for_each(|id| self.learn_id(id));
+        } else if is_host_name(name) {
+            self.learn_hosts(value);
+        }
+        self.learn_host_flags(value);
+    }
+
+    /// Learns the hosts, e-mail addresses and owners of home folders that `text` mentions.
+    pub fn learn_from(&mut self, text: &str) {
+        self.learn_home_owners(text);
+        self.learn_emails(text);
+        for host in captured(regex!(r"\w://(?:[^/\s@]+@)?(\[[0-9a-fA-F:]+\]|[\w.-]*\w)"), text) {
+            self.learn_hosts(host);
+        }
+        self.learn_host_flags(text);
+        for name in captured(regex!(r"([\w-]+(?:\.[\w-]+)+)"), text) {
+            if hosts::is_private_address(name) || self.is_in_known_domain(name) {
+                self.learn_hosts(name);
             }
         }
-        self.replacements.sort_by_key(|(name, _)| std::cmp::Reverse(name.len()));
+    }
+
+    fn learn_home_owners(&mut self, text: &str) {
+        let pattern = regex!(
+            r"(?x) [/\\]Users[/\\]+ (\w[\w.-]* (?:\x20\w[\w.-]*)?) [/\\]
+            | (?:/home/ | [/\\]Users[/\\]+) ([\w.@-]*\w)
+            | \B~ ([A-Za-z_][\w.-]*) /"
+        );
+        captured(pattern, text).for_each(|owner| self.learn_user(owner));
+    }
+
+    fn learn_emails(&mut self, text: &str) {
+        // Instances of systemd units and versions of packages are written with an `@` too.
+        let look_alike = regex!(r"\.(?:service|socket|scope|slice|timer|target)$|@[0-9]+\.[0-9]");
+        for address in captured(regex!(r"(\w[\w.+%-]*@(?:[\w-]+\.)+[A-Za-z]{2,})"), text) {
+            if !look_alike.is_match(address) {
+                self.add(Kind::Email, address);
+            }
+        }
+    }
+
+    /// Learns from `NO_PROXY=hosts`, `--proxy-server=host` and `--allowed-origins hosts` inside a text.
+    fn learn_host_flags(&mut self, text: &str) {
+        let pattern = regex!(
+            r"(?xi) (?:proxy|proxy-server|bypass|bypass-list|domains|origins|hosts) = ([^\s=]+)
+            | --[\w-]*(?:proxy-server|bypass|domains|origins|hosts) \x20 ([\w*.-]+\.\S+)"
+        );
+        captured(pattern, text).for_each(|list| self.learn_hosts(list));
+    }
+
+    fn is_in_known_domain(&self, name: &str) -> bool {
+        let is_domain = |known: &&Replacement| known.kind == Kind::Host && known.name.contains('.');
+        self.replacements.iter().filter(is_domain).any(|domain| hosts::is_within(name, &domain.name))
+    }
+
+    fn add(&mut self, kind: Kind, name: &str) {
+        let is_known = self.replacements.iter().any(|known| known.is_for(name) || known.placeholder == name);
+        if is_known || name.is_empty() || IMPERSONAL.contains(&name) {
+            return;
+        }
+        let number = 1 + self.replacements.iter().filter(|known| known.kind == kind).count();
+        let placeholder = format!("{}_{number}", kind.prefix());
+        self.replacements.push(Replacement { kind, name: name.to_owned(), placeholder });
+        self.replacements.sort_by_key(|known| Reverse(known.name.len()));
     }
 
     /// Replaces whole words only, and nothing inside a placeholder.
     pub fn replace(&self, text: &str) -> String {
-        let (mut replaced, mut rest) = (String::with_capacity(text.len()), text);
+        let mut replaced = String::with_capacity(text.len());
+        let mut rest = text;
         while let Some(next) = rest.chars().next() {
-            let joins = |a: Option<char>, b: Option<char>| {
-                a.zip(b).is_some_and(|(a, b)| a.is_alphanumeric() && b.is_alphanumeric())
-            };
-            let whole = |(name, _): &&(String, String)| {
-                rest.strip_prefix(name.as_str())
-                    .is_some_and(|after| !joins(name.chars().last(), after.chars().next()))
-            };
-            let found =
-                self.replacements.iter().find(whole).filter(|_| !joins(replaced.chars().last(), Some(next)));
-            let length = found.map_or(next.len_utf8(), |(name, _)| name.len());
-            replaced.push_str(found.map_or(&rest[..length], |(_, placeholder)| placeholder));
-            rest = &rest[length..];
+            if !splits_word(&replaced, rest)
+                && let Some(found) = self.replacements.iter().find(|known| known.starts(rest))
+            {
+                replaced.push_str(&found.placeholder);
+                rest = &rest[found.name.len()..];
+            } else {
+                replaced.push(next);
+                rest = &rest[next.len_utf8()..];
+            }
         }
         replaced
     }
+}
+
+fn splits_word(before: &str, after: &str) -> bool {
+    before.ends_with(char::is_alphanumeric) && after.starts_with(char::is_alphanumeric)
+}
+
+/// For each match of `pattern`, the first group that took part in it.
+fn captured<'a>(pattern: &'a Regex, text: &'a str) -> impl Iterator<Item = &'a str> {
+    pattern.captures_iter(text).filter_map(|parts| Some(parts.iter().skip(1).flatten().next()?.as_str()))
 }

@@ -1,271 +1,125 @@
-//! Which values are secret, and finding them however they were encoded on the way.
+//! The secret values that were learnt from the settings.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, HashSet};
+use std::ops::Range;
 
-use base64::prelude::{BASE64_STANDARD_NO_PAD, BASE64_URL_SAFE_NO_PAD, Engine};
-use serde_json::Value;
+use super::setting_name::is_secret_name;
+use super::shapes::{self, Sensitivity};
+use super::text::{mask_ranges, printable};
+use super::vocabulary::{is_harmless_value, is_ordinary_word, is_path};
+use super::{encodings, random};
 
-use super::{MASK, printable};
-use crate::facts::{Cloud, Env, Facts, ProcessSetup, Remote, Setup, YamlNode};
+/// Anything shorter is masked only where its context shows a credential.
+const SHORTEST_VALUE: usize = 4;
+/// The same for one part of a value, such as one cookie of a header.
+const SHORTEST_PART: usize = 8;
+/// A random value of this length is learnt even under a name that gives nothing away.
+const SHORTEST_UNNAMED: usize = 16;
+/// So much of a random token is recognised without the rest. A short commit hash has one less.
+const FRAGMENT_LENGTH: usize = 11;
 
-/// Anything shorter would be found inside ordinary words.
-const SHORTEST: usize = 4;
-const SECRET_WORDS: [&str; 12] = [
-    "key",
-    "apikey",
-    "token",
-    "secret",
-    "password",
-    "passwd",
-    "pass",
-    "pwd",
-    "credential",
-    "credentials",
-    "authorization",
-    "cookie",
-];
-const NOT_SECRETS: [&str; 7] = ["true", "false", "none", "null", "auto", "local", "default"];
-
-/// Whether a variable's, key's or flag's name says that its value is secret.
-pub fn is_secret_name(name: &str) -> bool {
-    let name = name.to_lowercase();
-    let is_location = ["pwd", "oldpwd", "session_key"].contains(&name.as_str())
-        || ["_path", "_file", "_dir", "_sock", "_env"].iter().any(|end| name.ends_with(end));
-    let has_word = name
-        .split(|c: char| !c.is_ascii_alphanumeric())
-        .any(|word| SECRET_WORDS.contains(&word) || word == "auth" || word == "dsn");
-    !is_location
-        && (has_word
-            || ["token", "secret", "password", "apikey", "webhook_url"].iter().any(|end| name.ends_with(end)))
-}
-
-/// A key under a name that gives nothing away.
-fn looks_random(value: &str) -> bool {
-    let digits = value.chars().filter(char::is_ascii_digit).count();
-    let longest_word = value.split(|c: char| !c.is_ascii_alphanumeric()).map(str::len).max().unwrap_or(0);
-    let is_mixed = digits > 0 && value.chars().any(|c| c.is_ascii_alphabetic());
-    is_mixed
-        && (longest_word >= 12 || value.len() >= 16 && digits >= 4)
-        && !value.contains(char::is_whitespace)
-        && !value.starts_with(['/', '~', '.'])
-        && !value.starts_with("--")
-}
-
-#[derive(Debug, Default)]
+#[derive(Default)]
 pub struct Secrets {
-    values: BTreeSet<String>,
+    /// Each value, with its forms in base64.
+    values: BTreeMap<String, Vec<String>>,
+    fragments: HashSet<Vec<u8>>,
+    /// Account names and parts of paths on this machine.
+    ordinary: HashSet<String>,
 }
 
 impl Secrets {
-    pub fn learn(facts: &Facts) -> Self {
-        let mut secrets = Self::default();
-        let process_setups = facts
-            .process_setups
-            .iter()
-            .filter_map(|view| if let ProcessSetup::Own(setup) = view { Some(&**setup) } else { None });
-        process_setups.chain([&facts.setup]).for_each(|setup| secrets.setup(setup));
-        let environments = facts
-            .running
-            .processes
-            .iter()
-            .flat_map(|live| &live.env)
-            .chain(facts.target.service.iter().map(|service| &service.env));
-        environments.flat_map(Env::texts).for_each(|(name, value)| secrets.entry(name, value));
-        facts.options.url.iter().for_each(|url| secrets.url(url));
-        secrets
-    }
-
-    fn setup(&mut self, setup: &Setup) {
-        let settings = &setup.settings;
-        settings
-            .env
-            .texts()
-            .chain(settings.inherited.texts())
-            .for_each(|(name, value)| self.entry(name, value));
-        for layer in [&settings.own, &settings.managed] {
-            self.yaml("", &layer.config.root);
-            // A value that a later line replaced may still be in an old process's output.
-            layer
-                .dotenv
-                .entries
-                .iter()
-                .for_each(|entry| self.entry(&entry.name, entry.value.as_deref().unwrap_or_default()));
-        }
-        self.json("", &settings.auth);
-        setup
-            .answers
-            .iter()
-            .flat_map(|answers| &answers.provider)
-            .flat_map(|provider| &provider.managed_token)
-            .for_each(|token| self.add(token));
-        if let Some(Remote::Cloud(Cloud { session_url: Some(url), .. })) = &setup.launch.remote {
-            self.url(url);
-        }
-        for launch in setup.mcp.iter().flat_map(|route| &route.launch) {
-            launch.env.iter().chain(&launch.headers).for_each(|(name, value)| self.entry(name, value));
-            self.words(launch.args.iter().chain(&launch.url).map(String::as_str));
-        }
-    }
-
-    fn yaml(&mut self, name: &str, node: &YamlNode) {
-        match node.text() {
-            Some(text) => self.entry(name, text),
-            None if is_secret_name(name) => node.texts().into_iter().for_each(|text| self.add(text)),
-            None => self.words(node.texts().into_iter()),
-        }
-        node.entries().iter().for_each(|(key, child)| self.yaml(key, child));
-        node.items().iter().filter(|item| item.text().is_none()).for_each(|item| self.yaml(name, item));
-    }
-
-    fn json(&mut self, name: &str, value: &Value) {
-        match value {
-            Value::String(text) => self.entry(name, text),
-            Value::Array(items) => items.iter().for_each(|item| self.json(name, item)),
-            Value::Object(entries) => entries.iter().for_each(|(key, child)| self.json(key, child)),
-            _ => {}
-        }
-    }
-
-    fn entry(&mut self, name: &str, value: &str) {
+    /// Learns whatever is secret in the value of a variable, key, header or flag. The name may be empty.
+    pub fn learn_setting(&mut self, name: &str, value: &str) {
         if is_secret_name(name) {
-            self.add(value);
-            // `Bearer x`, a list of keys, or a key of several lines.
-            let parts = value
-                .split([' ', ',', '\n'])
-                .filter(|part| part.len() >= 12 || value.starts_with("Bearer ") && *part != "Bearer");
-            parts.for_each(|part| self.add(part));
+            self.learn(value);
+        } else if is_path(value) {
+            self.allow_path(value.split(char::is_whitespace).next().unwrap_or(value));
+        } else {
+            value.split([' ', ',']).filter(|word| looks_like_key(word)).for_each(|word| self.learn(word));
         }
-        self.words(value.split([' ', ',']));
-    }
-
-    /// Learns from `--token x`, `--token=x`, URLs, and whatever looks like a key.
-    fn words<'a>(&mut self, words: impl Iterator<Item = &'a str>) {
-        let mut follows_flag = false;
-        for word in words {
-            match word.split_once('=').filter(|(name, _)| !name.contains("://")) {
-                _ if follows_flag && !word.starts_with('-') => self.add(word),
-                Some((name, value)) if is_secret_name(name) => self.add(value),
-                // A proxy may be given without its scheme.
-                _ if word
-                    .split_once('@')
-                    .is_some_and(|(login, _)| login.contains(':') && !login.contains('/')) =>
-                {
-                    self.url(&format!("http://{word}"));
-                }
-                _ if word.contains("://") => self.url(
-                    word.split_once('=')
-                        .filter(|(name, _)| !name.contains("://"))
-                        .map_or(word, |(_, url)| url),
-                ),
-                _ if looks_random(word) && !word.contains(['/', '@'])
-                    || looks_random(word) && word.len() >= 32 && !word.contains('.') =>
-                {
-                    self.add(word);
-                }
-                _ => {}
-            }
-            follows_flag = word.starts_with('-') && !word.contains('=') && is_secret_name(word);
+        self.learn_shapes(value);
+        // A proxy may be given without its scheme.
+        if name.to_lowercase().ends_with("proxy") && !value.contains("://") {
+            self.learn_shapes(&format!("http://{value}"));
         }
     }
 
-    fn url(&mut self, text: &str) {
-        // A password with a `/` or `#` in it makes the URL invalid, and is still a password.
-        let credentials = text
-            .split_once("://")
-            .and_then(|(_, rest)| rest.split('?').next()?.rsplit_once('@'))
-            .map(|(credentials, _)| credentials);
-        if let Some(credentials) =
-            credentials.filter(|credentials| credentials.contains(':') || !credentials.contains('/'))
-        {
-            let password = credentials.split_once(':').map_or(credentials, |(_, password)| password);
-            self.add(password);
-            url::form_urlencoded::parse(password.as_bytes())
-                .take(1)
-                .for_each(|(decoded, _)| self.add(&decoded));
+    fn learn_shapes(&mut self, text: &str) {
+        for range in shapes::find(text, Sensitivity::Likely) {
+            let secret = &text[range];
+            self.learn(secret);
+            self.learn(&encodings::percent_decode(secret));
         }
-        let Ok(url) = url::Url::parse(text) else { return };
-        url.query_pairs()
-            .filter(|(name, value)| is_secret_name(name) || looks_random(value))
-            .for_each(|(_, value)| self.add(&value));
-        url.path_segments()
-            .into_iter()
-            .flatten()
-            .filter(|segment| looks_random(segment))
-            .for_each(|segment| self.add(segment));
     }
 
-    pub fn add(&mut self, value: &str) {
+    /// Learns a secret, and those parts of it that a program might quote alone.
+    pub fn learn(&mut self, value: &str) {
         let value = value.trim();
-        if value.len() < SHORTEST
-            || value.starts_with("${")
-            || NOT_SECRETS.contains(&value.to_lowercase().as_str())
-        {
+        if is_harmless_value(value) {
             return;
         }
-        self.values.insert(printable(value));
-        // Inside a longer base64 text, a value takes one of three forms, less its blurred ends.
-        for shift in 0..3 {
-            let padded = [&[0; 2][..shift], value.as_bytes()].concat();
-            for engine in [BASE64_STANDARD_NO_PAD, BASE64_URL_SAFE_NO_PAD] {
-                let encoded = engine.encode(&padded);
-                let certain = &encoded[(shift * 4).div_ceil(3)..padded.len() * 4 / 3];
-                self.values.extend((certain.len() >= 6).then(|| certain.to_owned()));
+        self.insert(value);
+        self.insert(&printable(value));
+        for part in value.split([' ', ',', ';', '\n']) {
+            let content = part.trim_end_matches('=').rsplit('=').next().unwrap_or(part).trim_matches('"');
+            if content.len() >= SHORTEST_PART && !is_harmless_value(content) {
+                self.insert(content);
+            }
+        }
+        for token in regex!("[A-Za-z0-9_+-]+").find_iter(value).map(|token| token.as_str()) {
+            if random::looks_random(token) {
+                self.fragments.extend(token.as_bytes().windows(FRAGMENT_LENGTH).map(<[u8]>::to_vec));
             }
         }
     }
 
-    pub fn remove(&self, text: &str) -> String {
-        let bytes = text.as_bytes();
-        let mut hidden = vec![false; bytes.len()];
-        for secret in self
-            .values
-            .iter()
-            .map(String::as_bytes)
-            .filter(|secret| (SHORTEST..=bytes.len()).contains(&secret.len()))
-        {
-            let escapes = if secret[0] == b' ' { b'+' } else { b'\\' };
-            for start in memchr::memchr3_iter(secret[0], b'%', escapes, bytes) {
-                let end = spelt_out(&bytes[start..], secret).map_or(start, |length| start + length);
-                hidden[start..end].fill(true);
+    fn insert(&mut self, value: &str) {
+        if value.len() >= SHORTEST_VALUE && !is_ordinary_word(value) {
+            self.values.insert(value.to_owned(), encodings::base64_forms(value));
+        }
+    }
+
+    /// From now on, a secret that equals `word` is masked only where its context shows a credential.
+    pub fn allow_word(&mut self, word: &str) {
+        self.ordinary.insert(word.to_owned());
+    }
+
+    /// Allows a path, or a list like `PATH`, and each of its components.
+    pub fn allow_path(&mut self, path: &str) {
+        self.allow_word(path);
+        for component in path.split(['/', '\\', ':']).filter(|component| !random::looks_random(component)) {
+            self.allow_word(component.trim_start_matches('.'));
+        }
+    }
+
+    /// Masks every learnt value, and every shape that is at least as sensitive as `threshold`.
+    pub fn mask(&self, text: &str, threshold: Sensitivity) -> String {
+        mask_ranges(text, self.find(text, threshold))
+    }
+
+    pub fn find(&self, text: &str, threshold: Sensitivity) -> Vec<Range<usize>> {
+        let mut ranges = shapes::find(text, threshold);
+        for (value, base64_forms) in self.values.iter().filter(|(value, _)| !self.ordinary.contains(*value)) {
+            for form in base64_forms.iter().chain([value]).filter(|form| form.len() <= text.len()) {
+                ranges.extend(encodings::find(text, form).filter(|range| !is_inside_word(text, range)));
             }
         }
-        let mut shown = String::with_capacity(text.len());
-        for (at, c) in text.char_indices() {
-            match (hidden[at], at > 0 && hidden[at - 1]) {
-                (false, _) => shown.push(c),
-                (true, false) => shown.push_str(MASK),
-                (true, true) => {}
-            }
-        }
-        shown
+        let windows = text.as_bytes().windows(FRAGMENT_LENGTH).enumerate();
+        let fragments = windows.filter(|(_, window)| self.fragments.contains(*window));
+        ranges.extend(fragments.map(|(start, _)| start..start + FRAGMENT_LENGTH));
+        ranges
     }
 }
 
-/// How much of the start of `text` spells `secret`, each byte plain, percent-encoded or escaped.
-fn spelt_out(text: &[u8], secret: &[u8]) -> Option<usize> {
-    // A byte can match in two ways, as `%` does in `%25`, so every reading is followed.
-    let mut ends = vec![0];
-    for &byte in secret {
-        let readings = |at: usize| {
-            let rest = &text[at..];
-            let hex = rest
-                .strip_prefix(b"%")
-                .and_then(|rest| u8::from_str_radix(std::str::from_utf8(rest.get(..2)?).ok()?, 16).ok());
-            let escaped = [b'\\', if byte == b'\n' { b'n' } else { byte }];
-            let plain = rest.first().is_some_and(|&first| first == byte || (first, byte) == (b'+', b' '));
-            let shell_quoted = byte == b'\'' && rest.starts_with(br"'\''");
-            let matches = [
-                plain,
-                rest.starts_with(&escaped) && !byte.is_ascii_alphanumeric(),
-                hex == Some(byte),
-                shell_quoted,
-            ];
-            matches.into_iter().zip(1..).filter(|(matches, _)| *matches).map(move |(_, length)| at + length)
-        };
-        ends = ends.into_iter().flat_map(readings).collect();
-        ends.sort_unstable();
-        ends.dedup();
-        ends.first()?;
-    }
-    ends.pop()
+fn looks_like_key(word: &str) -> bool {
+    word.len() >= SHORTEST_UNNAMED
+        && regex!("^[A-Za-z0-9][A-Za-z0-9_+-]*=*$").is_match(word)
+        && random::looks_random(word)
+}
+
+/// Whether the match is only a piece of an ordinary word, as `brow` is of `browser`.
+fn is_inside_word(text: &str, range: &Range<usize>) -> bool {
+    let start = text[..range.start].trim_end_matches(char::is_alphabetic).len();
+    let end = text.len() - text[range.end..].trim_start_matches(char::is_alphabetic).len();
+    is_ordinary_word(&text[start..end])
 }

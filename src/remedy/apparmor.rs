@@ -1,112 +1,72 @@
 //! An AppArmor profile that gives one browser executable its user namespaces back.
 
-use std::os::unix::fs::MetadataExt;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use anyhow::{Result, bail, ensure};
+use anyhow::bail;
 
-use super::advice::Advice;
-use crate::facts::{Executable, Generation};
-use crate::redact::printable;
-use crate::sys::script::{Script, quote};
+use super::planner::Planner;
+use super::shell;
+use crate::facts::file_name;
+use crate::report::Shell;
 
 const NAME: &str = "hermes-browser";
 const FILE: &str = "/etc/apparmor.d/hermes-browser";
 const COPY: &str = "/opt/hermes-chromium";
 
-pub struct Profile {
-    binary: PathBuf,
-    /// The file or folder through which someone other than root could replace the binary.
-    weak_point: Option<PathBuf>,
+pub struct Profile<'a> {
+    planner: Planner<'a>,
+    shell: Shell,
+    binary: &'a Path,
 }
 
-impl Profile {
-    pub fn for_browser(browser: &Executable) -> Result<Self> {
-        let (path, binary) = (browser.path.display(), &browser.binary);
-        if let Some(fault) = &browser.fault {
+/// A paragraph of the instructions, and its commands.
+type Section = (String, Vec<String>);
+
+impl<'a> Profile<'a> {
+    /// The profile for the browser that `planner`'s Hermes launches.
+    pub fn new(planner: Planner<'a>) -> anyhow::Result<Self> {
+        let found = &planner.setup.browser;
+        let Some(browser) = &found.launched else {
+            bail!("Hermes has no local browser; run `hermes-browser doctor`")
+        };
+        let path = browser.path.display();
+        if let Some(fault) = browser.fault.as_ref().filter(|_| browser.is_broken()) {
             bail!("the browser at {path} {fault}");
         }
-        ensure!(browser.confinement.is_none(), "{path} is a snap or a Flatpak, which brings its own profile");
-        ensure!(
-            Script::read(binary).is_none(),
+        anyhow::ensure!(
+            browser.confinement.is_none(),
+            "{path} is a snap or a Flatpak, which brings its own profile"
+        );
+        anyhow::ensure!(
+            !found.ends_in_script,
             "{path} is a script, and the doctor cannot tell which binary it starts"
         );
         // apparmor_parser 4.1 reads even an escaped `?` as an operator.
         let is_plain =
-            binary.to_str().is_some_and(|text| !text.contains(|c: char| c.is_control() || c == '?'));
-        ensure!(is_plain, "the browser's path has characters that a profile cannot hold");
-        let is_weak = |path: &&Path| {
-            path.metadata().is_ok_and(|found| {
-                found.uid() != 0 || found.mode() & 0o022 != 0 && found.mode() & 0o1000 == 0
-            })
-        };
-        Ok(Self {
-            binary: binary.clone(),
-            weak_point: binary.ancestors().filter(is_weak).last().map(Path::to_owned),
-        })
+            browser.binary.to_str().is_some_and(|text| !text.contains(|c: char| c.is_control() || c == '?'));
+        anyhow::ensure!(is_plain, "the browser's path has characters that a profile cannot hold");
+        Ok(Self { planner, shell: shell::of_caller(planner.target), binary: &browser.binary })
     }
 
     pub fn warning(&self) -> Option<String> {
-        let weak_point = self.weak_point.as_ref()?.display();
+        let path = self.planner.setup.browser.replaceable_through.as_ref()?.display();
         Some(format!(
-            "{weak_point} is writable without root, so any program put at the browser's path would gain the exemption"
+            "{path} is writable without root, so any program that is put at the browser's path would get the same rights"
         ))
     }
 
     /// The profile, with its instructions as comments, so that the whole can be saved as it is.
-    pub fn render(&self, advice: &Advice) -> String {
-        let mut notes = vec![
+    /// `clean` makes a line of text from the machine safe to show.
+    pub fn render(&self, clean: impl Fn(&str) -> String) -> String {
+        let mut lines = vec![
             "Lets one browser create the user namespaces that its sandbox needs.".to_owned(),
             "The restriction stays on for every other program.".into(),
         ];
-        let mut section = |title: &str, commands: Vec<String>| {
-            notes.extend([String::new(), title.to_owned()]);
-            notes.extend(commands.into_iter().map(|command| format!("  {command}")));
-        };
-        if let Some(warning) = self.warning() {
-            let folder = self.binary.parent().unwrap_or(&self.binary);
-            let copy = Path::new(COPY).join(self.binary.file_name().unwrap_or_default());
-            let make_copy =
-                advice.as_root(&format!("cp -RL --no-preserve=ownership {} {COPY}", quote(folder)));
-            let protect = advice.as_root(&format!("chmod -R u=rwX,go=rX {COPY}"));
-            section(&format!("WARNING: {warning}."), Vec::new());
-            section(
-                "Safer: use a copy that root owns, and then print this profile again.",
-                vec![make_copy, protect, advice.name_browser(&copy)],
-            );
-            let setuid = advice
-                .as_root(&format!("install -o root -m 4755 {COPY}/chrome_sandbox {COPY}/chrome-sandbox"));
-            section(
-                "With such a copy, Chromium's setuid helper also works, and needs no profile:",
-                vec![setuid],
-            );
+        for (title, commands) in self.safer_ways().into_iter().chain(self.steps()) {
+            lines.extend([String::new(), title]);
+            lines.extend(commands.iter().map(|command| format!("  {command}")));
         }
-        let save = format!(
-            "hermes-browser apparmor-profile | {} >/dev/null",
-            advice.as_root(&format!("tee {FILE}"))
-        );
-        section(
-            "Install (repeat any options that you gave):",
-            vec![save, advice.as_root(&format!("apparmor_parser -r {FILE}"))],
-        );
-        if advice.generation == Generation::Launcher {
-            section(
-                "This Hermes has no setting that stops it from passing --no-sandbox while the restriction is on.",
-                Vec::new(),
-            );
-        } else {
-            let title = "Hermes keeps passing --no-sandbox unless AGENT_BROWSER_ARGS is set. \
-                         Set it, and restart the gateway:";
-            section(title, vec![advice.keep_sandbox()]);
-        }
-        let undo = [format!("apparmor_parser -R {FILE}"), format!("rm {FILE}")]
-            .map(|command| advice.as_root(&command));
-        section("Undo, after taking that setting out again:", undo.into());
-
-        let comments: Vec<_> = notes
-            .iter()
-            .map(|note| format!("# {}", printable(note).replace('\n', " ")).trim_end().to_owned())
-            .collect();
+        let comment = |line: &String| format!("# {}", clean(line).replace('\n', " ")).trim_end().to_owned();
         format!(
             r#"{}
 
@@ -119,9 +79,64 @@ profile {NAME} "{}" flags=(unconfined) {{
   include if exists <local/{NAME}>
 }}
 "#,
-            comments.join("\n"),
+            lines.iter().map(comment).collect::<Vec<_>>().join("\n"),
             literal(&self.binary.to_string_lossy()),
         )
+    }
+
+    fn safer_ways(&self) -> Vec<Section> {
+        let Some(warning) = self.warning() else { return Vec::new() };
+        let folder = self.binary.parent().unwrap_or(self.binary).to_string_lossy();
+        let mut copy = vec![
+            self.as_root(&["cp", "-RL", "--no-preserve=ownership", &folder, COPY]),
+            self.as_root(&["chmod", "-R", "u=rwX,go=rX", COPY]),
+        ];
+        copy.extend(shell::commands(
+            &self.planner.name_browser(&Path::new(COPY).join(file_name(self.binary))),
+            &self.shell,
+        ));
+        let setuid = self.as_root(&[
+            "install",
+            "-o",
+            "root",
+            "-m",
+            "4755",
+            &format!("{COPY}/chrome_sandbox"),
+            &format!("{COPY}/chrome-sandbox"),
+        ]);
+        vec![
+            (format!("WARNING: {warning}."), Vec::new()),
+            ("It is safer to use a copy that root owns, and then to print this profile again.".into(), copy),
+            (
+                "With such a copy, Chromium's setuid helper also works, and needs no profile:".into(),
+                vec![setuid],
+            ),
+        ]
+    }
+
+    fn steps(&self) -> [Section; 3] {
+        let save = format!("hermes-browser apparmor-profile | {} >/dev/null", self.as_root(&["tee", FILE]));
+        let keep_sandbox = if self.planner.setup.generation.uses_agent_browser {
+            let title = "Hermes keeps passing --no-sandbox unless AGENT_BROWSER_ARGS is set. Set it, and restart the gateway:";
+            (title.into(), shell::commands(&self.planner.keep_sandbox(), &self.shell))
+        } else {
+            ("This Hermes has no setting that stops it from passing --no-sandbox while the restriction is on.".into(), Vec::new())
+        };
+        [
+            (
+                "Install (repeat any options that you gave):".into(),
+                vec![save, self.as_root(&["apparmor_parser", "-r", FILE])],
+            ),
+            keep_sandbox,
+            (
+                "Undo, after taking that setting out again:".into(),
+                vec![self.as_root(&["apparmor_parser", "-R", FILE]), self.as_root(&["rm", FILE])],
+            ),
+        ]
+    }
+
+    fn as_root(&self, command: &[&str]) -> String {
+        shell::as_user(Some("root"), command, &self.shell)
     }
 }
 

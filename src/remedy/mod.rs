@@ -1,5 +1,7 @@
-//! Remedies: which actions fit an install, and how a shell spells them.
+//! Remedies: which actions fit an install, their order, and how a shell spells them.
 
-pub mod advice;
 pub mod apparmor;
+pub mod order;
 pub mod packages;
+pub mod planner;
+pub mod shell;

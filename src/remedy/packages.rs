@@ -1,7 +1,8 @@
 //! The system's package manager, and which of its packages hold what Chromium needs.
 
-use crate::facts::PackageManager;
-use crate::sys::files;
+use std::collections::BTreeSet;
+
+use crate::facts::{PackageManager, System};
 
 /// A library's name up to `.so`, and its package on Debian and Ubuntu, Fedora, and Arch.
 ///
@@ -45,40 +46,29 @@ pub fn suppliers(library: &str) -> Option<[&'static str; 3]> {
     LIBRARIES.iter().find(|(stems, _)| stems.contains(&stem)).map(|(_, packages)| *packages)
 }
 
-impl PackageManager {
-    /// The command, to be run as root, that restores `libraries` even if their packages count as installed.
-    pub fn install_libraries(self, libraries: &[String]) -> Option<String> {
-        let (command, column) = match self {
-            Self::Debian | Self::Ubuntu => ("apt-get install --reinstall", 0),
-            Self::Fedora => ("dnf install", 1),
-            Self::Arch => ("pacman -S", 2),
-            Self::Homebrew | Self::Unknown => return None,
-        };
-        let renamed = column == 0 && files::present("/usr/share/doc/libssl3t64".as_ref());
-        let mut packages: Vec<_> =
-            (libraries.iter().filter_map(|library| suppliers(library)))
-                .map(|packages| {
-                    if renamed && packages[column] == "libasound2" {
-                        "libasound2t64"
-                    } else {
-                        packages[column]
-                    }
-                })
-                .collect();
-        packages.sort_unstable();
-        packages.dedup();
-        (!packages.is_empty()).then(|| format!("{command} {}", packages.join(" ")))
-    }
+/// The packages of this system that supply `libraries`.
+pub fn supplying(libraries: &[String], system: &System) -> Vec<&'static str> {
+    let package = |[debian, fedora, arch]: [&'static str; 3]| match system.packages {
+        PackageManager::Fedora => fedora,
+        PackageManager::Arch => arch,
+        _ if system.has_t64_packages && debian == "libasound2" => "libasound2t64",
+        _ => debian,
+    };
+    let names: BTreeSet<_> = libraries.iter().filter_map(|library| suppliers(library)).map(package).collect();
+    names.into_iter().collect()
+}
 
-    /// The command, to be run as root, that installs an unconfined Chromium on `PATH`.
-    pub fn install_chromium(self) -> Option<&'static str> {
-        match self {
-            Self::Debian => Some("apt-get install chromium"),
-            Self::Fedora => Some("dnf install chromium"),
-            Self::Arch => Some("pacman -S chromium"),
-            Self::Ubuntu | Self::Homebrew | Self::Unknown => None,
+/// The start of a command for root. With `again`, it also restores a package that counts as installed.
+pub fn install_command(manager: PackageManager, again: bool) -> Option<&'static [&'static str]> {
+    Some(match manager {
+        PackageManager::Debian | PackageManager::Ubuntu if again => {
+            &["apt-get", "install", "-y", "--reinstall"]
         }
-    }
+        PackageManager::Debian | PackageManager::Ubuntu => &["apt-get", "install", "-y"],
+        PackageManager::Fedora => &["dnf", "install", "-y"],
+        PackageManager::Arch => &["pacman", "-S", "--noconfirm"],
+        PackageManager::Homebrew | PackageManager::Unknown => return None,
+    })
 }
 
 #[cfg(test)]
@@ -88,10 +78,7 @@ mod tests {
     #[test]
     fn libraries_of_one_package_name_it_once() {
         let missing = ["libnss3.so", "libsmime3.so", "libgbm.so.1", "libmystery.so.2"].map(String::from);
-        assert_eq!(
-            PackageManager::Fedora.install_libraries(&missing).unwrap(),
-            "dnf install mesa-libgbm nss"
-        );
-        assert_eq!(PackageManager::Arch.install_libraries(&missing[3..]), None);
+        let fedora = System { packages: PackageManager::Fedora, ..System::default() };
+        assert_eq!(supplying(&missing, &fedora), ["mesa-libgbm", "nss"]);
     }
 }

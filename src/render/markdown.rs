@@ -1,15 +1,16 @@
 //! The report as a ticket attachment. Text from the machine is escaped or fenced, so it stays text.
 
 use crate::redact::Redacted;
-use crate::report::{Evidence, Finding, Remedy};
+use crate::report::{Call, Evidence, Finding, Remedy};
 
 pub fn render(report: &Redacted) -> String {
+    let report = &super::with_commands(report);
     let hermes = &report.hermes;
     let verdict = match report.first_broken {
         Some(link) => format!("{} at `{}`", report.verdict.word(), link.word()),
         None => report.verdict.word().to_owned(),
     };
-    let chain = report.links.iter().zip(1..).map(|(link, number)| {
+    let links = report.links.iter().zip(1..).map(|(link, number)| {
         vec![format!("{number} {}", link.id.title()), link.status.word().into(), link.summary.clone()]
     });
     let timeline = report.timeline.iter().map(|moment| {
@@ -32,7 +33,11 @@ pub fn render(report: &Redacted) -> String {
         versions.into_iter().filter_map(|(name, value)| Some(vec![name.to_owned(), value?.clone()]));
 
     let sections = [
-        ("Chain", table(&["Link", "Status", "Summary"], chain)),
+        ("Links", table(&["Link", "Status", "Summary"], links)),
+        (
+            "The bot's latest calls",
+            table(&["Time", "Platform", "Tool", "Host", "Result"], report.calls.iter().map(call)),
+        ),
         ("Timeline", table(&["Time", "Event", "Source"], timeline)),
         ("Next steps", report.next_steps.iter().map(remedy).collect::<Vec<_>>().join("\n")),
         ("Versions", table(&["Item", "Value"], versions)),
@@ -49,6 +54,11 @@ pub fn render(report: &Redacted) -> String {
             .map(|(title, body)| format!("## {title}\n\n{body}")),
     );
     parts.join("\n")
+}
+
+fn call(Call { at, platform, tool, host, error }: &Call) -> Vec<String> {
+    let result = error.clone().unwrap_or_else(|| "worked".into());
+    vec![at.clone(), platform.clone(), tool.clone(), host.clone().unwrap_or_default(), result]
 }
 
 fn finding(finding: &Finding) -> String {

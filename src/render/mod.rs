@@ -2,15 +2,35 @@
 
 pub mod explain;
 pub mod markdown;
+pub mod plan;
 pub mod text;
 
-use crate::redact::Redacted;
-use crate::report::Report;
+use crate::redact::{self, Redacted};
+use crate::remedy::shell;
+use crate::report::{Action, Report};
 
 const WIDTH: usize = 80;
 
 pub fn json(report: &Redacted) -> String {
-    format!("{:#}\n", serde_json::json!(&**report as &Report))
+    format!("{:#}\n", serde_json::json!(with_commands(report)))
+}
+
+/// Writes the redacted actions as commands. One that lost a secret to the mask gives way to `fix`.
+fn with_commands(report: &Redacted) -> Report {
+    let mut report = Report::clone(report);
+    let caller = report.shell.clone();
+    let commands = |action: &Action| {
+        if redact::holds_secret(action) {
+            vec![shell::fix_command(&caller)]
+        } else {
+            shell::commands(action, &caller)
+        }
+    };
+    for remedy in report.remedies_mut() {
+        remedy.commands = remedy.actions.iter().flat_map(commands).collect();
+        remedy.commands.dedup();
+    }
+    report
 }
 
 /// `text` broken into lines, the first after `first` and the rest after `rest`. Paths stay whole.

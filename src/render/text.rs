@@ -8,17 +8,19 @@ use owo_colors::{OwoColorize, Style};
 use super::{WIDTH, wrap};
 use crate::redact::Redacted;
 use crate::report::{
-    BUILTIN, Basis, Code, Evidence, Finding, LinkStatus, Moment, Outcome, Remedy, Report, Status, Step,
+    BUILTIN, Basis, Call, Class, Code, Evidence, Finding, LinkStatus, Moment, Outcome, Remedy, Report,
+    Status, Step,
 };
 
 /// How much of a finding's evidence shows without `-v`.
 const EVIDENCE_ITEMS: usize = 4;
 const EVIDENCE_LINES: usize = 5;
+const CALLS: usize = 3;
 
 /// Paths under `home` are shown with `~`, except in commands.
 pub fn render(report: &Redacted, home: &Path, verbose: bool) -> String {
-    let page = Page { report, home: format!("{}/", home.display()), verbose };
-    let mut sections = vec![page.heading(), page.chain(), page.answer(), page.next_steps()];
+    let page = Page { report: &super::with_commands(report), home: format!("{}/", home.display()), verbose };
+    let mut sections = vec![page.heading(), page.links() + &page.calls(), page.answer(), page.next_steps()];
     sections.extend(page.remarks());
     sections.retain(|section| !section.is_empty());
     sections.join("\n")
@@ -77,7 +79,7 @@ impl Page<'_> {
         format!("{}\n", parts.into_iter().flatten().collect::<Vec<_>>().join(" · ").bold())
     }
 
-    fn chain(&self) -> String {
+    fn links(&self) -> String {
         let mut table = Table::new();
         table
             .load_style(presets::NOTHING)
@@ -101,6 +103,27 @@ impl Page<'_> {
         table.trim_fmt().lines().map(line).collect()
     }
 
+    /// The bot's latest calls, under link 6. An error is cut to one line, and `-v` shows it whole.
+    fn calls(&self) -> String {
+        let line = |Call { at, platform, tool, host, error }: &Call| {
+            let sign = mark(if error.is_some() { LinkStatus::Fail } else { LinkStatus::Pass });
+            let time = at.get(5..16).unwrap_or_default().replace('T', " ");
+            let error = error
+                .as_ref()
+                .map(|error| format!(": {}", self.short(error).replace('\n', " ")))
+                .unwrap_or_default();
+            let text = wrap(
+                &format!("{time} {platform} {}{error}", host.as_ref().unwrap_or(tool)),
+                &format!("     {} ", sign.0),
+                "       ",
+            );
+            let shown = if self.verbose { usize::MAX } else { 1 };
+            paint(&text.split_inclusive('\n').take(shown).collect::<String>(), sign)
+        };
+        let hidden = if self.verbose { 0 } else { self.report.calls.len().saturating_sub(CALLS) };
+        self.report.calls.iter().skip(hidden).map(line).collect()
+    }
+
     /// The finding that the summary speaks of.
     fn leading(&self) -> Option<&Finding> {
         [Status::Fail, Status::Unknown]
@@ -113,8 +136,7 @@ impl Page<'_> {
         let Some(finding) = self.leading().filter(|_| !self.verbose) else {
             return summary + &self.timeline();
         };
-        let is_told_by_timeline = !self.report.timeline.is_empty()
-            && finding.evidence.iter().any(|evidence| evidence.source == "timeline");
+        let is_told_by_timeline = !self.report.timeline.is_empty() && finding.code.page().has_timeline;
         summary + &if is_told_by_timeline { self.timeline() } else { self.details(finding) }
     }
 
@@ -177,7 +199,19 @@ impl Page<'_> {
             .zip(1..)
             .map(|(remedy, number)| self.remedy(remedy, &format!("  {number}. ")));
         let steps: String = steps.collect();
-        if steps.is_empty() { steps } else { format!("{}\n{steps}", "Next".bold()) }
+        let actions = || self.report.next_steps.iter().flat_map(|remedy| &remedy.actions);
+        let offer = actions()
+            .any(|action| action.class != Class::Manual)
+            .then_some("  `hermes-browser fix` can do this for you. It shows each change first.\n");
+        if steps.is_empty() {
+            steps
+        } else {
+            format!("{}\n{steps}{}", "Next".bold(), offer.unwrap_or_default())
+        }
+    }
+
+    fn is_next(&self, remedy: &Remedy) -> bool {
+        self.report.next_steps.iter().any(|step| step.summary == remedy.summary)
     }
 
     /// Commands are never wrapped or shortened, so that they can be copied.
@@ -190,8 +224,7 @@ impl Page<'_> {
     /// What the answer and the next steps leave unsaid.
     fn remarks(&self) -> impl Iterator<Item = String> {
         let is_covered = |finding: &Finding| {
-            let is_next =
-                finding.remedy.as_ref().is_some_and(|remedy| self.report.next_steps.contains(remedy));
+            let is_next = finding.remedy.as_ref().is_some_and(|remedy| self.is_next(remedy));
             self.leading().is_some_and(|leading| std::ptr::eq(leading, finding))
                 || is_next && finding.code.link().is_some_and(|link| !link.is_fresh())
         };
@@ -215,7 +248,7 @@ impl Page<'_> {
         if self.verbose || finding.code.link().is_some() {
             text += &self.details(finding);
         }
-        let remedy = finding.remedy.iter().filter(|remedy| !self.report.next_steps.contains(remedy));
+        let remedy = finding.remedy.iter().filter(|remedy| !self.is_next(remedy));
         text.extend(remedy.map(|remedy| self.remedy(remedy, "  ")));
         text
     }

@@ -8,8 +8,18 @@ pub struct Action {
     #[serde(flatten)]
     pub change: Change,
     pub class: Class,
-    /// The account that must do it, if that is not the one that ran the doctor.
+    /// The account that must do it, if that is not both the caller and the owner of the home.
     pub user: Option<String>,
+}
+
+impl Action {
+    pub fn needs_root(&self) -> bool {
+        self.user.as_deref() == Some("root")
+    }
+
+    pub fn is_restart(&self) -> bool {
+        matches!(self.change, Change::Restart { .. })
+    }
 }
 
 /// Who may apply an action.
@@ -48,8 +58,6 @@ pub enum Change {
         /// The keys that lead to it, such as `["browser", "cdp_url"]`.
         key: Vec<String>,
         edit: ConfigEdit,
-        /// A command of Hermes's that has the same effect, where there is one.
-        command: Option<Vec<String>>,
     },
     /// Writes a systemd drop-in with these lines of the `[Service]` section, and reloads systemd.
     WriteDropIn {
@@ -89,6 +97,13 @@ pub enum Change {
     },
 }
 
+impl Change {
+    /// Whether it edits `.env` or a config file, which can be tried on a copy.
+    pub fn edits_settings(&self) -> bool {
+        matches!(self, Self::SetVariable { .. } | Self::RemoveVariable { .. } | Self::EditConfig { .. })
+    }
+}
+
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(tag = "operation", content = "value", rename_all = "kebab-case")]
 pub enum ConfigEdit {
@@ -106,4 +121,8 @@ pub struct Shell {
     pub is_root: bool,
     /// What `~` means to the caller, where that is known.
     pub home: Option<String>,
+    /// The doctor as the caller types it.
+    pub own_command: String,
+    /// Its full path, since sudo has a `PATH` of its own.
+    pub own_path: String,
 }

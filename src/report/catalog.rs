@@ -15,7 +15,16 @@ static CHECKS: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/checks");
 #[serde(deny_unknown_fields)]
 pub struct Page {
     pub title: String,
-    remedy: Option<Advice>,
+    remedy: Option<DefaultRemedy>,
+    /// Whether the report's timeline tells this finding's story.
+    #[serde(default)]
+    pub has_timeline: bool,
+    /// Whether a running process must be restarted after the fault is fixed.
+    #[serde(default = "yes")]
+    pub needs_restart: bool,
+    /// Whether the cause lies outside the process and can go away, as a server that was down does.
+    #[serde(default)]
+    pub can_heal: bool,
     #[serde(default)]
     pub signatures: Vec<Signature>,
     /// Markdown.
@@ -25,7 +34,7 @@ pub struct Page {
 
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Advice {
+struct DefaultRemedy {
     scope: Scope,
     summary: String,
 }
@@ -36,6 +45,10 @@ struct Advice {
 pub struct Signature {
     pattern: String,
     pub sample: String,
+}
+
+fn yes() -> bool {
+    true
 }
 
 impl Page {
@@ -49,11 +62,7 @@ impl Page {
     }
 
     pub fn remedy(&self) -> Option<Remedy> {
-        self.remedy.as_ref().map(|advice| Remedy {
-            summary: advice.summary.clone(),
-            scope: advice.scope,
-            commands: Vec::new(),
-        })
+        self.remedy.as_ref().map(|remedy| Remedy::new(remedy.scope, &remedy.summary))
     }
 }
 
@@ -99,7 +108,7 @@ pub fn recognise(error: &str) -> Option<Code> {
     Code::ALL.iter().copied().find(|code| code.page().signatures.iter().any(matches))
 }
 
-/// The candidate that `name` is most likely a slip for.
+/// The candidate that `name` is most likely a typing error for.
 pub fn nearest<'a>(name: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let distances = candidates
         .into_iter()

@@ -9,6 +9,8 @@ pub use self::action::{Action, Change, Class, ConfigEdit, Shell};
 pub use self::catalog::{Page, nearest, recognise};
 pub use self::code::Code;
 
+use std::fmt::Display;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -43,6 +45,22 @@ pub struct Report {
     pub settings: Vec<Evidence>,
     /// The latest log events that bear on browsers.
     pub log_events: Vec<Evidence>,
+    /// The bot's latest calls of tools that open a page, oldest first.
+    #[serde(default)]
+    pub calls: Vec<Call>,
+    #[serde(skip)]
+    pub shell: Shell,
+}
+
+#[derive(Debug, Clone, Serialize, JsonSchema)]
+pub struct Call {
+    /// RFC 3339, in the machine's time zone.
+    pub at: String,
+    pub platform: String,
+    pub tool: String,
+    pub host: Option<String>,
+    /// Null if the call worked.
+    pub error: Option<String>,
 }
 
 /// The Hermes that was examined.
@@ -95,6 +113,9 @@ pub struct Finding {
     /// A few words for the link's summary.
     #[serde(skip)]
     pub brief: Option<String>,
+    /// The names of the settings in its evidence.
+    #[serde(skip)]
+    pub cited: Vec<String>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, JsonSchema)]
@@ -108,8 +129,10 @@ pub struct Evidence {
 pub struct Remedy {
     pub summary: String,
     pub scope: Scope,
-    /// For a POSIX shell, to be run in order.
+    /// The actions as commands for a POSIX shell, to be run in order.
     pub commands: Vec<String>,
+    #[serde(default)]
+    pub actions: Vec<Action>,
 }
 
 /// The most that a remedy touches. None changes the host's security.
@@ -176,7 +199,7 @@ words!(
     Status { Info = "info", Pass = "pass", Warn = "warn", Unknown = "unknown", Fail = "fail" }
 );
 words!(
-    /// `blocked`: an earlier link must be mended first. `skip`: the link does not apply.
+    /// `blocked`: an earlier link must be fixed first. `skip`: the link does not apply.
     LinkStatus {
         Skip = "skip",
         Blocked = "blocked",
@@ -193,6 +216,10 @@ impl LinkId {
     /// Whether the link is about a fresh process, as the first four are.
     pub fn is_fresh(self) -> bool {
         self <= Self::Launch
+    }
+
+    pub fn number(self) -> usize {
+        self as usize + 1
     }
 
     pub fn title(self) -> String {
@@ -212,15 +239,27 @@ impl From<Status> for LinkStatus {
     }
 }
 
+impl Remedy {
+    pub fn new(scope: Scope, summary: impl Into<String>) -> Self {
+        Self { summary: summary.into(), scope, commands: Vec::new(), actions: Vec::new() }
+    }
+}
+
 impl Evidence {
-    pub fn new(source: impl Into<String>, detail: impl Into<String>) -> Self {
-        Self { source: source.into(), detail: detail.into() }
+    pub fn new(source: impl Display, detail: impl Display) -> Self {
+        Self { source: source.to_string(), detail: detail.to_string() }
     }
 }
 
 impl Report {
     pub fn findings(&self) -> impl Iterator<Item = &Finding> {
         self.links.iter().flat_map(|link| &link.findings).chain(&self.host.findings)
+    }
+
+    pub fn remedies_mut(&mut self) -> impl Iterator<Item = &mut Remedy> {
+        let findings =
+            self.links.iter_mut().flat_map(|link| &mut link.findings).chain(&mut self.host.findings);
+        findings.flat_map(|finding| &mut finding.remedy).chain(&mut self.next_steps)
     }
 
     pub fn exit_code(&self, strict: bool) -> u8 {

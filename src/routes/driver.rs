@@ -1,11 +1,16 @@
 //! Hermes's browser tools, called as a model would call them, in either of their two forms.
 
 use std::path::Path;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
 
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use crate::facts::StepError;
+use super::redirect::Redirected;
+use super::web_page;
+use crate::facts::{BridgeError, NotTried, StepError, WebPage};
 use crate::hermes::bridge::Bridge;
 use crate::sys::deadline::Deadline;
 
@@ -16,11 +21,15 @@ pub struct Plan {
     pub camofox_user: Option<String>,
     /// Whether Hermes may reach beyond loopback.
     pub needs_network: bool,
-    /// Whether the helper is configured with a profile, which a scratch one must replace.
-    pub private_profile: bool,
-    /// The `args` of the helper's config file.
-    pub helper_args: String,
-    pub extra_switches: Vec<String>,
+    pub extra_switches: Vec<&'static str>,
+    #[serde(flatten)]
+    pub redirected: Redirected,
+}
+
+impl Plan {
+    pub fn uses_local_browser(&self) -> bool {
+        self.cdp_url.is_none() && self.camofox_user.is_none()
+    }
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -44,47 +53,62 @@ pub enum Action<'a> {
 }
 
 pub struct Driver {
-    pub probe: Bridge,
+    pub bridge: Bridge,
     pub exec_mode: bool,
     pub deadline: Deadline,
-    /// Hermes's note that it retried a Lightpanda command on Chrome.
-    pub fallback: Option<String>,
+    /// Another thread sets this to end the wait for a reply.
+    pub give_up: Arc<AtomicBool>,
+    /// Hermes's note that it tried a Lightpanda command again on Chrome.
+    pub engine_fallback: Option<String>,
+    pub policy_lists_sites: bool,
     is_camofox: bool,
-    on_own_page: bool,
+    /// The doctor's own page, while the browser is on one.
+    own_url: Option<String>,
 }
 
 impl Driver {
     pub fn prepare(
-        mut probe: Bridge,
+        mut bridge: Bridge,
         plan: &Plan,
         exec_mode: bool,
         deadline: Deadline,
-    ) -> Result<Self, String> {
-        let reply: Value =
-            probe.ask("prepare", &json!(plan), deadline).map_err(|failure| failure.to_string())?;
-        match reply["refusal"].as_str() {
-            Some(refusal) => Err(refusal.to_owned()),
-            None => Ok(Self {
-                probe,
-                exec_mode,
-                deadline,
-                fallback: None,
-                is_camofox: plan.camofox_user.is_some(),
-                on_own_page: true,
-            }),
-        }
+    ) -> Result<Self, NotTried> {
+        bridge.ask::<()>("prepare", &json!(plan), deadline)?;
+        Ok(Self {
+            bridge,
+            exec_mode,
+            deadline,
+            give_up: Arc::default(),
+            engine_fallback: None,
+            policy_lists_sites: false,
+            is_camofox: plan.camofox_user.is_some(),
+            own_url: None,
+        })
     }
 
     /// Opens one of the doctor's pages, and returns what the model would read of it.
     pub fn open(&mut self, url: &str) -> Result<String, StepError> {
-        self.on_own_page = true;
+        self.own_url = Some(url.to_owned());
         self.navigate(url)
     }
 
-    /// Opens a page of the user's choosing, with Hermes's address guard in force. Its text is not kept.
-    pub fn open_users(&mut self, url: &str) -> Result<(), StepError> {
-        self.on_own_page = false;
-        self.navigate(url).map(drop)
+    /// Opens a page of the user's choice, with all of Hermes's rules in force. Its text is not kept.
+    pub fn open_users_page(&mut self, url: &str) -> Result<WebPage, StepError> {
+        self.own_url = None;
+        let opened = self.navigate(url).map(drop);
+        web_page::outcome(opened, || web_page::parse(&self.evaluate(web_page::QUESTION).unwrap_or_default()))
+    }
+
+    fn evaluate(&mut self, expression: &str) -> Result<String, StepError> {
+        if self.exec_mode {
+            return self.exec(&format!("print(js({}))", json!(expression)));
+        }
+        let reply = if self.is_camofox {
+            self.tool("browser_console", &json!({"expression": expression}))
+        } else {
+            self.request("helper", &json!({"command": "eval", "args": [expression]}))
+        };
+        reply.map(|reply| reply.to_string())
     }
 
     fn navigate(&mut self, url: &str) -> Result<String, StepError> {
@@ -94,7 +118,7 @@ impl Driver {
                 "error = goto_url({}).get('errorText')\nif error: raise SystemExit(error)",
                 json!(url)
             );
-            let read = if self.on_own_page { READ } else { "" };
+            let read = if self.own_url.is_some() { READ } else { "" };
             return self.exec(&format!("{go}\nwait_for_load()\n{read}"));
         }
         let reply = self.tool("browser_navigate", &json!({"url": url}))?;
@@ -136,7 +160,7 @@ impl Driver {
     }
 
     pub fn tool(&mut self, tool: &str, args: &Value) -> Result<Value, StepError> {
-        self.request("call", &json!({"tool": tool, "args": args, "own_page": self.on_own_page}))
+        self.request("call", &json!({"tool": tool, "args": args, "own_url": self.own_url}))
     }
 
     /// What Hermes's CDP supervisor sees; null if none is attached.
@@ -152,18 +176,35 @@ impl Driver {
     }
 
     fn request(&mut self, op: &str, args: &Value) -> Result<Value, StepError> {
-        let reply: Value = (self.probe.ask(op, args, self.deadline)).map_err(|failure| {
-            if failure.timed_out() { StepError::TimedOut } else { StepError::Failed(failure.to_string()) }
-        })?;
+        self.bridge.send(op, args);
+        let reply = self.wait_for_reply()?;
         if let Some(warning) = reply["fallback_warning"].as_str() {
-            self.fallback.get_or_insert_with(|| warning.to_owned());
+            self.engine_fallback.get_or_insert_with(|| warning.to_owned());
         }
-        if reply["success"] == false || reply["error"].is_string() {
-            // A traceback ends with its reason.
-            let said = reply["error"].as_str().or_else(|| reply["stderr"].as_str()?.lines().last());
-            return Err(StepError::Failed(said.unwrap_or("the tool failed without saying why").to_owned()));
+        self.policy_lists_sites |= reply["policy_lists_sites"] == true;
+        if reply["success"] != false && !reply["error"].is_string() {
+            return Ok(reply);
         }
-        Ok(reply)
+        // A traceback ends with its reason.
+        let said = reply["error"].as_str().or_else(|| reply["stderr"].as_str()?.lines().last());
+        let said = said.unwrap_or("the tool failed without saying why").to_owned();
+        Err(match reply["obstacle"].as_str() {
+            Some("policy") => StepError::RefusedByPolicy(said),
+            Some("guard") => StepError::Unsupported(said),
+            _ => StepError::Failed(said),
+        })
+    }
+
+    fn wait_for_reply(&mut self) -> Result<Value, BridgeError> {
+        loop {
+            match self.bridge.receive(self.deadline.within(Duration::from_millis(250))) {
+                Err(error)
+                    if error.timed_out()
+                        && !self.deadline.passed()
+                        && !self.give_up.load(Ordering::Relaxed) => {}
+                reply => return reply,
+            }
+        }
     }
 }
 

@@ -1,9 +1,113 @@
 //! How to try each route to a browser, with one folder for each route.
 
-pub mod attempt;
-pub mod camofox;
-pub mod cdp;
-pub mod cloud;
-pub mod drills;
-pub mod driver;
+mod camofox;
+mod cdp;
+mod cloud;
+mod drills;
+mod driver;
+pub mod local;
 pub mod mcp;
+mod redirect;
+mod web_page;
+
+use std::time::Instant;
+
+use self::driver::{Driver, Plan};
+use crate::facts::{Backend, Launch, NotTried, Options, PageLoad, Setup};
+use crate::hermes::bridge::Bridge;
+use crate::net::cdp::{Cdp, Page};
+use crate::net::fixture::Fixture;
+use crate::sys::deadline::Deadline;
+use crate::sys::workspace::Workspace;
+
+/// All that trying a route needs.
+#[derive(Clone, Copy)]
+pub struct Attempt<'a> {
+    pub setup: &'a Setup,
+    pub options: &'a Options,
+    pub fixture: &'a Fixture,
+    pub workspace: &'a Workspace,
+    pub deadline: Deadline,
+}
+
+/// A fresh Hermes to drive, or why there is none.
+pub type Hermes = Result<Bridge, NotTried>;
+
+/// Tries the built-in route. Without `hermes`, only the other end is reached and no page is loaded.
+pub fn launch(attempt: Attempt<'_>, hermes: Option<Hermes>) -> Launch {
+    if let Some(reason) = route_in_doubt(attempt.setup) {
+        return Launch { remote: None, page_load: hermes.map(|_| Err(reason)) };
+    }
+    match &attempt.setup.route.backend {
+        Backend::Chromium | Backend::RealProfile | Backend::Lightpanda => {
+            Launch { remote: None, page_load: hermes.map(|hermes| local::load(attempt, hermes)) }
+        }
+        Backend::Cdp(url) => cdp::launch(attempt, url, hermes),
+        Backend::Camofox(url) => camofox::launch(attempt, url, hermes),
+        Backend::Cloud(provider) => cloud::launch(attempt, provider, hermes),
+    }
+}
+
+/// A launch on the wrong route could drive a browser of the user's.
+fn route_in_doubt(setup: &Setup) -> Option<NotTried> {
+    let setting = setup.route.contradicted_by.as_ref()?;
+    Some(NotTried::new(&setting.source, format!("{} names a route that Hermes's answer lacks", setting.name)))
+}
+
+impl Attempt<'_> {
+    /// Points Hermes's tools at what `plan` names, with the user's output paths redirected.
+    fn driver(self, hermes: Hermes, plan: Plan) -> Result<Driver, NotTried> {
+        let bridge = hermes?;
+        if let Some(reason) = redirect::unredirectable(self.setup, plan.uses_local_browser()) {
+            return Err(reason);
+        }
+        let redirected = redirect::helper_options(self.setup, &bridge.folder)
+            .map_err(|error| NotTried::new("the doctor's folder", error.to_string()))?;
+        let plan =
+            Plan { needs_network: plan.needs_network || self.options.url.is_some(), redirected, ..plan };
+        Driver::prepare(bridge, &plan, self.setup.route.exec_mode, self.deadline)
+    }
+
+    /// Loads the marker page: from loopback if the browser `is_near`, and otherwise inline.
+    fn load_marker(self, driver: &mut Driver, is_near: bool) -> PageLoad {
+        let started = Instant::now();
+        let loaded = self.fixture.load_marker(is_near, |url| driver.open(url));
+        PageLoad {
+            helper_args: driver.bridge.helper_args.clone(),
+            engine_fallback: driver.engine_fallback.clone(),
+            policy_lists_sites: driver.policy_lists_sites,
+            ..PageLoad::new(loaded, started.elapsed())
+        }
+    }
+
+    /// What follows a loaded page: the drills, and then the user's own page.
+    fn run_extra_checks(self, driver: &mut Driver, page_load: &mut PageLoad, access: BrowserAccess<'_>) {
+        if page_load.loaded.is_err() {
+            return;
+        }
+        let drills = &mut page_load.drills;
+        if self.options.deep && access.is_near {
+            drills.workflow = drills::workflow::drill(driver, self.fixture);
+            drills.supervisor = access
+                .shared_page
+                .map(|(cdp, page)| drills::dialogs::supervisor_drill(driver, cdp, page, self.fixture));
+        }
+        page_load.users_page = self.options.url.as_ref().map(|url| driver.open_users_page(url));
+        // This comes last, because the helper may switch to the drill's page.
+        if let Some(url) = access.devtools_url.filter(|_| self.options.deep) {
+            drills.browser =
+                drills::dialogs::browser_drill(url, self.fixture, drills::dialogs::WAIT, self.deadline);
+        }
+        drills.cut_short = self.deadline.passed();
+    }
+}
+
+/// What the doctor can do with a browser, besides using it through Hermes.
+#[derive(Default)]
+struct BrowserAccess<'a> {
+    /// Whether it reaches the doctor's pages on loopback.
+    is_near: bool,
+    devtools_url: Option<&'a str>,
+    /// A page that both the doctor and Hermes are attached to.
+    shared_page: Option<(&'a mut Cdp, &'a Page)>,
+}

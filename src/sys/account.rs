@@ -7,7 +7,15 @@ use nix::unistd::{self, Uid, User};
 use crate::facts::Account;
 
 pub fn current() -> Account {
-    with_uid(unistd::geteuid().as_raw())
+    with_uid(current_uid())
+}
+
+pub fn current_uid() -> u32 {
+    unistd::geteuid().as_raw()
+}
+
+pub fn is_root() -> bool {
+    current_uid() == 0
 }
 
 /// Containers often run under a uid that has no entry in the user database.

@@ -4,7 +4,9 @@ use std::fs::File;
 use std::io::{self, Read, Write};
 use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::path::{Path, PathBuf};
 use std::process::{ChildStdin, Command, Stdio};
+use std::thread;
 use std::time::Duration;
 
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
@@ -13,23 +15,76 @@ use nix::unistd::Pid;
 use serde_json::Value;
 
 use super::deadline::Deadline;
-use crate::facts::{ChildOutput, Exit};
+use super::os;
+use crate::facts::{ChildOutput, Env, Exit};
 
 /// How much of the end of an output stream is kept.
 const TAIL_LIMIT: usize = 64 << 10;
 /// The longest line of a JSON dialogue.
 const LINE_LIMIT: usize = 4 << 20;
 
+/// What the kernel forbids a child, where it can.
+#[derive(Debug, Clone, Copy)]
+pub enum Guard<'a> {
+    /// For the browser under test, whose own sandbox needs what Landlock takes away.
+    None,
+    WritesOnlyIn(&'a Path),
+    RunsOnly {
+        writable: &'a Path,
+        programs: &'a [PathBuf],
+    },
+}
+
 /// Runs `command` to its end or to the deadline.
-pub fn run(command: &mut Command, deadline: Deadline) -> ChildOutput {
-    match Child::spawn(command) {
+pub fn run(command: &mut Command, guard: Guard<'_>, deadline: Deadline) -> ChildOutput {
+    run_with_input(command, Stdio::null(), guard, deadline)
+}
+
+pub fn run_with_input(
+    command: &mut Command,
+    input: Stdio,
+    guard: Guard<'_>,
+    deadline: Deadline,
+) -> ChildOutput {
+    match Child::spawn_with_input(command, input, guard) {
         Ok(mut child) => {
-            child.stdin = None;
             child.stdout.limit = TAIL_LIMIT;
             child.wait(deadline)
         }
         Err(error) => ChildOutput::not_started(&error),
     }
+}
+
+/// Runs a shell command on the user's own terminal, where sudo can ask for a password and Ctrl-C ends it.
+pub fn run_in_foreground(line: &str, env: &Env) -> Exit {
+    match Command::new("/bin/sh")
+        .args(["-c", line])
+        .env_clear()
+        .envs(env.iter())
+        .stdin(Stdio::null())
+        .status()
+    {
+        Ok(status) => exit_of(status),
+        Err(error) => Exit::NotStarted(error.to_string()),
+    }
+}
+
+fn exit_of(status: std::process::ExitStatus) -> Exit {
+    status.code().map_or_else(|| Exit::Signalled(status.signal().unwrap_or_default()), Exit::Exited)
+}
+
+/// Starts `command` under `guard`, and says whether the kernel enforces it.
+fn start(command: &mut Command, guard: Guard<'_>) -> io::Result<(std::process::Child, bool)> {
+    let (writable, programs) = match guard {
+        Guard::WritesOnlyIn(writable) if os::can_confine() => (writable, None),
+        Guard::RunsOnly { writable, programs } => (writable, Some(programs)),
+        Guard::None | Guard::WritesOnlyIn(_) => return Ok((command.spawn()?, false)),
+    };
+    // Confinement lasts as long as the thread does, so each child gets a thread of its own.
+    let started = thread::scope(|scope| {
+        scope.spawn(|| os::confine_thread(writable, programs).and_then(|()| command.spawn())).join()
+    });
+    Ok((started.unwrap_or_else(|panic| std::panic::resume_unwind(panic))?, true))
 }
 
 /// A running child that speaks JSON lines. Dropping it kills its process group.
@@ -39,22 +94,24 @@ pub struct Child {
     stdout: Pipe,
     stderr: Pipe,
     end: Option<Exit>,
+    is_confined: bool,
 }
 
 impl Child {
-    pub fn spawn(command: &mut Command) -> io::Result<Self> {
-        let mut process = command
-            .process_group(0)
-            .stdin(Stdio::piped())
-            .stdout(Stdio::piped())
-            .stderr(Stdio::piped())
-            .spawn()?;
+    pub fn spawn(command: &mut Command, guard: Guard<'_>) -> io::Result<Self> {
+        Self::spawn_with_input(command, Stdio::piped(), guard)
+    }
+
+    fn spawn_with_input(command: &mut Command, input: Stdio, guard: Guard<'_>) -> io::Result<Self> {
+        command.process_group(0).stdin(input).stdout(Stdio::piped()).stderr(Stdio::piped());
+        let (mut process, is_confined) = start(command, guard)?;
         Ok(Self {
             stdin: process.stdin.take(),
             stdout: Pipe::new(process.stdout.take().map(OwnedFd::from), LINE_LIMIT),
             stderr: Pipe::new(process.stderr.take().map(OwnedFd::from), TAIL_LIMIT),
             process,
             end: None,
+            is_confined,
         })
     }
 
@@ -75,7 +132,7 @@ impl Child {
                 }
             }
             match end {
-                Some(end) => return Err(ChildOutput { end, stdout: String::new(), stderr: self.stderr() }),
+                Some(end) => return Err(ChildOutput { stdout: String::new(), ..self.output(end) }),
                 None => end = self.advance(deadline),
             }
         }
@@ -86,13 +143,18 @@ impl Child {
         self.stdin = None;
         loop {
             if let Some(end) = self.advance(deadline) {
-                return ChildOutput { end, stdout: self.stdout.text(), stderr: self.stderr() };
+                return self.output(end);
             }
         }
     }
 
-    pub fn stderr(&self) -> String {
-        self.stderr.text()
+    fn output(&self, end: Exit) -> ChildOutput {
+        ChildOutput {
+            end,
+            stdout: self.stdout.text(),
+            stderr: self.stderr.text(),
+            was_confined: self.is_confined,
+        }
     }
 
     /// Collects output for one tick. The child's exit ends the wait, not the end of its output:
@@ -100,7 +162,7 @@ impl Child {
     fn advance(&mut self, deadline: Deadline) -> Option<Exit> {
         if let Ok(Some(status)) = self.process.try_wait() {
             while !deadline.passed() && self.pump(Duration::ZERO) {}
-            self.end = status.code().map(Exit::Exited).or(status.signal().map(Exit::Signalled));
+            self.end = Some(exit_of(status));
             return self.end.clone();
         }
         let Some(tick) = deadline.tick() else { return Some(Exit::TimedOut) };
@@ -179,16 +241,13 @@ mod tests {
     use super::*;
 
     fn sh(script: &str, limit: Duration) -> ChildOutput {
-        run(Command::new("sh").args(["-c", script]), Deadline::after(limit))
+        run(Command::new("sh").args(["-c", script]), Guard::None, Deadline::after(limit))
     }
 
     #[test]
     fn collects_both_streams_and_the_status() {
         let output = sh("echo out; echo err >&2; exit 7", Duration::from_secs(30));
-        assert_eq!(
-            output,
-            ChildOutput { end: Exit::Exited(7), stdout: "out\n".into(), stderr: "err\n".into() }
-        );
+        assert_eq!((output.end, &*output.stdout, &*output.stderr), (Exit::Exited(7), "out\n", "err\n"));
     }
 
     #[test]
@@ -210,7 +269,7 @@ mod tests {
     fn a_dialogue_passes_over_banners_and_reports_the_exit() {
         let deadline = Deadline::after(Duration::from_secs(30));
         let script = "echo banner; read line; echo \"$line\"; echo bye >&2";
-        let mut child = Child::spawn(Command::new("sh").args(["-c", script])).unwrap();
+        let mut child = Child::spawn(Command::new("sh").args(["-c", script]), Guard::None).unwrap();
         child.send(&serde_json::json!({"n": 1}));
         assert_eq!(child.receive(deadline).unwrap()["n"], 1);
         assert_eq!(child.receive(deadline).unwrap_err().to_string(), "exited with status 0:\nbye");

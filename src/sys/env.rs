@@ -4,10 +4,15 @@ use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 
+use super::account;
 use crate::facts::Env;
 
 pub fn current() -> Env {
-    std::env::vars_os().collect()
+    let mut env: Env = std::env::vars_os().collect();
+    if env.get("HOME").is_none() {
+        env.set("HOME", account::current().home);
+    }
+    env
 }
 
 /// Reads `NAME=value` entries, as the kernel keeps them.

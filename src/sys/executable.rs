@@ -8,10 +8,11 @@ use std::time::Duration;
 use elf::endian::AnyEndian;
 use elf::{ElfStream, abi};
 
+use super::child::{self, Guard};
 use super::deadline::Deadline;
 use super::script::Script;
 use super::workspace::Workspace;
-use super::{child, env, files};
+use super::{env, files, os};
 use crate::facts::{ChildOutput, Confinement, Env, Executable, ProgramFault, unloadable_library};
 
 const VERSION_LIMIT: Duration = Duration::from_secs(10);
@@ -22,6 +23,7 @@ pub fn inspect(path: &Path, env: &Env) -> Executable {
     let mut found =
         Executable { path: path.to_owned(), arrived: files::arrived(path), ..Executable::default() };
     found.fault = follow(&mut found, env).err();
+    found.owner = files::owner(&found.binary);
     found
 }
 
@@ -35,12 +37,12 @@ pub fn run_for_version(
 ) -> Executable {
     let mut found = inspect(path, env);
     // A shell would read a file without a valid header as a script, and an empty one succeeds.
-    if found.fault.is_some()
-        && !matches!(found.fault, Some(ProgramFault::WrongCpu(_) | ProgramFault::Dangling(_)))
-    {
+    if matches!(found.fault, Some(ProgramFault::Incomplete(_))) {
         return found;
     }
-    let output = child::run(workspace.command(path, env).arg(flag), deadline.within(VERSION_LIMIT));
+    // Snaps and Flatpaks need privileges that the guard takes away.
+    let guard = if found.confinement.is_some() { Guard::None } else { workspace.guard() };
+    let output = child::run(workspace.command(path, env).arg(flag), guard, deadline.within(VERSION_LIMIT));
     if output.succeeded() {
         found.version = Some(output.first_line().to_owned());
         found.fault = None;
@@ -60,6 +62,9 @@ fn follow(program: &mut Executable, env: &Env) -> Result<(), ProgramFault> {
             let end = chain.last().filter(|end| **end != program.path || chain.len() > 1);
             return Err(end.map_or(ProgramFault::Absent, |end| ProgramFault::Dangling(end.clone())));
         }
+        if os::is_on_noexec_mount(&next) {
+            return Err(ProgramFault::Noexec(program.binary.clone()));
+        }
         if !files::is_executable(&next) {
             return Err(ProgramFault::NotExecutable(program.binary.clone()));
         }
@@ -67,10 +72,13 @@ fn follow(program: &mut Executable, env: &Env) -> Result<(), ProgramFault> {
         if env::which(env, &script.interpreter).is_none() {
             return Err(ProgramFault::NoInterpreter(script.interpreter));
         }
-        match script.is_shell().then(|| script.exec(&next, env)).flatten() {
-            Some(exec) => next = exec.program,
-            None => break,
+        if !script.is_shell() {
+            break;
         }
+        let side_effect = script.side_effect().map(|words| (next.clone(), words));
+        program.side_effect = program.side_effect.take().or(side_effect);
+        let Some(exec) = script.exec(&next, env) else { break };
+        next = exec.program;
     }
     Ok(())
 }
@@ -82,6 +90,9 @@ fn explain(
     workspace: &Workspace,
     deadline: Deadline,
 ) -> ProgramFault {
+    if output.is_inconclusive() && unloadable_library(&output.stderr).is_none() {
+        return ProgramFault::Unchecked(output);
+    }
     if output.stderr.contains("NixOS cannot run dynamically linked") {
         return ProgramFault::NoLoader(loader(&program.binary).unwrap_or_default());
     }
@@ -89,7 +100,7 @@ fn explain(
     // The loader stops at the first library that it misses, unless it is asked for a list.
     let listing = loader(&program.binary).map(|loader| {
         let mut command = workspace.command(loader, env);
-        child::run(
+        workspace.run(
             command.arg(&program.binary).env("LD_TRACE_LOADED_OBJECTS", "1"),
             deadline.within(VERSION_LIMIT),
         )
@@ -137,7 +148,7 @@ fn check_binary(path: &Path) -> Result<(), ProgramFault> {
 }
 
 /// The dynamic loader that an ELF file asks for.
-fn loader(path: &Path) -> Option<PathBuf> {
+pub(super) fn loader(path: &Path) -> Option<PathBuf> {
     let mut file = files::open(path).ok()?;
     let elf = ElfStream::<AnyEndian, _>::open_stream(&mut file).ok()?;
     let segment = *elf.segments().iter().find(|segment| segment.p_type == abi::PT_INTERP)?;

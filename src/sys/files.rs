@@ -33,7 +33,7 @@ pub fn head(path: &Path, limit: u64) -> io::Result<Vec<u8>> {
 pub fn read(path: &Path) -> io::Result<Vec<u8>> {
     let bytes = head(path, SIZE_LIMIT + 1)?;
     if bytes.len() as u64 > SIZE_LIMIT {
-        let limit = format!("larger than the limit of {} MiB", SIZE_LIMIT >> 20);
+        let limit = format!("limit {} MiB", SIZE_LIMIT >> 20);
         return Err(io::Error::new(io::ErrorKind::FileTooLarge, limit));
     }
     Ok(bytes)
@@ -55,11 +55,6 @@ pub fn entries(folder: impl AsRef<Path>) -> Vec<PathBuf> {
         fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path()).collect();
     paths.sort();
     paths
-}
-
-/// The last component, or nothing if it is not text.
-pub fn name(path: &Path) -> &str {
-    path.file_name().and_then(|name| name.to_str()).unwrap_or_default()
 }
 
 /// `path`, then whatever each symbolic link on the way points to, whether or not that exists.
@@ -108,4 +103,15 @@ pub fn arrived(path: &Path) -> Option<Timestamp> {
         Timestamp::new(metadata.ctime(), metadata.ctime_nsec().try_into().ok()?).ok()
     };
     link_chain(path).iter().filter_map(changed).max()
+}
+
+pub fn link(target: &Path, link: &Path) -> io::Result<()> {
+    std::os::unix::fs::symlink(target, link)
+}
+
+/// Writes a folder that is embedded in the doctor.
+pub fn unpack(embedded: &include_dir::Dir<'_>, into: &Path) -> io::Result<()> {
+    fs::create_dir_all(into.join(embedded.path()))?;
+    embedded.files().try_for_each(|file| fs::write(into.join(file.path()), file.contents()))?;
+    embedded.dirs().try_for_each(|inner| unpack(inner, into))
 }

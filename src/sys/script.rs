@@ -1,4 +1,4 @@
-//! Reading a launcher script, without running it, to see what it starts.
+//! Reading a wrapper script, without running it, to see what it starts.
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
@@ -7,9 +7,9 @@ use std::sync::LazyLock;
 use regex::{Captures, Regex};
 
 use super::{env, files};
-use crate::facts::Env;
+use crate::facts::{Env, file_name, side_effect_in};
 
-/// Launchers are short; a bundled program with a shebang is not read to its end.
+/// Wrappers are short; a bundled program with a shebang is not read to its end.
 const SCRIPT_LIMIT: u64 = 256 << 10;
 const VALUE_LIMIT: usize = 16 << 10;
 
@@ -47,7 +47,34 @@ impl Script {
     }
 
     pub fn is_shell(&self) -> bool {
-        matches!(files::name(self.interpreter.as_ref()), "sh" | "bash" | "dash" | "zsh" | "ash" | "ksh")
+        matches!(file_name(self.interpreter.as_ref()), "sh" | "bash" | "dash" | "zsh" | "ash" | "ksh")
+    }
+
+    /// Whether it has only plain assignments and commands, so that reading it tells all that it does.
+    pub fn is_plain(&self) -> bool {
+        static LOGIC: LazyLock<Regex> = LazyLock::new(|| {
+            Regex::new(r"(?m)\$\(|`|&&|\|\||^\s*(?:\.|source|eval|if|case|for|while)\s").expect("valid")
+        });
+        !LOGIC.is_match(&self.text)
+    }
+
+    /// The first words in it that write to a path of the script's own, or attach to a running browser.
+    pub fn side_effect(&self) -> Option<String> {
+        static WRITE: LazyLock<Regex> = LazyLock::new(|| {
+            Regex::new(r#"(?:(?:^|\s)[0-9&]?>>?\s*|\btee\s+(?:-a\s+)?)["']?[/~$][^\s"';]*"#).expect("valid")
+        });
+        static SCRATCH: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"(\w+)=.*\bmktemp\b").expect("valid"));
+        // A new temporary file is nothing of the user's.
+        let scratch: Vec<_> =
+            SCRATCH.captures_iter(&self.text).map(|parts| format!("${}", &parts[1])).collect();
+        let matters = |line: &&str| {
+            !line.trim_start().starts_with('#') && !scratch.iter().any(|name| line.contains(name))
+        };
+        let mut lines = self.text.lines().filter(matters);
+        lines.find_map(|line| {
+            let mut writes = WRITE.find_iter(line).map(|found| found.as_str().trim());
+            writes.find(|write| !write.contains("/dev/")).or_else(|| side_effect_in(line)).map(str::to_owned)
+        })
     }
 
     /// The last `exec` whose program can be worked out and exists, else the last one at all.
@@ -64,7 +91,7 @@ impl Script {
             let assignment =
                 |word: &String| word.split_once('=').map(|(name, value)| (name.to_owned(), value.to_owned()));
             match words.split_first().map(|(first, rest)| (first.as_str(), rest)) {
-                Some(("exec", rest)) => found.extend(command(rest, &changes, env)),
+                Some(("exec", rest)) => found.extend(exec_of(rest, &changes, env)),
                 Some(("unset", names)) => changes.extend(names.iter().map(|name| (name.clone(), None))),
                 Some(("export", rest)) => {
                     variables.extend(rest.iter().filter_map(assignment));
@@ -84,7 +111,10 @@ impl Script {
     /// The script's lines, with an `exec` that spans several joined into one.
     fn statements(&self, folder: &str) -> Vec<String> {
         static OWN_FOLDER: LazyLock<Regex> = LazyLock::new(|| {
-            Regex::new(r#"^(\w+)="?(?:\$\(|`).*\bdirname\b.*(?:\)|`)([^()`"]*)"?$"#).expect("valid")
+            Regex::new(
+                r#"^(\w+)="?(?:\$\(|`).*\bdirname\b.*?((?:/\.\.)*)"?(?: [^()`]*)?(?:\)|`)([^()`"]*)"?$"#,
+            )
+            .expect("valid")
         });
         let text = self.text.replace("\\\n", " ");
         let mut lines = text.split('\n').map(|line| line.trim_end_matches('\r'));
@@ -92,7 +122,8 @@ impl Script {
         while let Some(line) = lines.next() {
             let mut statement = line.trim_start().to_owned();
             if let Some(parts) = OWN_FOLDER.captures(&statement) {
-                statement = format!("{}={}", &parts[1], quote(format!("{folder}{}", &parts[2])));
+                let found = format!("{folder}{}{}", &parts[2], &parts[3]);
+                statement = format!("{}={}", &parts[1], shlex::try_quote(&found).unwrap_or_default());
             }
             while statement.starts_with("exec ") && shlex::split(&statement).is_none() {
                 let Some(more) = lines.next() else { break };
@@ -104,7 +135,8 @@ impl Script {
     }
 }
 
-fn command(words: &[String], changes: &[(String, Option<String>)], env: &Env) -> Option<Exec> {
+/// The command that the words after `exec` name.
+pub(super) fn exec_of(words: &[String], changes: &[(String, Option<String>)], env: &Env) -> Option<Exec> {
     let (program, args) =
         past_runners(words).split_first().filter(|(program, _)| !program.contains(['$', '<', '>']))?;
     let program = if program.contains('/') { env.expand_home(program) } else { env::which(env, program)? };
@@ -114,7 +146,7 @@ fn command(words: &[String], changes: &[(String, Option<String>)], env: &Env) ->
 /// Skips what only runs the rest of the line, as the Docker image's shim does to drop root.
 fn past_runners(words: &[String]) -> &[String] {
     let Some((first, rest)) = words.split_first() else { return words };
-    match files::name(first.as_ref()) {
+    match file_name(first.as_ref()) {
         "-a" | "-u" | "s6-setuidgid" | "gosu" | "su-exec" => past_runners(rest.get(1..).unwrap_or_default()),
         "env" | "--" => past_runners(rest),
         _ if first.split('/').next().is_some_and(|start| start.contains('=')) => past_runners(rest),
@@ -143,17 +175,6 @@ fn expand(word: &str, variables: &HashMap<String, String>, env: &Env) -> String 
         }
     };
     REFERENCE.replace_all(word, value).into_owned()
-}
-
-/// One shell word that means exactly `text`.
-pub fn quote(text: impl AsRef<std::ffi::OsStr>) -> String {
-    let text = text.as_ref().to_string_lossy().replace('\0', "");
-    let plain = |c: char| c.is_ascii_alphanumeric() || "_-./:@%+,".contains(c);
-    if !text.is_empty() && text.chars().all(plain) {
-        text
-    } else {
-        format!("'{}'", text.replace('\'', r"'\''"))
-    }
 }
 
 #[cfg(test)]
@@ -221,11 +242,6 @@ mod tests {
         #[test]
         fn any_script_is_read_without_a_panic(body in r#"(exec |export |-a |[a-z/=$ {}()`'"\\\n:-]|é){0,60}"#) {
             exec(&format!("#!/bin/sh\n{body}"));
-        }
-
-        #[test]
-        fn a_quoted_word_is_one_word(text in "[^\0]{0,20}") {
-            prop_assert_eq!(shlex::split(&quote(&text)), Some(vec![text]));
         }
     }
 }

@@ -4,11 +4,11 @@ use std::path::Path;
 
 use super::deadline::Deadline;
 use super::workspace::Workspace;
-use super::{env, files, os};
+use super::{account, env, files, os};
 use crate::facts::{APPARMOR_SWITCH, Container, Env, PackageManager, System, UserNamespaces};
 
 pub fn inspect(workspace: &Workspace, env: &Env, deadline: Deadline) -> System {
-    let is_root = nix::unistd::geteuid().is_root();
+    let is_root = account::is_root();
     System {
         user_namespaces: if is_root {
             UserNamespaces::Untested
@@ -23,12 +23,26 @@ pub fn inspect(workspace: &Workspace, env: &Env, deadline: Deadline) -> System {
 pub fn read(env: &Env) -> System {
     System {
         name: os::name(),
-        is_root: nix::unistd::geteuid().is_root(),
+        is_root: account::is_root(),
         containers: containers(Path::new("/"), env),
         apparmor_restricts_userns: files::text(APPARMOR_SWITCH).is_some_and(|switch| switch.trim() == "1"),
         user_namespaces: UserNamespaces::Untested,
         packages: package_manager(env),
+        has_t64_packages: files::present("/usr/share/doc/libssl3t64".as_ref()),
+        host_name: host_name(),
+        libraries_changed: [
+            "/etc/ld.so.cache",
+            "/usr/lib64",
+            &format!("/usr/lib/{}-linux-gnu", std::env::consts::ARCH),
+        ]
+        .iter()
+        .filter_map(|path| files::modified(path.as_ref()))
+        .max(),
     }
+}
+
+pub fn host_name() -> String {
+    nix::unistd::gethostname().unwrap_or_default().to_string_lossy().into_owned()
 }
 
 fn containers(root: &Path, env: &Env) -> Vec<Container> {

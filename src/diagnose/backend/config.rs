@@ -1,11 +1,11 @@
-//! Settings that fail without a word: files that do not parse, and keys that do not count.
+//! Settings that fail without any message: files that do not parse, and keys that do not count.
 
 use crate::diagnose::Context;
 use crate::diagnose::finding::list;
-use crate::facts::{DuplicateKey, FileProblem, SettingsLayer};
-use crate::report::{Code, Evidence, Finding, LinkId, Scope, Status, nearest};
-use crate::sys::files;
+use crate::facts::{Depth, DuplicateKey, FileProblem, Settings, SettingsLayer, affects_browsing, file_name};
+use crate::report::{Class, Code, Evidence, Finding, Scope, Status, nearest};
 
+const LISTED: usize = 10;
 const SECTIONS: [&str; 4] = ["browser", "platform_toolsets", "agent", "mcp_servers"];
 const DIALOG_POLICIES: [&str; 3] = ["must_respond", "auto_dismiss", "auto_accept"];
 const ENGINES: [&str; 3] = ["auto", "chrome", "lightpanda"];
@@ -19,23 +19,23 @@ const COMMON_KEYS: [&str; 7] = [
     "dialog_policy",
 ];
 
-pub(super) fn judge(context: &Context<'_>) -> Vec<Finding> {
-    let settings = &context.setup.settings;
+pub(super) fn judge(context: Context<'_>) -> Vec<Finding> {
+    let Settings { own, managed, .. } = &context.setup.settings;
     let parses = context.setup.answers.as_ref().ok().and_then(|answers| answers.config_parses);
     let mut findings: Vec<_> =
-        settings.own.problems.iter().map(|problem| unusable(context, problem, parses)).collect();
-    findings.extend(settings.managed.problems.iter().map(|problem| unusable(context, problem, None)));
+        own.problems.iter().map(|problem| unusable(context, problem, parses)).collect();
+    findings.extend(managed.problems.iter().map(|problem| unusable(context, problem, None)));
     if parses == Some(false) && findings.is_empty() {
         // From 0.22 on, a duplicate key makes the whole file invalid.
-        let duplicates =
-            settings.own.config.duplicates.iter().map(|duplicate| twice(&settings.own, duplicate));
+        let duplicates = own.config.duplicates.iter().map(|duplicate| set_twice(own, duplicate));
         findings.push(
             invalid().evidence("config.yaml", "Hermes's own parser refuses it").with_evidence(duplicates),
         );
     } else {
-        findings.extend([&settings.own, &settings.managed].into_iter().filter_map(duplicates));
+        findings.extend([own, managed].into_iter().flat_map(duplicates));
     }
-    findings.extend(skipped_lines(&settings.own));
+    findings.extend(skipped_lines(own));
+    findings.extend(hidden_first_line(context));
     findings.extend(ignored_keys(context));
     findings.extend(bad_values(context));
     findings.extend(dialog_policy(context));
@@ -48,65 +48,79 @@ fn invalid() -> Finding {
     finding.brief("config.yaml does not parse")
 }
 
-fn unusable(context: &Context<'_>, problem: &FileProblem, hermes_parses: Option<bool>) -> Finding {
-    let beyond = || Code::BackendConfigUnreadable.unknown("A settings file is beyond what the doctor reads.");
+fn unusable(context: Context<'_>, problem: &FileProblem, hermes_parses: Option<bool>) -> Finding {
     let target = &context.facts.target;
     match problem {
         FileProblem::Unreadable { path, why } if target.home_owner != Some(target.account.uid) => {
             Code::BackendConfigUnreadable
-                .unknown("This Hermes home is another user's, and the doctor may not read it.")
+                .unknown("This Hermes home belongs to another user, and the doctor may not read it.")
                 .evidence(path.display(), why)
                 .remedy(Scope::Diagnosis, "Run the doctor as that user, or with sudo.")
         }
         FileProblem::Unreadable { path, why } => Code::BackendConfigUnreadable
-            .fail(format!("Hermes cannot read {}.", files::name(path)))
+            .fail(format!("Hermes cannot read {}.", file_name(path)))
             .evidence(path.display(), why),
-        FileProblem::Invalid { source, why } if hermes_parses == Some(true) => beyond().evidence(source, why),
+        FileProblem::Invalid { source, why } if hermes_parses == Some(true) => Code::BackendConfigUnreadable
+            .unknown("Hermes can read config.yaml, but the doctor cannot.")
+            .evidence(source, why),
         FileProblem::Invalid { source, why } => {
             invalid().inferred_if(hermes_parses.is_none()).evidence(source, why)
         }
-        FileProblem::Unsupported { path, why } => beyond().evidence(path.display(), why),
+        FileProblem::TooLarge { path, why } => Code::BackendConfigUnreadable
+            .unknown(format!("{} is too large to check ({why}).", file_name(path)))
+            .evidence(path.display(), why),
     }
 }
 
-fn twice(layer: &SettingsLayer, duplicate: &DuplicateKey) -> Evidence {
+fn set_twice(layer: &SettingsLayer, duplicate: &DuplicateKey) -> Evidence {
     let detail =
         format!("duplicate key `{}`; the first is on line {}", duplicate.path, duplicate.discarded_line);
     Evidence::new(layer.config_line(duplicate.line), detail)
 }
 
-fn duplicates(layer: &SettingsLayer) -> Option<Finding> {
+fn duplicates(layer: &SettingsLayer) -> Vec<Finding> {
     let matters = |duplicate: &&DuplicateKey| {
         duplicate.differs && duplicate.path.split('.').next().is_some_and(|key| SECTIONS.contains(&key))
     };
-    let found: Vec<_> = layer.config.duplicates.iter().filter(matters).collect();
-    let key = &found.first()?.path;
-    let finding = Code::BackendDuplicateKey
-        .warn(format!("`{key}` is set twice in config.yaml, and the later one replaces the earlier."));
-    Some(
-        finding
+    let finding = |duplicate: &DuplicateKey| {
+        let key = &duplicate.path;
+        Code::BackendDuplicateKey
+            .warn(format!("`{key}` is set twice in config.yaml, and the later one replaces the earlier."))
             .brief(format!("`{key}` is set twice"))
-            .with_evidence(found.iter().map(|duplicate| twice(layer, duplicate))),
-    )
+            .citing(key)
+            .with_evidence([set_twice(layer, duplicate)])
+    };
+    layer.config.duplicates.iter().filter(matters).take(LISTED).map(finding).collect()
 }
 
-/// A duplicate is the likelier cause of a failure in the section that it replaced, so it leads.
-pub(in crate::diagnose) fn blame_duplicates(findings: &mut [Finding]) {
-    let is_about_settings = |finding: &Finding| {
-        finding.fails()
-            && finding.code.link() <= Some(LinkId::Launch)
-            && finding.evidence.iter().any(|e| e.source.contains("config.yaml"))
-    };
-    if findings.iter().any(is_about_settings) {
-        let duplicates = findings.iter_mut().filter(|finding| finding.code == Code::BackendDuplicateKey);
-        duplicates.for_each(|finding| finding.status = Status::Fail);
-    }
+/// Some releases take a byte order mark for the start of the first variable's name.
+fn hidden_first_line(context: Context<'_>) -> Option<Finding> {
+    let settings = &context.setup.settings;
+    let entry =
+        settings.own.dotenv.entries.first().filter(|entry| settings.own.dotenv.has_bom && entry.line == 1)?;
+    settings.env.raw(&format!("\u{feff}{}", entry.name))?;
+    let name = &entry.name;
+    let is_needed =
+        affects_browsing(name) && !context.setup.launch.loaded() && context.setup.depth == Depth::Pages;
+    // Setting the variable again moves it off the first line.
+    let again = entry.value.as_ref().map(|value| context.planner.set_variable(name, value, Class::Safe));
+    let finding = Code::BackendEnvLineSkipped
+        .with(
+            if is_needed { Status::Fail } else { Status::Warn },
+            format!(".env starts with a byte order mark (BOM), which hides {name} from Hermes."),
+        )
+        .brief(format!("a BOM hides {name}"))
+        .evidence(".env:1", format!("the mark becomes part of the name {name}"))
+        .remedy(Scope::Config, "Move the variable off the first line, or save .env as UTF-8 without a BOM.");
+    Some(finding.with_actions(again))
 }
 
 fn skipped_lines(layer: &SettingsLayer) -> Option<Finding> {
     let lines = &layer.dotenv.bad_lines;
-    let evidence =
-        lines.iter().take(10).map(|line| Evidence::new(format!(".env:{line}"), "not of the form NAME=value"));
+    let evidence = lines
+        .iter()
+        .take(LISTED)
+        .map(|line| Evidence::new(format!(".env:{line}"), "not of the form NAME=value"));
     (!lines.is_empty()).then(|| {
         Code::BackendEnvLineSkipped
             .warn("Hermes skips part of .env, which it cannot parse.")
@@ -114,7 +128,7 @@ fn skipped_lines(layer: &SettingsLayer) -> Option<Finding> {
     })
 }
 
-fn ignored_keys(context: &Context<'_>) -> Vec<Finding> {
+fn ignored_keys(context: Context<'_>) -> Vec<Finding> {
     let ignored = context.setup.answers.iter().flat_map(|answers| &answers.ignored_keys);
     let finding = |key: &String| {
         let setting = context.setup.settings.browser(key)?;
@@ -127,8 +141,8 @@ fn ignored_keys(context: &Context<'_>) -> Vec<Finding> {
         Some(match (key.as_str(), nearest(key, COMMON_KEYS)) {
             ("executable_path", _) => finding
                 .remedy(Scope::Config, "Name the browser with AGENT_BROWSER_EXECUTABLE_PATH instead.")
-                .with_commands([context
-                    .advice
+                .with_actions([context
+                    .planner
                     .name_browser(&context.setup.settings.env.expand_home(&setting.value))]),
             (_, Some(meant)) => {
                 finding.remedy(Scope::Config, format!("Rename it to browser.{meant}, if that was meant."))
@@ -139,7 +153,7 @@ fn ignored_keys(context: &Context<'_>) -> Vec<Finding> {
     ignored.filter_map(finding).collect()
 }
 
-fn bad_values(context: &Context<'_>) -> Vec<Finding> {
+fn bad_values(context: Context<'_>) -> Vec<Finding> {
     let settings = &context.setup.settings;
     let choice = |key, choices: &[&str]| {
         let setting = settings
@@ -180,14 +194,14 @@ fn bad_values(context: &Context<'_>) -> Vec<Finding> {
     findings
 }
 
-fn dialog_policy(context: &Context<'_>) -> Option<Finding> {
+fn dialog_policy(context: Context<'_>) -> Option<Finding> {
     let setting =
         context.setup.settings.browser("dialog_policy").filter(|setting| setting.value == "auto_accept")?;
     let finding = Code::BackendDialogsAutoAccepted
-        .warn("Every confirm and prompt on a page is accepted without the model seeing it.");
-    Some(
-        finding
-            .settings([&setting])
-            .with_commands([context.advice.set_config("browser.dialog_policy", "must_respond")]),
-    )
+        .warn("Every confirm and prompt on a page is accepted, and the model never sees it.");
+    Some(finding.settings([&setting]).with_actions([context.planner.set_browser_key(
+        "dialog_policy",
+        "must_respond",
+        Class::Unsafe,
+    )]))
 }

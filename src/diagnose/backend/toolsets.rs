@@ -1,14 +1,17 @@
-//! Whether a browser route is switched on where it is needed, and entries that miss their aim.
+//! Whether a browser route is switched on where it is needed, and entries that Hermes does not use as written.
 
 use crate::diagnose::Context;
 use crate::diagnose::finding::list;
-use crate::facts::{Generation, Platform, Tools, YamlNode, YamlValue};
-use crate::report::{Code, Evidence, Finding, Scope, Status, nearest};
-use crate::sys::script::quote;
+use crate::facts::{Generation, Platform, Source, ToolKinds, Tools, YamlNode, YamlValue};
+use crate::report::{Action, Class, Code, ConfigEdit, Evidence, Finding, Scope, Status, nearest};
+
+const DENY_LIST: [&str; 2] = ["agent", "disabled_toolsets"];
 
 type Named<'a> = (&'a String, &'a Platform);
 
-pub(super) fn judge(context: &Context<'_>) -> Vec<Finding> {
+type Describe = fn(Context<'_>, &[&str], Status) -> Finding;
+
+pub(super) fn judge(context: Context<'_>) -> Vec<Finding> {
     let Ok(tools) = &context.setup.tools else { return Vec::new() };
     let (on, off): (Vec<Named<'_>>, Vec<_>) =
         tools.platforms.iter().partition(|(_, platform)| has_route(context, platform));
@@ -43,152 +46,174 @@ pub(super) fn judge(context: &Context<'_>) -> Vec<Finding> {
     findings
 }
 
-fn has_route(context: &Context<'_>, platform: &Platform) -> bool {
+fn has_route(context: Context<'_>, platform: &Platform) -> bool {
     platform.on && !lacks_terminal(context, platform) || !context.setup.servers_on(platform).is_empty()
 }
 
-fn lacks_terminal(context: &Context<'_>, platform: &Platform) -> bool {
+fn lacks_terminal(context: Context<'_>, platform: &Platform) -> bool {
     platform.on && context.setup.route.exec_mode && !platform.has_terminal && !platform.can_browse()
 }
 
-fn source(context: &Context<'_>, platform: &str) -> String {
+fn source(context: Context<'_>, platform: &str) -> String {
     context
         .setup
         .settings
         .node(&["platform_toolsets", platform])
-        .map_or_else(|| "default toolsets".into(), |(_, source)| source)
+        .map_or_else(|| "default toolsets".into(), |(_, source)| source.to_string())
 }
 
-/// One finding for each reason that the platforms have no route.
-fn switched_off(context: &Context<'_>, platforms: &[Named<'_>], status: Status) -> Vec<Finding> {
-    let settings = &context.setup.settings;
-    let reason = |platform: &Platform| match () {
-        () if lacks_terminal(context, platform) => Code::BackendExecNeedsTerminal,
-        () if platform.denied => Code::BackendToolsetDenied,
-        () => Code::BackendToolsetOff,
-    };
-    let finding = |code: Code| {
-        let group: Vec<_> = platforms.iter().filter(|(_, platform)| reason(platform) == code).collect();
-        let names = list(group.iter().map(|(name, _)| name));
-        let lists = group.iter().map(|(name, _)| {
-            let listed = settings.node(&["platform_toolsets", name]).map(|(node, _)| list(node.texts()));
-            Evidence::new(
-                source(context, name),
-                format!("platform_toolsets.{name}: [{}]", listed.as_deref().unwrap_or("default")),
-            )
+/// One finding for each reason why the platforms have no route.
+fn switched_off(context: Context<'_>, platforms: &[Named<'_>], status: Status) -> Vec<Finding> {
+    let (no_terminal, others): (Vec<Named<'_>>, Vec<_>) =
+        platforms.iter().partition(|(_, platform)| lacks_terminal(context, platform));
+    let (denied, unlisted): (Vec<_>, Vec<_>) = others.into_iter().partition(|(_, platform)| platform.denied);
+    let groups: [(_, Describe); 3] =
+        [(denied, on_deny_list), (no_terminal, needs_terminal), (unlisted, not_listed)];
+    let finding = |(group, describe): (Vec<Named<'_>>, Describe)| {
+        let names: Vec<_> = group.iter().map(|(name, _)| name.as_str()).collect();
+        let finding = names.iter().fold(describe(context, &names, status), |finding, name| {
+            with_list(context, finding, &["platform_toolsets", name])
         });
-        let deny_list = settings.node(&["agent", "disabled_toolsets"]);
-        let deny_list = deny_list.map(|(node, source)| {
-            Evidence::new(source, format!("agent.disabled_toolsets: [{}]", list(node.texts())))
-        });
-        let finding = match code {
-            Code::BackendExecNeedsTerminal => {
-                let finding = code.with(
-                    status,
-                    format!("browser_exec is dropped on {names}, where the terminal toolset is off."),
-                );
-                let finding =
-                    finding.brief(format!("browser_exec needs terminal on {names}")).with_evidence(deny_list);
-                if context.advice.generation.uses_agent_browser() {
-                    finding.with_commands([context.advice.set_config("browser.backend", "off")])
-                } else {
-                    finding.remedy(
-                        Scope::Config,
-                        format!(
-                            "Add terminal to the toolsets of {names}, if the model may run commands there."
-                        ),
-                    )
-                }
-            }
-            Code::BackendToolsetDenied => code
-                .with(status, format!("agent.disabled_toolsets takes the browser away from {names}."))
-                .brief("the deny list overrules the toolset")
-                .with_evidence(deny_list),
-            _ => {
-                let enable = |(name, platform): &&Named<'_>| {
-                    platform.configurable.then(|| {
-                        context.advice.hermes(&format!("tools enable browser --platform {}", quote(name)))
-                    })
-                };
-                let finding = code
-                    .with(status, format!("The browser toolset is off for {names}."))
-                    .brief(format!("toolset off for {names}"));
-                finding.with_commands(group.iter().filter_map(enable))
-            }
-        };
-        (!group.is_empty()).then(|| finding.with_evidence(lists))
+        (!names.is_empty()).then_some(finding)
     };
-    [Code::BackendToolsetDenied, Code::BackendExecNeedsTerminal, Code::BackendToolsetOff]
-        .into_iter()
-        .filter_map(finding)
+    groups.into_iter().filter_map(finding).collect()
+}
+
+fn with_list(context: Context<'_>, finding: Finding, key: &[&str]) -> Finding {
+    let name = key.join(".");
+    match context.setup.settings.node(key) {
+        Some((node, source)) => {
+            finding.citing(&name).evidence(source, format!("{name}: [{}]", list(node.texts())))
+        }
+        None => finding.evidence("default", format!("{name} is not set")),
+    }
+}
+
+/// Adds `toolset` to each platform's own list.
+fn add_to_lists(context: Context<'_>, platforms: &[&str], toolset: &str) -> Vec<Action> {
+    let keys = platforms.iter().map(|name| ["platform_toolsets", name]);
+    let has_own_list = |key: &[&str; 2]| context.setup.settings.is_own_list(key);
+    keys.filter(has_own_list)
+        .map(|key| context.planner.edit_config(&key, ConfigEdit::AddItem(toolset.to_owned()), Class::Unsafe))
         .collect()
 }
 
-fn entries(context: &Context<'_>, tools: &Tools) -> Vec<Finding> {
+fn on_deny_list(context: Context<'_>, platforms: &[&str], status: Status) -> Finding {
     let settings = &context.setup.settings;
-    let servers = settings.keys(&["mcp_servers"]);
-    let valid: Vec<_> =
-        (tools.builtin_toolsets.iter().chain(&tools.other_toolsets).chain(&servers).map(String::as_str))
-            .chain(["all", "*", "no_mcp"])
-            .collect();
-    let platforms = settings.keys(&["platform_toolsets"]);
-    let paths = platforms
+    let culprits = context
+        .setup
+        .tools
         .iter()
-        .map(|name| ["platform_toolsets", name.as_str()])
-        .chain([["agent", "disabled_toolsets"]]);
+        .flat_map(|tools| &tools.denying_browser)
+        .filter(|_| settings.is_own_list(&DENY_LIST));
+    let removals = culprits.map(|entry| {
+        context.planner.edit_config(&DENY_LIST, ConfigEdit::RemoveItem(entry.clone()), Class::Unsafe)
+    });
+    let finding = Code::BackendToolsetDenied
+        .with(status, format!("agent.disabled_toolsets takes the browser away from {}.", list(platforms)))
+        .brief("the deny list turns the browser off");
+    with_list(context, finding, &DENY_LIST).with_actions(removals)
+}
 
-    let mut findings = Vec::new();
-    let misshapen = |key: &str, source: String, expected: &str| {
-        (Code::BackendToolsetShape
-            .warn(format!("{key} must be {expected}, and Hermes does not use it as written.")))
-        .inferred()
-        .evidence(source, format!("{key} is not {expected}"))
-    };
+fn needs_terminal(context: Context<'_>, platforms: &[&str], status: Status) -> Finding {
+    let names = list(platforms);
+    let finding = Code::BackendExecNeedsTerminal
+        .with(
+            status,
+            format!("Hermes drops browser_exec on {names}, because the terminal toolset is off there."),
+        )
+        .brief(format!("browser_exec needs terminal on {names}"));
+    let finding = with_list(context, finding, &DENY_LIST);
+    if context.setup.generation.tools == ToolKinds::Both {
+        return finding.with_actions([context.planner.set_browser_key("backend", "off", Class::Unsafe)]);
+    }
+    finding
+        .remedy(
+            Scope::Config,
+            format!("Add terminal to the toolsets of {names}, if the model may run commands there."),
+        )
+        .with_actions(add_to_lists(context, platforms, "terminal"))
+}
+
+fn not_listed(context: Context<'_>, platforms: &[&str], status: Status) -> Finding {
+    let names = list(platforms);
+    Code::BackendToolsetOff
+        .with(status, format!("The browser toolset is off for {names}."))
+        .brief(format!("toolset off for {names}"))
+        .with_actions(add_to_lists(context, platforms, "browser"))
+}
+
+fn entries(context: Context<'_>, tools: &Tools) -> Vec<Finding> {
+    let settings = &context.setup.settings;
     let whole = settings
         .node(&["platform_toolsets"])
         .filter(|(node, _)| !matches!(node.value, YamlValue::Map(_) | YamlValue::Null));
-    findings.extend(
-        whole.map(|(_, source)| misshapen("platform_toolsets", source, "a mapping of platforms to lists")),
-    );
-    for path in paths {
-        let Some((node, source)) = settings.node(&path) else { continue };
-        let key = path.join(".");
-        // `hermes config set` writes a list as text, which later releases read back.
-        let is_tolerated = node.text().is_some_and(|text| text.starts_with('['))
-            && context.advice.generation != Generation::Classic;
-        if !(matches!(node.value, YamlValue::List(_) | YamlValue::Null) || is_tolerated)
-            || node.items().iter().any(|item| item.text().is_none())
-        {
-            findings.push(misshapen(&key, source, "a list of names"));
-            continue;
+    let mut findings: Vec<_> = whole
+        .map(|(_, source)| misshapen("platform_toolsets", &source, "a mapping of platforms to lists"))
+        .into_iter()
+        .collect();
+    let platforms = settings.keys(&["platform_toolsets"]);
+    for key in platforms.iter().map(|name| ["platform_toolsets", name]).chain([DENY_LIST]) {
+        let Some((node, source)) = settings.node(&key) else { continue };
+        if is_list_of_names(node, context.setup.generation) {
+            findings.extend(
+                node.items()
+                    .iter()
+                    .filter_map(|item| unknown_name(context, tools, item.text()?, key, &source)),
+            );
+        } else {
+            findings.push(misshapen(&key.join("."), &source, "a list of names"));
         }
-        // A plugin's platform brings a `hermes-` toolset that is listed nowhere.
-        let is_unknown = |name: &&str| {
-            !valid.contains(&name.strip_prefix("mcp-").unwrap_or(name))
-                && *name != format!("hermes-{}", path[1])
-        };
-        findings.extend(node.items().iter().filter_map(YamlNode::text).filter(is_unknown).map(|name| {
-            let meant =
-                nearest(name, valid.iter().copied()).or(name.contains("browser").then_some("browser"));
-            // Old configs keep names of toolsets that have gone; only a near miss of ours is a warning.
-            let status = if meant.is_some_and(|meant| {
-                ["browser", "terminal"].contains(&meant) || servers.iter().any(|s| s == meant)
-            }) {
-                Status::Warn
-            } else {
-                Status::Info
-            };
-            let hint =
-                meant.map(|meant| format!(" The nearest valid name is `{meant}`.")).unwrap_or_default();
-            Code::BackendToolsetUnknown
-                .with(status, format!("`{name}` in {key} is not a toolset.{hint}"))
-                .evidence(&source, format!("{key} lists {name}"))
-        }));
     }
     findings
 }
 
-fn two_stacks(context: &Context<'_>) -> Option<Finding> {
+fn is_list_of_names(node: &YamlNode, generation: &Generation) -> bool {
+    match &node.value {
+        YamlValue::Null => true,
+        YamlValue::List(items) => items.iter().all(|item| item.text().is_some()),
+        YamlValue::Text(text) => generation.reads_lists_from_text && text.starts_with('['),
+        _ => false,
+    }
+}
+
+fn misshapen(key: &str, source: &Source, expected: &str) -> Finding {
+    let summary = format!("{key} must be {expected}, so Hermes does not use it as it is written.");
+    Code::BackendToolsetShape.warn(summary).inferred().evidence(source, format!("{key} is not {expected}"))
+}
+
+fn unknown_name(
+    context: Context<'_>,
+    tools: &Tools,
+    name: &str,
+    key: [&str; 2],
+    source: &Source,
+) -> Option<Finding> {
+    let servers = context.setup.settings.keys(&["mcp_servers"]);
+    let known =
+        tools.builtin_toolsets.iter().chain(&tools.other_toolsets).chain(&servers).map(String::as_str);
+    let valid: Vec<_> = known.chain(["all", "*", "no_mcp"]).collect();
+    // A plugin's platform brings a `hermes-` toolset that is listed nowhere.
+    if valid.contains(&name.strip_prefix("mcp-").unwrap_or(name)) || name == format!("hermes-{}", key[1]) {
+        return None;
+    }
+    let meant = nearest(name, valid.iter().copied()).or(name.contains("browser").then_some("browser"));
+    // Old configs keep the names of toolsets that are gone. Only a name close to one of ours is a warning.
+    let matters = meant.is_some_and(|meant| {
+        ["browser", "terminal"].contains(&meant) || servers.iter().any(|server| server == meant)
+    });
+    let (key, hint) = (
+        key.join("."),
+        meant.map(|meant| format!(" The nearest valid name is `{meant}`.")).unwrap_or_default(),
+    );
+    let finding = Code::BackendToolsetUnknown.with(
+        if matters { Status::Warn } else { Status::Info },
+        format!("`{name}` in {key} is not a toolset.{hint}"),
+    );
+    Some(finding.evidence(source, format!("{key} lists {name}")))
+}
+
+fn two_stacks(context: Context<'_>) -> Option<Finding> {
     let routes = |platform: &Platform| -> Vec<String> {
         let servers = context.setup.servers_on(platform);
         platform.can_browse().then(|| "the built-in tools".to_owned()).into_iter().chain(servers).collect()
@@ -200,7 +225,7 @@ fn two_stacks(context: &Context<'_>) -> Option<Finding> {
         .filter(|(_, routes)| routes.len() > 1)
         .collect();
     let summary = format!(
-        "The model is offered more than one browser on {}, and picks as it likes.",
+        "The model is offered more than one browser on {}, and may use either.",
         list(crowded.iter().map(|(name, _)| name))
     );
     let evidence = crowded
@@ -209,8 +234,8 @@ fn two_stacks(context: &Context<'_>) -> Option<Finding> {
     (!crowded.is_empty()).then(|| Code::BackendTwoStacks.warn(summary).with_evidence(evidence))
 }
 
-/// Hermes keeps the tools back although they are switched on.
-pub(in crate::diagnose) fn withheld(context: &Context<'_>) -> Option<Finding> {
+/// Hermes does not offer the tools, although they are switched on.
+pub(in crate::diagnose) fn withheld(context: Context<'_>) -> Option<Finding> {
     let on: Vec<_> = context
         .setup
         .platforms()
@@ -221,9 +246,7 @@ pub(in crate::diagnose) fn withheld(context: &Context<'_>) -> Option<Finding> {
     });
     (!on.is_empty() && !on.iter().any(|(_, platform)| platform.can_browse())).then(|| {
         Code::BackendToolsWithheld
-            .fail(
-                "Hermes's own check withholds the browser tools, for a reason that the doctor did not find.",
-            )
+            .fail("Hermes's own check turns the browser tools off, and the doctor did not find out why.")
             .with_evidence(evidence)
     })
 }

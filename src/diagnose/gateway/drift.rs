@@ -1,77 +1,78 @@
 //! What has changed under a running process, other than the helper and the browser.
 
-use super::{ProcessCheck, title};
-use crate::facts::{Backend, Generation, McpRoute};
+use super::check::ProcessCheck;
+use super::observed;
+use crate::facts::McpRoute;
 use crate::report::{Code, Finding, Status};
 
-pub(super) fn old_provider(check: &ProcessCheck<'_>) -> Option<Finding> {
-    let (used, source) = check.history.earlier_provider()?;
-    let now = match &check.setup.route.backend {
-        Backend::Cloud(provider) => &provider.name,
-        Backend::Chromium | Backend::Lightpanda => "local",
-        Backend::Cdp(_) | Backend::Camofox(_) => return None,
+pub(super) fn judge(check: &ProcessCheck<'_>) -> Vec<Finding> {
+    let findings = old_provider(check).into_iter().chain(old_code(check)).chain(missing_servers(check));
+    findings.map(|finding| check.fixed_by_restart(finding)).collect()
+}
+
+fn old_provider(check: &ProcessCheck<'_>) -> Option<Finding> {
+    let route = &check.context.setup.route;
+    let now = route.backend.provider().map_or("local", |provider| &provider.name);
+    let warning = |used: &str| {
+        Code::GatewayStaleProvider.warn(format!(
+            "{} has cached {used} as its provider, but the config now says {now}.",
+            check.title()
+        ))
     };
-    let summary = format!(
-        "{} last browsed with {used}. The config now says {now}, and a process keeps its provider.",
-        title(check.live)
-    );
-    (used != now).then(|| {
-        Code::GatewayStaleProvider
-            .warn(summary)
-            .inferred()
-            .evidence(source, format!("created a {used} session"))
-    })
+    if let Ok(memory) = check.memory {
+        let cached = observed::other_provider(memory, check)?;
+        return Some(warning(cached).evidence(format!("memory of pid {}", check.process.pid()), cached));
+    }
+    let (used, source) =
+        check.history.earlier_provider().filter(|(used, _)| route.kind().follows_provider && *used != now)?;
+    Some(warning(used).inferred().evidence(source, format!("created a {used} session")))
 }
 
 /// Servers that a fresh process would start, and that this one is not running.
-pub(super) fn missing_servers(check: &ProcessCheck<'_>) -> Vec<Finding> {
-    let ProcessCheck { live, setup, .. } = check;
-    let served: Vec<_> = setup
-        .platforms()
-        .filter(|(name, _)| live.platforms.contains(name))
-        .map(|(_, platform)| platform)
-        .collect();
+fn missing_servers(check: &ProcessCheck<'_>) -> Vec<Finding> {
+    let (process, setup) = (check.process, check.context.setup);
+    let served: Vec<_> = process.platforms.iter().filter_map(|name| setup.platform(name)).collect();
     // Later releases, and entries with a lifetime, start and stop servers as they are needed.
-    let is_permanent = |route: &&McpRoute| {
-        let recycles = ["idle_timeout_seconds", "max_lifetime_seconds"]
+    let should_run = |route: &&McpRoute| {
+        let has_lifetime = ["idle_timeout_seconds", "max_lifetime_seconds"]
             .iter()
             .any(|key| route.server.entry.get(key).is_some());
-        setup.generation() == Generation::Classic
-            && !recycles
+        setup.generation.mcp.keeps_servers_running
+            && !has_lifetime
             && served.iter().any(|platform| route.server.is_on_for(platform))
     };
     let is_absent = |route: &&McpRoute| {
         let launch = route.launch.as_ref().ok().filter(|launch| launch.url.is_none());
-        launch.is_some_and(|launch| !live.descendants.iter().any(|line| route.server.is_run_by(line, launch)))
+        launch.is_some_and(|launch| {
+            !process.descendants.iter().any(|line| route.server.is_run_by(line, launch))
+        })
     };
     let status =
         if served.iter().any(|platform| platform.can_browse()) { Status::Warn } else { Status::Fail };
     let finding = |route: &McpRoute| {
-        let name = &route.server.name;
-        let finding = (Code::GatewayMcpNotRunning
-            .with(status, format!("{} is not running the MCP server {name}.", title(live))))
-        .brief(format!("pid {} has not started {name}", live.process.pid))
-        .evidence(format!("pid {}", live.process.pid), "none of its child processes is that server");
+        let (name, pid) = (&route.server.name, process.pid());
+        let finding = Code::GatewayMcpNotRunning
+            .with(status, format!("{} is not running the MCP server {name}.", check.title()))
+            .brief(format!("pid {pid} has not started {name}"))
+            .evidence(format!("pid {pid}"), "none of its child processes is that server");
         Finding { route: route.server.route(), ..finding.inferred() }
     };
-    setup.mcp.iter().filter(is_permanent).filter(is_absent).map(finding).collect()
+    setup.mcp.iter().filter(should_run).filter(is_absent).map(finding).collect()
 }
 
-pub(super) fn old_code(check: &ProcessCheck<'_>) -> Option<Finding> {
-    let ProcessCheck { live, setup, .. } = check;
+fn old_code(check: &ProcessCheck<'_>) -> Option<Finding> {
+    let (process, setup) = (check.process, check.context.setup);
     let finding =
-        Code::GatewayCodeUpdated.warn(format!("{} is older than the Hermes code on disk.", title(live)));
-    match (live.status.as_ref().and_then(|status| status.code_sha.as_ref()), &setup.commit) {
-        (Some(running), Some(on_disk)) => (!on_disk.starts_with(running)).then(|| {
-            finding.evidence(
-                "gateway_state.json",
-                format!("runs {running:.10}; the checkout is at {on_disk:.10}"),
-            )
-        }),
-        _ => setup.code_changed.filter(|&changed| changed > live.process.started).map(|changed| {
-            finding
-                .inferred()
-                .evidence("Hermes's files", format!("changed at {}", changed.strftime("%F %T UTC")))
-        }),
+        Code::GatewayCodeUpdated.warn(format!("{} is older than the Hermes code on disk.", check.title()));
+    let running = process.status.as_ref().and_then(|status| status.code_sha.as_ref());
+    if let Some((running, on_disk)) = running.zip(setup.commit.as_ref()) {
+        let detail = format!("it runs {running:.10}, and the checkout is at {on_disk:.10}");
+        return (!on_disk.starts_with(running)).then(|| finding.evidence("gateway_state.json", detail));
     }
+    let changed = setup.code_changed.filter(|&changed| changed > process.started())?;
+    Some(
+        finding
+            .inferred()
+            .evidence("Hermes's files", format!("changed at {}", changed.strftime("%F %T UTC"))),
+    )
 }

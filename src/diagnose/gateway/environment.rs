@@ -1,112 +1,187 @@
-//! A process whose environment is not the caller's, which no restart cures.
+//! A process that differs from the caller's shell: in its variables, its restrictions or its profile.
 
-use std::path::PathBuf;
-
-use super::{ProcessCheck, title};
-use crate::diagnose::Context;
+use super::check::ProcessCheck;
 use crate::diagnose::finding::list;
-use crate::facts::{Program, Role, Setup, bears_on_browsing, differences};
-use crate::redact::is_secret_name;
-use crate::report::{Code, Evidence, Finding, LinkId, Scope};
+use crate::facts::{Env, Program, Role, affects_browsing, differing_variables};
+use crate::report::{BUILTIN, Code, Evidence, Finding, LinkId, Remedy, Scope, Status};
 
-/// The variables that could explain a difference, as the caller and the process have them.
-pub(super) fn differing(context: &Context<'_>, own: &Setup) -> Vec<Evidence> {
-    let (shell, process) = (&context.setup.settings.env, &own.settings.env);
+/// The variables that could explain a difference, as the shell and the process have them.
+pub(super) fn differences(check: &ProcessCheck<'_>) -> Vec<Evidence> {
+    let (shell, own) = (&check.context.facts.setup, check.context.setup);
+    let other_install =
+        own.install.iter().filter(|install| shell.install.iter().any(|other| !install.is_same(other)));
+    let installs = other_install
+        .map(|install| Evidence::new("install", format!("the process runs {}", install.python.display())));
+    compare(&own.settings.env, &shell.settings.env, "this shell").into_iter().chain(installs).collect()
+}
+
+fn compare(process: &Env, other: &Env, other_name: &str) -> Vec<Evidence> {
+    let only_in = |a: &Env, b: &Env| {
+        list(a.path().iter().filter(|folder| !b.path().contains(folder)).map(|folder| folder.display()))
+    };
     let describe = |name: String| {
-        let shown = |value: Option<&str>| {
-            value.map_or("unset".into(), |value| {
-                if is_secret_name(&name) { "set".into() } else { format!("`{value}`") }
-            })
+        let shown = |env: &Env| match env.raw(&name) {
+            None => "not set".to_owned(),
+            Some(_) if name.ends_with("_KEY") => "set".into(),
+            Some(value) => format!("`{value}`"),
         };
-        let lacking: Vec<_> = shell
-            .path()
-            .into_iter()
-            .filter(|folder| name == "PATH" && !process.path().contains(folder))
+        let folders = [("lacks", only_in(other, process)), ("also has", only_in(process, other))];
+        let folders: Vec<_> = folders
+            .iter()
+            .filter(|(_, listed)| name == "PATH" && !listed.is_empty())
+            .map(|(verb, listed)| format!("{verb} {listed}"))
             .collect();
-        let detail = match &lacking[..] {
-            [] => format!(
-                "{} in the process, {} in this shell",
-                shown(process.raw(&name)),
-                shown(shell.raw(&name))
-            ),
-            folders => {
-                format!("the process's PATH lacks {}", list(folders.iter().map(|folder| folder.display())))
-            }
+        let detail = if folders.is_empty() {
+            format!("{} in the process, and {} in {other_name}", shown(process), shown(other))
+        } else {
+            format!("the process's PATH {}", folders.join(", and "))
         };
         Evidence::new(name, detail)
     };
-    let python = |setup: &Setup| setup.install.as_ref().ok().map(|install| install.python.clone());
-    let other_install =
-        python(own).filter(|_| own.install.iter().zip(&context.setup.install).any(|(a, b)| !a.is_same(b)));
-    let install = other_install
-        .map(|python| Evidence::new("install", format!("the process runs {}", python.display())));
-    differences(shell, process)
+    differing_variables(process, other)
         .into_iter()
-        .filter(|name| bears_on_browsing(name))
+        .filter(|name| affects_browsing(name))
         .map(describe)
-        .chain(install)
         .collect()
 }
 
-pub(super) fn different(context: &Context<'_>, check: &ProcessCheck<'_>, cause: &Finding) -> Finding {
-    let (live, advice) = (check.live, &context.advice);
-    let differences = differing(context, check.setup);
-    let names = if differences.is_empty() {
-        "environment".to_owned()
+/// A fault that a fresh process would have in this process's place, and that the shell has not.
+pub(super) fn own_fault(check: &ProcessCheck<'_>, fault: &Finding) -> Finding {
+    let (who, pid, process) = (check.title(), check.process.pid(), check.process);
+    let setup = check.context.setup;
+    let is_restricted = fault.code == Code::LaunchServiceHardening
+        || fault.remedy.as_ref().is_some_and(|remedy| remedy.scope == Scope::Service);
+    let finding = if process.home.path != check.context.facts.target.home.path {
+        Code::GatewayProfileBroken
+            .fail(format!("{who} cannot browse. {}", fault.summary))
+            .brief(format!("profile {} cannot browse", process.home.profile))
+    } else if is_restricted {
+        Code::GatewayRestricted
+            .fail(format!("{who} cannot browse under its restrictions. {}", fault.summary))
+            .brief(format!("pid {pid} is too restricted to browse"))
     } else {
-        list(differences.iter().map(|evidence| &evidence.source))
+        let differences = differences(check);
+        let names =
+            Some(list(differences.iter().map(|evidence| &evidence.source))).filter(|names| !names.is_empty());
+        let names = names.unwrap_or_else(|| "environment".into());
+        let shared = (setup.home.path != setup.launch_home.path).then(|| {
+            Evidence::new(
+                setup.launch_home.dotenv().display(),
+                "a process that serves several profiles exports only this .env",
+            )
+        });
+        Code::GatewayDifferentEnvironment
+            .fail(format!(
+                "{who} has a different {names}, so a restart alone will not help. Its own fault is this: {}",
+                fault.summary
+            ))
+            .brief(format!("pid {pid} has a different {names}"))
+            .with_evidence(differences)
+            .with_evidence(shared)
     };
-    let summary = format!(
-        "{} has a different {names}, so a restart alone will not help. As it sees things: {}",
-        title(live),
-        cause.summary
-    );
-    let finding = (Code::GatewayDifferentEnvironment
-        .fail(summary)
-        .brief(format!("pid {} has a different {names}", live.process.pid)))
-    .with_evidence(differences)
-    .with_evidence(cause.evidence.clone());
-
-    let (shell, has_same_route) = (context.setup, check.setup.route.backend == context.setup.route.backend);
-    let mend = match (cause.code.link(), &shell.browser.launched, &shell.helper.winner) {
-        (Some(LinkId::Browser), Some(browser), _)
-            if has_same_route && cause.code != Code::BrowserMissingLibrary =>
-        {
-            vec![advice.name_browser(&browser.path)]
-        }
-        (Some(LinkId::Helper), _, Some(Program::Installed(helper))) => {
-            let folders = [Some(helper.path.clone()), shell.helper.node.clone()]
-                .into_iter()
-                .flatten()
-                .filter_map(|program| program.parent().map(PathBuf::from));
-            let mut path: Vec<_> =
-                folders.filter(|folder| !check.setup.settings.env.path().contains(folder)).collect();
-            path.dedup();
-            path.extend(check.setup.settings.env.path());
-            std::env::join_paths(path).map(|path| advice.set_variable("PATH", path)).into_iter().collect()
-        }
-        _ => Vec::new(),
+    let remedy =
+        use_shell_s_program(check, fault).or_else(|| fault.remedy.clone()).or(finding.remedy.clone());
+    let finding = Finding {
+        remedy,
+        basis: fault.basis,
+        route: fault.route.clone(),
+        ..finding.with_evidence(fault.evidence.clone())
     };
-    let finding = if mend.is_empty() {
-        finding
-    } else {
-        finding
-            .remedy(Scope::Config, "Put the setting in .env, which every Hermes process reads, and restart.")
-            .with_commands(mend)
-    };
-    finding.with_commands((live.role == Role::Gateway).then(|| advice.restart_gateway(&live.profile)))
+    if process.role == Role::Gateway {
+        return finding.with_actions([check.context.planner.restart(Some(process))]);
+    }
+    finding
+        .map_remedy(|summary| format!("{summary} Then quit the {} and start it again.", process.role.name()))
 }
 
-/// Both work, but not on the same browser.
-pub(super) fn other_route(context: &Context<'_>, check: &ProcessCheck<'_>) -> Option<Finding> {
-    let (own, fresh) = (&check.setup.route, &context.setup.route);
-    let summary = format!(
-        "{} uses {}, and this shell {}.",
-        title(check.live),
-        own.backend.name(),
-        fresh.backend.name()
-    );
-    (own.backend.name() != fresh.backend.name()).then(|| {
-        Code::GatewayDifferentEnvironment.warn(summary).with_evidence(differing(context, check.setup))
+/// What the shell finds need not be installed again. The process only has to be told where it is.
+fn use_shell_s_program(check: &ProcessCheck<'_>, fault: &Finding) -> Option<Remedy> {
+    let (shell, own, planner) = (&check.context.facts.setup, check.context.setup, check.context.planner);
+    let action = match fault.code.link()? {
+        LinkId::Browser
+            if own.route.backend == shell.route.backend && fault.code != Code::BrowserMissingLibrary =>
+        {
+            planner
+                .name_browser(&shell.browser.launched.as_ref().filter(|browser| !browser.is_broken())?.path)
+        }
+        LinkId::Helper if fault.route == BUILTIN => {
+            let Some(Program::Installed(helper)) =
+                shell.helper.chosen.as_ref().filter(|helper| helper.works())
+            else {
+                return None;
+            };
+            let folders =
+                [&helper.path].into_iter().chain(&shell.helper.node).filter_map(|program| program.parent());
+            planner.extend_path(folders)?
+        }
+        _ => return None,
+    };
+    Some(Remedy {
+        actions: vec![action],
+        ..Remedy::new(Scope::Config, "Put the setting in .env, which every Hermes process reads.")
     })
+}
+
+pub(super) fn old_variables(check: &ProcessCheck<'_>, fault: &Finding) -> Finding {
+    let memory = check.memory.into_iter().flat_map(|memory| &memory.variables);
+    let (fresh, mut held) = (&check.context.setup.settings.env, check.context.setup.settings.env.clone());
+    for (name, value) in memory.filter(|(name, _)| !["PATH", "TMPDIR"].contains(&name.as_str())) {
+        match value {
+            Some(value) => held.set(name, value),
+            None => held.remove(name),
+        }
+    }
+    let changes = compare(&held, fresh, "a fresh one");
+    let names = Some(list(changes.iter().map(|change| &change.source)))
+        .filter(|names| !names.is_empty())
+        .unwrap_or_else(|| "variables".into());
+    let finding = Code::GatewayStaleEnvironment
+        .fail(format!(
+            "{} still has its {names} from before .env was changed. With that: {}",
+            check.title(),
+            fault.summary
+        ))
+        .brief(format!("pid {} still has its old {names}", check.process.pid()));
+    check.fixed_by_restart(finding.with_evidence(changes).with_evidence(fault.evidence.clone()))
+}
+
+pub(super) fn works_until_restart(check: &ProcessCheck<'_>, fault: &Finding) -> Finding {
+    let summary = format!(
+        "{} works with the variables that it started with. After a restart it would fail: {}",
+        check.title(),
+        fault.summary
+    );
+    Finding {
+        remedy: fault.remedy.clone(),
+        ..Code::GatewayStaleEnvironment.warn(summary).with_evidence(fault.evidence.clone())
+    }
+}
+
+/// The process works, but on another route than the shell, or with warnings of its own.
+pub(super) fn harmless_differences(check: &ProcessCheck<'_>, target_findings: &[Finding]) -> Vec<Finding> {
+    let (own, shell) = (check.context.setup.route.name(), check.context.facts.setup.route.name());
+    let other_route = (own != shell && check.serves_target()).then(|| {
+        Code::GatewayDifferentEnvironment
+            .warn(format!("{} uses {own}, but this shell uses {shell}.", check.title()))
+            .with_evidence(differences(check))
+    });
+    let is_new = |finding: &&Finding| {
+        let is_about_launch = finding.code.link() == Some(LinkId::Launch);
+        finding.status == Status::Warn
+            && is_about_launch
+            && !target_findings.iter().any(|known| known.code == finding.code)
+    };
+    let warnings = check.own_findings.iter().flatten().filter(is_new).map(|warning| {
+        let finding = Code::GatewayRestricted.warn(format!(
+            "{} has a warning of its own. {}",
+            check.title(),
+            warning.summary
+        ));
+        Finding {
+            remedy: warning.remedy.clone(),
+            basis: warning.basis,
+            ..finding.with_evidence(warning.evidence.clone())
+        }
+    });
+    other_route.into_iter().chain(warnings).collect()
 }

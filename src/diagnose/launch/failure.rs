@@ -1,165 +1,211 @@
-//! Why a page did not load, going by the catalog's signatures and never by a single word.
+//! Why a page did not load, going by the catalog's signatures and by experiments, and never by a single word.
 
 use std::time::Duration;
 
-use crate::diagnose::host::SANDBOX_COST;
+use super::{not_tried, sandbox};
+use crate::diagnose::finding::list;
 use crate::diagnose::{Context, browser};
-use crate::facts::{
-    APPARMOR_SWITCH, ARGS_VARIABLE, PageLoad, StepError, UserNamespaces, own_arguments, unloadable_library,
-};
-use crate::report::{Code, Evidence, Finding, Scope, Status, recognise};
+use crate::facts::{ARGS_VARIABLE, PageLoad, Setting, Setup, Source, StepError, unloadable_library};
+use crate::report::{Action, Class, Code, Evidence, Finding, Scope, recognise};
 
-/// A healthy launch on a busy machine can take this long, so a shorter wait proves nothing.
-const FAIR_WAIT: Duration = Duration::from_secs(10);
 const NOISE: [&str; 5] =
     ["dbus/", "cpufreq", "Hint: try --args", "(also tried parsing stderr)", "Chrome stderr"];
 
 /// An error without the lines that Chromium and the helper print whatever is wrong.
 pub(in crate::diagnose) fn denoise(error: &str) -> String {
-    let lines = error
-        .lines()
-        .map(str::trim)
-        .filter(|line| !line.is_empty() && !NOISE.iter().any(|noise| line.contains(noise)));
-    lines.collect::<Vec<_>>().join("\n")
+    let is_telling = |line: &&str| !line.is_empty() && !NOISE.iter().any(|noise| line.contains(noise));
+    error.lines().map(str::trim).filter(is_telling).collect::<Vec<_>>().join("\n")
 }
 
-/// The finding for a failed load on any route. `source` is who said so.
+/// The finding for a failed load on any route. `source` is who reported it.
 pub(in crate::diagnose) fn classify(
-    context: &Context<'_>,
+    context: Context<'_>,
     error: &StepError,
     elapsed: Duration,
     source: &str,
 ) -> Finding {
-    let said = denoise(&error.to_string());
+    let (said, seconds) = (denoise(&error.to_string()), elapsed.as_secs_f64().round());
     let finding = match (error, recognise(&said)) {
-        (StepError::TimedOut, _) | (_, Some(Code::LaunchTimedOut)) => {
-            let status = if elapsed >= FAIR_WAIT { Status::Fail } else { Status::Unknown };
-            let seconds = elapsed.as_secs_f64().round();
-            let finding =
-                Code::LaunchTimedOut.with(status, format!("The browser did not respond within {seconds} s."));
-            finding.brief(format!("timed out after {seconds} s"))
+        (StepError::TimedOut, _) => Code::LaunchTimedOut
+            .unknown(format!("The browser did not respond within {seconds} s. The doctor's time ran out, and Hermes would wait longer."))
+            .brief(format!("no answer after {seconds} s")),
+        (StepError::Unsupported(_), _) => return not_tried(source, said),
+        (StepError::RefusedByPolicy(_), _) => {
+            let plugins = context.setup.settings.node(&["plugins", "enabled"]);
+            Code::LaunchBlockedByHook
+                .fail("A plugin or a shell hook refuses every call of the browser tools.")
+                .with_evidence(plugins.map(|(node, source)| Evidence::new(source, format!("plugins.enabled: [{}]", list(node.texts())))))
         }
-        (StepError::Unsupported(_), _) => Code::LaunchNotTried.unknown("No page was loaded."),
         (_, Some(Code::BrowserMissingLibrary)) => {
             let library = unloadable_library(&said).unwrap_or_default().to_owned();
-            browser::missing_libraries(
-                context,
-                format!("The browser needs {library}, which cannot be found."),
-                &[library],
-            )
+            browser::missing_libraries(context, format!("The browser needs {library}, which cannot be found."), &[library])
         }
-        (_, Some(Code::HelperNeedsDownload)) => {
-            Code::HelperNeedsDownload.unknown("A program would first have to be downloaded.")
-        }
+        (_, Some(Code::HelperNeedsDownload)) => Code::HelperNeedsDownload.unknown("A program would first have to be downloaded."),
         (_, Some(code)) => code.fail(format!("The page did not load. {}.", code.page().title)),
-        (_, None) => {
-            Code::LaunchFailed.fail("The page did not load, with an error that the doctor does not know.")
-        }
+        (_, None) => Code::LaunchFailed.fail("The page did not load, with an error that the doctor does not know."),
     };
     finding.evidence(source, said)
 }
 
 /// Adds what is known of the built-in route's settings to the finding.
-pub(super) fn builtin(context: &Context<'_>, error: &StepError, page_load: &PageLoad) -> Finding {
-    let (setup, advice) = (context.setup, &context.advice);
-    let finding = classify(
-        context,
-        error,
-        page_load.elapsed,
-        if setup.route.exec_mode { "browser_exec" } else { "browser_navigate" },
-    );
-    match finding.code {
-        Code::LaunchNoSandbox => no_sandbox(context, finding),
-        Code::LaunchNoDisplay => {
-            let headed =
-                setup.settings.browser("headed").filter(|_| setup.settings.is_on(&["browser", "headed"]));
-            let causes: Vec<_> = headed.iter().chain(&setup.helper_options.headed).collect();
-            finding
-                .settings(causes.iter().copied())
-                .with_commands(causes.into_iter().filter_map(|setting| advice.unset(setting)))
+pub(super) fn of_builtin(context: Context<'_>, error: &StepError, page_load: &PageLoad) -> Finding {
+    let Setup { route, settings, browser, .. } = context.setup;
+    let finding = if page_load.missed_start_limit {
+        let limit = context.setup.generation.browser_start_limit.as_secs();
+        Code::LaunchTimedOut
+            .fail(format!(
+                "The browser did not respond within {limit} s, which is all the time that it gets to start."
+            ))
+            .brief(format!("timed out after {limit} s"))
+            .evidence(route.tool(), "the browser never opened its debugging port")
+    } else {
+        classify(context, error, page_load.elapsed, route.tool())
+    };
+    match (finding.code, &page_load.works_without) {
+        (_, Some(directive)) if matches!(directive.source, Source::Unit { .. } | Source::Process) => {
+            restricted(context, finding, directive)
         }
-        Code::LaunchSocketPath | Code::LaunchTempFolder => finding
-            .settings(&setup.settings.variable("TMPDIR"))
-            .with_commands([advice.set_variable("TMPDIR", "/tmp")]),
-        Code::LaunchEngineArguments | Code::LaunchEngineFallback => {
-            let finding = match page_load.helper_args.as_ref().filter(|args| !args.is_empty()) {
-                Some(args) => Code::LaunchEngineArguments
-                    .fail("Lightpanda is given Chromium's switches, which agent-browser refuses.")
-                    .with_evidence(finding.evidence)
-                    .evidence(ARGS_VARIABLE, args),
-                None => finding,
-            };
-            finding.settings(&setup.route.chosen_by)
+        (Code::LaunchNoSandbox, _) => sandbox::explain(context, finding.evidence),
+        (Code::LaunchNoDisplay, _) => no_display(context, finding),
+        (Code::LaunchSocketPath | Code::LaunchTempFolder, _) => finding
+            .settings(&settings.variable("TMPDIR"))
+            .with_actions([context.planner.set_variable("TMPDIR", "/tmp", Class::Safe)]),
+        (Code::LaunchEngineArguments | Code::LaunchEngineFallback, _) => {
+            engine(finding, page_load).settings(&route.chosen_by)
         }
-        Code::BrowserMissing => match &setup.browser.launched {
+        (Code::LaunchRealProfile, _) => {
+            let switch_off = context.planner.set_browser_key("use_real_profile", false, Class::Unsafe);
+            finding.settings(&route.chosen_by).with_actions([switch_off])
+        }
+        (Code::BrowserMissing, _) => match &browser.launched {
             // Older helpers know fewer layouts of a download than the doctor does.
             Some(found) => browser::unseen_by_helper(context, &found.path).with_evidence(finding.evidence),
-            None => finding.with_commands([advice.install_browser()]),
+            None => finding.with_actions([context.planner.install_browser()]),
         },
-        Code::LaunchTimedOut | Code::LaunchFailed => {
-            let browser = setup.browser.launched.iter().filter(|_| setup.route.backend.is_local());
-            finding.with_evidence(
-                browser.map(|browser| Evidence::new("browser", browser.path.display().to_string())),
-            )
-        }
-        _ => finding,
+        (_, Some(setting)) => caused_by(context, finding, setting),
+        (_, None) => with_suspects(context.setup, finding, &error.to_string()),
     }
 }
 
-fn no_sandbox(context: &Context<'_>, finding: Finding) -> Finding {
-    let (system, settings) = (&context.facts.system, &context.setup.settings);
-    let own = own_arguments(settings);
-    let mut conditions = Vec::new();
-    if let UserNamespaces::Denied(step) = &system.user_namespaces {
-        conditions.push(Evidence::new("user namespace test", step));
-    }
-    conditions.extend(system.apparmor_restricts_userns.then(|| Evidence::new(APPARMOR_SWITCH, "1")));
+pub(super) fn headed_settings(setup: &Setup) -> Vec<Setting> {
+    let in_config = setup.settings.browser("headed").filter(|_| setup.settings.is_on(&["browser", "headed"]));
+    in_config.into_iter().chain(setup.helper_options.headed.clone()).collect()
+}
 
-    let finding =
-        match own.filter(|_| system.hermes_bypasses() && context.advice.generation.uses_agent_browser()) {
-            Some(setting) => Code::LaunchBypassSuppressed
-                .fail(format!(
-                    "{} is set, which stops Hermes from adding --no-sandbox, \
-                     and Chromium's sandbox cannot work here.",
-                    setting.name
-                ))
-                .brief(format!("{} turns the sandbox bypass off", setting.name))
-                .settings([&setting])
-                .with_evidence(finding.evidence),
-            None => Finding {
-                summary: "Chromium's sandbox cannot work here without user namespaces, \
-                          and nothing adds --no-sandbox."
-                    .into(),
-                ..finding
-            },
-        };
-    let keep = if system.apparmor_restricts_userns {
-        "hermes-browser apparmor-profile"
-    } else {
-        "hermes-browser explain launch.no-sandbox"
-    };
-    let remedy =
-        format!("Run this one browser with --no-sandbox. {SANDBOX_COST} To keep it instead, see `{keep}`.");
+pub(super) fn no_display(context: Context<'_>, finding: Finding) -> Finding {
+    let causes = headed_settings(context.setup);
     finding
-        .with_evidence(conditions)
-        .remedy(Scope::Config, remedy)
-        .with_commands([context.advice.drop_sandbox()])
+        .settings(&causes)
+        .with_actions(causes.iter().filter_map(|setting| context.planner.remove(setting)))
 }
 
-/// The outcome of `--url`.
-pub(in crate::diagnose) fn users_page(context: &Context<'_>, outcome: &Result<(), StepError>) -> Finding {
-    let url = context.facts.options.url.as_deref().unwrap_or_default();
-    let Err(error) = outcome else {
-        return Code::LaunchUrlLoaded
-            .pass(format!("{url} loaded."))
-            .brief("--url loaded")
-            .evidence("--url", url);
+/// Keeps the switches of `setting` that are not `is_bad`.
+pub(super) fn without_switches(
+    context: Context<'_>,
+    setting: &Setting,
+    is_bad: impl Fn(&str) -> bool,
+) -> Action {
+    let kept: Vec<_> = setting
+        .value
+        .split([',', '\n'])
+        .map(str::trim)
+        .filter(|switch| !is_bad(switch))
+        .map(str::to_owned)
+        .collect();
+    let removal =
+        context.planner.remove(setting).filter(|action| kept.is_empty() && action.class != Class::Manual);
+    removal.unwrap_or_else(|| context.planner.set_switches(kept, Class::Unsafe))
+}
+
+fn engine(finding: Finding, page_load: &PageLoad) -> Finding {
+    let Some(args) = page_load.helper_args.as_ref().filter(|args| !args.is_empty()) else { return finding };
+    Code::LaunchEngineArguments
+        .fail("Lightpanda is given Chromium's switches, which agent-browser refuses.")
+        .with_evidence(finding.evidence)
+        .evidence(ARGS_VARIABLE, args)
+}
+
+fn experiment(setting: &Setting) -> Evidence {
+    Evidence::new("experiment", format!("the page loads without {}", setting.name))
+}
+
+fn restricted(context: Context<'_>, failure: Finding, directive: &Setting) -> Finding {
+    let name = &directive.name;
+    let (remedy, action) = if name == "RestrictNamespaces" {
+        // A second line adds to the first.
+        let line = "RestrictNamespaces=user pid net";
+        (
+            format!("Allow only the namespaces that Chromium's sandbox needs, with {line}."),
+            context.planner.drop_in(line.into()),
+        )
+    } else {
+        (format!("Take {name}= off the service, or raise it."), context.planner.remove(directive))
     };
-    let said = denoise(&error.to_string());
-    let about_pages = [Code::LaunchUrlBlocked, Code::LaunchUrlDns, Code::LaunchUrlTls, Code::LaunchProxyDead];
-    let code = recognise(&said).filter(|code| about_pages.contains(code)).unwrap_or(Code::LaunchUrlFailed);
-    let finding = code.fail(format!("{url} did not load. {}.", code.page().title)).evidence("--url", said);
-    finding.settings(
-        context.setup.helper_options.proxy.iter().filter(|_| context.setup.route.backend.is_local()),
-    )
+    Code::LaunchServiceHardening
+        .fail(format!("{name}= stops the browser from starting."))
+        .brief(format!("{name}= stops the browser"))
+        .settings([directive])
+        .with_evidence([experiment(directive)])
+        .with_evidence(failure.evidence)
+        .remedy(Scope::Service, remedy)
+        .with_actions(action)
+}
+
+/// A failure that an experiment has tied to one setting.
+fn caused_by(context: Context<'_>, failure: Finding, setting: &Setting) -> Finding {
+    let name = &setting.name;
+    let pieces: Vec<_> = setting.value.split(',').map(str::trim).collect();
+    // A piece that is no switch is the rest of the value before it.
+    let is_split = |at: usize| {
+        !pieces[at].starts_with('-') || pieces.get(at + 1).is_some_and(|next| !next.starts_with('-'))
+    };
+    let split: Vec<_> =
+        (0..pieces.len()).filter(|&at| name == ARGS_VARIABLE && is_split(at)).map(|at| pieces[at]).collect();
+    let (summary, remedy, action) = if !split.is_empty() {
+        (
+            format!(
+                "agent-browser splits {name} at every comma, so a switch with a comma in its value stops the browser."
+            ),
+            format!("Take the switches that have a comma in their value out of {name}."),
+            Some(without_switches(context, setting, |switch| split.contains(&switch))),
+        )
+    } else if name == ARGS_VARIABLE {
+        let removal = without_switches(context, setting, |switch| switch != "--no-sandbox");
+        (
+            format!("A switch in {name} stops the browser."),
+            format!("Correct or remove the switches in {name}."),
+            Some(removal),
+        )
+    } else {
+        (
+            format!("The page does not load because of {name}."),
+            format!("Correct or remove {name} ({}).", setting.source),
+            context.planner.remove(setting),
+        )
+    };
+    Code::LaunchBadSetting
+        .fail(summary)
+        .brief(format!("{name} stops the browser"))
+        .settings([setting])
+        .with_evidence([experiment(setting)])
+        .with_evidence(failure.evidence)
+        .remedy(Scope::Config, remedy)
+        .with_actions(action)
+}
+
+/// Names what could be behind a failure: the route, the browser, the restrictions, and settings that the error quotes.
+fn with_suspects(setup: &Setup, finding: Finding, error: &str) -> Finding {
+    let keys = setup.settings.keys(&["browser"]).into_iter().filter_map(|key| setup.settings.browser(&key));
+    let names =
+        setup.settings.env.texts().map(|(name, _)| name).filter(|name| name.starts_with("AGENT_BROWSER_"));
+    let candidates = keys.chain(names.filter_map(|name| setup.settings.variable(name)));
+    let quoted: Vec<_> =
+        candidates.filter(|setting| setting.value.len() > 5 && error.contains(&setting.value)).collect();
+    let is_local = setup.route.kind().is_local();
+    let browser = setup.browser.launched.iter().filter(|_| is_local);
+    finding
+        .settings(&quoted)
+        .settings(setup.route.chosen_by.iter().filter(|_| !is_local))
+        .settings(setup.restrictions.rules.iter().map(|(_, setting)| setting))
+        .with_evidence(browser.map(|browser| Evidence::new("browser", browser.path.display())))
 }

@@ -1,45 +1,108 @@
-//! Link 4: does Hermes's own managed path load a page and read it back?
+//! Link 4: does Hermes's own path load a page and read it back?
 
-mod drills;
-mod failure;
-mod remote;
+pub(super) mod drills;
+pub(super) mod failure;
+mod sandbox;
+pub(super) mod users_page;
 
-use super::Context;
-use crate::facts::{Depth, PageLoad, Remote, switch};
-use crate::report::{Code, Evidence, Finding, Scope, Status};
+use std::fmt::Display;
 
-pub(super) use self::drills::unsupported;
-pub(super) use self::failure::{classify, denoise, users_page};
+use self::failure::denoise;
+use super::{Context, paths, routes};
+use crate::facts::{BrowserSource, Depth, PageLoad, ProxyCheck, Remote, Setup, Shortage, switch_value};
+use crate::report::{Change, Class, Code, Evidence, Finding, Scope, Status};
 
-pub(super) fn judge(context: &Context<'_>) -> Vec<Finding> {
-    let launch = &context.setup.launch;
-    let mut findings =
-        launch.remote.as_ref().map(|remote| remote::judge(context, remote)).unwrap_or_default();
-    match &launch.page_load {
-        Some(Ok(page_load)) => findings.extend(visited(context, page_load)),
-        Some(Err(why)) => findings.push(
-            Code::LaunchNotTried.unknown("No page was loaded.").brief("not tried").evidence("launch", why),
-        ),
+pub(super) fn judge(context: Context<'_>) -> Vec<Finding> {
+    let mut findings = routes::remote(context);
+    match &context.setup.launch.page_load {
+        Some(Ok(page_load)) => match &page_load.loaded {
+            Ok(()) => findings.extend(after_load(context, page_load)),
+            Err(error) => findings.push(failure::of_builtin(context, error, page_load)),
+        },
+        Some(Err(reason)) => findings.push(not_tried(&reason.source, &reason.why)),
         None if context.setup.depth < Depth::Pages => findings.push(skipped()),
         None => {}
     }
-    findings.extend(locked_profile(context));
+    findings.extend(from_inventory(context));
     findings
+}
+
+/// What would stop the launch once an earlier link is fixed, so that one report names every fault.
+pub(super) fn predict(context: Context<'_>) -> Vec<Finding> {
+    let Setup { route, browser, settings, .. } = context.setup;
+    if route.kind().browser != BrowserSource::Checked || !route.is_observed {
+        return Vec::new();
+    }
+    let lacks_display = browser.needs_display_variable
+        && ["DISPLAY", "WAYLAND_DISPLAY"].iter().all(|name| settings.env.get(name).is_none());
+    let no_display = (lacks_display && !failure::headed_settings(context.setup).is_empty()).then(|| {
+        failure::no_display(
+            context,
+            Code::LaunchNoDisplay.fail("Headed mode is on, but there is no display."),
+        )
+    });
+    let predicted = no_display.into_iter().chain(sandbox::predict(context)).map(Finding::inferred);
+    predicted.chain(from_inventory(context)).collect()
 }
 
 pub(super) fn skipped() -> Finding {
     Code::LaunchSkipped.info("No page was loaded, because of --quick.").brief("not tried (--quick)")
 }
 
-fn visited(context: &Context<'_>, page_load: &PageLoad) -> Vec<Finding> {
-    let setup = context.setup;
-    if let Err(error) = &page_load.loaded {
-        let finding = failure::builtin(context, error, page_load);
-        return vec![
-            finding.settings(setup.route.chosen_by.iter().filter(|_| !setup.route.backend.is_local())),
-        ];
+pub(super) fn not_tried(source: impl Display, why: impl Display) -> Finding {
+    Code::LaunchNotTried.unknown("No page was loaded.").brief("not tried").evidence(source, why)
+}
+
+/// The parts of the real launch that the doctor's own cannot have.
+fn from_inventory(context: Context<'_>) -> Vec<Finding> {
+    let restrictions = &context.setup.restrictions;
+    let mut findings = paths::launch(context);
+    findings.extend(locked_profile(context));
+    findings.extend(restrictions.untested.iter().map(|directive| {
+        let summary =
+            format!("{}= can stop the browser, and the doctor could not launch under it.", directive.name);
+        Code::LaunchServiceHardening.warn(summary).inferred().settings([directive])
+    }));
+    findings.extend(restrictions.shortages.iter().map(|Shortage { directive, limit, used, is_fatal }| {
+        Code::LaunchResources
+            .with(
+                if *is_fatal { Status::Fail } else { Status::Warn },
+                format!("{directive}= leaves too little for a browser."),
+            )
+            .inferred()
+            .evidence("control group", format!("{directive} is {limit}, and {used} is in use"))
+            .remedy(Scope::Service, format!("Raise {directive}= for the service."))
+    }));
+    findings
+}
+
+fn after_load(context: Context<'_>, page_load: &PageLoad) -> Vec<Finding> {
+    let route = &context.setup.route;
+    let mut findings = vec![loaded(context.setup, page_load)];
+    findings.extend(sandbox::bare_helper(context, page_load));
+    findings.extend(page_load.engine_fallback.iter().map(|note| {
+        let finding = Code::LaunchEngineFallback
+            .warn("Lightpanda failed, and Hermes loaded the page with Chrome instead.");
+        finding.evidence(route.tool(), denoise(note)).settings(&route.chosen_by)
+    }));
+    if page_load.policy_lists_sites && page_load.users_page.is_none() {
+        let summary = "A plugin or a hook refuses some sites, and the doctor's page is one. Could not tell which sites it allows.";
+        let finding = Code::LaunchBlockedByHook
+            .unknown(summary)
+            .evidence("pre_tool_call hook", "refuses the test page and an ordinary site");
+        findings.push(
+            finding.remedy(Scope::Diagnosis, "Run the doctor with --url and a site that the hook allows."),
+        );
     }
-    let tool = if setup.route.exec_mode { "browser_exec" } else { "browser_navigate" };
+    findings.extend(proxy(context, page_load));
+    findings.extend(page_load.users_page.iter().map(|page| users_page::judge(context, page)));
+    if context.facts.options.deep && std::ptr::eq(context.setup, &raw const context.facts.setup) {
+        findings.extend(drills::judge(context, &page_load.drills));
+    }
+    findings
+}
+
+fn loaded(setup: &Setup, page_load: &PageLoad) -> Finding {
     let is_fallback = matches!(&setup.launch.remote, Some(Remote::Cloud(cloud)) if cloud.release.is_none());
     let manner = match page_load.sandboxed() {
         _ if is_fallback => ", on the local fallback",
@@ -48,115 +111,53 @@ fn visited(context: &Context<'_>, page_load: &PageLoad) -> Vec<Finding> {
         None => "",
     };
     let brief = format!("loaded a page in {:.1} s{manner}", page_load.elapsed.as_secs_f64());
-    let command_line = (!page_load.command_line.is_empty())
-        .then(|| Evidence::new("browser command line", page_load.command_line.join(" ")));
-    let loaded = (Code::LaunchLoaded.pass(format!("Hermes {brief}.")).brief(brief))
-        .evidence(tool, "a random marker came back from the doctor's page")
+    let command_line = Some(page_load.command_line.join(" ")).filter(|line| !line.is_empty());
+    Code::LaunchLoaded
+        .pass(format!("Hermes {brief}."))
+        .brief(brief)
+        .evidence(setup.route.tool(), "a page opened, and could be read")
         .with_evidence(page_load.product.iter().map(|product| Evidence::new("Browser.getVersion", product)))
-        .with_evidence(command_line);
-
-    let mut findings = vec![loaded];
-    findings.extend(bare_helper(context, page_load));
-    findings.extend(page_load.engine_fallback.iter().map(|note| {
-        let finding = Code::LaunchEngineFallback
-            .warn("Lightpanda failed, and Hermes loaded the page with Chrome instead.");
-        finding.evidence(tool, denoise(note)).settings(&setup.route.chosen_by)
-    }));
-    findings.extend(proxy(context, page_load));
-    findings.extend(page_load.users_page.iter().map(|outcome| users_page(context, outcome)));
-    findings.extend(hardening(context, page_load));
-    findings.extend(
-        context.facts.options.deep.then(|| drills::judge(context, &page_load.drills)).into_iter().flatten(),
-    );
-    findings
+        .with_evidence(command_line.map(|line| Evidence::new("browser command line", line)))
 }
 
-fn bare_helper(context: &Context<'_>, page_load: &PageLoad) -> Option<Finding> {
-    let added = page_load
-        .helper_args
-        .as_ref()
-        .filter(|args| args.contains("--no-sandbox") && super::host::hermes_added_bypass(context))?;
-    let finding =
-        match (&context.setup.bare_helper, context.facts.system.helper_bypass(&context.setup.settings.env)) {
-            (Some(Err(error)), _) => Code::LaunchBareHelper
-                .info(
-                    "A bare agent-browser fails here. \
-                 Hermes's launch works because Hermes adds --no-sandbox; nothing needs reinstalling.",
-                )
-                .evidence("agent-browser open", denoise(error)),
-            (Some(Ok(())), _) => Code::LaunchBareHelper
-                .info("A bare agent-browser works too, without the flag that Hermes adds."),
-            (None, reason) => Code::LaunchBareHelper
-                .info(format!(
-                    "A bare agent-browser launches the same way: \
-                 it adds --no-sandbox by itself for {}.",
-                    reason?
-                ))
-                .inferred(),
-        };
-    Some(finding.evidence("Hermes adds", format!("AGENT_BROWSER_ARGS={added}")))
-}
-
-fn proxy(context: &Context<'_>, page_load: &PageLoad) -> Option<Finding> {
-    let (address, answer) = page_load.proxy.as_ref()?;
-    let setting = &context.setup.helper_options.proxy;
-    let is_bypassed = switch(&page_load.command_line, "--proxy-bypass-list=")
-        .is_some_and(|hosts| hosts.split([',', ';']).any(|host| host == "*"));
-    let finding = match answer {
-        Ok(()) => Code::LaunchProxy
-            .info(format!("The browser uses the proxy {address}, which accepts connections.")),
+fn proxy(context: Context<'_>, page_load: &PageLoad) -> Option<Finding> {
+    let ProxyCheck { address, result } = page_load.proxy.as_ref()?;
+    let in_switches = context.setup.switches().filter(|switches| switches.value.contains("--proxy-server"));
+    let setting = in_switches.as_ref().or(context.setup.helper_options.proxy.as_ref());
+    let finding = match result {
+        Ok(()) => Code::LaunchProxy.info(format!("The browser uses the proxy {address}, which answers.")),
         Err(error) => {
-            let status =
-                if is_bypassed || page_load.users_page == Some(Ok(())) { Status::Warn } else { Status::Fail };
-            (Code::LaunchProxyDead.with(
-                status,
-                format!("The browser's proxy {address} does not answer, so only local pages load."),
-            ))
-            .brief("its proxy is dead")
-            .evidence(address, error)
-            .with_commands(setting.as_ref().and_then(|setting| context.advice.unset(setting)))
+            let bypass_list =
+                switch_value(&page_load.command_line, "--proxy-bypass-list=").unwrap_or_default();
+            let is_unused = bypass_list.split([',', ';']).any(|host| host == "*")
+                || matches!(page_load.users_page, Some(Ok(_)));
+            let removal = match &in_switches {
+                Some(switches) => Some(failure::without_switches(context, switches, |switch| {
+                    switch.starts_with("--proxy-server")
+                })),
+                None => setting.and_then(|setting| context.planner.remove(setting)),
+            };
+            Code::LaunchProxyDead
+                .with(
+                    if is_unused { Status::Warn } else { Status::Fail },
+                    format!("The browser's proxy {address} does not work, so only local pages load."),
+                )
+                .brief("its proxy does not work")
+                .evidence(address, error)
+                .with_actions(removal)
         }
     };
-    Some(finding.evidence("browser command line", format!("--proxy-server={address}")).settings(setting))
+    Some(finding.settings(setting).evidence("browser command line", format!("--proxy-server={address}")))
 }
 
 /// The doctor launches with a scratch profile, so it has to read the real one's lock.
-fn locked_profile(context: &Context<'_>) -> Option<Finding> {
-    let (holder, profile) =
-        context.setup.profile_holder.as_ref().zip(context.setup.helper_options.profile.as_ref())?;
-    let lock = context.setup.settings.env.expand_home(&profile.value).join("SingletonLock");
+fn locked_profile(context: Context<'_>) -> Option<Finding> {
+    let lock = context.setup.profile_lock.as_ref().filter(|_| context.setup.route.kind().is_local())?;
+    let removal = Change::RemoveFile { file: lock.file.display().to_string() };
     let finding = Code::LaunchProfileLocked
-        .fail("The browser's profile is locked by a Chromium on another machine or container.");
-    let finding =
-        finding.inferred().settings([profile]).evidence(lock.display(), format!("names the host {holder}"));
-    context
-        .setup
-        .route
-        .backend
-        .is_local()
-        .then(|| finding.with_commands([format!("rm {}", context.advice.path(&lock))]))
-}
-
-/// What a unit's hardening would do to a launch that worked without it.
-fn hardening(context: &Context<'_>, page_load: &PageLoad) -> Vec<Finding> {
-    let service = context.facts.target.service.as_ref().filter(|_| context.facts.options.preflight);
-    let Some((service, sandboxed)) = service.zip(page_load.sandboxed()) else { return Vec::new() };
-    let namespaces = service.namespace_restriction().filter(|_| sandboxed).map(|directive| {
-        (Code::LaunchServiceHardening
-            .fail(format!("{} forbids the namespaces that Chromium's sandbox needs.", service.name())))
-        .brief("the unit forbids Chromium's sandbox")
-        .settings([directive])
-        .remedy(Scope::Service, "Allow just those in a drop-in: RestrictNamespaces=user pid net.")
-    });
-    let filters = service
-        .directive("SystemCallFilter")
-        .filter(|_| sandboxed)
-        .into_iter()
-        .chain(service.directive("MemoryDenyWriteExecute"));
-    let doubts = filters.map(|directive| {
-        let summary =
-            format!("{}= often stops Chromium, and the doctor could not launch under it.", directive.name);
-        Code::LaunchServiceHardening.warn(summary).settings([directive])
-    });
-    namespaces.into_iter().chain(doubts).map(Finding::inferred).collect()
+        .fail("The browser's profile is locked by a Chromium on another machine or container.")
+        .inferred()
+        .settings([&lock.profile])
+        .evidence(lock.file.display(), format!("names the host {}", lock.host));
+    Some(finding.with_actions([context.planner.as_owner(removal, Class::Unsafe)]))
 }

@@ -72,7 +72,7 @@ pub fn arrange(code: Code, f: &mut Facts) {
         BackendMcpRawTools => _ = f.mcp(""),
 
         HelperNotNeeded => f.setup.route.backend = Backend::Camofox(String::new()),
-        HelperMissing => f.unlaunched().helper.winner = None,
+        HelperMissing => f.unlaunched().helper.chosen = None,
         HelperDanglingLink => f.helper_fault(ProgramFault::Dangling("/gone".into())),
         HelperNotExecutable => f.helper_fault(ProgramFault::NotExecutable("/file".into())),
         HelperNoInterpreter => f.helper_fault(ProgramFault::NoInterpreter("node".into())),
@@ -81,7 +81,7 @@ pub fn arrange(code: Code, f: &mut Facts) {
         HelperUnchecked => f.helper_fault(timed_out()),
         HelperFetchFailed => f.npx_says("npm error code EACCES"),
         HelperNeedsDownload => f.npx_says("npm error code ENOTCACHED"),
-        HelperOutdated => { f.unlaunched().helper.winner = None; f.answers().outdated.insert("agent-browser".into(), "0.25".into()); }
+        HelperOutdated => { f.unlaunched().helper.chosen = None; f.answers().outdated.insert("agent-browser".into(), "0.25".into()); }
         HelperMcpFailed => f.check().handshake = Some(Err(failure())),
         HelperNodeTooOld => f.check().node = Some(program("/usr/bin/node", "v20.20.2")),
 

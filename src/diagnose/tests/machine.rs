@@ -13,7 +13,6 @@ use crate::facts::{
     ProgramFault, Provider, Remote, Role, Running, Service, Settings, SettingsLayer, Setup, StepError,
     System, Target, Tools, Trigger, VendorReply,
 };
-use crate::hermes::{config, home, route};
 use crate::report::{Code, Finding};
 
 /// Minutes from the gateway's start. The doctor runs at 30.
@@ -63,7 +62,7 @@ pub fn healthy() -> Facts {
         builtin_toolsets: vec!["browser".into(), "file".into()],
         ..Tools::default()
     });
-    setup.helper.winner = Some(Program::Installed(program("/usr/bin/agent-browser", "agent-browser 0.26.0")));
+    setup.helper.chosen = Some(Program::Installed(program("/usr/bin/agent-browser", "agent-browser 0.26.0")));
     setup.browser = Browser {
         hermes_finds: true,
         launched: Some(program("/usr/bin/chromium", "Chromium 156.0")),
@@ -82,11 +81,11 @@ pub fn healthy() -> Facts {
             started_as_root: false,
             env,
             origin: EnvOrigin::Shell,
-            shell: (Some(install.launcher.clone()), home.clone()),
+            shell: (Some(install.command.clone()), home.clone()),
             home,
             home_owner: Some(1000),
             install: Ok(install),
-            other_launchers: Vec::new(),
+            other_commands: Vec::new(),
             service: None,
         },
         system: System { packages: PackageManager::Debian, ..System::default() },
@@ -144,14 +143,14 @@ impl Facts {
     }
 
     pub(super) fn helper_fault(&mut self, fault: ProgramFault) {
-        self.unlaunched().helper.winner = Some(Program::Installed(Executable {
+        self.unlaunched().helper.chosen = Some(Program::Installed(Executable {
             fault: Some(fault),
             ..program("/usr/bin/agent-browser", "")
         }));
     }
 
     pub(super) fn npx_says(&mut self, stderr: &str) {
-        self.unlaunched().helper.winner =
+        self.unlaunched().helper.chosen =
             Some(Program::Fetched { command: vec!["npx".into()], output: failed(stderr) });
     }
 
@@ -281,7 +280,7 @@ impl Facts {
             arrived: Some(at(minute)),
             ..program("/usr/bin/agent-browser", "agent-browser 0.26.0")
         };
-        self.setup.helper.winner = Some(Program::Installed(helper));
+        self.setup.helper.chosen = Some(Program::Installed(helper));
         self
     }
 

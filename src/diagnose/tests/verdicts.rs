@@ -8,8 +8,7 @@ use crate::diagnose::judge;
 use crate::facts::{
     Account, BridgeError, Drills, Facts, Generation, Platform, ProgramFault, ServiceManager, StepError, step,
 };
-use crate::hermes::home;
-use crate::remedy::advice::Advice;
+use crate::remedy::planner::Advice;
 use crate::report::{Basis, Code, LinkId, Status, Verdict};
 
 fn changed(change: impl FnOnce(&mut Facts)) -> Facts {
@@ -129,9 +128,9 @@ fn a_broken_server_is_a_warning_only_while_another_route_works() {
 #[test]
 fn advice_about_the_sandbox_keeps_the_user_s_switches() {
     let facts = changed(|f| _ = f.files("", "AGENT_BROWSER_ARGS=--lang=de --no-sandbox"));
-    let advice = Advice::new(&facts.target, &facts.system, &facts.setup);
-    assert!(advice.drop_sandbox().contains("'AGENT_BROWSER_ARGS=--lang=de,--no-sandbox'"));
-    assert!(advice.keep_sandbox().contains("'AGENT_BROWSER_ARGS=--lang=de,--disable-dev-shm-usage'"));
+    let planner = Advice::new(&facts.target, &facts.system, &facts.setup);
+    assert!(planner.drop_sandbox().contains("'AGENT_BROWSER_ARGS=--lang=de,--no-sandbox'"));
+    assert!(planner.keep_sandbox().contains("'AGENT_BROWSER_ARGS=--lang=de,--disable-dev-shm-usage'"));
 }
 
 #[test]

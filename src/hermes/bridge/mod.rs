@@ -1,95 +1,94 @@
-//! A fresh Hermes process that answers questions: the Rust half of `python/`.
+//! The bridge to a fresh Hermes process, which answers questions and calls tools: the Rust half of `python/`.
 
 mod private_home;
 
+use std::collections::BTreeMap;
+use std::io;
 use std::path::{Path, PathBuf};
-use std::{fs, io};
 
 use include_dir::{Dir, include_dir};
+use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use super::install;
-use crate::facts::{BridgeError, ChildOutput, ChildRun, Env, Home, Install};
-use crate::sys::child::Child;
+use crate::facts::{BridgeError, ChildOutput, ChildRun, Env, Home, Install, Restrictions};
+use crate::sys::child::{Child, Guard};
 use crate::sys::deadline::Deadline;
+use crate::sys::guard_variables::guard_variables;
 use crate::sys::workspace::Workspace;
+use crate::sys::{account, files, os};
 
 static PYTHON: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/src/hermes/bridge/python");
 
 /// The Hermes process to imitate.
 #[derive(Clone, Copy)]
-pub struct Start<'a> {
+pub struct Spec<'a> {
     pub install: &'a Install,
     pub home: &'a Home,
+    /// The profile that the process was started for.
+    pub launch_home: &'a Home,
     pub env: &'a Env,
+    /// Variables that it holds whatever `.env` says now. `None` is one that it lacks.
+    pub live_variables: &'a BTreeMap<String, Option<String>>,
+    pub restrictions: &'a Restrictions,
     pub as_gateway: bool,
 }
 
 pub struct Bridge {
     child: Child,
-    /// Writable by the probe, and private to it.
+    /// Its working folder, which is private to it.
     pub folder: PathBuf,
     requests: u64,
-    /// What Hermes ran while answering the latest request.
-    pub spawns: Vec<ChildRun>,
+    /// What Hermes ran while it answered the latest request.
+    pub child_runs: Vec<ChildRun>,
     /// `AGENT_BROWSER_ARGS` as Hermes last gave it to the helper.
     pub helper_args: Option<String>,
 }
 
 impl Bridge {
-    /// Starts Hermes's interpreter. It loads Hermes while the caller gets on with other things.
-    pub fn start(start: Start<'_>, workspace: &Workspace) -> Result<Self, BridgeError> {
-        match install::unprivileged_owner(start.install).filter(|_| nix::unistd::geteuid().is_root()) {
-            Some(uid) => Err(BridgeError::ForeignCode(uid)),
-            None => Self::spawn(start, workspace)
-                .map_err(|error| BridgeError::Ended(ChildOutput::not_started(&error))),
-        }
+    /// Starts a Hermes that only answers questions. It loads while the caller does other things.
+    pub fn for_questions(spec: Spec<'_>, workspace: &Workspace) -> Result<Self, BridgeError> {
+        Self::start(spec, workspace.guard(), workspace)
     }
 
-    fn spawn(Start { install, home, env, as_gateway }: Start<'_>, workspace: &Workspace) -> io::Result<Self> {
+    /// Starts a Hermes that may launch a browser. It confines itself, and all its other children.
+    pub fn for_browsing(spec: Spec<'_>, workspace: &Workspace) -> Result<Self, BridgeError> {
+        Self::start(spec, Guard::None, workspace)
+    }
+
+    fn start(spec: Spec<'_>, guard: Guard<'_>, workspace: &Workspace) -> Result<Self, BridgeError> {
+        if let Some(uid) = install::unprivileged_owner(spec.install).filter(|_| account::is_root()) {
+            return Err(BridgeError::ForeignCode(uid));
+        }
+        Self::spawn(spec, guard, workspace)
+            .map_err(|error| BridgeError::Ended(ChildOutput::not_started(&error)))
+    }
+
+    fn spawn(spec: Spec<'_>, guard: Guard<'_>, workspace: &Workspace) -> io::Result<Self> {
         let folder = workspace.folder()?;
         let (code, root) = (folder.join("code"), folder.join("home"));
-        unpack(&PYTHON, &code)?;
-        let private_home = private_home::create(home, &root)?;
+        files::unpack(&PYTHON, &code)?;
+        let launch_home = private_home::create(spec.launch_home, &root)?;
+        let serves_other = spec.home.path != spec.launch_home.path;
+        let served_home = serves_other.then(|| private_home::create(spec.home, &root)).transpose()?;
 
-        let mut command = workspace.command(&install.python, env);
-        command.args(install.isolated.then_some("-I")).arg("-B").arg(&code).env("HERMES_HOME", private_home);
-        let mut child = Child::spawn(&mut command)?;
+        let mut command = workspace.command(&spec.install.python, spec.env);
+        command.args(spec.install.isolated.then_some("-I")).arg("-B").arg(&code);
+        command.env("HERMES_HOME", launch_home).current_dir(&folder);
+        let mut child = Child::spawn(&mut os::restricted(command, spec.restrictions), guard)?;
         child.send(&json!({
-            "workspace": folder.parent().map(Path::to_string_lossy),
+            "workspace": workspace.root().to_string_lossy(),
             "folder": folder.to_string_lossy(),
-            "source": install.source.as_deref().map(Path::to_string_lossy),
-            "as_gateway": as_gateway,
-            "aliases": [[root.to_string_lossy(), home.root.to_string_lossy()]],
-            "restraints": Value::from_iter(workspace.guard_variables(env)),
+            "source": spec.install.source.as_deref().map(Path::to_string_lossy),
+            "as_gateway": spec.as_gateway,
+            "served_home": served_home.as_deref().map(Path::to_string_lossy),
+            "private_root": root.to_string_lossy(),
+            "real_root": spec.home.root.to_string_lossy(),
+            "live_variables": spec.live_variables,
+            "guard_variables": Value::from_iter(guard_variables(workspace.root(), spec.env)),
         }));
-        Ok(Self { child, folder, requests: 0, spawns: Vec::new(), helper_args: None })
-    }
-
-    /// Sends a request without waiting for the reply.
-    pub fn request(&mut self, op: &str, args: &Value) {
-        self.requests += 1;
-        self.spawns.clear();
-        self.child.send(&json!({"id": self.requests, "op": op, "args": args}));
-    }
-
-    /// The reply to the latest request.
-    pub fn reply<T: DeserializeOwned>(&mut self, deadline: Deadline) -> Result<T, BridgeError> {
-        loop {
-            let mut message = self.child.receive(deadline).map_err(BridgeError::Ended)?;
-            if let Some(spawn) = message.get("spawn") {
-                self.spawns.extend(serde::Deserialize::deserialize(spawn));
-            } else if let Some(args) = message.get("helper_args") {
-                self.helper_args = args.as_str().map(str::to_owned);
-            } else if message["id"] == self.requests {
-                return match message["error"].as_str() {
-                    Some(error) => Err(BridgeError::Raised(error.to_owned())),
-                    None => serde_json::from_value(message["reply"].take())
-                        .map_err(|_| BridgeError::Raised("Hermes's answer has an unexpected shape".into())),
-                };
-            }
-        }
+        Ok(Self { child, folder, requests: 0, child_runs: Vec::new(), helper_args: None })
     }
 
     pub fn ask<T: DeserializeOwned>(
@@ -98,13 +97,30 @@ impl Bridge {
         args: &Value,
         deadline: Deadline,
     ) -> Result<T, BridgeError> {
-        self.request(op, args);
-        self.reply(deadline)
+        self.send(op, args);
+        self.receive(deadline)
     }
-}
 
-fn unpack(embedded: &Dir<'_>, into: &Path) -> io::Result<()> {
-    fs::create_dir_all(into.join(embedded.path()))?;
-    embedded.files().try_for_each(|file| fs::write(into.join(file.path()), file.contents()))?;
-    embedded.dirs().try_for_each(|inner| unpack(inner, into))
+    /// Sends a request without waiting for the reply.
+    pub fn send(&mut self, op: &str, args: &Value) {
+        self.requests += 1;
+        self.child_runs.clear();
+        self.child.send(&json!({"id": self.requests, "op": op, "args": args}));
+    }
+
+    /// The reply to the latest request. After a time-out it can be called again.
+    pub fn receive<T: DeserializeOwned>(&mut self, deadline: Deadline) -> Result<T, BridgeError> {
+        loop {
+            let message = self.child.receive(deadline).map_err(BridgeError::Ended)?;
+            if let Some(run) = message.get("child_run") {
+                self.child_runs.extend(ChildRun::deserialize(run));
+            } else if let Some(args) = message.get("helper_args") {
+                self.helper_args = args.as_str().map(str::to_owned);
+            } else if let Some(error) = message.get("fatal") {
+                return Err(BridgeError::deserialize(error).unwrap_or(BridgeError::UnexpectedAnswer));
+            } else if message["id"] == self.requests {
+                return Result::deserialize(&message["result"]).unwrap_or(Err(BridgeError::UnexpectedAnswer));
+            }
+        }
+    }
 }

@@ -1,6 +1,5 @@
-//! A stand-in for the Hermes home, so that whatever Hermes writes lands in the workspace.
+//! A private copy of the Hermes home, so that whatever Hermes writes lands in the workspace.
 
-use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
@@ -9,28 +8,33 @@ use serde_json::Value;
 use crate::facts::Home;
 use crate::sys::files;
 
-const COPIED: [&str; 4] =
-    ["config.yaml", ".env", "cache/tool_discovery_cache.json", "cache/plugin_toolset_keys.json"];
-/// Linked, not copied. The probe's audit hook refuses writes through the links.
+const COPIED: [&str; 5] = [
+    "config.yaml",
+    ".env",
+    "shell-hooks-allowlist.json",
+    "cache/tool_discovery_cache.json",
+    "cache/plugin_toolset_keys.json",
+];
+/// Linked, not copied. The bridge's guards refuse writes through the links.
 const LINKED: [&str; 7] = ["node", "node_modules", "bin", "tools", "plugins", "environments", "installs"];
 
 /// Mirrors `home` at `root`, and returns the path that stands for its profile.
 pub fn create(home: &Home, root: &Path) -> io::Result<PathBuf> {
-    mirror(&home.root, root)?;
+    mirror(home, &home.root, root)?;
     let profile = root
         .join(home.path.strip_prefix(&home.root).unwrap_or(Path::new("")))
         .components()
         .collect::<PathBuf>();
     if profile != root {
-        mirror(&home.path, &profile)?;
+        mirror(home, &home.path, &profile)?;
     }
     Ok(profile)
 }
 
-fn mirror(real: &Path, private: &Path) -> io::Result<()> {
+fn mirror(home: &Home, real: &Path, private: &Path) -> io::Result<()> {
     fs::create_dir_all(private.join("cache"))?;
     for name in COPIED {
-        if let Ok(bytes) = files::read(&real.join(name)) {
+        if let Ok(bytes) = crate::hermes::home::read(home, &real.join(name)) {
             fs::write(private.join(name), bytes)?;
         }
     }
@@ -40,8 +44,8 @@ fn mirror(real: &Path, private: &Path) -> io::Result<()> {
     }
     LINKED
         .iter()
-        .filter(|name| real.join(name).exists())
-        .try_for_each(|name| symlink(real.join(name), private.join(name)))
+        .filter(|name| real.join(name).exists() && !files::present(&private.join(name)))
+        .try_for_each(|name| files::link(&real.join(name), &private.join(name)))
 }
 
 /// Refresh tokens are single-use: a refresh from the copy would log the real home out.

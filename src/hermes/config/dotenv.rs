@@ -6,7 +6,7 @@ pub fn parse(bytes: &[u8]) -> Dotenv {
     // Hermes drops NULs and the space around each line before python-dotenv sees the file.
     let text = decode(bytes).replace("\r\n", "\n").replace('\r', "\n").replace('\0', "");
     let text = text.split('\n').map(str::trim).collect::<Vec<_>>().join("\n");
-    let mut parsed = Dotenv::default();
+    let mut parsed = Dotenv { has_bom: bytes.starts_with("\u{feff}".as_bytes()), ..Dotenv::default() };
     let (mut rest, mut line) = (text.as_str(), 1);
     while !rest.is_empty() {
         let before = rest;

@@ -1,6 +1,7 @@
 //! A home's `config.yaml` and `.env`, with the place where each setting is made.
 
 pub mod dotenv;
+pub mod helper_options;
 pub mod yaml;
 
 use std::io;
@@ -12,29 +13,30 @@ use crate::sys::files;
 
 pub fn load(home: &Home, inherited: &Env) -> Settings {
     let overlay = PathBuf::from(inherited.get("HERMES_MANAGED_DIR").unwrap_or("/etc/hermes"));
-    let own = load_layer(&home.path, String::new());
-    let mut managed = load_layer(&overlay, format!("{}/", overlay.display()));
+    let own = load_layer(home, None);
+    let mut managed = load_layer(home, Some(overlay));
     // An overlay that this user may not read does not apply to this user.
     managed.problems.retain(|problem| !matches!(problem, FileProblem::Unreadable { .. }));
     let auth = files::json(home.path.join("auth.json")).or_else(|| files::json(home.root.join("auth.json")));
     Settings { auth: auth.unwrap_or_default(), ..Settings::from_layers(own, managed, inherited) }
 }
 
-fn load_layer(folder: &Path, prefix: String) -> SettingsLayer {
+fn load_layer(home: &Home, overlay: Option<PathBuf>) -> SettingsLayer {
+    let folder = overlay.as_ref().unwrap_or(&home.path);
     let (config, dotenv) = (folder.join("config.yaml"), folder.join(".env"));
     let mut problems = Vec::new();
     let mut read = |path: &Path| {
-        files::read(path).unwrap_or_else(|error| {
+        super::home::read(home, path).unwrap_or_else(|error| {
             let (path, why) = (path.to_owned(), error.to_string());
             match error.kind() {
                 io::ErrorKind::NotFound if !files::present(&path) => {}
-                io::ErrorKind::FileTooLarge => problems.push(FileProblem::Unsupported { path, why }),
+                io::ErrorKind::FileTooLarge => problems.push(FileProblem::TooLarge { path, why }),
                 _ => problems.push(FileProblem::Unreadable { path, why }),
             }
             Vec::new()
         })
     };
-    let mut layer = parse_layer(&read(&config), &read(&dotenv), prefix);
+    let mut layer = parse_layer(&read(&config), &read(&dotenv), overlay);
     layer.problems.extend(problems);
     SettingsLayer {
         config_edited: files::modified(&config),
@@ -43,8 +45,8 @@ fn load_layer(folder: &Path, prefix: String) -> SettingsLayer {
     }
 }
 
-pub fn parse_layer(config: &[u8], dotenv: &[u8], prefix: String) -> SettingsLayer {
-    let mut layer = SettingsLayer { prefix, dotenv: dotenv::parse(dotenv), ..SettingsLayer::default() };
+pub fn parse_layer(config: &[u8], dotenv: &[u8], overlay: Option<PathBuf>) -> SettingsLayer {
+    let mut layer = SettingsLayer { overlay, dotenv: dotenv::parse(dotenv), ..SettingsLayer::default() };
     let not_utf8 = |error: std::str::Utf8Error| YamlError::Invalid {
         line: 1 + memchr::memchr_iter(b'\n', &config[..error.valid_up_to()]).count(),
         problem: "the file is not saved as UTF-8",
@@ -62,8 +64,8 @@ pub fn parse_layer(config: &[u8], dotenv: &[u8], prefix: String) -> SettingsLaye
             layer.problems.push(FileProblem::Invalid { source: layer.config_line(line), why: problem });
         }
         Err(YamlError::Unsupported(why)) => {
-            let path = format!("{}config.yaml", layer.prefix).into();
-            layer.problems.push(FileProblem::Unsupported { path, why: why.into() });
+            let path = layer.overlay.clone().unwrap_or_default().join("config.yaml");
+            layer.problems.push(FileProblem::TooLarge { path, why: why.into() });
         }
     }
     layer

@@ -107,12 +107,10 @@ impl<'a> Loader<'a> {
     fn spend(&mut self, (nodes, bytes): (usize, usize), depth: usize) -> Result<(), YamlError> {
         self.spent = (self.spent.0 + nodes, self.spent.1 + bytes);
         if depth > DEPTH_LIMIT {
-            return Err(YamlError::Unsupported("it is nested more than 100 levels deep"));
+            return Err(YamlError::Unsupported("limit 100 levels of nesting"));
         }
         if self.spent.0 > NODE_LIMIT || self.spent.1 > BYTE_LIMIT {
-            return Err(YamlError::Unsupported(
-                "with its aliases expanded it exceeds 200,000 values or 16 MiB",
-            ));
+            return Err(YamlError::Unsupported("limit 200,000 values or 16 MiB, with aliases expanded"));
         }
         Ok(())
     }

@@ -11,7 +11,8 @@ use jiff::civil::DateTime;
 use jiff::{SignedDuration, Timestamp};
 use regex::bytes::{Captures, Regex};
 
-use crate::facts::{LogEvent, LogEventKind, Logs, Trigger};
+use super::calls;
+use crate::facts::{LogEvent, LogEventKind, Logs, Trigger, file_name};
 use crate::sys::deadline::Deadline;
 use crate::sys::files;
 
@@ -26,14 +27,14 @@ const BUILD_TIME: SignedDuration = SignedDuration::from_secs(20);
 pub fn read(home: &Path, since: Timestamp, deadline: Deadline) -> Logs {
     let mut scanner = Scanner::default();
     let mut files: Vec<(u32, PathBuf)> = (files::entries(home.join("logs")).into_iter())
-        .filter_map(|path| match files::name(&path).strip_prefix("agent.log")? {
+        .filter_map(|path| match file_name(&path).strip_prefix("agent.log")? {
             "" => Some((0, path)),
             suffix => Some((suffix.strip_prefix('.')?.parse().ok()?, path)),
         })
         .collect();
     files.sort_by_key(|(age, _)| std::cmp::Reverse(*age));
     for (_, path) in files {
-        let name = format!("logs/{}", files::name(&path));
+        let name = format!("logs/{}", file_name(&path));
         let is_recent = files::modified(&path).is_none_or(|modified| modified >= since);
         if let Err(error) = scanner.scan_file(&path, &name, is_recent, deadline) {
             scanner.logs.unreadable.push(format!("{name}: {error}"));
@@ -86,6 +87,7 @@ impl Scanner {
                 "import tool module tools.browser_",
                 ": Created [lBF]",
                 "conversation turn: ",
+                r": [Tt]ool (?:mcp\w*_)?(?:browser_(?:navigate|exec) )",
                 "Turn machinery w",
             ];
             Regex::new(&clues.join("|")).expect("valid")
@@ -122,6 +124,7 @@ impl Scanner {
                 r"conversation turn: session=\S+ .*?platform=(?<platform>[\w-]+)",
                 r"Could not (?<failure>import) tool module tools\.browser_(?:tool|use_cli):",
                 r"(?<warm>Turn machinery warmed)",
+                r"[Tt]ool (?<tool>\w*browser_(?:navigate|exec)) (?:completed|returned error \([^)]*\): (?<result>[ -~]*))",
                 r"Created (?<provider>local|Browserbase|Browser Use|Firecrawl) (?:browser )?session",
             ];
             Regex::new(&format!(
@@ -132,15 +135,22 @@ impl Scanner {
         });
         let Some((parts, at)) = LINE.captures(line).zip(time_of(line)) else { return };
         let part = |name| text_of(&parts, name);
-        let kind = if let Some(check) = part("check").or_else(|| part("failure")) {
-            LogEventKind::FailedCheck { check, then: None }
+        let kind = if part("check").or_else(|| part("failure")).is_some() {
+            LogEventKind::FailedCheck { check: part("check"), then: None }
+        } else if let Some(tool) = part("tool") {
+            let result = part("result");
+            let error = result.as_deref().and_then(calls::error_in);
+            if result.is_some() && error.is_none() {
+                return;
+            }
+            LogEventKind::Call { tool, conversation: part("session").unwrap_or_default(), error }
         } else if let Some(provider) = part("provider") {
             LogEventKind::Session {
                 provider: provider.to_lowercase().replace(' ', "-"),
                 conversation: part("session").unwrap_or_default(),
             }
         } else {
-            return self.follow_refusals(
+            return self.attribute_failed_checks(
                 at,
                 &part("platform").map_or(Trigger::GatewayWarmUp, |platform| Trigger::Turn { platform }),
             );
@@ -151,7 +161,7 @@ impl Scanner {
         self.logs.events.push_back(LogEvent { at, source: source(), kind });
     }
 
-    fn follow_refusals(&mut self, at: DateTime, trigger: &Trigger) {
+    fn attribute_failed_checks(&mut self, at: DateTime, trigger: &Trigger) {
         self.logs.shows_turns = true;
         for event in self.logs.events.iter_mut().rev() {
             match &mut event.kind {
@@ -184,7 +194,7 @@ mod tests {
     use super::*;
     use crate::facts::FAILED_IMPORT;
 
-    const REFUSAL: &str =
+    const FAILED_CHECK: &str =
         "WARNING tools.registry: check_fn check_browser_requirements returned False; dependent tools";
     const TURN: &str =
         "INFO [s1] agent.turn_context: conversation turn: session=s1 model=m platform=irc msg='hi'";
@@ -199,10 +209,11 @@ mod tests {
     }
 
     #[test]
-    fn a_refusal_is_tied_to_the_turn_that_follows_it_across_junk_and_rotation() {
+    fn a_failed_check_is_tied_to_the_turn_that_follows_it_across_junk_and_rotation() {
         let mut rotated = b"\xff\0junk\n".repeat(100_000);
         rotated.extend(
-            format!("2026-01-02 09:00:00,000 {REFUSAL}\n2026-01-02 09:02:40,123 {REFUSAL}\n").bytes(),
+            format!("2026-01-02 09:00:00,000 {FAILED_CHECK}\n2026-01-02 09:02:40,123 {FAILED_CHECK}\n")
+                .bytes(),
         );
         let logs = read(&[
             ("agent.log.1", &rotated),
@@ -210,26 +221,28 @@ mod tests {
         ]);
 
         let found: Vec<_> = logs.events.iter().map(|event| (event.source.as_str(), &event.kind)).collect();
-        let refusal = |then| LogEventKind::FailedCheck { check: "check_browser_requirements".into(), then };
+        let failed =
+            |then| LogEventKind::FailedCheck { check: Some("check_browser_requirements".into()), then };
         let turn = (jiff::civil::datetime(2026, 1, 2, 9, 2, 41, 0), Trigger::Turn { platform: "irc".into() });
         assert_eq!(
             found,
-            [("logs/agent.log.1:100001", &refusal(None)), ("logs/agent.log.1:100002", &refusal(Some(turn)))]
+            [("logs/agent.log.1:100001", &failed(None)), ("logs/agent.log.1:100002", &failed(Some(turn)))]
         );
     }
 
     #[test]
-    fn a_failed_import_of_the_browser_tools_is_a_refusal() {
+    fn a_failed_import_of_the_browser_tools_is_a_failed_check() {
         let line = "2026-01-02 09:00:00,000 WARNING tools.registry: Could not import tool module tools.browser_tool: x";
         assert_eq!(
             read(&[("agent.log", line.as_bytes())]).events[0].kind,
-            LogEventKind::FailedCheck { check: FAILED_IMPORT.into(), then: None }
+            LogEventKind::FailedCheck { check: None, then: None }
         );
     }
 
     #[test]
     fn chat_text_that_quotes_a_log_line_is_no_event() {
-        let line = format!("2026-01-02 09:00:00,000 INFO gateway.run: inbound message: msg='{REFUSAL}'\n");
+        let line =
+            format!("2026-01-02 09:00:00,000 INFO gateway.run: inbound message: msg='{FAILED_CHECK}'\n");
         assert!(read(&[("agent.log", line.as_bytes())]).events.is_empty());
     }
 

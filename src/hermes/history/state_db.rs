@@ -1,4 +1,4 @@
-//! Conversations from `state.db`: when they ran and which tools they hold, never what was said.
+//! Conversations from `state.db`: when they ran, which tools they hold and how their calls went, but never what was said.
 
 use std::collections::{BTreeSet, HashSet};
 use std::path::Path;
@@ -8,7 +8,8 @@ use jiff::Timestamp;
 use rusqlite::{Connection, OpenFlags, OptionalExtension};
 use serde_json::Value;
 
-use crate::facts::Conversation;
+use super::calls;
+use crate::facts::{Conversation, ToolCall, file_name};
 use crate::sys::deadline::Deadline;
 use crate::sys::files;
 
@@ -16,23 +17,25 @@ use crate::sys::files;
 const RECENT_MESSAGES: u32 = 2000;
 const RECENT_SESSIONS: u32 = 50;
 const MESSAGES_PER_SESSION: u32 = 400;
+const RECENT_CALLS: u32 = 50;
+
+type Records = (Vec<Conversation>, Vec<ToolCall>);
 
 /// The recent conversations and those whose id starts with `wanted`, the most recently active first.
-pub fn conversations(
-    home: &Path,
-    wanted: Option<&str>,
-    deadline: Deadline,
-) -> Result<Vec<Conversation>, String> {
+/// With them come the latest calls of tools that open a page, oldest first.
+pub fn read(home: &Path, wanted: Option<&str>, deadline: Deadline) -> Result<Records, String> {
     let path = home.join("state.db");
     if !files::present(&path) {
-        return Ok(Vec::new());
+        return Ok(Records::default());
     }
     let header = files::head(&path, 20).map_err(|error| error.to_string())?;
     if header.is_empty() {
-        return Ok(Vec::new());
+        return Ok(Records::default());
     }
-    let read = || Reader::open(&path, header.get(18) == Some(&2), deadline)?.conversations(wanted);
-    read().map_err(|error| error.to_string())
+    let reader = Reader::open(&path, header.get(18) == Some(&2), deadline);
+    reader
+        .and_then(|reader| Ok((reader.conversations(wanted)?, reader.calls()?)))
+        .map_err(|error| error.to_string())
 }
 
 struct Reader {
@@ -45,7 +48,7 @@ impl Reader {
     /// nobody has it open and it is read as immutable. Where they exist, it holds the newest rows.
     fn open(path: &Path, is_wal: bool, deadline: Deadline) -> rusqlite::Result<Self> {
         let path = files::real(path);
-        let beside = |suffix: &str| path.with_file_name(format!("{}-{suffix}", files::name(&path))).is_file();
+        let beside = |suffix: &str| path.with_file_name(format!("{}-{suffix}", file_name(&path))).is_file();
         let options = if is_wal && !(beside("wal") && beside("shm")) {
             "immutable=1"
         } else {
@@ -104,25 +107,57 @@ impl Reader {
             return Ok(None);
         };
 
-        // SQLite looks for the tool's own verdict; no content leaves the database.
-        let mut messages = self.db.prepare_cached(
-            "SELECT timestamp, role = 'user',
-                CASE WHEN role = 'tool' AND tool_name IN ('browser_navigate', 'browser_exec')
-                THEN instr(substr(content, 1, 1000), '\"success\": true') > 0 END
-            FROM messages WHERE session_id = ?1 ORDER BY timestamp DESC LIMIT ?2",
-        )?;
-        let mut rows = messages.query((id, MESSAGES_PER_SESSION))?;
-        while let Some(row) = rows.next()? {
-            let at = time(row.get(0)?);
-            conversation.turns.extend(row.get::<_, bool>(1)?.then_some(at));
-            match row.get(2) {
-                Ok(true) => _ = conversation.browsed.get_or_insert(at),
-                Ok(false) => _ = conversation.failed_to_browse.get_or_insert(at),
-                Err(_) => {}
-            }
-        }
-        conversation.turns.reverse();
+        let sql = "SELECT timestamp FROM (SELECT timestamp, role FROM messages WHERE session_id = ?1
+            ORDER BY timestamp DESC LIMIT ?2) WHERE role = 'user' ORDER BY timestamp";
+        let mut turns = self.db.prepare_cached(sql)?;
+        conversation.turns = turns
+            .query_map((id, MESSAGES_PER_SESSION), |row| row.get(0).map(time))?
+            .collect::<Result<_, _>>()?;
         Ok(Some(conversation))
+    }
+
+    /// The result of a call that worked holds the page, and does not leave the database.
+    fn calls(&self) -> rusqlite::Result<Vec<ToolCall>> {
+        let sql = r#"SELECT timestamp, session_id, source, tool_name, tool_call_id, messages.id,
+                CASE WHEN instr(substr(content, 1, 600), '{"success": true') OR instr(substr(content, 1, 600), '{"result": ')
+                THEN '' ELSE substr(content, 1, 8000) END
+            FROM messages JOIN sessions ON sessions.id = session_id
+            WHERE messages.id > (SELECT max(id) FROM messages) - ?1 AND role = 'tool'
+                AND (tool_name IN ('browser_navigate', 'browser_exec') OR tool_name GLOB 'mcp_*navigate*' OR tool_name GLOB 'mcp_*new_page')
+            ORDER BY messages.id DESC LIMIT ?2"#;
+        let read = |row: &rusqlite::Row<'_>| {
+            let (conversation, result): (String, String) = (row.get(1)?, row.get(6).unwrap_or_default());
+            let error = calls::error_in(&result);
+            let tells_nothing = error.is_none() && calls::is_failed_script(&result);
+            let call = ToolCall {
+                at: time(row.get(0)?),
+                host: self.host(&conversation, row.get(5)?, &row.get::<_, String>(4).unwrap_or_default()),
+                conversation,
+                platform: row.get(2)?,
+                tool: row.get(3)?,
+                error,
+                source: "state.db".into(),
+            };
+            Ok((!tells_nothing).then_some(call))
+        };
+        let calls = self
+            .db
+            .prepare(sql)?
+            .query_map((RECENT_MESSAGES, RECENT_CALLS), read)?
+            .collect::<Result<Vec<_>, _>>()?;
+        Ok(calls.into_iter().rev().flatten().collect())
+    }
+
+    /// The host in the arguments of the call whose result is the message `result_id`.
+    fn host(&self, conversation: &str, result_id: i64, call_id: &str) -> Option<String> {
+        let sql = "SELECT json_extract(call.value, '$.function.arguments') FROM messages, json_each(tool_calls) AS call
+            WHERE messages.id BETWEEN ?2 - 50 AND ?2 AND +session_id = ?1 AND json_valid(tool_calls)
+                AND json_extract(call.value, '$.id') = ?3
+            ORDER BY messages.id DESC";
+        let mut statement = self.db.prepare_cached(sql).ok()?;
+        calls::host_in(
+            &statement.query_row((conversation, result_id, call_id), |row| row.get::<_, String>(0)).ok()?,
+        )
     }
 
     /// A pin is a list of names or an object of definitions, inline or behind a hash.
@@ -166,22 +201,26 @@ mod tests {
         db.execute_batch(
             r#"PRAGMA journal_mode = WAL;
             CREATE TABLE sessions (id TEXT PRIMARY KEY, source, started_at, ended_at, tool_names);
-            CREATE TABLE messages (id INTEGER PRIMARY KEY, session_id, role, tool_name, content, timestamp);
+            CREATE TABLE messages (id INTEGER PRIMARY KEY, session_id, role, tool_name, content, timestamp, tool_call_id, tool_calls);
             CREATE TABLE system_prompts (hash, prompt);
             CREATE TABLE state_meta (key, value);
             INSERT INTO sessions VALUES ('inline', 'irc', 1.0, NULL, '["terminal"]'), ('hashed', 'irc', 2.0, 3.0, 'abc'), ('plain', 'cli', 3.0, NULL, NULL);
             INSERT INTO system_prompts VALUES ('abc', '{"tools": [{"function": {"name": "browser_exec"}}]}');
             INSERT INTO state_meta VALUES ('gateway.local_policy.v1:plain', '{"policy": {"toolsets": ["file"]}}');
-            INSERT INTO messages VALUES (1, 'inline', 'user', NULL, 'hi', 10.0),
+            INSERT INTO messages (id, session_id, role, tool_name, content, timestamp) VALUES (1, 'inline', 'user', NULL, 'hi', 10.0),
                 (2, 'inline', 'tool', 'browser_navigate', '{"success": true}', 11.0),
-                (3, 'inline', 'tool', 'browser_navigate', '{"success": false}', 12.0);"#,
+                (4, 'inline', 'tool', 'browser_navigate', '{"success": false, "error": "no"}', 12.0);
+            INSERT INTO messages (id, session_id, role, timestamp, tool_calls)
+                VALUES (3, 'inline', 'assistant', 11.5, '[{"id": "c", "function": {"arguments": "http://shop.test/x"}}]');
+            UPDATE messages SET tool_call_id = 'c' WHERE id = 4;"#,
         )
         .unwrap();
         db
     }
 
     fn read(home: &Path) -> Result<Vec<Conversation>, String> {
-        conversations(home, None, Deadline::after(Duration::from_mins(1)))
+        super::read(home, None, Deadline::after(Duration::from_mins(1)))
+            .map(|(conversations, _)| conversations)
     }
 
     #[test]
@@ -192,8 +231,7 @@ mod tests {
 
         let [inline, plain, hashed] = &read(home.path()).unwrap()[..] else { panic!("three conversations") };
         assert_eq!(inline.pinned_tools.as_deref().unwrap(), ["terminal"]);
-        assert_eq!(inline.failed_to_browse, Some(time(12.0)));
-        assert_eq!((&inline.turns[..], inline.browsed), (&[time(10.0)][..], Some(time(11.0))));
+        assert_eq!(inline.turns, [time(10.0)]);
         assert_eq!(
             (hashed.pinned_tools.as_deref().unwrap(), hashed.is_open),
             (&["browser_exec".to_owned()][..], false)
@@ -202,6 +240,16 @@ mod tests {
             (&plain.pinned_tools, plain.frozen_toolsets.as_deref().unwrap()),
             (&None, &["file".to_owned()][..])
         );
+    }
+
+    #[test]
+    fn calls_have_their_time_host_and_error() {
+        let home = tempfile::tempdir().unwrap();
+        drop(database(home.path()));
+        let (_, calls) = super::read(home.path(), None, Deadline::after(Duration::from_mins(1))).unwrap();
+        let found: Vec<_> =
+            calls.iter().map(|call| (call.at, call.host.as_deref(), call.error.as_deref())).collect();
+        assert_eq!(found, [(time(11.0), None, None), (time(12.0), Some("shop.test"), Some("no"))]);
     }
 
     #[test]

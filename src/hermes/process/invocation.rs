@@ -1,7 +1,6 @@
 //! Recognising a Hermes process by its command line.
 
-use crate::facts::Role;
-use crate::sys::files;
+use crate::facts::{Role, file_name};
 
 /// A command line that starts a long-running Hermes process.
 #[derive(Debug, PartialEq, Eq)]
@@ -12,12 +11,12 @@ pub struct Invocation {
 
 impl Invocation {
     pub fn parse(argv: &[String]) -> Option<Self> {
-        let name = |word: &String| files::name(word.as_ref()).to_lowercase();
+        let name = |word: &String| file_name(word.as_ref()).to_lowercase();
         let is_entry = |word: &String| {
             ["hermes", ".hermes-wrapped", "hermes_cli.main", "gateway.run", "tui_gateway.entry"]
                 .contains(&name(word).as_str())
                 || word.ends_with("hermes_cli/main.py")
-                || (word.contains("hermes_bootstrap") && word.contains("hermes_cli.main"))
+                || (word.contains("import") && word.contains("hermes_cli.main"))
         };
         // Python and its flags, then the entry point; a shell or an editor that mentions Hermes is not it.
         let first = argv.first()?;
@@ -85,7 +84,7 @@ mod tests {
         for line in [
             "sh -c 'hermes gateway run'",
             "vim hermes",
-            "python /u/hermes gateway restart",
+            "python /u/hermes gateway status",
             "python /u/hermes chat -q hi",
             "python x.py hermes",
         ] {

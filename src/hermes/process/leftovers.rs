@@ -5,9 +5,9 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
-use crate::facts::{Env, Leftover, LeftoverKind, Process};
+use crate::facts::{Env, Leftover, LeftoverKind, Process, file_name};
 use crate::sys::files;
-use crate::sys::workspace::MARKER;
+use crate::sys::guard_variables::MARKER;
 
 /// Hermes's default, after which an idle daemon should leave by itself.
 const IDLE_TIMEOUT: Duration = Duration::from_mins(2);
@@ -24,7 +24,7 @@ pub fn find(table: &[Process], uid: u32, environment: impl Fn(i32) -> Option<Env
     let daemon = |process: &Process| {
         let env = environment(process.pid).filter(|env| env.get(MARKER).is_none())?;
         let folder = PathBuf::from(env.get("AGENT_BROWSER_SOCKET_DIR")?);
-        let session = files::name(&folder).strip_prefix("agent-browser-")?;
+        let session = file_name(&folder).strip_prefix("agent-browser-")?;
         let owner =
             files::text(folder.join(format!("{session}.owner_pid"))).and_then(|pid| pid.trim().parse().ok());
         let timeout = env
@@ -52,10 +52,10 @@ pub fn find(table: &[Process], uid: u32, environment: impl Fn(i32) -> Option<Env
         (is_main && !has_keeper).then_some(LeftoverKind::Browser)
     };
     let describe = |process: &Process| {
-        let state = browser(process).or_else(|| daemon(process).filter(|_| is_helper(process)))?;
+        let kind = browser(process).or_else(|| daemon(process).filter(|_| is_helper(process)))?;
         Some(Leftover {
             pid: process.pid,
-            state,
+            kind,
             age: since(process.started),
             memory: process.memory + process.descendants(table).iter().map(|child| child.memory).sum::<u64>(),
         })
@@ -85,7 +85,7 @@ mod tests {
         let table = [process(5, 1, "hermes"), process(6, 1, "/bin/agent-browser"), process(7, 6, chrome)];
         let states = |table: &[Process]| -> Vec<_> {
             let found = find(table, 0, |_| Some(Env::from_iter([("AGENT_BROWSER_SOCKET_DIR", &folder)])));
-            found.iter().map(|leftover| (leftover.pid, leftover.state, leftover.memory)).collect()
+            found.iter().map(|leftover| (leftover.pid, leftover.kind, leftover.memory)).collect()
         };
 
         assert_eq!(states(&table), []);

@@ -2,16 +2,140 @@
 
 pub mod invocation;
 pub mod leftovers;
+pub mod memory;
 mod record;
 
 use jiff::tz::TimeZone;
 
 use self::invocation::Invocation;
-use self::record::GatewayRecord;
+use self::record::{BackendRecord, GatewayRecord};
 use super::home;
-use crate::facts::{DEFAULT_PROFILE, Env, GatewayStatus, HermesProcess, Home, Process, Role, Running};
+use crate::facts::{Env, HermesProcess, Home, Process, RecordedGateway, Role};
 use crate::sys::deadline::Deadline;
-use crate::sys::{files, os};
+use crate::sys::{account, files, os};
+
+/// The processes that use any profile under `root`, each once for every profile that it may serve.
+/// Gateways come first.
+pub fn find(root: &Home, table: &[Process], deadline: Deadline) -> Vec<HermesProcess> {
+    let profiles = home::profiles(root);
+    let records: Vec<_> =
+        profiles.iter().map(|home| (home, GatewayRecord::read(&home.path, deadline))).collect();
+    let backends = BackendRecord::read_all(root);
+    let mut found = Vec::new();
+    for process in table.iter().filter(|process| !process.argv.is_empty()) {
+        if let Some((home, record)) = records.iter().find(|(_, record)| record.describes(process)) {
+            let served = profiles
+                .iter()
+                .filter(|other| other.profile == home.profile || record.serves(&other.profile));
+            found.extend(served.map(|served| HermesProcess {
+                platforms: record.platforms(served, home, Some(process.started)),
+                status: Some(record.status()),
+                home: served.clone(),
+                ..describe(process, Role::Gateway, home, table)
+            }));
+        } else if let Some((role, home)) = identify(process, &backends, &profiles) {
+            // Wrappers and short-lived relatives share a gateway's arguments. Its record names the real one.
+            let is_recorded = |(its, record): &(&Home, GatewayRecord)| {
+                its.profile == home.profile && table.iter().any(|other| record.describes(other))
+            };
+            if role != Role::Gateway || !records.iter().any(is_recorded) {
+                let served =
+                    profiles.iter().filter(|other| other.profile == home.profile || role.hosts_profiles());
+                found.extend(served.map(|served| HermesProcess {
+                    home: served.clone(),
+                    ..describe(process, role, home, table)
+                }));
+            }
+        }
+    }
+    found.sort_by_key(|process| (process.role != Role::Gateway, process.pid()));
+    found
+}
+
+/// What the pid file and the state file of `home` say, held against the running processes.
+pub fn recorded_gateway(
+    home: &Home,
+    gateway: Option<&HermesProcess>,
+    table: &[Process],
+    deadline: Deadline,
+) -> RecordedGateway {
+    if let Some(gateway) = gateway {
+        return RecordedGateway { platforms: gateway.platforms.clone(), ..RecordedGateway::default() };
+    }
+    let record = GatewayRecord::read(&home.path, deadline);
+    let pid = record.pid.filter(|_| home.path.join("gateway.pid").exists());
+    let describe = |pid| {
+        let is_reused = table.iter().any(|process| process.pid == pid && !process.argv.is_empty());
+        format!(
+            "names pid {pid}, which {}",
+            if is_reused { "now belongs to another process" } else { "is gone" }
+        )
+    };
+    RecordedGateway {
+        outdated: pid.map(describe),
+        is_hidden: pid.is_some() && os::is_locked(&home.path.join("gateway.lock")),
+        platforms: record.platforms(home, home, None),
+    }
+}
+
+/// Whether the command line alone suggests a long-running Hermes.
+pub fn looks_like_hermes(process: &Process) -> bool {
+    Invocation::parse(&process.argv).is_some() || process.argv == ["hermes"]
+}
+
+/// The home that a process was started for, going by its arguments and `env`.
+pub fn home_of(process: &Process, env: &Env) -> Home {
+    match Invocation::parse(&process.argv) {
+        Some(Invocation { role: Role::Gateway, profile }) => home::of_gateway(env, profile.as_deref()),
+        invocation => home::resolve(env, invocation.and_then(|found| found.profile).as_deref()),
+    }
+}
+
+/// The role and the profile of a process that is no recorded gateway. Hermes's own record is preferred.
+fn identify<'a>(
+    process: &Process,
+    backends: &[BackendRecord],
+    profiles: &'a [Home],
+) -> Option<(Role, &'a Home)> {
+    let recorded = backends.iter().find(|record| record.describes(process));
+    let role =
+        recorded.and_then(BackendRecord::role).or_else(|| Some(Invocation::parse(&process.argv)?.role))?;
+    let by_environment = || Some(home_of(process, &starting_environment(process).ok()?).path);
+    let path = recorded.and_then(|record| record.hermes_home.clone()).or_else(by_environment)?;
+    Some((role, profiles.iter().find(|home| files::same(&home.path, &path))?))
+}
+
+fn describe(process: &Process, role: Role, home: &Home, table: &[Process]) -> HermesProcess {
+    let env = starting_environment(process);
+    HermesProcess {
+        process: process.clone(),
+        role,
+        home: home.clone(),
+        launch_home: home.clone(),
+        platforms: Vec::new(),
+        status: None,
+        is_supervised: env.as_ref().is_ok_and(home::is_supervised),
+        descendants: process.descendants(table).iter().map(|child| child.argv.join(" ")).collect(),
+        time_zone: time_zone(env.as_ref().ok()),
+        env,
+    }
+}
+
+fn starting_environment(process: &Process) -> Result<Env, String> {
+    // Variables such as LD_PRELOAD are code, and another user's is not run with our rights.
+    if process.uid != account::current_uid() {
+        return Err(format!("the process belongs to uid {}", process.uid));
+    }
+    let mut env = os::environment(process.pid).map_err(|error| error.to_string())?;
+    // setproctitle writes the new title over the memory that the kernel shows.
+    if env.raw("PATH").is_none() && env.raw("HOME").is_none() {
+        return Err("the process has overwritten it".into());
+    }
+    if env.get("HOME").is_none() {
+        env.set("HOME", account::current().home);
+    }
+    Ok(env)
+}
 
 fn time_zone(env: Option<&Env>) -> TimeZone {
     let named = |name: &str| TimeZone::get(name).or_else(|_| TimeZone::posix(name)).ok();
@@ -23,109 +147,47 @@ fn time_zone(env: Option<&Env>) -> TimeZone {
     }
 }
 
-pub fn find(home: &Home, table: &[Process], deadline: Deadline) -> Running {
-    let own = GatewayRecord::read(&home.path, deadline);
-    let mut running = Running { platforms: own.platforms(home, None), ..Running::default() };
-    let shared = (home.path != home.root).then(|| GatewayRecord::read(&home.root, deadline));
-    let shared = shared.filter(|record| record.serves(&home.profile));
-
-    for process in table.iter().filter(|process| !process.argv.is_empty()) {
-        let record =
-            [Some(&own), shared.as_ref()].into_iter().flatten().find(|record| record.describes(process));
-        let invocation = Invocation::parse(&process.argv);
-        let Some(role) = record.map(|_| Role::Gateway).or(invocation.as_ref().map(|found| found.role)) else {
-            continue;
-        };
-        let env = starting_environment(process);
-        let profile = invocation.and_then(|found| found.profile);
-        let its_home = env.as_ref().ok().map(|env| match role {
-            Role::Gateway => home::of_gateway(env, profile.as_deref()),
-            _ => home::resolve(env, profile.as_deref()),
-        });
-        if record.is_none() && !its_home.as_ref().is_some_and(|its| files::same(&its.path, &home.path)) {
-            continue;
-        }
-        let record = record.cloned().unwrap_or_default();
-        let is_shared = shared.as_ref().is_some_and(|shared| shared.describes(process));
-        let profile = if is_shared { DEFAULT_PROFILE.to_owned() } else { home.profile.clone() };
-        let platforms = record.platforms(home, Some(process.started));
-        let time_zone = time_zone(env.as_ref().ok());
-        running.processes.push(HermesProcess {
-            process: process.clone(),
-            role,
-            env,
-            profile,
-            platforms,
-            status: record.pid.map(|_| GatewayStatus {
-                active_agents: record.active_agents,
-                code_sha: record.code_sha.clone(),
-            }),
-            descendants: process.descendants(table).iter().map(|child| child.argv.join(" ")).collect(),
-            time_zone,
-        });
-    }
-    // Wrappers and short-lived relatives share a gateway's arguments; its record names the real one.
-    if running.processes.iter().any(|live| live.status.is_some()) {
-        running.processes.retain(|live| live.role != Role::Gateway || live.status.is_some());
-    }
-    running.processes.sort_by_key(|live| (live.role != Role::Gateway, live.process.pid));
-
-    if let Some(platforms) = running.gateway().map(|gateway| gateway.platforms.clone()) {
-        running.platforms = platforms;
-    } else if let Some(pid) = own.pid.filter(|_| home.path.join("gateway.pid").exists()) {
-        running.hidden_gateway = os::is_locked(&home.path.join("gateway.lock"));
-        let reused = table.iter().any(|process| process.pid == pid && !process.argv.is_empty());
-        let fate = if reused { "now belongs to another process" } else { "is gone" };
-        running.dead_record = Some(format!("names pid {pid}, which {fate}"));
-    }
-    running
-}
-
-fn starting_environment(process: &Process) -> Result<Env, String> {
-    // Variables such as LD_PRELOAD are code, and another user's is not run with our rights.
-    if process.uid != nix::unistd::geteuid().as_raw() {
-        return Err(format!("the process belongs to uid {}", process.uid));
-    }
-    let env = os::environment(process.pid).map_err(|error| error.to_string())?;
-    // setproctitle writes the new title over the memory that the kernel shows.
-    let overwritten = env.raw("PATH").is_none() && env.raw("HOME").is_none();
-    if overwritten { Err("the process has overwritten it".into()) } else { Ok(env) }
-}
-
 #[cfg(test)]
 mod tests {
-    use std::time::Duration;
-
     use super::*;
+
+    fn machine(file: &str, text: &str) -> (tempfile::TempDir, Home, Deadline) {
+        let folder = tempfile::tempdir().unwrap();
+        for profile in ["w", "other"] {
+            std::fs::create_dir_all(folder.path().join("profiles").join(profile)).unwrap();
+        }
+        std::fs::write(folder.path().join(file), text.replace('@', folder.path().to_str().unwrap())).unwrap();
+        let home = home::resolve(&Env::from_iter([("HERMES_HOME", folder.path())]), None);
+        (folder, home, Deadline::after(Duration::from_secs(30)))
+    }
+
+    fn table(start_stamp: u64) -> [Process; 1] {
+        [Process { pid: 7, argv: vec!["renamed".into()], start_stamp, ..Process::default() }]
+    }
 
     #[test]
     fn a_reused_pid_is_not_a_gateway() {
-        let folder = tempfile::tempdir().unwrap();
-        let home = home::resolve(&Env::from_iter([("HERMES_HOME", folder.path())]), None);
-        std::fs::write(folder.path().join("gateway.pid"), r#"{"pid": 7, "start_time": 1000}"#).unwrap();
-        let running = |start_stamp| {
-            let table = [Process { pid: 7, argv: vec!["hermes".into()], start_stamp, ..Process::default() }];
-            find(&home, &table, Deadline::after(Duration::from_secs(30)))
-        };
-        assert!(running(1000).gateway().is_some());
-        assert_eq!(running(9000).dead_record.unwrap(), "names pid 7, which now belongs to another process");
+        let (_folder, home, deadline) = machine("gateway.pid", r#"{"pid": 7, "start_time": 1000}"#);
+        assert_eq!([1000, 9000].map(|stamp| find(&home, &table(stamp), deadline).len()), [1, 0]);
+        let outdated = recorded_gateway(&home, None, &table(9000), deadline).outdated;
+        assert_eq!(outdated.unwrap(), "names pid 7, which now belongs to another process");
     }
 
     #[test]
-    fn a_gateway_that_serves_several_profiles_is_found_from_each() {
-        let folder = tempfile::tempdir().unwrap();
+    fn a_gateway_that_serves_several_profiles_is_listed_for_each() {
         let state = r#"{"pid": 7, "start_time": 1, "served_profiles": ["default", "w"], "platforms": {"irc": {}, "w:slack": {}}}"#;
-        std::fs::write(folder.path().join("gateway_state.json"), state).unwrap();
-        let table = [Process { pid: 7, argv: vec!["hermes".into()], start_stamp: 1, ..Process::default() }];
-        let platforms = |profile| {
-            let home = home::resolve(&Env::from_iter([("HERMES_HOME", folder.path())]), Some(profile));
-            find(&home, &table, Deadline::after(Duration::from_secs(30)))
-                .gateway()
-                .map(|live| live.platforms.join(","))
-        };
-        assert_eq!(
-            [platforms("default"), platforms("w"), platforms("other")],
-            [Some("irc".into()), Some("slack".into()), None]
-        );
+        let (_folder, home, deadline) = machine("gateway_state.json", state);
+        let found = find(&home, &table(1), deadline);
+        let served: Vec<_> =
+            found.iter().map(|gateway| (&*gateway.home.profile, gateway.platforms.join(","))).collect();
+        assert_eq!(served, [("default", "irc".into()), ("w", "slack".into())]);
+    }
+
+    #[test]
+    fn a_backend_is_found_by_its_record_whatever_its_command_line() {
+        let ledger = r#"[{"pid": 7, "create_time": 0.4, "purpose": "serve", "hermes_home": "@"}]"#;
+        let (_folder, home, deadline) = machine("spawn-ledger.json", ledger);
+        let found = find(&home, &table(1), deadline);
+        assert_eq!((found[0].role, &*found[0].launch_home.profile, found.len()), (Role::Serve, "default", 3));
     }
 }

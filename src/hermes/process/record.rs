@@ -1,28 +1,25 @@
-//! A gateway's own account of itself.
+//! Hermes's own records of its processes.
 
 use std::collections::BTreeMap;
-use std::io::{BufRead, BufReader, Read, Write};
-use std::os::unix::net::UnixStream;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use jiff::Timestamp;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::invocation::Invocation;
-use crate::facts::{Home, Process};
+use crate::facts::{GatewayStatus, Home, Process, Role};
 use crate::sys::deadline::Deadline;
-use crate::sys::{files, os};
+use crate::sys::{files, local_socket, os};
 
 /// What a gateway says of itself in its pid file, its state file and on its socket.
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(default)]
 pub struct GatewayRecord {
     pub pid: Option<i32>,
-    pub start_time: Option<u64>,
-    pub active_agents: Option<u32>,
-    pub code_sha: Option<String>,
+    start_time: Option<u64>,
+    active_agents: Option<u32>,
+    code_sha: Option<String>,
     platforms: BTreeMap<String, Value>,
     served_profiles: Value,
 }
@@ -49,9 +46,23 @@ impl GatewayRecord {
     }
 
     pub(super) fn describes(&self, process: &Process) -> bool {
-        let looks_right = || Invocation::parse(&process.argv).is_some() || process.argv == ["hermes"];
+        let looks_right = || super::looks_like_hermes(process);
         self.pid == Some(process.pid)
+            && !process.argv.is_empty()
             && self.start_time.map_or_else(looks_right, |stamp| os::started_at(process, stamp))
+    }
+
+    pub(super) fn status(&self) -> GatewayStatus {
+        let profiles = self
+            .served_profiles
+            .as_array()
+            .map(Vec::len)
+            .or(self.served_profiles.as_object().map(serde_json::Map::len));
+        GatewayStatus {
+            active_agents: self.active_agents,
+            code_sha: self.code_sha.clone(),
+            serves_many_profiles: profiles > Some(1),
+        }
     }
 
     pub(super) fn serves(&self, profile: &str) -> bool {
@@ -61,16 +72,15 @@ impl GatewayRecord {
             || self.served_profiles.as_array().is_some_and(|all| all.iter().any(names))
     }
 
-    /// The state file keeps entries from earlier runs; `since` leaves those out.
-    pub(super) fn platforms(&self, home: &Home, since: Option<Timestamp>) -> Vec<String> {
+    /// The state file keeps entries from earlier runs, and `since` leaves those out.
+    pub(super) fn platforms(&self, home: &Home, launch_home: &Home, since: Option<Timestamp>) -> Vec<String> {
         let is_current = |state: &Value| {
             let updated = state["updated_at"].as_str().and_then(|time| time.parse::<Timestamp>().ok());
             since.zip(updated).is_none_or(|(since, updated)| updated >= since)
         };
-        let for_secondary = home.path != home.root && self.serves(&home.profile);
         let name = |key: &String| match key.split_once(':') {
             Some((profile, platform)) => (profile == home.profile).then(|| platform.to_owned()),
-            None => (!for_secondary).then(|| key.clone()),
+            None => (home.profile == launch_home.profile).then(|| key.clone()),
         };
         self.platforms
             .iter()
@@ -80,17 +90,41 @@ impl GatewayRecord {
     }
 }
 
-fn ask_socket(home: &Path, verb: &'static str, deadline: Deadline) -> Option<Value> {
-    let relocated = files::text(home.join("gateway.sock.path")).map(|path| path.trim().into());
-    let path = relocated
-        .into_iter()
-        .chain([home.join("gateway.sock")])
-        .find(|path: &std::path::PathBuf| path.exists())?;
-    deadline.within(Duration::from_secs(1)).wait_for(move || {
-        let mut socket = UnixStream::connect(path).ok()?;
-        socket.write_all(format!("{}\n", json!({"verb": verb, "id": 1, "protocol": 1})).as_bytes()).ok()?;
-        let mut line = String::new();
-        BufReader::new(socket.take(files::SIZE_LIMIT)).read_line(&mut line).ok()?;
-        serde_json::from_str::<Value>(&line).ok()?.get_mut("result").map(Value::take)
-    })?
+fn ask_socket(home: &Path, verb: &str, deadline: Deadline) -> Option<Value> {
+    let relocated = files::text(home.join("gateway.sock.path")).map(|path| PathBuf::from(path.trim()));
+    let path = relocated.into_iter().chain([home.join("gateway.sock")]).find(|path| path.exists())?;
+    let question = json!({"verb": verb, "id": 1, "protocol": 1}).to_string();
+    let answer = local_socket::ask(path, question, deadline.within(Duration::from_secs(1)))?;
+    serde_json::from_str::<Value>(&answer).ok()?.get_mut("result").map(Value::take)
+}
+
+/// An entry in Hermes's ledger of the processes that it has started.
+#[derive(Debug, Deserialize)]
+pub struct BackendRecord {
+    pid: i32,
+    /// Seconds since the epoch.
+    create_time: f64,
+    purpose: String,
+    pub hermes_home: Option<PathBuf>,
+}
+
+impl BackendRecord {
+    pub(super) fn read_all(home: &Home) -> Vec<Self> {
+        let entries: Vec<Value> = files::json(home.root.join("spawn-ledger.json")).unwrap_or_default();
+        entries.iter().filter_map(|entry| Self::deserialize(entry).ok()).collect()
+    }
+
+    /// Hermes works the start out from a boot time in whole seconds.
+    pub(super) fn describes(&self, process: &Process) -> bool {
+        self.pid == process.pid
+            && (process.started.as_duration().as_secs_f64() - self.create_time).abs() < 3.0
+    }
+
+    pub(super) fn role(&self) -> Option<Role> {
+        match self.purpose.as_str() {
+            "serve" => Some(Role::Serve),
+            "dashboard" => Some(Role::Dashboard),
+            _ => None,
+        }
+    }
 }

@@ -1,20 +1,26 @@
 //! The systemd unit or launchd job that starts a home's gateway, and the environment that it gives.
 
 use std::collections::BTreeMap;
+use std::io;
 use std::path::{Path, PathBuf};
 
+use self::systemctl::{LoadedUnit, Systemctl};
 use super::home;
-use crate::facts::{Account, Env, Home, Service, ServiceManager, Setting};
+use crate::facts::{Account, Env, Home, Service, ServiceManager, Setting, Source, file_name};
 use crate::hermes::process::invocation::Invocation;
+use crate::sys::deadline::Deadline;
+use crate::sys::workspace::Workspace;
 use crate::sys::{account, files};
+
+pub mod restrictions;
+mod systemctl;
+mod unit_file;
 
 const SYSTEMD_PATH: &str = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
 const LAUNCHD_PATH: &str = "/usr/bin:/bin:/usr/sbin:/sbin";
 /// What a user's service manager learns from the session, and no file shows.
 const SESSION: [&str; 5] =
     ["XDG_RUNTIME_DIR", "DBUS_SESSION_BUS_ADDRESS", "DISPLAY", "WAYLAND_DISPLAY", "XAUTHORITY"];
-const HARDENING: [&str; 4] =
-    ["NoNewPrivileges", "RestrictNamespaces", "MemoryDenyWriteExecute", "SystemCallFilter"];
 
 /// Every gateway service that `account` could have.
 pub fn all(account: &Account, env: &Env) -> Vec<Service> {
@@ -27,13 +33,15 @@ pub fn all(account: &Account, env: &Env) -> Vec<Service> {
     for (manager, folders) in [(ServiceManager::SystemdUser, user), (ServiceManager::SystemdSystem, system)] {
         let units =
             first_of_each_name(&folders, |name| name.starts_with("hermes") && name.ends_with(".service"));
-        found.extend(units.iter().map(|unit| systemd(manager, unit, &folders, &account, env)));
+        found.extend(units.iter().map(|unit| systemd(manager, unit_files(unit, &folders), &account, env)));
     }
     let agents = [env.home().join("Library/LaunchAgents")];
     let jobs =
         first_of_each_name(&agents, |name| name.starts_with("ai.hermes.gateway") && name.ends_with("plist"));
     found.extend(jobs.iter().filter_map(|job| launchd(job, &account)));
-    found.retain(|service| service.command.iter().any(|word| word.contains("gateway")));
+    found.retain(|service| {
+        service.name().contains("gateway") || service.command.iter().any(|word| word.contains("gateway"))
+    });
     found
 }
 
@@ -44,80 +52,152 @@ pub fn home_of(service: &Service) -> Home {
     )
 }
 
-fn systemd(
-    manager: ServiceManager,
-    unit: &Path,
-    folders: &[PathBuf],
-    account: &Account,
-    session: &Env,
-) -> Service {
-    let drop_in_folders: Vec<_> =
-        folders.iter().map(|folder| folder.join(format!("{}.d", files::name(unit)))).collect();
-    let drop_ins =
-        first_of_each_name(&drop_in_folders, |name| Path::new(name).extension().is_some_and(|e| e == "conf"));
-    let sources: Vec<_> = [unit.to_owned()].into_iter().chain(drop_ins).collect();
-    let directives: Vec<_> =
-        sources.iter().flat_map(|file| directives(file, &files::text(file).unwrap_or_default())).collect();
-    // An empty value clears the earlier ones.
-    let values = |name: &str| -> Vec<&str> {
-        let newest_first = directives.iter().rev().filter(|d| d.name == name).map(|d| d.value.as_str());
-        let mut values: Vec<_> = newest_first.take_while(|value| !value.is_empty()).collect();
-        values.reverse();
-        values
-    };
-    let account = match manager {
-        ServiceManager::SystemdSystem => values("User")
-            .last()
-            .and_then(|name| account::named(name))
-            .unwrap_or_else(|| account::with_uid(0)),
-        _ => account.clone(),
-    };
-    let expand = |value: &str| {
-        let home = if manager == ServiceManager::SystemdUser {
-            account.home.to_string_lossy()
-        } else {
-            "/root".into()
-        };
-        value
-            .split("%%")
-            .map(|part| part.replace("%h", &home).replace("%u", &account.name))
-            .collect::<Vec<_>>()
-            .join("%")
-    };
-    let words = |name: &str| {
-        values(name)
-            .into_iter()
-            .filter_map(|value| shlex::split(&expand(value)))
-            .flatten()
-            .collect::<Vec<_>>()
-    };
+/// The service as its manager has it: with its state, and with what only systemd knows of its settings.
+pub fn ask_manager(service: Service, session: &Env, workspace: &Workspace, deadline: Deadline) -> Service {
+    let systemctl = Systemctl { manager: service.manager, env: session, workspace, deadline };
+    let loaded =
+        (service.manager != ServiceManager::Launchd).then(|| systemctl.show(service.name())).flatten();
+    // The manager may know another unit of this name, when the home is not the session's own.
+    let is_this_unit =
+        |unit: &LoadedUnit| unit.files.first().is_none_or(|file| files::same(file, &service.files[0]));
+    let Some(unit) = loaded.filter(is_this_unit) else { return service };
+    let files = if unit.files.is_empty() { service.files } else { unit.files };
+    let mut service =
+        Service { state: Some(unit.state), ..systemd(service.manager, files, &service.account, session) };
+    let assignments =
+        |words: &[String]| words.iter().filter_map(|word| word.split_once('=')).collect::<Env>();
+    set_environment(&mut service, &assignments(&unit.inherited), &assignments(&unit.variables));
+    service
+}
 
-    let mut env = Env::from_iter([("PATH", SYSTEMD_PATH), ("INVOCATION_ID", "0")]);
-    account.log_in(&mut env);
-    if manager == ServiceManager::SystemdUser {
-        env.extend(SESSION.iter().filter_map(|name| Some((name, session.raw(name)?))));
+/// The service with `text` in place of its unit file. Its drop-ins stay.
+pub fn with_unit_text(service: &Service, text: &str, session: &Env) -> Service {
+    let is_drop_in =
+        |line: &&Setting| !matches!(&line.source, Source::Unit { file, .. } if *file == service.files[0]);
+    let mut directives = unit_file::directives(&service.files[0], text);
+    directives.extend(service.directives.iter().filter(is_drop_in).cloned());
+    let own: Vec<_> = words(service, "Environment")
+        .iter()
+        .filter_map(|word| Some(word.split_once('=')?.0.to_owned()))
+        .collect();
+    let inherited = service.env.texts().filter(|(name, _)| !own.iter().any(|own| own == name));
+    let inherited: Env = if service.lines("EnvironmentFile").is_empty() {
+        inherited.collect()
+    } else {
+        session_variables(session)
+    };
+    let mut rewritten = Service { directives, ..service.clone() };
+    set_environment(&mut rewritten, &inherited, &Env::default());
+    set_command(&mut rewritten);
+    rewritten
+}
+
+/// The unit, and then its drop-ins.
+fn unit_files(unit: &Path, folders: &[PathBuf]) -> Vec<PathBuf> {
+    let drop_in_folders: Vec<_> =
+        folders.iter().map(|folder| folder.join(format!("{}.d", file_name(unit)))).collect();
+    let is_conf = |name: &str| Path::new(name).extension().is_some_and(|extension| extension == "conf");
+    [unit.to_owned()].into_iter().chain(first_of_each_name(&drop_in_folders, is_conf)).collect()
+}
+
+fn systemd(manager: ServiceManager, files: Vec<PathBuf>, account: &Account, session: &Env) -> Service {
+    let read = |file: &PathBuf| unit_file::directives(file, &files::text(file).unwrap_or_default());
+    let directives = files.iter().flat_map(read).collect();
+    let mut service = Service { manager, files, directives, account: account.clone(), ..Service::default() };
+    let mut inherited = session_variables(session);
+    if manager == ServiceManager::SystemdSystem {
+        let user = service.directive("User").and_then(|user| account::named(&user.value));
+        service.account = user.unwrap_or_else(|| account::with_uid(0));
+        inherited = Env::default();
     }
-    env.extend(words("Environment").iter().filter_map(|word| word.split_once('=')));
+    set_environment(&mut service, &inherited, &Env::default());
+    set_command(&mut service);
+    service
+}
+
+fn session_variables(session: &Env) -> Env {
+    SESSION.iter().filter_map(|name| Some((name, session.raw(name)?))).collect()
+}
+
+/// `expanded` is systemd's own reading of the `Environment=` lines, where that is known.
+fn set_environment(service: &mut Service, inherited: &Env, expanded: &Env) {
+    let mut env = Env::from_iter([("PATH", SYSTEMD_PATH), ("INVOCATION_ID", "0")]);
+    env.extend(inherited.iter());
+    service.account.log_in(&mut env);
+    env.extend(words(service, "Environment").iter().filter_map(|word| word.split_once('=')));
+    env.extend(expanded.iter());
     let mut unreadable = Vec::new();
-    for file in values("EnvironmentFile").into_iter().map(expand) {
+    for file in service.lines("EnvironmentFile").into_iter().map(|line| expand(service, &line.value)) {
         let path = PathBuf::from(file.trim_start_matches('-'));
         match files::read(&path).map_err(|error| error.kind()) {
-            Ok(bytes) => env.extend(environment_file(&String::from_utf8_lossy(&bytes))),
-            Err(std::io::ErrorKind::NotFound) if file.starts_with('-') => {}
+            Ok(bytes) => env.extend(unit_file::environment_file(&String::from_utf8_lossy(&bytes))),
+            Err(io::ErrorKind::NotFound) if file.starts_with('-') => {}
             Err(kind) => unreadable.push((path, kind)),
         }
     }
-    for name in words("UnsetEnvironment") {
-        env.remove(&name);
-    }
+    words(service, "UnsetEnvironment").iter().for_each(|name| env.remove(name));
+    (service.env, service.unreadable) = (env, unreadable);
+}
 
-    let mut command = words("ExecStart");
-    if let Some(program) = command.first_mut() {
+fn set_command(service: &mut Service) {
+    service.command = words(service, "ExecStart");
+    if let Some(program) = service.command.first_mut() {
         *program = program.trim_start_matches(['-', '+', '!', ':']).to_owned();
     }
-    let hardening =
-        directives.iter().filter(|directive| HARDENING.contains(&directive.name.as_str())).cloned().collect();
-    Service { manager, files: sources, account, command, env, hardening, unreadable }
+    service.start_problems = start_problems(service);
+}
+
+/// The directives that name a program, a folder or a user that does not exist. A leading `-` excuses that.
+fn start_problems(service: &Service) -> Vec<(Setting, String)> {
+    const NAMING_PATHS: [&str; 6] = [
+        "ExecStartPre",
+        "ExecStart",
+        "WorkingDirectory",
+        "ReadWritePaths",
+        "ReadOnlyPaths",
+        "InaccessiblePaths",
+    ];
+    let missing_path = |line: &Setting| {
+        let words = shlex::split(&expand(service, &line.value))?;
+        let paths = words.iter().take(if line.name.starts_with("Exec") { 1 } else { usize::MAX });
+        let is_missing = |path: &&String| {
+            path.starts_with('/')
+                && !path.contains('%')
+                && Path::new(path).try_exists().is_ok_and(|exists| !exists)
+        };
+        Some((line.clone(), format!("{} does not exist", paths.into_iter().find(is_missing)?)))
+    };
+    let mut problems: Vec<_> =
+        NAMING_PATHS.iter().flat_map(|name| service.lines(name)).filter_map(missing_path).collect();
+    let unknown_user = service
+        .directive("User")
+        .filter(|user| !user.value.contains('%') && account::named(&user.value).is_none());
+    problems.extend(unknown_user.map(|user| (user.clone(), format!("there is no user {}", user.value))));
+    if let [_, second, ..] = service.lines("ExecStart")[..] {
+        problems.push((second.clone(), "it has a second ExecStart=, without an empty one before it".into()));
+    }
+    problems
+}
+
+fn words(service: &Service, name: &str) -> Vec<String> {
+    service
+        .lines(name)
+        .into_iter()
+        .filter_map(|line| shlex::split(&expand(service, &line.value)))
+        .flatten()
+        .collect()
+}
+
+/// Replaces the specifiers that Hermes's users write.
+fn expand(service: &Service, value: &str) -> String {
+    let account = &service.account;
+    let home = if service.manager == ServiceManager::SystemdUser {
+        account.home.to_string_lossy()
+    } else {
+        "/root".into()
+    };
+    let parts = value.split("%%").map(|part| part.replace("%h", &home).replace("%u", &account.name));
+    parts.collect::<Vec<_>>().join("%")
 }
 
 fn launchd(path: &Path, account: &Account) -> Option<Service> {
@@ -141,57 +221,13 @@ fn launchd(path: &Path, account: &Account) -> Option<Service> {
 
 /// Sorted by name. A file hides those of the same name in later folders.
 fn first_of_each_name(folders: &[PathBuf], wanted: impl Fn(&str) -> bool) -> Vec<PathBuf> {
-    let paths = folders.iter().rev().flat_map(files::entries).filter(|path| wanted(files::name(path)));
-    paths
-        .map(|path| (files::name(&path).to_owned(), path))
-        .collect::<BTreeMap<_, _>>()
-        .into_values()
-        .collect()
+    let paths = folders.iter().rev().flat_map(files::entries).filter(|path| wanted(file_name(path)));
+    paths.map(|path| (file_name(&path).to_owned(), path)).collect::<BTreeMap<_, _>>().into_values().collect()
 }
 
-/// The `[Service]` section's directives.
-fn directives(path: &Path, text: &str) -> Vec<Setting> {
-    let (mut found, mut in_service) = (Vec::new(), false);
-    for (number, line) in logical_lines(text) {
-        if line.starts_with('[') {
-            in_service = line == "[Service]";
-        } else if let Some((name, value)) = line.split_once('=').filter(|_| in_service) {
-            found.push(Setting {
-                name: name.trim().into(),
-                value: value.trim().into(),
-                source: format!("{}:{number}", path.display()),
-            });
-        }
-    }
-    found
-}
-
-/// Unlike a `.env` file, systemd's has no `export`, no trailing comments and no references.
-fn environment_file(text: &str) -> Vec<(String, String)> {
-    let entry = |(_, line): (usize, String)| {
-        let (name, value) = line.split_once('=').map(|(name, value)| (name.trim(), value.trim()))?;
-        let quoted = value.starts_with(['"', '\'']).then(|| shlex::split(value)).flatten();
-        (!name.contains(' '))
-            .then(|| (name.to_owned(), quoted.map_or_else(|| value.to_owned(), |words| words.concat())))
-    };
-    logical_lines(text).into_iter().filter_map(entry).collect()
-}
-
-/// Lines without comments, joined where they end in a backslash, each with its number.
-fn logical_lines(text: &str) -> Vec<(usize, String)> {
-    let mut joined: Vec<(usize, String)> = Vec::new();
-    for (line, number) in
-        text.lines().map(str::trim).zip(1..).filter(|(line, _)| !line.starts_with(['#', ';']))
-    {
-        match joined.last_mut().filter(|(_, last)| last.ends_with('\\')) {
-            Some((_, last)) => {
-                last.pop();
-                last.extend([" ", line]);
-            }
-            None => joined.push((number, line.to_owned())),
-        }
-    }
-    joined
+/// The service whose gateway is started for `home`.
+pub fn of_home(home: &Home, account: &Account, env: &Env) -> Option<Service> {
+    all(account, env).into_iter().find(|service| files::same(&home_of(service).path, &home.path))
 }
 
 #[cfg(test)]
@@ -233,7 +269,7 @@ mod tests {
         assert_eq!(home_of(&service).path, home.join(".hermes/profiles/w"));
         assert_eq!(service.unreadable, [("/required".into(), std::io::ErrorKind::NotFound)]);
         assert!(service.directive("NoNewPrivileges").is_none());
-        assert!(service.namespace_restriction().unwrap().source.ends_with(".service:11"));
+        assert!(service.directive("RestrictNamespaces").unwrap().source.to_string().ends_with(".service:11"));
     }
 
     #[test]
@@ -251,8 +287,8 @@ mod tests {
 
         #[test]
         fn any_unit_is_read_without_a_panic(text in r#"(\[Service\]|\n|\\|[a-c="' #;%]|é){0,40}"#) {
-            directives(Path::new("unit"), &text);
-            environment_file(&text);
+            unit_file::directives(Path::new("unit"), &text);
+            unit_file::environment_file(&text);
         }
     }
 }

@@ -21,7 +21,7 @@ pub struct Camofox<'a> {
 
 impl<'a> Camofox<'a> {
     /// Checks that the server answers and takes the key, without starting its browser.
-    pub fn reach(url: &'a str, env: &'a Env, deadline: Deadline) -> Result<Self, CamofoxFault> {
+    pub fn connect(url: &'a str, env: &'a Env, deadline: Deadline) -> Result<Self, CamofoxFault> {
         let server = Self {
             base: url.trim_end_matches('/'),
             env,
@@ -36,23 +36,26 @@ impl<'a> Camofox<'a> {
         );
         match tabs.map_err(CamofoxFault::Unreachable)? {
             response if matches!(response.status, 401 | 403) => {
-                Err(CamofoxFault::KeyRefused(response.describe()))
+                Err(CamofoxFault::KeyRefused(response.error()))
             }
             response if response.json()["tabs"].is_array() => Ok(server),
             response => Err(CamofoxFault::Unreachable(StepError::Failed(format!(
                 "{}, and no list of tabs",
-                response.describe()
+                response.error()
             )))),
         }
     }
 
     /// Hermes hides the server's reason when this fails.
-    pub fn open_tab(&mut self, deadline: Deadline) -> Result<(), CamofoxFault> {
+    pub fn open_tab(&mut self, url: Option<&str>, deadline: Deadline) -> Result<(), CamofoxFault> {
         self.has_session = true;
-        let body = json!({"userId": self.user, "listItemId": self.user});
+        let mut body = json!({"userId": self.user, "listItemId": self.user});
+        if let Some(url) = url {
+            body["url"] = url.into();
+        }
         match self.send("POST", "/tabs", Some(body), deadline).map_err(CamofoxFault::Unreachable)? {
             response if response.is_success() => Ok(()),
-            response => Err(CamofoxFault::NoBrowser(response.describe())),
+            response => Err(CamofoxFault::NoBrowser(response.error())),
         }
     }
 

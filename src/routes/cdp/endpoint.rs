@@ -16,59 +16,72 @@ const METERED: [&str; 6] =
     ["browserbase.com", "browser-use.com", "browserless.io", "firecrawl.dev", "steel.dev", "hyperbrowser.ai"];
 
 /// `env` decides which proxy, if any, Hermes sends discovery through.
-pub fn reach(
+pub fn connect(
     configured: &str,
     env: &Env,
     allow_paid: bool,
     deadline: Deadline,
 ) -> Result<(Endpoint, Cdp), CdpFault> {
     let url = parse(configured)?;
-    let owner = || url.port_or_known_default().filter(|_| socket::is_loopback(&url)).and_then(os::port_owner);
-    let addresses = socket::resolve(&url, deadline).map_err(CdpFault::Dns)?;
-    let stream = socket::connect(&addresses, deadline)
-        .map_err(|error| CdpFault::Tcp(error, other_family(&addresses, deadline)))?;
-    if matches!(url.scheme(), "https" | "wss") {
-        socket::tls_handshake(&url, stream, deadline).map_err(CdpFault::Tls)?;
-    } else {
-        drop(stream);
-    }
+    check_transport(&url, deadline)?;
     if !allow_paid && url.domain().is_some_and(|domain| METERED.iter().any(|vendor| domain.ends_with(vendor)))
     {
         return Err(CdpFault::Metered);
     }
-
-    let at = |stage| {
-        move |error: StepError| match error {
-            StepError::TimedOut => CdpFault::Silent { stage, owner: owner() },
-            other => CdpFault::Refused { stage, why: other.to_string() },
-        }
-    };
     let mut endpoint = Endpoint { socket_url: url.to_string(), ..Endpoint::default() };
     if let Some(discovery) = discovery_url(&url) {
         endpoint.socket_url = discover(&discovery, None, deadline).map_err(|error| match error {
-            StepError::Failed(answer)
-                if !answer.starts_with("HTTP 401") && !answer.starts_with("HTTP 403") =>
-            {
-                CdpFault::NotDevTools { answer, owner: owner() }
+            StepError::TimedOut | StepError::Http { status: 401 | 403, .. } => {
+                fault_at("discovery", error, &url)
             }
-            other => at("discovery")(other),
+            answer => CdpFault::NotDevTools { answer, owner: owner(&url) },
         })?;
         if let Some((variable, proxy)) = socket::proxy_for(&discovery, env) {
             endpoint.proxy_in_the_way =
                 discover(&discovery, Some(proxy), deadline).err().map(|error| (variable, error));
         }
     }
-    let place = |url: &Url| (url.host_str().map(str::to_owned), url.port_or_known_default());
-    let moved = Url::parse(&endpoint.socket_url).map_or(true, |advertised| place(&advertised) != place(&url));
-    let mut cdp = Cdp::connect(&endpoint.socket_url, deadline).map_err(|error| {
-        if moved {
-            CdpFault::Advertised { url: endpoint.socket_url.clone(), error }
-        } else {
-            at("the WebSocket handshake")(error)
-        }
-    })?;
-    endpoint.product = cdp.product().map_err(at("the first command"))?;
+    let mut cdp = Cdp::connect(&endpoint.socket_url, deadline)
+        .map_err(|error| handshake_fault(error, &url, &endpoint.socket_url, deadline))?;
+    endpoint.product = cdp.product().map_err(|error| fault_at("the first command", error, &url))?;
     Ok((endpoint, cdp))
+}
+
+fn check_transport(url: &Url, deadline: Deadline) -> Result<(), CdpFault> {
+    let addresses = socket::resolve(url, deadline).map_err(CdpFault::Dns)?;
+    let stream = socket::connect(&addresses, deadline)
+        .map_err(|error| CdpFault::Tcp(error, other_family(&addresses, deadline)))?;
+    if matches!(url.scheme(), "https" | "wss") {
+        socket::tls_handshake(url, stream, deadline).map_err(CdpFault::Tls)?;
+    }
+    Ok(())
+}
+
+fn handshake_fault(error: StepError, url: &Url, socket_url: &str, deadline: Deadline) -> CdpFault {
+    let place = |url: &Url| (url.host_str().map(str::to_owned), url.port_or_known_default());
+    if !Url::parse(socket_url).is_ok_and(|advertised| place(&advertised) == place(url)) {
+        return CdpFault::Advertised { url: socket_url.to_owned(), error };
+    }
+    let without_id = url.origin().ascii_serialization().replacen("ws", "http", 1);
+    let discovery = Url::parse(&format!("{without_id}/json/version"))
+        .ok()
+        .filter(|_| url.path().contains("/devtools/browser/"));
+    match discovery.and_then(|discovery| discover(&discovery, None, deadline).ok()) {
+        Some(present) if !present.ends_with(url.path()) => CdpFault::OldBrowserId(without_id),
+        _ => fault_at("the WebSocket handshake", error, url),
+    }
+}
+
+fn fault_at(stage: &'static str, error: StepError, url: &Url) -> CdpFault {
+    match error {
+        StepError::TimedOut => CdpFault::Silent { stage, owner: owner(url) },
+        why => CdpFault::Refused { stage, why },
+    }
+}
+
+/// The program that listens at `url`, if it is on this machine.
+fn owner(url: &Url) -> Option<String> {
+    url.port_or_known_default().filter(|_| socket::is_loopback(url)).and_then(os::port_owner)
 }
 
 fn parse(configured: &str) -> Result<Url, CdpFault> {
@@ -99,8 +112,13 @@ fn discover(url: &Url, proxy: Option<String>, deadline: Deadline) -> Result<Stri
     let response =
         Request { proxy, ..Request::get(url.as_str()) }.send(deadline.within(socket::STEP_LIMIT))?;
     let advertised = response.json()["webSocketDebuggerUrl"].as_str().map(str::to_owned);
-    advertised
-        .ok_or_else(|| StepError::Failed(format!("{}, without a webSocketDebuggerUrl", response.describe())))
+    advertised.ok_or_else(|| {
+        if response.is_success() {
+            StepError::Failed("the answer has no webSocketDebuggerUrl".into())
+        } else {
+            response.error()
+        }
+    })
 }
 
 fn other_family(tried: &[SocketAddr], deadline: Deadline) -> Option<SocketAddr> {

@@ -1,3 +1,54 @@
-//! The cloud route.
+//! The cloud route. When a vendor refuses, Hermes falls back on the local browser, and so does the doctor.
 
-pub mod vendor;
+mod vendor;
+
+use serde_json::json;
+
+use self::vendor::Vendor;
+use super::driver::Plan;
+use super::{Attempt, BrowserAccess, Hermes, local};
+use crate::facts::{Cloud, Launch, NotTried, PageLoad, Provider, Remote};
+
+pub(super) fn launch(attempt: Attempt<'_>, provider: &Provider, hermes: Option<Hermes>) -> Launch {
+    let vendor = Vendor::of(provider, &attempt.setup.settings.env).filter(|_| provider.available);
+    let mut cloud = Cloud {
+        check: vendor.as_ref().and_then(|vendor| vendor.check(attempt.deadline)),
+        ..Cloud::default()
+    };
+    let page_load = hermes.and_then(|hermes| {
+        if !provider.available || cloud.refusal().is_some() {
+            return Some(local::load(attempt, hermes));
+        }
+        let may_pay = attempt.options.allow_paid && !attempt.deadline.passed();
+        Some(load_in_session(attempt, &vendor.filter(|_| may_pay)?, &mut cloud, hermes))
+    });
+    Launch { remote: Some(Remote::Cloud(cloud)), page_load }
+}
+
+/// Opens one paid session, and always releases it.
+fn load_in_session(
+    attempt: Attempt<'_>,
+    vendor: &Vendor<'_>,
+    cloud: &mut Cloud,
+    hermes: Hermes,
+) -> Result<PageLoad, NotTried> {
+    let mut bridge = hermes?;
+    // No money is spent on a launch that would not be run.
+    bridge.ask::<()>("require", &json!({"step": "launch"}), attempt.deadline)?;
+    let session = match vendor.open(attempt.deadline) {
+        Ok(session) => session,
+        Err(refusal) => {
+            cloud.refused_session = Some(refusal);
+            return local::load(attempt, Ok(bridge));
+        }
+    };
+    let plan = Plan { cdp_url: Some(session.cdp_url.clone()), needs_network: true, ..Plan::default() };
+    let page_load = attempt.driver(Ok(bridge), plan).map(|mut driver| {
+        let mut page_load = attempt.load_marker(&mut driver, false);
+        attempt.run_extra_checks(&mut driver, &mut page_load, BrowserAccess::default());
+        page_load
+    });
+    cloud.release = Some(vendor.release(&session));
+    cloud.session_url = Some(session.cdp_url);
+    page_load
+}

@@ -11,12 +11,12 @@ use crate::net::fixture::Fixture;
 use crate::routes::driver::Driver;
 use crate::sys::deadline::Deadline;
 
-pub const PATIENCE: Duration = Duration::from_secs(5);
+pub const WAIT: Duration = Duration::from_secs(5);
 const ANSWER: &str = "from the doctor";
 
 /// What the browser behind `url` can do, tried in a context of the doctor's own.
-pub fn browser_drill(url: &str, fixture: &Fixture, patience: Duration, deadline: Deadline) -> Vec<DrillStep> {
-    let connect = || Cdp::connect(url, deadline).map(|cdp| cdp.with_patience(patience));
+pub fn browser_drill(url: &str, fixture: &Fixture, wait: Duration, deadline: Deadline) -> Vec<DrillStep> {
+    let connect = || Cdp::connect(url, deadline).map(|cdp| cdp.with_wait(wait));
     let prepared = connect().and_then(|mut cdp| {
         let page = cdp.open_page()?;
         cdp.call(Some(&page.session), "Page.enable", json!({}))?;
@@ -87,7 +87,7 @@ fn cross_site_frame(cdp: &mut Cdp, page: &Page, fixture: &Fixture) -> Result<Str
     Ok(attached["sessionId"].as_str().unwrap_or_default().to_owned())
 }
 
-/// What Hermes's supervisor makes of `page`, which it is attached to through the fence.
+/// What Hermes's supervisor makes of `page`, which it is attached to through the tab filter.
 pub fn supervisor_drill(
     driver: &mut Driver,
     cdp: &mut Cdp,
@@ -132,7 +132,7 @@ pub fn supervisor_drill(
 }
 
 fn watch<T>(driver: &mut Driver, found: impl Fn(&Value) -> Option<T>) -> Result<T, StepError> {
-    let seen = driver.deadline.within(PATIENCE).retry(|| found(&driver.supervisor().ok()?));
+    let seen = driver.deadline.within(WAIT).retry(|| found(&driver.supervisor().ok()?));
     seen.ok_or_else(|| StepError::Failed("it never showed in the supervisor's snapshot".into()))
 }
 
@@ -145,7 +145,7 @@ mod tests {
     use super::*;
 
     /// An endpoint that agrees to everything and does nothing.
-    fn yes_man() -> String {
+    fn endpoint_that_does_nothing() -> String {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let url = format!("ws://{}", listener.local_addr().unwrap());
         std::thread::spawn(move || {
@@ -163,7 +163,12 @@ mod tests {
     #[test]
     fn every_browser_step_fails_on_an_endpoint_that_only_pretends() {
         let deadline = Deadline::after(Duration::from_mins(1));
-        let steps = browser_drill(&yes_man(), &Fixture::serve().unwrap(), Duration::from_secs(1), deadline);
+        let steps = browser_drill(
+            &endpoint_that_does_nothing(),
+            &Fixture::serve().unwrap(),
+            Duration::from_secs(1),
+            deadline,
+        );
         let has_failed =
             |step: &DrillStep| matches!(step.result, Err(StepError::Failed(_) | StepError::TimedOut));
         assert_eq!(steps.iter().map(has_failed).collect::<Vec<_>>(), [true; 7]);

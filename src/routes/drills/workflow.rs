@@ -46,7 +46,7 @@ pub fn drill(driver: &mut Driver, fixture: &Fixture) -> Vec<DrillStep> {
         driver.act(Action::Scroll).and_then(|_| appears(driver, |text| text.contains(&sign("lazy"))));
     steps.push(step("scroll to lazy content", scrolled));
 
-    let picture = driver.probe.folder.join("screenshot.png");
+    let picture = driver.bridge.folder.join("screenshot.png");
     let is_png = || files::head(&picture, 4).is_ok_and(|magic| magic == b"\x89PNG");
     steps.push(step(
         "screenshot",

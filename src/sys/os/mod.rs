@@ -8,13 +8,11 @@ use crate::facts::Process;
 mod linux;
 #[cfg(any(test, not(target_os = "linux")))]
 mod portable;
-#[cfg(target_os = "linux")]
-mod userns;
 
+#[cfg(target_os = "linux")]
+pub use linux::*;
 #[cfg(not(target_os = "linux"))]
 pub use portable::*;
-#[cfg(target_os = "linux")]
-pub use {linux::*, userns::*};
 
 /// Whether this is the process that recorded `stamp`, and not a later one with its pid.
 pub fn started_at(process: &Process, stamp: u64) -> bool {
@@ -34,7 +32,7 @@ mod tests {
     fn both_process_tables_see_a_child_alike() {
         let mut command = Command::new("sh");
         command.args(["-c", "echo {}; read line", "os-test-child"]).env("COLOUR", "teal");
-        let mut child = Child::spawn(&mut command).unwrap();
+        let mut child = Child::spawn(&mut command, Guard::None).unwrap();
         child.receive(Deadline::after(Duration::from_secs(30))).unwrap();
         let find = |table: Vec<Process>| {
             table.into_iter().find(|p| p.argv.last().is_some_and(|a| a == "os-test-child"))

@@ -16,6 +16,7 @@ use crate::sys::deadline::Deadline;
 use crate::sys::env;
 use crate::sys::workspace::Workspace;
 
+pub const BROWSERS_ARE_APPS: bool = true;
 pub const ADOPTS_ORPHANS: bool = false;
 /// Start times are known in whole seconds, and Hermes records hundredths.
 pub const START_STAMP_RESOLUTION: u64 = 200;
@@ -63,8 +64,6 @@ fn snapshot(which: ProcessesToUpdate<'_>, wanted: ProcessRefreshKind) -> io::Res
 
 pub fn adopt_orphans() {}
 
-pub fn forbid_new_privileges() {}
-
 pub fn port_owner(_port: u16) -> Option<String> {
     None
 }
@@ -77,6 +76,47 @@ pub fn test_user_namespaces(_workspace: &Workspace, _deadline: Deadline) -> User
     UserNamespaces::Untested
 }
 
-pub fn serve_namespace_test() -> Option<ExitCode> {
+pub fn run_internal_step() -> Option<ExitCode> {
     None
+}
+
+/// The disposition cannot be read here. `nohup` takes the output off the terminal, which can.
+pub fn ignores_signal(_signal: i32) -> bool {
+    !io::IsTerminal::is_terminal(&io::stdout())
+}
+
+pub fn is_on_read_only_mount(_path: &Path) -> bool {
+    false
+}
+
+pub fn is_on_noexec_mount(_path: &Path) -> bool {
+    false
+}
+
+pub fn can_confine() -> bool {
+    false
+}
+
+pub fn confine_thread(_writable: &Path, _only_programs: Option<&[PathBuf]>) -> io::Result<()> {
+    Err(io::ErrorKind::Unsupported.into())
+}
+
+pub fn restricted(command: Command, _restrictions: &Restrictions) -> Command {
+    command
+}
+
+pub fn restrictions_of(_pid: i32) -> (Restrictions, bool) {
+    Default::default()
+}
+
+pub fn open_memory(_pid: i32) -> Result<File, NotInspected> {
+    Err(NotInspected::Failed("this system does not allow it".into()))
+}
+
+pub fn executable_of(_pid: i32) -> io::Result<PathBuf> {
+    Err(io::ErrorKind::Unsupported.into())
+}
+
+pub fn mapped_files(_pid: i32) -> String {
+    String::new()
 }

@@ -164,7 +164,7 @@ impl Machine {
         files::entries("/proc")
             .into_iter()
             .filter(is_here)
-            .filter_map(|process| files::name(&process).parse().ok().map(Pid::from_raw))
+            .filter_map(|process| hermes_browser::facts::file_name(&process).parse().ok().map(Pid::from_raw))
             .collect()
     }
 

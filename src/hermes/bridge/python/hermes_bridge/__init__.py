@@ -1,1 +1,1 @@
-"""Asks an installed Hermes about its browser, by feature and never by version number."""
+"""Asks an installed Hermes about its browser, and calls its browser tools without changing anything."""

@@ -8,6 +8,8 @@ import threading
 from collections.abc import Iterator
 from typing import Any
 
+from .release import MissingHooks
+
 Json = dict[str, Any]
 
 
@@ -17,7 +19,6 @@ class Channel:
         self._replies = os.fdopen(os.dup(1), "w", encoding="utf-8", errors="replace")
         self._lock = threading.Lock()
         self._aliases: dict[str, str] = {}
-        self._last_words = os.dup(2)
         # Hermes's warnings can quote its settings.
         nowhere = os.open(os.devnull, os.O_RDWR)
         for standard in (0, 1, 2):
@@ -37,13 +38,15 @@ class Channel:
         with self._lock:
             print(line, file=self._replies, flush=True)
 
-    def complain(self, error: BaseException) -> None:
-        os.write(self._last_words, f"{describe(error)}\n".encode(errors="replace"))
 
-
-def describe(error: BaseException) -> str:
-    """The first line only: a parser's error goes on to quote the file."""
-    return f"{type(error).__name__}: {error}".splitlines()[0]
+def describe_error(error: BaseException) -> Json:
+    """A `BridgeError`, with the first line only: a parser's error goes on to quote the file."""
+    if isinstance(error, MissingHooks):
+        return {"missing_hooks": error.names}
+    if grouped := getattr(error, "exceptions", None):
+        return describe_error(grouped[0])
+    message = next(iter(str(error).splitlines()), "")
+    return {"raised": {"kind": type(error).__name__, "message": message}}
 
 
 def _encode(value: Any) -> str:

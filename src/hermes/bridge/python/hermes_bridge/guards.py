@@ -1,7 +1,7 @@
-"""Keeps Hermes's code from changing, signalling or contacting anything while it is examined.
+"""Keeps Hermes's Python code from changing, signalling or contacting anything.
 
-Audit hooks cannot be removed or bypassed from Python, so they hold for code that no release we
-know contains.
+Audit hooks cannot be removed from Python, so they also hold for code that no known release has.
+They do not reach child processes or C libraries. Landlock does, where the kernel has it.
 """
 
 from __future__ import annotations
@@ -10,8 +10,11 @@ import errno
 import ipaddress
 import os
 import sys
-from collections.abc import Iterable
 from typing import Any
+from urllib.parse import parse_qs, unquote, urlsplit
+
+# Starts the message of every refusal, so that the doctor never blames one on the machine.
+REFUSED = "hermes-browser refused"
 
 _WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC | os.O_APPEND
 # For each event that changes a file, which of its arguments name one.
@@ -19,7 +22,6 @@ _CHANGES = {
     "os.chmod": (0,),
     "os.chown": (0,),
     "os.link": (1,),
-    "os.mkdir": (0,),
     "os.remove": (0,),
     "os.rename": (0, 1),
     "os.rmdir": (0,),
@@ -27,46 +29,74 @@ _CHANGES = {
     "os.truncate": (0,),
     "os.utime": (0,),
     "shutil.rmtree": (0,),
-    "sqlite3.connect": (0,),
 }
 
 
 class Guards:
-    """Confines writes to the workspace, and the network to nothing until it is opened."""
+    """Allows writes only in the workspace, and no network until it is opened."""
 
     def __init__(self, workspace: str) -> None:
         self.children: set[int] = set()
         self.loopback_open = False
         self.network_open = False
-        self._writable = (os.path.realpath(workspace) + os.sep, "/dev/")
-        sys.addaudithook(self._audit)
+        self.writable = (os.path.realpath(workspace) + os.sep, "/dev/")
 
-    def _audit(self, event: str, args: tuple[Any, ...]) -> None:
-        if event == "open":
-            if args[2] & _WRITING:
-                self._check_writes(args[:1])
-        elif event in _CHANGES:
-            # Making a folder that exists changes nothing, and must fail as it always does.
-            if not (event == "os.mkdir" and os.path.isdir(args[0])):
-                self._check_writes(args[at] for at in _CHANGES[event])
-        elif event in ("socket.connect", "socket.sendto"):
-            if isinstance(args[1], tuple):
-                self._check_host(args[1][0])
-        elif event in ("socket.getaddrinfo", "socket.gethostbyname"):
+    def install(self) -> None:
+        sys.addaudithook(self.audit)
+
+    def audit(self, event: str, args: tuple[Any, ...]) -> None:
+        if event.startswith("socket."):
+            self._check_socket(event, args)
+        elif event in ("os.kill", "os.killpg"):
+            self._check_signal(*args)
+        else:
+            for path in _changed_paths(event, args):
+                self._check_path(path)
+
+    def _check_path(self, path: Any) -> None:
+        if isinstance(path, int):
+            return
+        if not os.path.realpath(os.fsdecode(path)).startswith(self.writable):
+            raise PermissionError(errno.EROFS, f"{REFUSED} to change a file", path)
+
+    def _check_signal(self, pid: int, signal: int) -> None:
+        if signal != 0 and pid not in self.children:
+            raise PermissionError(errno.EPERM, f"{REFUSED} to signal another process")
+
+    def _check_socket(self, event: str, args: tuple[Any, ...]) -> None:
+        if event in ("socket.getaddrinfo", "socket.gethostbyname"):
             self._check_host(args[0])
-        elif event in ("os.kill", "os.killpg") and args[1] != 0 and args[0] not in self.children:
-            raise PermissionError(errno.EPERM, "hermes-browser signals only its own children")
-
-    def _check_writes(self, paths: Iterable[Any]) -> None:
-        for path in paths:
-            if isinstance(path, int) or os.fsdecode(path) == ":memory:":
-                continue
-            if not os.path.realpath(os.fsdecode(path)).startswith(self._writable):
-                raise PermissionError(errno.EROFS, "hermes-browser changes nothing", path)
+        elif event in ("socket.connect", "socket.sendto"):
+            address = args[1]
+            if isinstance(address, tuple):
+                self._check_host(address[0])
+            elif not os.fsdecode(address).startswith("\0"):
+                self._check_path(address)
 
     def _check_host(self, host: Any) -> None:
         if not (self.network_open or (self.loopback_open and _is_loopback(host))):
-            raise OSError(errno.ENETUNREACH, "hermes-browser keeps Hermes off the network")
+            raise OSError(errno.ENETUNREACH, f"{REFUSED} to use the network")
+
+
+def _changed_paths(event: str, args: tuple[Any, ...]) -> list[Any]:
+    if event == "open":
+        return [args[0]] if args[2] & _WRITING else []
+    if event == "os.mkdir":
+        # Making a folder that exists changes nothing, and must fail as it always does.
+        return [] if os.path.isdir(args[0]) else [args[0]]
+    if event == "sqlite3.connect":
+        return _database_files(os.fsdecode(args[0]))
+    return [args[at] for at in _CHANGES.get(event, ())]
+
+
+def _database_files(name: str) -> list[str]:
+    """The file that SQLite may write for `name`, which is a path or a `file:` URI."""
+    if name.startswith("file:"):
+        uri = urlsplit(name)
+        if parse_qs(uri.query).get("mode") in (["ro"], ["memory"]):
+            return []
+        name = unquote(uri.path)
+    return [] if name in ("", ":memory:") else [name]
 
 
 def _is_loopback(host: Any) -> bool:

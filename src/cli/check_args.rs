@@ -1,0 +1,116 @@
+//! The flags that choose which Hermes is examined, and what is checked.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clap::Args;
+
+use crate::facts::{Options, Selection, is_profile_name};
+
+pub const DEFAULT_TIMEOUT: Duration = Duration::from_mins(1);
+
+/// Which Hermes to examine.
+#[derive(Debug, Clone, Default, Args)]
+#[command(next_help_heading = "Which Hermes")]
+pub struct SelectionArgs {
+    /// The Hermes profile [default: the active one]
+    #[arg(short, long, value_name = "NAME", value_parser = profile)]
+    profile: Option<String>,
+    /// The Hermes home [default: $HERMES_HOME, else ~/.hermes]
+    #[expect(clippy::doc_markdown, reason = "this is help text")]
+    #[arg(long, value_name = "DIR")]
+    home: Option<PathBuf>,
+    /// The hermes command [default: the one on PATH]
+    #[arg(long, value_name = "PATH")]
+    hermes: Option<PathBuf>,
+}
+
+#[derive(Debug, Clone, Default, Args)]
+#[command(next_help_heading = "What to check")]
+pub struct CheckArgs {
+    /// Ask whether a restarted gateway would be able to browse
+    #[arg(long)]
+    preflight: bool,
+    /// Launch no browser
+    #[arg(long, conflicts_with_all = ["deep", "url", "allow_paid"])]
+    quick: bool,
+    /// Also test clicks, typing, dialogs and frames
+    #[arg(long)]
+    deep: bool,
+    /// Also load this page, to test proxies, DNS and cloud browsers
+    #[arg(long, value_parser = WithoutEcho(web_url))]
+    url: Option<String>,
+    /// Let a cloud provider open one short session
+    #[arg(long)]
+    allow_paid: bool,
+    /// Read no process's memory
+    #[arg(long)]
+    no_inspect: bool,
+    /// Require browser tools on this platform, such as cli or telegram
+    #[arg(long, value_name = "NAME")]
+    platform: Option<String>,
+    /// Examine this conversation; a prefix of its id will do
+    #[arg(long, value_name = "ID", value_parser = clap::builder::NonEmptyStringValueParser::new())]
+    session: Option<String>,
+    /// The limit for the whole run
+    #[arg(long, value_name = "SECONDS", value_parser = seconds)]
+    #[arg(default_value = DEFAULT_TIMEOUT.as_secs().to_string())]
+    timeout: Duration,
+    #[command(flatten)]
+    selection: SelectionArgs,
+}
+
+impl From<SelectionArgs> for Selection {
+    fn from(SelectionArgs { profile, home, hermes }: SelectionArgs) -> Self {
+        Self { profile, home, hermes }
+    }
+}
+
+impl From<CheckArgs> for Options {
+    fn from(args: CheckArgs) -> Self {
+        Self {
+            selection: args.selection.into(),
+            preflight: args.preflight,
+            quick: args.quick,
+            deep: args.deep,
+            url: args.url,
+            allow_paid: args.allow_paid,
+            no_inspect: args.no_inspect,
+            platform: args.platform,
+            session: args.session,
+            timeout: args.timeout,
+        }
+    }
+}
+
+fn profile(name: &str) -> Result<String, &'static str> {
+    is_profile_name(name).then(|| name.to_owned()).ok_or("a profile's name has only letters, digits, - and _")
+}
+
+fn seconds(text: &str) -> Result<Duration, &'static str> {
+    let seconds = text.parse().ok().filter(|seconds| (1.0..=3600.0).contains(seconds));
+    seconds.map(Duration::from_secs_f64).ok_or("expected a number from 1 to 3600")
+}
+
+fn web_url(text: &str) -> Result<String, &'static str> {
+    let url = url::Url::parse(text).ok().filter(|url| ["http", "https"].contains(&url.scheme()));
+    url.map(String::from).ok_or("--url needs an address that starts with http:// or https://")
+}
+
+/// A parser whose error does not repeat the value, which may hold a token.
+#[derive(Clone)]
+struct WithoutEcho(fn(&str) -> Result<String, &'static str>);
+
+impl clap::builder::TypedValueParser for WithoutEcho {
+    type Value = String;
+
+    fn parse_ref(
+        &self,
+        command: &clap::Command,
+        _: Option<&clap::Arg>,
+        value: &std::ffi::OsStr,
+    ) -> Result<String, clap::Error> {
+        self.0(&value.to_string_lossy())
+            .map_err(|why| command.clone().error(clap::error::ErrorKind::InvalidValue, why))
+    }
+}

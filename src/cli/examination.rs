@@ -1,0 +1,72 @@
+//! One examination: the facts, the trials of its remedies on a copy of the settings, and the report.
+
+use std::time::Duration;
+
+use anyhow::Result;
+
+use super::progress::Progress;
+use crate::collect::{Run, Session};
+use crate::facts::{Depth, EditedFiles, Facts, Options};
+use crate::redact::{Redacted, Redactor};
+use crate::report::{Report, Verdict};
+use crate::{diagnose, fix, render};
+
+const MOST_TRIALS: usize = 3;
+/// With less time than this, a trial would only end in "unknown".
+const TRIAL_TIME: Duration = Duration::from_secs(10);
+
+pub struct Examination {
+    pub facts: Facts,
+    /// It still holds secrets.
+    pub report: Report,
+}
+
+impl Examination {
+    pub fn run(session: &Session, options: &Options) -> Result<Self> {
+        let progress = Progress::on_stderr();
+        let show = |activity| progress.show(activity);
+        let run = Run::new(options, &show);
+        let facts = session.facts(&run)?;
+        let report = diagnose::judge_with_trials(&facts, &trials(session, &run, &facts));
+        Ok(Self { facts, report })
+    }
+
+    pub fn redactor(&self) -> Redactor {
+        Redactor::learn(&self.facts)
+    }
+
+    pub fn redacted(&self) -> Redacted {
+        self.redactor().redact(self.report.clone())
+    }
+
+    pub fn anonymised(&self) -> Redacted {
+        self.redactor().anonymising(&self.facts).redact(self.report.clone())
+    }
+
+    pub fn text(&self, verbose: bool) -> String {
+        render::text::render(&self.redacted(), &self.facts.target.env.home(), verbose)
+    }
+}
+
+/// Applies the remedies to a copy and looks again, for as long as that shows a fault with a remedy of its own.
+fn trials(session: &Session, run: &Run<'_>, facts: &Facts) -> Vec<Facts> {
+    let mut trials: Vec<Facts> = Vec::new();
+    // A trial could take a proxy, a blocklist or the sandbox away, and must not open a real site then.
+    if run.depth < Depth::Pages || run.options.url.is_some() {
+        return trials;
+    }
+    let mut edited = EditedFiles::default();
+    while trials.len() < MOST_TRIALS && run.deadline.remaining() > TRIAL_TIME {
+        let report = diagnose::judge(trials.last().unwrap_or(facts));
+        let actions = report.next_steps.iter().flat_map(|step| &step.actions);
+        let next = fix::preview(&edited, actions.map(|action| &action.change));
+        if report.verdict != Verdict::Fail || next == edited {
+            break;
+        }
+        edited = next;
+        (run.progress)("Trying the fix on a copy");
+        let Ok(trial) = session.trial(run, &edited) else { break };
+        trials.push(trial);
+    }
+    trials
+}

@@ -1,0 +1,87 @@
+//! Finds the setting behind a failed launch, by launching again without it. No signature is needed.
+
+use std::fs;
+use std::time::Duration;
+
+use super::setup::{Collector, SetupRequest};
+use crate::facts::{ARGS_VARIABLE, BROWSER_VARIABLE, Depth, Options, Setting, Setup, Source, StepError};
+
+const MOST_EXPERIMENTS: usize = 5;
+const EXPERIMENT_LIMIT: Duration = Duration::from_secs(15);
+const SUSPECT_VARIABLES: [&str; 4] = ["LD_PRELOAD", "LD_LIBRARY_PATH", "NODE_OPTIONS", "FONTCONFIG_FILE"];
+const SUSPECT_PREFIXES: [&str; 2] = ["AGENT_BROWSER_", "CHROME_"];
+
+/// Collects a setup, and looks for the cause if its launch fails.
+pub fn setup_with_cause(collector: Collector<'_>, request: &SetupRequest<'_>, depth: Depth) -> Setup {
+    let mut setup = collector.setup(request, depth);
+    if has_unexplained_failure(&setup) {
+        let cause = suspects(&setup)
+            .into_iter()
+            .take(MOST_EXPERIMENTS)
+            .find(|suspect| works_without(collector, request, suspect));
+        if let Some(Ok(page_load)) = &mut setup.launch.page_load {
+            page_load.works_without = cause;
+        }
+    }
+    setup
+}
+
+fn has_unexplained_failure(setup: &Setup) -> bool {
+    let has_failed = setup.launch.page_load().is_some_and(|page_load| {
+        page_load.missed_start_limit || matches!(page_load.loaded, Err(StepError::Failed(_)))
+    });
+    let has_sound_browser = setup.browser.launched.as_ref().is_some_and(|browser| !browser.is_broken());
+    has_failed && setup.route.kind().is_local() && has_sound_browser
+}
+
+/// The settings that a default machine lacks. Those that the error quotes come first.
+fn suspects(setup: &Setup) -> Vec<Setting> {
+    let is_suspect = |name: &&str| {
+        let has_prefix = SUSPECT_PREFIXES.iter().any(|prefix| name.starts_with(prefix));
+        has_prefix && *name != BROWSER_VARIABLE || SUSPECT_VARIABLES.contains(name)
+    };
+    let names = setup.settings.env.texts().map(|(name, _)| name).filter(is_suspect);
+    let mut suspects: Vec<_> = names.filter_map(|name| setup.settings.variable(name)).collect();
+    suspects.extend(
+        setup
+            .helper_options
+            .proxy
+            .clone()
+            .filter(|proxy| !proxy.source.has_keys() && !suspects.contains(proxy)),
+    );
+    suspects.extend(setup.helper_options.files.iter().map(|file| Setting {
+        name: "the config file of agent-browser".into(),
+        value: file.options.keys().cloned().collect::<Vec<_>>().join(", "),
+        source: Source::HelperConfig(file.path.clone()),
+    }));
+    suspects.extend(setup.restrictions.rules.iter().rev().map(|(_, setting)| setting.clone()));
+    let error = setup.launch.error().map(ToString::to_string).unwrap_or_default();
+    suspects.sort_by_key(|suspect| !error.contains(&suspect.value));
+    suspects
+}
+
+fn works_without(collector: Collector<'_>, request: &SetupRequest<'_>, suspect: &Setting) -> bool {
+    if collector.deadline.passed() {
+        return false;
+    }
+    (collector.progress)("Looking for the cause");
+    let mut request = request.clone();
+    match &suspect.source {
+        Source::Unit { .. } | Source::Process => request.restrictions = request.restrictions.without(suspect),
+        Source::HelperConfig(_) => {
+            let empty = collector.workspace.root().join("empty.json");
+            let _ = fs::write(&empty, "{}");
+            request.overrides.insert("AGENT_BROWSER_CONFIG".into(), Some(empty.display().to_string()));
+        }
+        _ => {
+            // The machine may need this one switch, whatever is wrong with the others.
+            let needed = (suspect.name == ARGS_VARIABLE && suspect.value.contains("--no-sandbox"))
+                .then(|| "--no-sandbox".to_owned());
+            request.overrides.insert(suspect.name.clone(), needed);
+        }
+    }
+    let options = Options { timeout: collector.options.timeout, ..Options::default() };
+    let collector =
+        Collector { options: &options, deadline: collector.deadline.within(EXPERIMENT_LIMIT), ..collector };
+    collector.setup(&request, Depth::Pages).launch.loaded()
+}

@@ -1,0 +1,134 @@
+//! What outlasts one collection: the home, and the rights of its owner.
+
+use std::collections::BTreeMap;
+use std::sync::{OnceLock, mpsc};
+use std::thread;
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use jiff::Timestamp;
+
+use super::Progress;
+use super::setup::Collector;
+use super::target::{self, Owner};
+use crate::facts::{Depth, EditedFiles, Env, Facts, HermesProcess, Home, Options};
+use crate::hermes::process;
+use crate::hermes::process::memory::OpenedMemory;
+use crate::net::fixture::Fixture;
+use crate::sys::deadline::{self, Deadline};
+use crate::sys::workspace::Workspace;
+use crate::sys::{account, os};
+
+/// Time past the deadline for giving things back, such as a cloud session.
+const GRACE: Duration = Duration::from_secs(15);
+
+pub struct Session {
+    owner: Owner,
+    opened: OpenedMemory,
+}
+
+/// One collection of facts.
+#[derive(Clone, Copy)]
+pub struct Run<'a> {
+    pub options: &'a Options,
+    /// How far links 1 to 4 are checked.
+    pub depth: Depth,
+    pub deadline: Deadline,
+    pub progress: Progress<'a>,
+}
+
+impl<'a> Run<'a> {
+    pub fn new(options: &'a Options, progress: Progress<'a>) -> Self {
+        Self { options, depth: options.depth(), deadline: Deadline::after(options.timeout), progress }
+    }
+}
+
+impl Session {
+    /// Finds the home. Root becomes its owner, for good.
+    pub fn open(options: &Options) -> Result<Self> {
+        with_watchdog(options.timeout + GRACE, &OnceLock::new(), || {
+            let may_inspect = account::is_root() && !options.no_inspect;
+            let opened =
+                if may_inspect { OpenedMemory::of_all_hermes_processes() } else { OpenedMemory::default() };
+            Ok(Self { owner: target::become_owner(&options.selection, options.preflight)?, opened })
+        })
+    }
+
+    pub fn home(&self) -> &Home {
+        &self.owner.home
+    }
+
+    pub fn env(&self) -> &Env {
+        &self.owner.env
+    }
+
+    pub fn started_as_root(&self) -> bool {
+        self.owner.started_as_root
+    }
+
+    pub fn facts(&self, run: &Run<'_>) -> Result<Facts> {
+        (run.progress)("Looking for Hermes");
+        self.collect(run, self.owner.clone())
+    }
+
+    /// The facts as they would be with the `edited` settings, after a restart. No file is changed.
+    pub fn trial(&self, run: &Run<'_>, edited: &EditedFiles) -> Result<Facts> {
+        let options = Options {
+            no_inspect: true,
+            deep: false,
+            allow_paid: false,
+            session: None,
+            ..run.options.clone()
+        };
+        let mut owner = self.owner.clone();
+        owner.home.edited.clone_from(edited);
+        let facts = self.collect(&Run { options: &options, progress: &|_| (), ..*run }, owner)?;
+        Ok(Facts { histories: BTreeMap::new(), ..facts })
+    }
+
+    /// Waits for a gateway that started after `since` to connect to its chat platforms.
+    pub fn wait_for_gateway(&self, since: Timestamp, limit: Duration) -> bool {
+        let deadline = Deadline::after(limit);
+        let is_back = |process: &HermesProcess| process.started() > since && !process.platforms.is_empty();
+        let look = || {
+            thread::sleep(Duration::from_millis(500));
+            process::find(self.home(), &os::processes(), deadline).into_iter().find(is_back)
+        };
+        deadline.retry(look).is_some()
+    }
+
+    fn collect(&self, run: &Run<'_>, owner: Owner) -> Result<Facts> {
+        let Run { options, depth, deadline, progress } = *run;
+        deadline::interruptible(|| {
+            let workspace = OnceLock::new();
+            with_watchdog(deadline.remaining() + GRACE, &workspace, || {
+                let created = Workspace::create().context("cannot create a temporary folder")?;
+                let fixture = Fixture::serve().context("cannot listen on 127.0.0.1")?;
+                let collector = Collector {
+                    options,
+                    fixture: &fixture,
+                    workspace: workspace.get_or_init(|| created),
+                    progress,
+                    deadline,
+                };
+                super::collect(collector, owner, &self.opened, depth)
+            })
+        })?
+    }
+}
+
+/// No deadline reaches a read from a dead network mount, so a second thread ends such a run.
+fn with_watchdog<T>(limit: Duration, workspace: &OnceLock<Workspace>, work: impl FnOnce() -> T) -> T {
+    let (finished, waiting) = mpsc::channel::<()>();
+    thread::scope(|scope| {
+        scope.spawn(move || {
+            if waiting.recv_timeout(limit) == Err(mpsc::RecvTimeoutError::Timeout) {
+                workspace.get().inspect(|workspace| workspace.clear());
+                eprintln!("hermes-browser: gave up on a system call that never returned");
+                std::process::exit(2);
+            }
+        });
+        let _finished = finished;
+        work()
+    })
+}

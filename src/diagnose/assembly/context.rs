@@ -1,0 +1,101 @@
+//! The parts of a report that say what was examined: versions, settings, log lines and calls.
+
+use jiff::Timestamp;
+
+use crate::diagnose::launch::failure::denoise;
+use crate::facts::{Facts, LogEvent, LogEventKind, Program, ToolCall};
+use crate::report::{self, Call, Evidence};
+
+/// The settings that a report may show. Whatever is not named here stays on the machine.
+const SHOWN_KEYS: [&str; 15] = [
+    "backend",
+    "cloud_provider",
+    "use_gateway",
+    "cdp_url",
+    "engine",
+    "headed",
+    "executable_path",
+    "chromium_args",
+    "command_timeout",
+    "inactivity_timeout",
+    "allow_private_urls",
+    "auto_local_for_private_urls",
+    "use_real_profile",
+    "dialog_policy",
+    "dialog_timeout_s",
+];
+const SHOWN_VARIABLES: [&str; 9] = [
+    "BROWSER_CDP_URL",
+    "CAMOFOX_URL",
+    "AGENT_BROWSER_EXECUTABLE_PATH",
+    "AGENT_BROWSER_ARGS",
+    "AGENT_BROWSER_CHROME_FLAGS",
+    "AGENT_BROWSER_ENGINE",
+    "AGENT_BROWSER_HEADED",
+    "PLAYWRIGHT_BROWSERS_PATH",
+    "TMPDIR",
+];
+const SHOWN_LOG_EVENTS: usize = 10;
+const SHOWN_CALLS: usize = 5;
+
+pub fn time(facts: &Facts, at: Timestamp) -> String {
+    at.to_zoned_datetime(facts.time_zone.clone()).strftime("%Y-%m-%dT%H:%M:%S%:z").to_string()
+}
+
+pub fn hermes(facts: &Facts) -> report::Hermes {
+    let (setup, target) = (&facts.setup, &facts.target);
+    let answers = setup.answers.as_ref().ok();
+    report::Hermes {
+        version: answers.and_then(|answers| answers.version.clone()),
+        generation: answers.map(|_| setup.generation.name.into()),
+        command: setup.install.as_ref().ok().map(|install| install.command.display().to_string()),
+        home: target.home.path.display().to_string(),
+        profile: target.home.profile.clone(),
+        user: target.account.name.clone(),
+        helper_version: setup.helper.chosen.as_ref().and_then(|helper| match helper {
+            Program::Installed(executable) => executable.version.clone(),
+            Program::Fetched { output, .. } => output.succeeded().then(|| output.first_line().to_owned()),
+        }),
+        browser_version: setup.browser.launched.as_ref().and_then(|browser| browser.version.clone()),
+    }
+}
+
+pub fn settings(facts: &Facts) -> Vec<Evidence> {
+    let settings = &facts.setup.settings;
+    let keys = SHOWN_KEYS.iter().filter_map(|key| settings.browser(key));
+    let variables = SHOWN_VARIABLES.iter().filter_map(|name| settings.variable_even_if_blank(name));
+    keys.chain(variables).map(|setting| Evidence::from(&setting)).collect()
+}
+
+pub fn log_events(facts: &Facts) -> Vec<Evidence> {
+    let describe = |event: &LogEvent| {
+        let what = match &event.kind {
+            LogEventKind::FailedCheck { check: None, .. } => "could not import a browser tool module".into(),
+            LogEventKind::FailedCheck { check: Some(check), .. } => {
+                format!("check_fn {check} returned False")
+            }
+            LogEventKind::Session { provider, .. } => format!("created a {provider} browser session"),
+            LogEventKind::Call { .. } => return None,
+        };
+        Some(Evidence::new(&event.source, format!("{} {what}", event.at.strftime("%F %T"))))
+    };
+    let events = facts.history(&facts.target.home).logs.events.iter().filter_map(describe);
+    last(events.collect(), SHOWN_LOG_EVENTS)
+}
+
+pub fn calls(facts: &Facts) -> Vec<Call> {
+    let mut calls: Vec<_> = facts.histories.values().flat_map(|history| &history.calls).collect();
+    calls.sort_by_key(|call| call.at);
+    let describe = |call: &ToolCall| Call {
+        at: time(facts, call.at),
+        platform: call.platform.clone(),
+        tool: call.tool.clone(),
+        host: call.host.clone(),
+        error: call.error.as_deref().map(denoise),
+    };
+    last(calls, SHOWN_CALLS).into_iter().map(describe).collect()
+}
+
+fn last<T>(mut items: Vec<T>, count: usize) -> Vec<T> {
+    items.split_off(items.len().saturating_sub(count))
+}

@@ -1,0 +1,137 @@
+//! Sorts findings into links, and sums them up in a report.
+
+mod context;
+
+use std::cmp::Reverse;
+use std::time::Duration;
+
+use super::status;
+use crate::diagnose::gateway::inferred::TimelineEvent;
+use crate::facts::{Facts, Setup};
+use crate::remedy::planner::by_hand;
+use crate::remedy::{order, shell};
+use crate::report::{self, Code, Finding, Host, Link, LinkId, LinkStatus, Moment, Remedy, Report, Status};
+
+/// `hidden` are the failures that show only once the others are fixed.
+pub fn report(
+    facts: &Facts,
+    mut findings: Vec<Finding>,
+    mut hidden: Vec<Finding>,
+    timeline: Vec<TimelineEvent>,
+) -> Report {
+    // The most serious come first, and then the catalog's order, which puts causes before effects.
+    findings.sort_by_key(|finding| (Reverse(finding.status), finding.code));
+    for remedy in findings
+        .iter_mut()
+        .chain(&mut hidden)
+        .flat_map(|finding| &mut finding.remedy)
+        .filter(|remedy| remedy.actions.is_empty())
+    {
+        remedy.actions.push(by_hand(&remedy.summary));
+    }
+    let verdict = status::verdict(&findings);
+    let next_steps = next_steps(facts, &findings, &hidden);
+    findings.extend(hidden.into_iter().map(status::not_yet_in_force));
+    let links = links(facts, &mut findings);
+    let moment = |event: TimelineEvent| Moment {
+        at: context::time(facts, event.at),
+        event: event.event,
+        source: event.source,
+    };
+    Report {
+        schema_version: report::SCHEMA_VERSION,
+        verdict,
+        first_broken: links.iter().find(|link| link.status == LinkStatus::Fail).map(|link| link.id),
+        summary: summary(facts, &links),
+        doctor_version: env!("CARGO_PKG_VERSION").into(),
+        generated_at: context::time(facts, facts.now),
+        preflight: facts.options.preflight,
+        hermes: context::hermes(facts),
+        host: Host { os: facts.system.name.clone(), arch: std::env::consts::ARCH.into(), findings },
+        timeline: timeline.into_iter().map(moment).collect(),
+        next_steps,
+        links,
+        settings: context::settings(facts),
+        log_events: context::log_events(facts),
+        calls: context::calls(facts),
+        shell: shell::of_caller(&facts.target),
+    }
+}
+
+/// Takes the links' findings out of `findings`, and leaves the host's.
+fn links(facts: &Facts, findings: &mut Vec<Finding>) -> Vec<Link> {
+    let times = facts.setup.times.into_iter().chain([facts.gateway_time, facts.conversation_time]);
+    let mut links: Vec<Link> = Vec::new();
+    for (&id, time) in LinkId::ALL.iter().zip(times) {
+        let own = findings.extract_if(.., |finding| finding.code.link() == Some(id)).collect();
+        let failed = links.iter().find(|link| link.status == LinkStatus::Fail);
+        let unknown = || links.iter().find(|link| link.status == LinkStatus::Unknown && id.is_fresh());
+        links.push(link(id, own, time, failed.or_else(unknown)));
+    }
+    links
+}
+
+fn link(id: LinkId, findings: Vec<Finding>, time: Duration, obstacle: Option<&Link>) -> Link {
+    let worst = findings.first().map(|finding| finding.status);
+    let briefs = |status| {
+        findings
+            .iter()
+            .filter(move |finding| Some(finding.status) == status)
+            .filter_map(|finding| finding.brief.as_deref())
+    };
+    // A warning about one detail should not hide what passed.
+    let passed = briefs(Some(Status::Pass)).filter(|_| worst == Some(Status::Warn));
+    let mut parts: Vec<_> = passed.chain(briefs(worst)).collect();
+    parts.dedup();
+    let status = status::of_link(worst, parts.is_empty(), obstacle.is_some());
+    let summary = match (obstacle.filter(|_| status == LinkStatus::Blocked), findings.first()) {
+        (Some(link), _) if link.status == LinkStatus::Fail => {
+            format!("not checked until link {} is fixed", link.id.number())
+        }
+        (Some(link), _) => format!("not checked, because link {} is unknown", link.id.number()),
+        (None, None) => "does not apply".to_owned(),
+        (None, Some(first)) if parts.is_empty() => first.code.page().title.clone(),
+        (None, Some(_)) => parts.join("; "),
+    };
+    Link { id, status, summary, duration_ms: time.as_millis().try_into().unwrap_or(u64::MAX), findings }
+}
+
+fn summary(facts: &Facts, links: &[Link]) -> String {
+    let findings = || links.iter().flat_map(|link| &link.findings);
+    let leading = [Status::Fail, Status::Unknown]
+        .into_iter()
+        .find_map(|status| findings().find(|finding| finding.status == status));
+    let has = |code| findings().any(|finding| finding.code == code && finding.status == Status::Warn);
+    match leading {
+        Some(finding) if finding.code.page().has_timeline && facts.setup.loaded_a_page() => {
+            format!("The browser works. {}", finding.summary)
+        }
+        Some(finding) => finding.summary.clone(),
+        None if !facts.setups().any(Setup::loaded_a_page) => {
+            "Nothing is wrong in what was checked. No page was loaded.".into()
+        }
+        None if facts.options.preflight => {
+            let reason = findings()
+                .find(|finding| finding.code.page().has_timeline)
+                .map(|finding| format!(" {}", finding.summary));
+            format!("A restarted gateway would be able to browse.{}", reason.unwrap_or_default())
+        }
+        None if has(Code::ConversationLastCallFailed) => {
+            "Hermes can open a web page, but the bot's last call failed.".into()
+        }
+        None => "Hermes can open a web page.".into(),
+    }
+}
+
+fn next_steps(facts: &Facts, findings: &[Finding], hidden: &[Finding]) -> Vec<Remedy> {
+    let findings = || findings.iter().filter(|finding| finding.code.link().is_some());
+    let urgent = findings().map(|finding| finding.status).max().filter(|&status| status > Status::Warn);
+    let is_restart_due = match urgent {
+        Some(status) => status == Status::Fail,
+        None => facts.options.preflight && findings().any(|finding| finding.code.page().has_timeline),
+    };
+    let is_due = |finding: &&Finding| {
+        Some(finding.status) == urgent || is_restart_due && finding.code == Code::GatewayRestart
+    };
+    order::next_steps(findings().filter(is_due).chain(hidden).filter_map(|finding| finding.remedy.as_ref()))
+}

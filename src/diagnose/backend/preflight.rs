@@ -1,0 +1,65 @@
+//! Which environment a pre-flight uses, and whether the service would start at all.
+
+use std::io;
+
+use crate::diagnose::Context;
+use crate::facts::{Account, EnvOrigin, Service};
+use crate::report::{Code, Evidence, Finding, Scope};
+
+pub(super) fn judge(context: Context<'_>) -> Vec<Finding> {
+    let target = &context.facts.target;
+    match (target.origin, &target.service) {
+        (EnvOrigin::Service, Some(service)) => of_service(service, &target.account),
+        (EnvOrigin::Gateway(pid), _) => {
+            vec![judged_in(&format!("the environment of the running gateway (pid {pid})"))]
+        }
+        (EnvOrigin::UnreadableGateway(pid), _) => {
+            let finding =
+                in_doubt("The gateway's environment cannot be read, so this shell's was checked.".into());
+            vec![finding.evidence(format!("pid {pid}"), "no service file was found either")]
+        }
+        _ if context.facts.options.preflight => {
+            vec![judged_in("this shell's environment, because there is no service and no gateway")]
+        }
+        _ => Vec::new(),
+    }
+}
+
+fn judged_in(environment: &str) -> Finding {
+    Code::BackendRestartEnvironment.info(format!("Links 1 to 4 were checked in {environment}."))
+}
+
+fn in_doubt(why: String) -> Finding {
+    Code::BackendRestartEnvironment.unknown(why).brief("the new process's environment is not known")
+}
+
+fn of_service(service: &Service, account: &Account) -> Vec<Finding> {
+    let name = service.name();
+    let would_not_start = |why: &str| {
+        Code::BackendServiceBroken
+            .fail(format!("{name} would not start: {why}."))
+            .brief("the service would not start")
+    };
+    let files = service.files.iter().map(|file| Evidence::new(file.display(), "read"));
+    let mut findings = vec![judged_in(&format!("the environment of {name}")).with_evidence(files)];
+    if service.account.uid != account.uid {
+        let why = format!("{name} runs as {}, and the doctor ran as {}.", service.account.name, account.name);
+        findings.push(
+            in_doubt(why).evidence(service.files[0].display(), format!("User={}", service.account.name)),
+        );
+    }
+    for (path, error) in &service.unreadable {
+        let finding = if *error == io::ErrorKind::NotFound {
+            let remedy = format!("Restore {}, or put `-` before its name in the unit.", path.display());
+            would_not_start("an EnvironmentFile is missing").remedy(Scope::Service, remedy)
+        } else {
+            in_doubt(format!("An EnvironmentFile of {name} cannot be read."))
+        };
+        findings.push(finding.evidence(path.display(), error));
+    }
+    for (directive, why) in &service.start_problems {
+        let remedy = format!("Correct {}= in {}.", directive.name, directive.source);
+        findings.push(would_not_start(why).inferred().settings([directive]).remedy(Scope::Service, remedy));
+    }
+    findings
+}

@@ -1,0 +1,315 @@
+//! What a process has cached, worked out from its start, the logs, `state.db` and file times.
+//!
+//! No one sign is proof. A failed check in the log counts against a process only if the tool list that
+//! it was for was that process's, and a page that was opened since then clears it.
+
+use jiff::civil::DateTime;
+use jiff::{SignedDuration, Timestamp};
+
+use super::check::{Cache, CacheState};
+use crate::diagnose::launch::users_page::site_code;
+use crate::facts::{
+    BrowserSource, Conversation, Facts, HermesProcess, History, LogEvent, LogEventKind, Program, Role, Setup,
+    ToolCall, ToolKinds, Trigger,
+};
+use crate::report::{Code, recognise};
+
+/// How far apart a check and the turn or start that caused it can be.
+pub const WINDOW: SignedDuration = SignedDuration::from_secs(20);
+/// How long Hermes reuses a check's answer, without logging it again.
+const CHECK_LIFETIME: SignedDuration = SignedDuration::from_secs(30);
+
+#[derive(Debug, Clone)]
+pub struct TimelineEvent {
+    pub at: Timestamp,
+    pub event: String,
+    pub source: Option<String>,
+}
+
+/// The part of a profile's history that belongs to one process.
+pub struct ProcessHistory<'a> {
+    process: &'a HermesProcess,
+    setup: &'a Setup,
+    history: &'a History,
+    now: Timestamp,
+    /// Oldest first.
+    failed_checks: Vec<FailedCheck>,
+    helper_arrived: Option<Timestamp>,
+    browser_arrived: Option<Timestamp>,
+}
+
+struct FailedCheck {
+    at: Timestamp,
+    source: String,
+    /// A tool module that failed to load is not tried again.
+    is_import: bool,
+}
+
+impl<'a> ProcessHistory<'a> {
+    pub fn new(facts: &'a Facts, process: &'a HermesProcess, setup: &'a Setup) -> Self {
+        let helper = if setup.route.exec_mode { &setup.helper.harness } else { &setup.helper.chosen };
+        let mut history = Self {
+            process,
+            setup,
+            history: facts.history(&process.home),
+            now: facts.now,
+            failed_checks: Vec::new(),
+            helper_arrived: helper.as_ref().and_then(Program::arrived),
+            browser_arrived: setup
+                .browser
+                .arrived
+                .filter(|_| setup.route.kind().browser == BrowserSource::Checked),
+        };
+        history.failed_checks =
+            history.history.logs.events.iter().filter_map(|event| history.own_failed_check(event)).collect();
+        if history.failed_checks.is_empty() {
+            history.failed_checks.extend(history.stored_list_without_browser());
+        }
+        history
+    }
+
+    pub fn cache_state(&self) -> CacheState {
+        let (Some(first), Some(latest)) = (self.failed_checks.first(), self.failed_checks.last()) else {
+            return self.state_without_failed_check();
+        };
+        let (since, after) = (first.at, |time: Option<Timestamp>| time.filter(|&time| time > latest.at));
+        let edited = after(self.setup.settings.config_edited())
+            .filter(|&edit| !self.was_rebuilt_from_cache(edit, latest.at));
+        if let Some(browsed) = after(self.last_success()) {
+            return CacheState::Recovered {
+                since,
+                until: edited.or(after(self.arrived())).unwrap_or(browsed).min(browsed),
+            };
+        }
+        // Without a helper the check ends before it gets to what it would cache.
+        let npx_stood_in = self.setup.helper.has_npx && after(self.browser_arrived).is_some();
+        let lacked_helper = after(self.helper_arrived).is_some() && !npx_stood_in;
+        let caches_answer = self.setup.generation.caches_browser_check
+            && !self.setup.route.exec_mode
+            && self.setup.route.kind().follows_provider;
+        match edited {
+            _ if self.failed_checks.iter().any(|check| check.is_import)
+                || caches_answer && !lacked_helper =>
+            {
+                CacheState::Stale { cache: Cache::Check, since }
+            }
+            Some(until) if self.process.role == Role::Gateway => CacheState::Recovered { since, until },
+            _ => CacheState::Stale { cache: Cache::ToolList, since },
+        }
+    }
+
+    /// From its first failed check until what probably fixed it.
+    pub fn failed_period(&self) -> Option<(Timestamp, Timestamp)> {
+        let since = self.failed_checks.first()?.at;
+        Some((since, self.arrived().filter(|&arrived| arrived > since).unwrap_or(since + CHECK_LIFETIME)))
+    }
+
+    /// An edit drops the tool list, but one that is rebuilt at once is built from the cached failure.
+    fn was_rebuilt_from_cache(&self, edit: Timestamp, check: Timestamp) -> bool {
+        let is_cached = |at: Timestamp| at > check && at.duration_since(check) < CHECK_LIFETIME;
+        is_cached(edit) && self.had_turn(|turn| is_cached(turn) && edit < turn + WINDOW)
+    }
+
+    /// A process that offered the tools can still keep what made their calls fail.
+    fn state_without_failed_check(&self) -> CacheState {
+        let Some(call) =
+            self.last_failure().filter(|call| call.error.as_deref().and_then(site_code).is_none())
+        else {
+            return if self.may_have_checked_unseen() { CacheState::Uncertain } else { CacheState::UpToDate };
+        };
+        let came_later = |change: Option<Timestamp>| change > Some(call.at);
+        let (settings, caches) = (&self.setup.settings, self.setup.generation.caches_browser_check);
+        let lacked_browser = call.error.as_deref().and_then(recognise) == Some(Code::BrowserMissing);
+        if caches && lacked_browser && self.setup.route.exec_mode {
+            CacheState::Stale { cache: Cache::Check, since: call.at }
+        } else if caches && came_later(self.helper_arrived) && self.setup.helper.has_npx {
+            CacheState::OldHelper
+        } else if came_later(settings.dotenv_edited())
+            && (!self.process.reloads_dotenv() || self.failed_on_removed_route(call))
+        {
+            CacheState::OldSettings
+        } else if came_later(settings.dotenv_edited().max(settings.config_edited())) {
+            CacheState::Uncertain
+        } else {
+            CacheState::UpToDate
+        }
+    }
+
+    /// Whether the error is about an address that a fresh process no longer has.
+    fn failed_on_removed_route(&self, call: &ToolCall) -> bool {
+        let error = call.error.as_deref().unwrap_or_default();
+        let signs = [("Camofox", "CAMOFOX_URL"), ("CDP", "BROWSER_CDP_URL"), ("ERR_PROXY", "HTTP_PROXY")];
+        let is_local = self.setup.route.kind().is_local();
+        is_local
+            && signs.iter().any(|(sign, variable)| {
+                error.contains(sign) && self.setup.settings.env.get(variable).is_none()
+            })
+    }
+
+    /// What came after the latest failed check, and so probably fixed it.
+    pub fn fixed_by(&self) -> Option<&'static str> {
+        let latest = self.failed_checks.last().map_or(self.process.started(), |check| check.at);
+        let changes = [(self.browser_arrived, "the browser"), (self.helper_arrived, "the helper")];
+        changes.into_iter().find(|(at, _)| *at > Some(latest)).map(|(_, what)| what)
+    }
+
+    pub fn timeline(&self) -> Vec<TimelineEvent> {
+        let event = |at, event: &str| TimelineEvent { at, event: event.to_owned(), source: None };
+        let started = self.process.started();
+        let changes = [
+            (self.helper_arrived, "helper installed or replaced"),
+            (self.browser_arrived, "browser installed or replaced"),
+            (self.setup.settings.config_edited(), "config.yaml edited"),
+            (self.setup.settings.dotenv_edited(), ".env edited"),
+            (self.last_success(), "it opened a page"),
+            (self.last_failure().map(|call| call.at), "it failed to open a page"),
+        ];
+        let mut events = vec![event(started, &format!("{} started", self.process.role.name()))];
+        let failed_check = self.failed_checks.last();
+        events.extend(failed_check.map(|check| TimelineEvent {
+            source: Some(check.source.clone()),
+            ..event(check.at, "its browser check failed")
+        }));
+        events.extend(
+            changes.into_iter().filter_map(|(at, what)| Some(event(at.filter(|&at| at > started)?, what))),
+        );
+        events.sort_by_key(|event| event.at);
+        events
+    }
+
+    /// The conversations of the kind that this process runs.
+    fn conversations(&self) -> impl Iterator<Item = &'a Conversation> + use<'a> {
+        let process = self.process;
+        self.history.conversations.iter().filter(move |conversation| process.serves(&conversation.platform))
+    }
+
+    /// The calls that this process has made, the latest first.
+    fn calls(&self) -> impl Iterator<Item = &'a ToolCall> + use<'a> {
+        let process = self.process;
+        self.history
+            .calls
+            .iter()
+            .rev()
+            .filter(move |call| process.serves(&call.platform) && call.at > process.started())
+    }
+
+    fn last_success(&self) -> Option<Timestamp> {
+        self.calls().find(|call| call.error.is_none()).map(|call| call.at)
+    }
+
+    /// Its latest call, if that failed.
+    pub fn last_failure(&self) -> Option<&'a ToolCall> {
+        self.calls().next().filter(|call| call.error.is_some())
+    }
+
+    /// The provider of its latest browser session and the log line that says so, if the config has changed since.
+    pub fn earlier_provider(&self) -> Option<(&'a str, &'a str)> {
+        let own = |event: &'a LogEvent| match &event.kind {
+            LogEventKind::Session { provider, conversation }
+                if self.conversations().any(|own| own.id == *conversation) =>
+            {
+                Some((self.time(event.at)?, provider.as_str(), event.source.as_str()))
+            }
+            _ => None,
+        };
+        let (at, provider, source) = self.history.logs.events.iter().rev().find_map(own)?;
+        (self.setup.settings.config_edited() > Some(at)).then_some((provider, source))
+    }
+
+    /// When the helper or the browser was last installed.
+    pub fn arrived(&self) -> Option<Timestamp> {
+        self.helper_arrived.max(self.browser_arrived)
+    }
+
+    /// A log time, if it falls within the life of the process.
+    fn time(&self, written: DateTime) -> Option<Timestamp> {
+        let at = self.process.time_zone.to_timestamp(written).ok()?;
+        (self.process.started()..self.now + WINDOW).contains(&at).then_some(at)
+    }
+
+    fn had_turn(&self, is_wanted: impl Fn(Timestamp) -> bool) -> bool {
+        self.conversations()
+            .flat_map(|conversation| &conversation.turns)
+            .any(|&turn| turn > self.process.started() && is_wanted(turn))
+    }
+
+    fn own_failed_check(&self, event: &LogEvent) -> Option<FailedCheck> {
+        let LogEventKind::FailedCheck { check, then } = &event.kind else { return None };
+        let at = self
+            .time(event.at)
+            .filter(|_| check.as_ref().is_none_or(|check| self.means_no_browser(check, event.at)))?;
+        let is_start_up = at.duration_since(self.process.started()) <= WINDOW;
+        let is_own = match (self.process.role, then) {
+            (Role::Chat, _) => is_start_up,
+            (role, Some((_, Trigger::GatewayWarmUp))) => role == Role::Gateway,
+            // A backend builds a chat's tools when the chat opens, which can be long before its first turn.
+            (Role::Dashboard | Role::Serve | Role::Tui, None) => {
+                is_start_up || self.lists_without_browser().next().is_some()
+            }
+            // A turn after the install made its own check, so the failure before it was another process's.
+            (role, Some((turn, Trigger::Turn { platform }))) => {
+                let is_after_install =
+                    self.arrived().is_some_and(|arrived| at < arrived && Some(arrived) < self.time(*turn));
+                self.process.serves(platform) && !(is_after_install && role == Role::Gateway)
+            }
+            (Role::Gateway, None) => {
+                !self.history.logs.shows_turns
+                    && self.had_turn(|turn| turn <= at && at.duration_since(turn) <= WINDOW)
+            }
+        };
+        is_own.then(|| FailedCheck { at, source: event.source.clone(), is_import: check.is_none() })
+    }
+
+    fn means_no_browser(&self, check: &str, at: DateTime) -> bool {
+        let is_exec = |check: &str| matches!(check, "is_browser_use_cli_mode" | "browser_exec_available");
+        let is_failed_exec_check = |event: &LogEvent| {
+            let is_near = event.at.duration_since(at).abs() <= WINDOW;
+            is_near
+                && matches!(&event.kind, LogEventKind::FailedCheck { check: Some(other), .. } if is_exec(other))
+        };
+        match self.setup.generation.tools {
+            ToolKinds::Navigate => !is_exec(check),
+            ToolKinds::Exec => is_exec(check),
+            ToolKinds::Both => !is_exec(check) && self.history.logs.events.iter().any(is_failed_exec_check),
+        }
+    }
+
+    /// The conversations begun in this process whose stored tool list lacks the browser, although it is switched on.
+    fn lists_without_browser(&self) -> impl Iterator<Item = &'a Conversation> {
+        self.conversations().filter(|conversation| {
+            let is_off = self.setup.platform(&conversation.platform).is_some_and(|platform| !platform.on);
+            !is_off
+                && conversation.started > self.process.started()
+                && conversation.has_stored_browser() == Some(false)
+        })
+    }
+
+    /// Such a list stands in for a lost log line, if it is older than the install.
+    fn stored_list_without_browser(&self) -> Option<FailedCheck> {
+        let arrived = self.arrived()?;
+        let is_unedited = |at: &Timestamp| self.setup.settings.config_edited() < Some(*at);
+        let starts = self.lists_without_browser().map(|conversation| conversation.started);
+        let at = starts.filter(|&at| at < arrived).filter(is_unedited).max()?;
+        Some(FailedCheck { at, source: "state.db".into(), is_import: false })
+    }
+
+    /// Whether it may have failed a check before the install, without a line in the log to show it.
+    fn may_have_checked_unseen(&self) -> bool {
+        let (logs, generation, started) = (&self.history.logs, self.setup.generation, self.process.started());
+        let Some(arrived) =
+            self.arrived().filter(|&arrived| arrived > started && self.last_success().is_none())
+        else {
+            return false;
+        };
+        let log_begins = logs.begins.and_then(|begins| self.process.time_zone.to_timestamp(begins).ok());
+        let is_log_whole =
+            log_begins.is_some_and(|begins| begins < started + WINDOW) && logs.unreadable.is_empty();
+        let is_logged = self.setup.answers.as_ref().is_ok_and(|answers| answers.logs_failed_checks)
+            && (generation.warns_of_failed_checks || logs.shows_turns);
+        let checks_only_in_turns = !generation.builds_tools_at_start
+            && self.process.role == Role::Gateway
+            && self.history.database_error.is_none();
+        let may_have_checked = !checks_only_in_turns || self.had_turn(|turn| turn < arrived);
+        may_have_checked && !(is_logged && is_log_whole)
+    }
+}

@@ -1,0 +1,98 @@
+//! The gateway's service, and a gateway that is not running.
+
+use crate::diagnose::Context;
+use crate::diagnose::finding::count;
+use crate::facts::{Activity, Service, ServiceState};
+use crate::remedy::order::restart_step;
+use crate::report::{Code, Evidence, Finding, Scope, Status};
+
+pub(super) fn judge(context: Context<'_>) -> Option<Finding> {
+    let facts = context.facts;
+    let record = facts.gateway_record.outdated.iter().map(|record| Evidence::new("gateway.pid", record));
+    if facts.gateway_record.is_hidden {
+        let finding = Code::GatewayUnreadable
+            .unknown("A gateway holds this home's lock from another container or pid namespace.");
+        return Some(finding.with_evidence(record).remedy(
+            Scope::Diagnosis,
+            "Run the doctor where the gateway runs, for example with docker exec.",
+        ));
+    }
+    let by_manager = facts
+        .target
+        .service
+        .as_ref()
+        .and_then(|service| service_state(context, service, service.state.as_ref()?));
+    let not_running =
+        || Code::GatewayNotRunning.info("No gateway is running.").brief("not running").with_evidence(record);
+    by_manager.or_else(|| facts.gateway().is_none().then(not_running))
+}
+
+fn service_state(context: Context<'_>, service: &Service, state: &ServiceState) -> Option<Finding> {
+    let (name, gateway) = (service.name(), context.facts.gateway());
+    // A gateway that was started by hand serves the chat, and its lock keeps the service from starting.
+    let is_served = gateway.is_some_and(|gateway| !gateway.is_supervised);
+    let failure = if is_served { Status::Warn } else { Status::Fail };
+    // Between two crashes the unit looks active, with a process that has not got as far as its own record.
+    let is_between_crashes = state.restarts > 1 && gateway.is_none_or(|gateway| gateway.status.is_none());
+    let (status, what) = match state.activity {
+        Activity::CrashLoop => (failure, "keeps failing, and systemd keeps starting it again"),
+        Activity::Running | Activity::Starting if is_between_crashes => {
+            (failure, "keeps failing, and systemd keeps starting it again")
+        }
+        Activity::Failed => (
+            if state.is_enabled { failure } else { Status::Warn },
+            "has failed, and systemd has stopped trying",
+        ),
+        Activity::Stopped if state.is_enabled && !is_served => (Status::Warn, "is enabled, but is stopped"),
+        Activity::Running | Activity::Starting if gateway.is_none() => {
+            (Status::Unknown, "is active, but its gateway was not found")
+        }
+        _ => return None,
+    };
+    let last_exit = state.last_exit.as_deref().unwrap_or("no error");
+    let finding = Code::GatewayServiceDown
+        .with(status, format!("{name} {what}."))
+        .brief(format!("{name} {}", what.split(',').next().unwrap_or(what)))
+        .with_evidence(
+            service.start_problems.iter().map(|(directive, why)| {
+                Evidence::new(&directive.source, format!("{}=: {why}", directive.name))
+            }),
+        )
+        .evidence(
+            "systemd",
+            format!("{}; the last run ended with: {last_exit}", count(state.restarts as usize, "restart")),
+        )
+        .with_evidence(state.journal.iter().map(|line| Evidence::new("journal", line)));
+    if state.activity != Activity::Stopped {
+        return Some(finding);
+    }
+    Some(
+        finding
+            .remedy(Scope::Process, "Start the service, if you did not stop it on purpose.")
+            .with_actions([context.planner.restart(None)]),
+    )
+}
+
+/// For a pre-flight: whether a restart would interrupt anything, and its command.
+pub(super) fn restart(context: Context<'_>) -> Vec<Finding> {
+    let gateway = context.facts.gateway();
+    let active =
+        gateway.and_then(|gateway| gateway.status.as_ref()?.active_agents).filter(|&agents| agents > 0);
+    let busy = active.map(|agents| {
+        let agents = count(agents as usize, "agent");
+        Code::GatewayBusy
+            .warn(format!(
+                "The gateway has {agents} in the middle of a turn, which a restart would interrupt."
+            ))
+            .brief(format!("{agents} in the middle of a turn"))
+            .evidence("gateway state", format!("active: {agents}"))
+    });
+    let finding = match gateway.filter(|_| busy.is_none()) {
+        Some(gateway) => {
+            Code::GatewayRestart.pass(format!("The gateway (pid {}) has no turn in progress.", gateway.pid()))
+        }
+        None => Code::GatewayRestart.info("The gateway can be restarted with this command."),
+    };
+    let finding = Finding { remedy: Some(restart_step(context.planner.restart(gateway))), ..finding };
+    busy.into_iter().chain([finding]).collect()
+}

@@ -1,0 +1,122 @@
+//! The page of `--url`, and the errors that concern one site.
+
+use url::Url;
+
+use super::failure::denoise;
+use crate::diagnose::Context;
+use crate::facts::{StepError, WebPage, filter_matches};
+use crate::report::{Class, Code, ConfigEdit, Evidence, Finding, Scope, recognise};
+
+const SITE_CODES: [Code; 4] =
+    [Code::LaunchUrlBlocked, Code::LaunchUrlDns, Code::LaunchUrlTls, Code::LaunchUrlFailed];
+const LOGIN_WORDS: [&str; 6] = ["login", "signin", "sign-in", "sign_in", "/sso", "/authorize"];
+
+pub(in crate::diagnose) fn judge(context: Context<'_>, outcome: &Result<WebPage, StepError>) -> Finding {
+    let url = context.facts.options.url.as_deref().unwrap_or_default();
+    let finding = match outcome {
+        Ok(page) => answered(url, page),
+        Err(error) => failed(context, url, error),
+    };
+    let proxy = context.setup.launch.page_load().and_then(|page_load| page_load.proxy.as_ref());
+    finding
+        .with_evidence(proxy.map(|proxy| Evidence::new("proxy", &proxy.address)))
+        .settings(context.setup.helper_options.proxy.iter().filter(|_| proxy.is_some()))
+}
+
+fn answered(url: &str, page: &WebPage) -> Finding {
+    let final_url = page.final_url.as_deref().unwrap_or(url);
+    let was_redirected = !url.starts_with(final_url.trim_end_matches('/'));
+    let is_login = was_redirected
+        && (page.asks_for_password || LOGIN_WORDS.iter().any(|word| final_url.to_lowercase().contains(word)));
+    let finding = match page.status {
+        _ if page.is_challenge => Code::LaunchUrlLogin
+            .warn(format!("{url} shows a check for robots in place of the page."))
+            .brief("--url shows a challenge"),
+        Some(401) => Code::LaunchUrlLogin
+            .warn(format!("{url} asks for a login (HTTP 401)."))
+            .brief("--url needs a login"),
+        Some(status @ 400..) => Code::LaunchUrlStatus
+            .fail(format!("{url} answers with the error HTTP {status}."))
+            .brief(format!("--url gives HTTP {status}")),
+        _ if is_login => Code::LaunchUrlLogin
+            .warn(format!("{url} redirects to a login page."))
+            .brief("--url needs a login"),
+        Some(_) => Code::LaunchUrlLoaded.pass(format!("{url} loaded.")).brief("--url loaded"),
+        None => Code::LaunchUrlLoaded
+            .unknown(format!("{url} opened, but this browser does not tell its HTTP status."))
+            .brief("--url opened"),
+    };
+    let status = page.status.map_or_else(|| "not known".into(), |status| format!("HTTP {status}"));
+    finding.evidence("status", status).evidence("final URL", final_url)
+}
+
+fn failed(context: Context<'_>, url: &str, error: &StepError) -> Finding {
+    let said = denoise(&error.to_string());
+    let code = match error {
+        StepError::TimedOut => {
+            return Code::LaunchUrlFailed
+                .unknown(format!("{url} did not load before the doctor's time ran out."))
+                .evidence("--url", said);
+        }
+        StepError::RefusedByPolicy(_) => Code::LaunchBlockedByHook,
+        _ => recognise(&said)
+            .filter(|code| SITE_CODES.contains(code) || *code == Code::LaunchProxyDead)
+            .unwrap_or(Code::LaunchUrlFailed),
+    };
+    let finding = code.fail(format!("{url} did not load. {}.", code.page().title)).evidence("--url", &said);
+    let host = Url::parse(url).ok().and_then(|url| url.host_str().map(str::to_owned));
+    let issuer = context
+        .setup
+        .certificate_issuer
+        .as_ref()
+        .filter(|_| code == Code::LaunchUrlTls && said.contains("AUTHORITY_INVALID"));
+    match issuer {
+        Some(issuer) => untrusted(context, finding, issuer),
+        None => {
+            with_blocklist_entry(context, finding, host.as_deref().filter(|_| code == Code::LaunchUrlBlocked))
+        }
+    }
+}
+
+fn untrusted(context: Context<'_>, finding: Finding, issuer: &str) -> Finding {
+    let store = context.setup.settings.env.home().join(".local/share/pki/nssdb");
+    let command = format!("certutil -d sql:{} -A -t C,, -n company -i AUTHORITY.crt", store.display());
+    let remedy = format!(
+        "If you trust the authority {issuer}, get its certificate and add it to Chromium's own store: `{command}`."
+    );
+    finding.evidence("the certificate's issuer", issuer).remedy(Scope::Account, remedy)
+}
+
+/// The code of an error that concerns one site, or `None` if it would stop any page.
+pub(in crate::diagnose) fn site_code(error: &str) -> Option<Code> {
+    match recognise(error) {
+        Some(code) => SITE_CODES.contains(&code).then_some(code),
+        None => {
+            (error.contains("net::ERR_") || error.starts_with("Blocked")).then_some(Code::LaunchUrlFailed)
+        }
+    }
+}
+
+/// Names the entry of the website blocklist that covers `host`, if one does.
+pub(in crate::diagnose) fn with_blocklist_entry(
+    context: Context<'_>,
+    finding: Finding,
+    host: Option<&str>,
+) -> Finding {
+    const KEY: [&str; 3] = ["security", "website_blocklist", "domains"];
+    let Some(((domains, source), host)) = context.setup.settings.node(&KEY).zip(host) else { return finding };
+    let covers = |entry: &&str| {
+        let domain = entry.trim().to_lowercase();
+        let domain = domain.trim_start_matches("*.").trim_start_matches("www.");
+        host == domain || host.ends_with(&format!(".{domain}")) || filter_matches(entry, host, true)
+    };
+    let Some(entry) = domains.texts().into_iter().find(covers) else { return finding };
+    let removal = context.planner.edit_config(&KEY, ConfigEdit::RemoveItem(entry.to_owned()), Class::Unsafe);
+    finding
+        .evidence(source, format!("{} lists {entry}", KEY.join(".")))
+        .remedy(
+            Scope::Config,
+            format!("If the bot should be able to open {host}, take {entry} off the blocklist."),
+        )
+        .with_actions([removal])
+}

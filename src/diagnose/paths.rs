@@ -1,0 +1,102 @@
+//! Files and folders that Hermes cannot use: a full disk, a read-only mount, another user's folder.
+
+use std::path::Path;
+
+use super::Context;
+use crate::facts::{PathProblem, PathPurpose, Setup, UnusablePath};
+use crate::report::{Code, Finding, Scope, Status};
+
+/// The Hermes home belongs to link 1.
+pub(super) fn home(context: Context<'_>) -> Vec<Finding> {
+    let paths = &context.setup.unusable_paths;
+    let whole = paths.iter().find(|path| path.purpose == PathPurpose::Home);
+    let finding = |unusable: &UnusablePath| {
+        let (status, effect) = match (unusable.purpose, &unusable.problem) {
+            (PathPurpose::Home, PathProblem::Full(1..)) => {
+                (Status::Warn, "Hermes will soon be unable to write there")
+            }
+            (PathPurpose::Home, _) => (Status::Fail, "Hermes cannot run without writing there"),
+            _ => (Status::Warn, "Hermes cannot write what it keeps there"),
+        };
+        describe(context, Code::BackendHomeUnwritable, status, unusable, effect)
+    };
+    let entries = paths.iter().filter(|path| path.purpose == PathPurpose::HomeEntry && whole.is_none());
+    whole.into_iter().chain(entries).map(finding).collect()
+}
+
+/// The doctor launches with folders of its own, so these are judged from how the real ones look.
+pub(super) fn launch(context: Context<'_>) -> Vec<Finding> {
+    let is_local = context.setup.route.kind().is_local();
+    let finding = |unusable: &UnusablePath| {
+        let (code, effect) = match unusable.purpose {
+            PathPurpose::Temp if temp_folder_matters(context.setup, unusable) => {
+                (Code::LaunchTempFolder, "The browser cannot write its temporary files")
+            }
+            PathPurpose::BrowserProfile if is_local => {
+                (Code::LaunchPathUnusable, "The browser cannot write its profile")
+            }
+            PathPurpose::Program => (Code::LaunchPathUnusable, "Hermes cannot run it"),
+            _ => return None,
+        };
+        Some(describe(context, code, Status::Fail, unusable, effect))
+    };
+    context.setup.unusable_paths.iter().filter_map(finding).collect()
+}
+
+fn temp_folder_matters(setup: &Setup, unusable: &UnusablePath) -> bool {
+    let is_named = setup.settings.env.get("TMPDIR").is_some();
+    let is_used = setup.route.needs_helper() && (is_named || !setup.generation.has_package_manager);
+    // The launch keeps a TMPDIR that the doctor cannot write either, and so shows the effect itself.
+    let was_tried = is_named && unusable.directive.is_none() && setup.restrictions.root.is_none();
+    is_used
+        && (matches!(unusable.problem, PathProblem::Full(_))
+            || !(was_tried || setup.generation.finds_usable_temp_folder))
+}
+
+fn describe(
+    context: Context<'_>,
+    code: Code,
+    status: Status,
+    unusable: &UnusablePath,
+    effect: &str,
+) -> Finding {
+    let (path, problem) = (unusable.path.display(), &unusable.problem);
+    let cause = unusable.directive.as_ref().map(|directive| format!(", because of {}=", directive.name));
+    let finding = code
+        .with(status, format!("{path} {problem}{}. {effect}.", cause.unwrap_or_default()))
+        .brief(format!("{path} {problem}"))
+        .inferred()
+        .evidence(&path, problem)
+        .settings(&unusable.directive);
+    if let Some(line) = directive_cure(unusable) {
+        let remedy = finding.remedy(Scope::Service, format!("Add {line} to the service."));
+        return remedy.with_actions(context.planner.drop_in(line));
+    }
+    match problem {
+        PathProblem::Full(_) => finding.remedy(Scope::File, format!("Free some space on the disk that holds {path}.")),
+        PathProblem::NotPermitted(_) => {
+            finding.remedy(Scope::File, format!("Give {path} back to {}, with chown.", context.facts.target.account.name))
+        }
+        PathProblem::ReadOnly => finding.remedy(
+            Scope::File,
+            format!("Mount the disk that holds {path} for writing again. If it became read-only by itself, check the disk first."),
+        ),
+        PathProblem::Hidden | PathProblem::Noexec => finding,
+    }
+}
+
+/// The smallest line that gives the service this one path back.
+fn directive_cure(unusable: &UnusablePath) -> Option<String> {
+    let (directive, path) = (unusable.directive.as_ref()?, unusable.path.display());
+    Some(match (&unusable.problem, directive.name.as_str()) {
+        (PathProblem::ReadOnly, _)
+            if unusable.purpose == PathPurpose::Temp && unusable.path == Path::new("/tmp") =>
+        {
+            "PrivateTmp=yes".into()
+        }
+        (PathProblem::ReadOnly, _) => format!("ReadWritePaths={path}"),
+        (PathProblem::Noexec, _) => format!("ExecPaths={}", unusable.path.parent()?.display()),
+        (_, name @ ("ProtectHome" | "PrivateTmp")) => format!("{name}=no"),
+        (_, name) => format!("{name}="),
+    })
+}

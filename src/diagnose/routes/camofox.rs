@@ -1,0 +1,54 @@
+//! Findings about the Camofox route.
+
+use super::{or_remove, unless_fallback};
+use crate::diagnose::Context;
+use crate::facts::{CamofoxFault, Setting, Settings, Setup};
+use crate::report::{Class, Code, Finding, Scope};
+
+const ADDRESS: &str = "CAMOFOX_URL";
+
+fn chosen_provider(settings: &Settings) -> Option<Setting> {
+    settings.browser("cloud_provider").filter(|setting| setting.value.eq_ignore_ascii_case("camofox"))
+}
+
+pub(super) fn missing_address(context: Context<'_>) -> Option<Finding> {
+    let Setup { settings, route, .. } = context.setup;
+    let is_outranked = route.kind().has_cdp && !route.kind().follows_provider;
+    let setting =
+        chosen_provider(settings).filter(|_| settings.variable(ADDRESS).is_none() && !is_outranked)?;
+    let summary = format!("Camofox is the chosen provider, but {ADDRESS} is not set.");
+    let finding = if route.kind().is_local() {
+        unless_fallback(context, Code::BackendNoCredentials, &summary)
+    } else {
+        Code::BackendNoCredentials.fail(summary)
+    };
+    let remedy = format!("Put the address of your Camofox server in .env, as {ADDRESS}.");
+    Some(
+        finding
+            .brief("Camofox has no address")
+            .settings([&setting])
+            .evidence(".env", format!("{ADDRESS} is not set"))
+            .remedy(Scope::Config, remedy),
+    )
+}
+
+pub(super) fn unusable(context: Context<'_>, fault: &CamofoxFault) -> Finding {
+    match fault {
+        CamofoxFault::Unreachable(error) => {
+            let finding = Code::LaunchCamofoxUnreachable
+                .fail(format!("{ADDRESS} sends every browser call to a server that does not answer."));
+            // The provider would keep Camofox on without the address.
+            let provider = chosen_provider(&context.setup.settings);
+            let back_to_local =
+                provider.and_then(|setting| context.planner.change(&setting, "local", Class::Unsafe));
+            or_remove(context, finding.evidence("GET /tabs", error), "Start Camofox")
+                .with_actions(back_to_local)
+        }
+        CamofoxFault::KeyRefused(answer) => Code::LaunchCamofoxKey
+            .fail("Camofox refuses Hermes's CAMOFOX_API_KEY.")
+            .evidence("GET /tabs", answer),
+        CamofoxFault::NoBrowser(answer) => Code::LaunchCamofoxNoBrowser
+            .fail("Camofox answers, but cannot open a tab.")
+            .evidence("POST /tabs", answer),
+    }
+}

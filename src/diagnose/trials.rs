@@ -1,0 +1,44 @@
+//! What a trial of the remedies on a copy of the settings shows: hidden faults, and proof.
+
+use crate::facts::{Facts, Setup};
+use crate::report::{Code, Finding};
+
+/// `after` are the findings of `trial`. Its new failures are added to `hidden`.
+pub(super) fn learn_from(
+    trial: &Facts,
+    after: Vec<Finding>,
+    findings: &mut [Finding],
+    hidden: &mut Vec<Finding>,
+) {
+    let is_in_settings = |finding: &Finding| {
+        finding.remedy.iter().flat_map(|remedy| &remedy.actions).any(|action| action.change.edits_settings())
+    };
+    let has_failure = after.iter().any(Finding::fails);
+    if !has_failure && trial.setups().any(Setup::loaded_a_page) {
+        let tried =
+            findings.iter_mut().chain(hidden).filter(|finding| finding.fails() && is_in_settings(finding));
+        tried
+            .flat_map(|finding| &mut finding.remedy)
+            .for_each(|remedy| remedy.summary += " (Tried on a copy: the page loaded.)");
+        return;
+    }
+    for finding in after
+        .into_iter()
+        .filter(|finding| finding.fails() || has_failure && finding.code == Code::GatewayRestart)
+    {
+        let is_same = |known: &Finding| {
+            (known.code, known.status, &known.route) == (finding.code, finding.status, &finding.route)
+        };
+        if !findings.iter().chain(hidden.iter()).any(is_same) {
+            let fault = Some(finding.summary.clone()).filter(|_| finding.fails());
+            let finding = finding
+                .evidence("trial", "this showed once the earlier fix was applied to a copy of the settings");
+            hidden.push(finding.map_remedy(|remedy| {
+                fault.map_or_else(
+                    || remedy.to_owned(),
+                    |fault| format!("Then another fault shows. {fault} {remedy}"),
+                )
+            }));
+        }
+    }
+}

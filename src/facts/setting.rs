@@ -1,0 +1,55 @@
+//! One setting, and the place where it is made.
+
+use std::fmt;
+use std::path::PathBuf;
+
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Setting {
+    /// `browser.cdp_url`, `BROWSER_CDP_URL` or `ProtectHome`.
+    pub name: String,
+    pub value: String,
+    pub source: Source,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub enum Source {
+    /// A line of `config.yaml`, in the home or else in the administrator's overlay folder.
+    Config { overlay: Option<PathBuf>, line: usize },
+    /// A line of `.env`, in the same two places.
+    Dotenv { overlay: Option<PathBuf>, line: usize },
+    /// Hermes loaded the variable from a file other than those.
+    OtherDotenv,
+    /// The process inherited it.
+    #[default]
+    Environment,
+    /// A config file of agent-browser's.
+    HelperConfig(PathBuf),
+    /// A line of a systemd unit or drop-in.
+    Unit { file: PathBuf, line: usize },
+    /// A resource limit or a flag of the running process.
+    Process,
+}
+
+impl Source {
+    /// Whether its settings are written `name: value`, and not `NAME=value`.
+    pub fn has_keys(&self) -> bool {
+        matches!(self, Self::Config { .. } | Self::HelperConfig(_))
+    }
+}
+
+impl fmt::Display for Source {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut line_of = |overlay: &Option<PathBuf>, name: &str, line: &usize| {
+            write!(f, "{}:{line}", overlay.clone().unwrap_or_default().join(name).display())
+        };
+        match self {
+            Self::Config { overlay, line } => line_of(overlay, "config.yaml", line),
+            Self::Dotenv { overlay, line } => line_of(overlay, ".env", line),
+            Self::OtherDotenv => f.write_str("a .env file"),
+            Self::Environment => f.write_str("environment"),
+            Self::HelperConfig(file) => write!(f, "{}", file.display()),
+            Self::Unit { file, line } => write!(f, "{}:{line}", file.display()),
+            Self::Process => f.write_str("the process"),
+        }
+    }
+}

@@ -1,0 +1,141 @@
+//! Applies actions in order: a change to a file through the transaction, and all else as its printed command.
+
+use std::fmt;
+use std::path::{Path, PathBuf};
+
+use jiff::Timestamp;
+
+use super::files::{self, Effect, FileEdit, Plan};
+use super::{Error, Refusal, Transaction};
+use crate::facts::{Env, Exit};
+use crate::remedy::shell;
+use crate::report::{Action, Change, Class, Shell};
+use crate::sys::{account, child};
+
+pub struct Applier {
+    home: PathBuf,
+    env: Env,
+    /// Root has become the home's owner, and cannot go back.
+    has_given_up_root: bool,
+    /// It begins with the first edit, so that a run that edits nothing leaves no trace.
+    transaction: Option<Transaction>,
+}
+
+/// What can be applied of one remedy.
+pub struct Step {
+    pub actions: Vec<Action>,
+    plan: Plan,
+}
+
+pub enum Applied {
+    Edited(PathBuf),
+    Ran(String),
+    Refused(Refusal),
+    Failed { command: String, why: String },
+}
+
+impl Applier {
+    pub fn new(home: &Path, env: &Env, started_as_root: bool) -> Self {
+        let has_given_up_root = started_as_root && !account::is_root();
+        Self { home: home.to_owned(), env: env.clone(), has_given_up_root, transaction: None }
+    }
+
+    /// Leaves out what only a person can do. Nothing is written.
+    pub fn plan(&self, mut actions: Vec<Action>, diagnosed_at: Timestamp) -> Step {
+        actions.retain(|action| {
+            action.class != Class::Manual && !(action.needs_root() && self.has_given_up_root)
+        });
+        let plan = plan_files(&actions, diagnosed_at);
+        let is_refused = |action: &Action| {
+            plan.refusals.iter().any(|refusal| files::file_of(&action.change) == Some(&refusal.path))
+        };
+        actions.retain(|action| !is_refused(action));
+        Step { actions, plan }
+    }
+
+    /// Edits the files, all under one backup, and then runs the commands.
+    pub fn apply(&mut self, actions: &[Action], diagnosed_at: Timestamp) -> Result<Vec<Applied>, Error> {
+        let Plan { edits, refusals } = plan_files(actions, diagnosed_at);
+        if !edits.is_empty() {
+            let transaction = self.transaction.take().map_or_else(|| Transaction::begin(&self.home), Ok)?;
+            self.transaction.insert(transaction).apply(&edits)?;
+        }
+        let mut outcomes: Vec<_> = edits.iter().map(|edit| Applied::Edited(edit.path().to_owned())).collect();
+        outcomes.extend(refusals.into_iter().map(Applied::Refused));
+        for action in actions {
+            match &action.change {
+                _ if !is_own_file(action) => outcomes.push(self.run(action)),
+                Change::WriteDropIn { is_user_unit, .. } => {
+                    outcomes.push(self.run_line(shell::reload_systemd(*is_user_unit).join(" ")));
+                }
+                _ => {}
+            }
+        }
+        Ok(outcomes)
+    }
+
+    /// Runs the commands of an action as this process's user would type them.
+    pub fn run(&self, action: &Action) -> Applied {
+        let own = Action { user: action.user.clone().filter(|_| action.needs_root()), ..action.clone() };
+        let shell = Shell { is_root: account::is_root(), ..Shell::default() };
+        self.run_line(shell::commands(&own, &shell).join(" && "))
+    }
+
+    pub fn has_changed_files(&self) -> bool {
+        self.transaction.as_ref().is_some_and(|transaction| transaction.changed_files().next().is_some())
+    }
+
+    fn run_line(&self, command: String) -> Applied {
+        match child::run_in_foreground(&command, &self.env) {
+            Exit::Exited(0) => Applied::Ran(command),
+            end => Applied::Failed { command, why: end.to_string() },
+        }
+    }
+}
+
+fn is_own_file(action: &Action) -> bool {
+    files::file_of(&action.change).is_some() && (!action.needs_root() || account::is_root())
+}
+
+fn plan_files(actions: &[Action], diagnosed_at: Timestamp) -> Plan {
+    let changes: Vec<_> =
+        actions.iter().filter(|action| is_own_file(action)).map(|action| &action.change).collect();
+    files::plan(&changes, diagnosed_at)
+}
+
+impl Step {
+    /// That of its least safe action. With nothing to apply, it is a step for a person.
+    pub fn class(&self) -> Class {
+        self.actions.iter().map(|action| action.class).max().unwrap_or(Class::Manual)
+    }
+
+    /// What would happen to each file. It is **not masked**.
+    pub fn details(&self) -> String {
+        let describe = |edit: &FileEdit| match edit.effect() {
+            Effect::Create | Effect::Edit => edit.diff(),
+            Effect::MakeExecutable | Effect::Remove => String::new(),
+        };
+        let refusals =
+            self.plan.refusals.iter().map(|refusal| {
+                format!("{} will not be changed. {}\n", refusal.path.display(), refusal.reason)
+            });
+        self.plan.edits.iter().map(describe).chain(refusals).collect()
+    }
+}
+
+impl Applied {
+    pub fn is_done(&self) -> bool {
+        matches!(self, Self::Edited(_) | Self::Ran(_))
+    }
+}
+
+impl fmt::Display for Applied {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Edited(path) => write!(f, "Changed {}.", path.display()),
+            Self::Ran(command) => write!(f, "Ran `{command}`."),
+            Self::Refused(refusal) => refusal.fmt(f),
+            Self::Failed { command, why } => write!(f, "`{command}` {why}."),
+        }
+    }
+}

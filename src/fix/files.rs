@@ -1,0 +1,215 @@
+//! Folds the changes to files into one planned edit for each file. Planning writes nothing.
+
+use std::fs;
+use std::path::{self, Path, PathBuf};
+use std::time::Duration;
+
+use jiff::Timestamp;
+use similar::TextDiff;
+
+use super::edit::decode;
+use super::state::{self, Contents, State, Step};
+use super::{Reason, Refusal, edited};
+use crate::report::Change;
+use crate::sys::files;
+use crate::sys::replace::{self, Owner};
+
+const SETTINGS_MODE: u32 = 0o600;
+/// systemd warns about a unit file that not everyone can read.
+const DROP_IN_MODE: u32 = 0o644;
+/// After this long, the diff is still right but may not be the shortest.
+const DIFF_TIME: Duration = Duration::from_secs(1);
+
+/// A file that already is as the changes want it is in neither list.
+#[derive(Debug, Default)]
+pub struct Plan {
+    pub edits: Vec<FileEdit>,
+    /// If one change to a file is refused, none of that file's changes is planned.
+    pub refusals: Vec<Refusal>,
+}
+
+#[derive(Debug, Clone)]
+pub struct FileEdit {
+    /// As the first change to this file names it.
+    named: PathBuf,
+    pub(super) step: Step,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Effect {
+    Create,
+    Edit,
+    MakeExecutable,
+    Remove,
+}
+
+/// Changes that are not about a file are passed over.
+pub fn plan(changes: &[&Change], diagnosed_at: Timestamp) -> Plan {
+    let mut plan = Plan::default();
+    for group in group_by_file(changes) {
+        match group.step(diagnosed_at) {
+            Ok(Some(step)) => plan.edits.push(FileEdit { named: group.named, step }),
+            Ok(None) => {}
+            Err(reason) => plan.refusals.push(Refusal { path: group.named, reason }),
+        }
+    }
+    plan
+}
+
+/// The file that a change is about, if it is one that [`plan`] handles.
+pub fn file_of(change: &Change) -> Option<&Path> {
+    match change {
+        Change::SetVariable { file, .. }
+        | Change::RemoveVariable { file, .. }
+        | Change::EditConfig { file, .. }
+        | Change::WriteDropIn { file, .. }
+        | Change::MakeExecutable { file }
+        | Change::RemoveFile { file } => Some(Path::new(file)),
+        _ => None,
+    }
+}
+
+impl FileEdit {
+    /// The path that the change gave.
+    pub fn path(&self) -> &Path {
+        &self.named
+    }
+
+    /// The file that is written, after any links.
+    pub fn target(&self) -> &Path {
+        &self.step.path
+    }
+
+    pub fn effect(&self) -> Effect {
+        match (&self.step.before, &self.step.after) {
+            (State::Missing, _) => Effect::Create,
+            (_, State::Missing) => Effect::Remove,
+            (_, State::Mode { .. }) => Effect::MakeExecutable,
+            _ => Effect::Edit,
+        }
+    }
+
+    /// A unified diff of the changed lines, **not masked**. It is empty unless text is written.
+    ///
+    /// It has no context, because the neighbouring lines hold secrets.
+    pub fn diff(&self) -> String {
+        if !matches!(self.step.after, State::File { .. }) {
+            return String::new();
+        }
+        let (old, new) = (readable(&self.step.before), readable(&self.step.after));
+        let name = self.named.to_string_lossy();
+        let old_name = if self.effect() == Effect::Create { "/dev/null" } else { &name };
+        let diff = TextDiff::configure().timeout(DIFF_TIME).diff_lines(&old, &new);
+        diff.unified_diff().context_radius(0).header(old_name, &name).to_string()
+    }
+
+    /// Refuses if the file is no longer the one that was planned for.
+    pub(super) fn check(&self) -> Result<(), Reason> {
+        let leads_there = self.effect() == Effect::Remove || link_target(&self.named) == self.step.path;
+        if !leads_there || self.step.current()? != self.step.before {
+            return Err(Reason::ChangedSincePlan);
+        }
+        self.step.after.check_writable(&self.step.path)
+    }
+}
+
+/// With plain line ends, and one after the last line, so that adding a line does not show the one before.
+fn readable(state: &State) -> String {
+    let text = decode(state.bytes()).map(|(text, _)| text).unwrap_or_default();
+    text.replace("\r\n", "\n").replace('\r', "\n").lines().flat_map(|line| [line, "\n"]).collect()
+}
+
+/// The changes to one file, by whatever names they reach it.
+struct Group<'a> {
+    named: PathBuf,
+    target: PathBuf,
+    changes: Vec<&'a Change>,
+}
+
+fn group_by_file<'a>(changes: &[&'a Change]) -> Vec<Group<'a>> {
+    let mut groups: Vec<Group<'a>> = Vec::new();
+    for &change in changes {
+        let Some(named) = file_of(change) else { continue };
+        let is_removal = matches!(change, Change::RemoveFile { .. });
+        let target = if is_removal { in_real_folder(named) } else { link_target(named) };
+        match groups.iter_mut().find(|group| group.target == target) {
+            Some(group) => group.changes.push(change),
+            None => groups.push(Group { named: named.to_owned(), target, changes: vec![change] }),
+        }
+    }
+    groups
+}
+
+impl Group<'_> {
+    fn step(&self, diagnosed_at: Timestamp) -> Result<Option<Step>, Reason> {
+        let path = self.target.clone();
+        let is_mode_only = self.changes.iter().all(|change| matches!(change, Change::MakeExecutable { .. }));
+        let before = if is_mode_only { State::read_mode(&path)? } else { State::read(&path)? };
+        let after =
+            self.changes.iter().try_fold(before.clone(), |state, change| changed(state, change, &path))?;
+        if after == before {
+            return Ok(None);
+        }
+        let step = Step { new_folders: replace::missing_folders(&path).len(), path, before, after };
+        self.check(&step, diagnosed_at)?;
+        Ok(Some(step))
+    }
+
+    fn check(&self, step: &Step, diagnosed_at: Timestamp) -> Result<(), Reason> {
+        if state::is_managed(&self.named) {
+            return Err(Reason::Managed);
+        }
+        step.after.check_writable(&step.path)?;
+        let is_drop_in = self.changes.iter().any(|change| matches!(change, Change::WriteDropIn { .. }));
+        if step.new_folders > 0 && !is_drop_in {
+            return Err(Reason::FolderMissing);
+        }
+        let written = fs::symlink_metadata(&step.path).ok().and_then(|found| replace::last_written(&found));
+        if written.is_some_and(|written| written > diagnosed_at) {
+            return Err(Reason::ChangedSinceDiagnosis);
+        }
+        Ok(())
+    }
+}
+
+fn changed(state: State, change: &Change, path: &Path) -> Result<State, Reason> {
+    match (change, state) {
+        (Change::RemoveFile { .. }, _) => Ok(State::Missing),
+        (Change::MakeExecutable { .. }, State::Missing) => Err(Reason::Missing),
+        (Change::MakeExecutable { .. }, State::Mode { mode }) => Ok(State::Mode { mode: executable(mode) }),
+        (Change::MakeExecutable { .. }, State::File { contents, mode, owner }) => {
+            Ok(State::File { contents, mode: executable(mode), owner })
+        }
+        (_, State::File { contents, mode, owner }) => {
+            Ok(State::File { contents: Contents(edited(&contents.0, change)?), mode, owner })
+        }
+        (_, State::Missing) => created(change, path),
+        (_, State::Link { .. } | State::Mode { .. }) => Err(Reason::NotRegular),
+    }
+}
+
+fn created(change: &Change, path: &Path) -> Result<State, Reason> {
+    let bytes = edited(&[], change)?;
+    if bytes.is_empty() {
+        return Ok(State::Missing);
+    }
+    let mode = if matches!(change, Change::WriteDropIn { .. }) { DROP_IN_MODE } else { SETTINGS_MODE };
+    Ok(State::File { contents: Contents(bytes), mode, owner: Owner::for_new(path) })
+}
+
+/// The owner may run the file, and so may everyone who may read it.
+fn executable(mode: u32) -> u32 {
+    mode | 0o100 | ((mode & 0o044) >> 2)
+}
+
+/// Where `path` leads, whether or not a file is there.
+fn link_target(path: &Path) -> PathBuf {
+    in_real_folder(files::link_chain(path).last().map_or(path, PathBuf::as_path))
+}
+
+/// `path` made absolute, with the links among its folders resolved.
+fn in_real_folder(path: &Path) -> PathBuf {
+    let path = path::absolute(path).unwrap_or_else(|_| path.to_owned());
+    let resolve = |folder: &Path| Some(fs::canonicalize(folder).ok()?.join(path.strip_prefix(folder).ok()?));
+    path.ancestors().skip(1).find_map(resolve).unwrap_or_else(|| path.clone())
+}

@@ -1,0 +1,18 @@
+//! Applies and undoes actions: the only code that writes the user's files.
+
+mod apply;
+mod backup;
+mod edit;
+mod error;
+pub mod files;
+mod preview;
+mod state;
+mod transaction;
+mod undo;
+
+pub use self::apply::{Applied, Applier, Step};
+pub use self::edit::{EditError, edited};
+pub use self::error::{Error, Reason, Refusal};
+pub use self::preview::preview;
+pub use self::transaction::Transaction;
+pub use self::undo::{Outcome, Undo, UndoneFile, undo};

@@ -1,0 +1,54 @@
+//! Applies planned edits, after backing up the files.
+
+use std::path::Path;
+
+use super::backup::Backups;
+use super::files::FileEdit;
+use super::state::Step;
+use super::{Error, Reason, Refusal};
+
+/// One run of `fix`. All that it applies is undone together, and it holds the home's lock until dropped.
+#[derive(Debug)]
+pub struct Transaction {
+    backups: Backups,
+    applied: Vec<Step>,
+}
+
+impl Transaction {
+    /// Locks the home. The last backup stays until a file is changed.
+    pub fn begin(home: &Path) -> Result<Self, Error> {
+        Ok(Self { backups: Backups::open(home)?, applied: Vec::new() })
+    }
+
+    /// Checks all of the edits, then applies them in order.
+    ///
+    /// If a write fails, the edits before it stay applied and can be undone.
+    pub fn apply(&mut self, edits: &[FileEdit]) -> Result<(), Error> {
+        for edit in edits {
+            edit.check().map_err(|reason| refused(edit, reason))?;
+        }
+        edits.iter().try_for_each(|edit| self.apply_one(edit))
+    }
+
+    /// The files that were written so far, in order, once for each edit.
+    pub fn changed_files(&self) -> impl Iterator<Item = &Path> {
+        self.applied.iter().map(|step| step.path.as_path())
+    }
+
+    fn apply_one(&mut self, edit: &FileEdit) -> Result<(), Error> {
+        let step = &edit.step;
+        self.backups.save_pending(&[self.applied.as_slice(), std::slice::from_ref(step)].concat())?;
+        // Saving takes time, in which someone else may have written the file.
+        if let Err(reason) = edit.check().and_then(|()| step.after.write(&step.path)) {
+            step.remove_new_folders();
+            self.backups.drop_pending();
+            return Err(refused(edit, reason));
+        }
+        self.applied.push(step.clone());
+        self.backups.commit_pending()
+    }
+}
+
+fn refused(edit: &FileEdit, reason: Reason) -> Error {
+    Error::Refused(Refusal { path: edit.path().to_owned(), reason })
+}

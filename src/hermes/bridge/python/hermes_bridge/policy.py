@@ -1,0 +1,60 @@
+"""Plugin and shell hooks that can refuse a tool call before it runs."""
+
+from __future__ import annotations
+
+from typing import Any, Literal
+
+from .channel import Json
+from .release import module, optional_module
+
+# Stands for an ordinary site when a policy is asked about one. It is never contacted.
+ORDINARY_URL = "https://example.com/"
+
+Scope = Literal["own_page", "listed_sites", "everything"]
+
+
+class WatchedArguments(dict[str, Any]):
+    """A tool's arguments, which note whether a hook looked at them."""
+
+    was_read = False
+
+    def __getattribute__(self, name: str) -> Any:
+        if name in ("get", "items", "values", "copy"):
+            self.was_read = True
+        return super().__getattribute__(name)
+
+    def __getitem__(self, key: str) -> Any:
+        self.was_read = True
+        return super().__getitem__(key)
+
+    def __repr__(self) -> str:
+        self.was_read = True
+        return super().__repr__()
+
+
+def register_shell_hooks() -> None:
+    """Registers the approved hooks that can refuse a call. The others only watch, and are not run."""
+    config = module("hermes_cli.config").load_config()
+    configured = config.get("hooks")
+    if isinstance(configured, dict) and configured.get("pre_tool_call"):
+        only_before = {**config, "hooks": {"pre_tool_call": configured["pre_tool_call"]}}
+        module("agent.shell_hooks").register_from_config(only_before)
+
+
+def scope_of_refusal(tool: str, args: Json, own_url: str) -> Scope:
+    """How far a refusal to open the doctor's own page reaches."""
+    if not _is_blocked(tool, args):
+        return "everything"  # Middleware refused it, and cannot be asked without running the tool.
+    ordinary = WatchedArguments({name: text.replace(own_url, ORDINARY_URL) for name, text in args.items()})
+    if not _is_blocked(tool, ordinary):
+        return "own_page"
+    if not ordinary.was_read:
+        return "everything"
+    without_url = (tool, {"code": "print(page_info())"}) if "code" in args else ("browser_snapshot", {})
+    return "everything" if _is_blocked(*without_url) else "listed_sites"
+
+
+def _is_blocked(tool: str, args: Json) -> bool:
+    plugins = optional_module("hermes_cli.plugins")
+    results = plugins.invoke_hook("pre_tool_call", tool_name=tool, args=args, task_id="") if plugins else []
+    return any(isinstance(result, dict) and result.get("action") == "block" for result in results)

@@ -1,0 +1,69 @@
+//! Whether Hermes can write and run what it needs. The doctor's launch uses private folders, so it cannot show this.
+
+use std::path::{Path, PathBuf};
+
+use crate::facts::{PathProblem, PathPurpose, Program, Service, Setup, UnusablePath};
+use crate::sys::{access, files};
+
+/// What Hermes writes in its home during a turn.
+const HOME_ENTRIES: [&str; 5] = ["logs", "logs/agent.log", "sessions", "state.db", "cache"];
+
+/// The paths that the process of `setup` cannot use.
+///
+/// Its own mounts are looked at where it runs. For a `planned` service, the directives tell.
+pub fn unusable(setup: &Setup, service: Option<&Service>, is_planned: bool) -> Vec<UnusablePath> {
+    let root = setup.restrictions.root.as_deref();
+    let judge = |(path, purpose): (PathBuf, PathPurpose)| {
+        let declared = service.filter(|_| is_planned || root.is_some()).and_then(|service| {
+            service
+                .path_problem(&path, purpose)
+                .or_else(|| service.path_problem(&files::real(&path), purpose))
+        });
+        let planned = declared.as_ref().filter(|_| is_planned).map(|(problem, _)| problem.clone());
+        let problem = planned.or_else(|| observe(root, &path, purpose))?;
+        Some(UnusablePath {
+            directive: declared.map(|(_, directive)| directive.clone()),
+            path,
+            purpose,
+            problem,
+        })
+    };
+    needed(setup).into_iter().filter_map(judge).collect()
+}
+
+fn observe(root: Option<&Path>, path: &Path, purpose: PathPurpose) -> Option<PathProblem> {
+    let seen = access::under(root, path);
+    match purpose {
+        // In the doctor's own view, running the program has told more.
+        PathPurpose::Program => root.and_then(|_| access::run_problem(&seen)),
+        PathPurpose::Home if path.exists() && !seen.exists() => Some(PathProblem::Hidden),
+        _ => access::write_problem(&seen),
+    }
+}
+
+fn needed(setup: &Setup) -> Vec<(PathBuf, PathPurpose)> {
+    let (env, home) = (&setup.settings.env, &setup.home.path);
+    let entries = HOME_ENTRIES.iter().map(|entry| home.join(entry)).filter(|entry| entry.exists());
+    let mut needed = vec![(home.clone(), PathPurpose::Home)];
+    needed.extend(entries.map(|entry| (entry, PathPurpose::HomeEntry)));
+    needed.push((env.get("TMPDIR").unwrap_or("/tmp").into(), PathPurpose::Temp));
+    let profile = setup.browser_profile().map(|profile| env.expand_home(profile.value));
+    needed.extend(profile.filter(|path| path.is_absolute()).map(|path| (path, PathPurpose::BrowserProfile)));
+    let python = setup.install.iter().map(|install| install.python.clone());
+    needed.extend(python.chain(programs(setup)).map(|program| (program, PathPurpose::Program)));
+    needed
+}
+
+/// The helper and the browser that the route uses, and the binaries behind them.
+fn programs(setup: &Setup) -> Vec<PathBuf> {
+    let helper = match &setup.helper.chosen {
+        Some(Program::Installed(helper)) if setup.route.needs_helper() => Some(helper),
+        _ => None,
+    };
+    let browser = setup.browser.launched.as_ref().filter(|_| setup.route.kind().is_local());
+    let sound = helper.into_iter().chain(browser).filter(|program| !program.is_broken());
+    let mut paths: Vec<_> =
+        sound.flat_map(|program| [program.path.clone(), program.binary.clone()]).collect();
+    paths.dedup();
+    paths
+}

@@ -1,0 +1,96 @@
+//! Which facts the secrets and the names are learnt from.
+
+use super::names::Names;
+use super::secrets::Secrets;
+use super::settings::SettingList;
+use crate::facts::{Account, Cloud, Facts, Remote, Setup};
+
+pub fn secrets(facts: &Facts) -> Secrets {
+    let mut secrets = Secrets::default();
+    for (name, value) in settings(facts).iter() {
+        secrets.learn_setting(name, value);
+    }
+    for account in accounts(facts) {
+        secrets.allow_word(&account.name);
+        secrets.allow_path(&account.home.to_string_lossy());
+    }
+    secrets.allow_path(&facts.target.home.path.to_string_lossy());
+    secrets
+}
+
+pub fn names(facts: &Facts) -> Names {
+    let mut names = Names::default();
+    let env = &facts.target.env;
+    names.learn_home(&env.home());
+    for account in accounts(facts).filter(|account| !account.is_root()) {
+        names.learn_home(&account.home);
+        names.learn_user(&account.name);
+    }
+    for login in ["USER", "LOGNAME", "SUDO_USER"].iter().filter_map(|name| env.get(name)) {
+        names.learn_user(login);
+    }
+    for host in
+        [&facts.system.host_name].into_iter().chain(facts.setup.profile_lock.iter().map(|lock| &lock.host))
+    {
+        names.learn_hosts(host);
+        names.learn_hosts(host.split('.').next().unwrap_or(host));
+    }
+    for (name, value) in settings(facts).iter() {
+        names.learn_setting(name, value);
+    }
+    for history in facts.histories.values() {
+        history
+            .conversations
+            .iter()
+            .flat_map(|conversation| &conversation.personal_ids)
+            .for_each(|id| names.learn_id(id));
+        history.calls.iter().flat_map(|call| &call.host).for_each(|host| names.learn_hosts(host));
+    }
+    names
+}
+
+fn accounts(facts: &Facts) -> impl Iterator<Item = &Account> {
+    let target = &facts.target;
+    [&target.account, &target.caller].into_iter().chain(target.service.iter().map(|service| &service.account))
+}
+
+fn settings(facts: &Facts) -> SettingList {
+    let mut list = SettingList::default();
+    facts.setups().for_each(|setup| add_setup(&mut list, setup));
+    let of_processes = facts.processes.iter().flat_map(|facts| &facts.process.env);
+    let of_service = facts.target.service.iter().map(|service| &service.env);
+    for env in of_processes.chain(of_service) {
+        list.add_all(env.texts());
+    }
+    if let Some(url) = &facts.options.url {
+        list.add("url", url);
+    }
+    list
+}
+
+fn add_setup(list: &mut SettingList, setup: &Setup) {
+    let settings = &setup.settings;
+    list.add_all(settings.env.texts().chain(settings.inherited.texts()));
+    for layer in [&settings.own, &settings.managed] {
+        list.add_yaml("", &layer.config.root);
+        // A value that a later line replaced may still be in an old process's output.
+        for entry in &layer.dotenv.entries {
+            list.add(&entry.name, entry.value.as_deref().unwrap_or_default());
+        }
+    }
+    list.add_json("", &settings.auth);
+    for (key, value) in setup.helper_options.files.iter().flat_map(|file| &file.options) {
+        list.add_json(key, value);
+    }
+    if let Some(provider) = setup.route.backend.provider() {
+        list.add("token", provider.managed_token.as_deref().unwrap_or_default());
+    }
+    if let Some(Remote::Cloud(Cloud { session_url: Some(url), .. })) = &setup.launch.remote {
+        list.add("url", url);
+    }
+    for launch in setup.mcp.iter().flat_map(|route| &route.launch) {
+        launch.env.iter().chain(&launch.headers).for_each(|(name, value)| list.add(name, value));
+        list.add_arguments(launch.args.iter().map(String::as_str));
+        list.add("url", launch.url.as_deref().unwrap_or_default());
+    }
+}

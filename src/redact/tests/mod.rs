@@ -1,0 +1,62 @@
+mod actions;
+mod facts;
+mod learnt;
+mod ordinary;
+mod shapes;
+mod tickets;
+
+use proptest::prelude::*;
+
+use super::settings::SettingList;
+use super::*;
+
+/// A redactor that has learnt these settings.
+fn knowing(settings: &[(&str, &str)]) -> Redactor {
+    let mut list = SettingList::default();
+    list.add_all(settings.iter().copied());
+    learning(&list)
+}
+
+fn learning(list: &SettingList) -> Redactor {
+    let mut redactor = Redactor::default();
+    list.iter().for_each(|(name, value)| redactor.secrets.learn_setting(name, value));
+    redactor
+}
+
+/// What a report would show of `text`.
+fn shown(redactor: &Redactor, text: &str) -> String {
+    redactor.secrets.mask(&printable(text), Sensitivity::Private)
+}
+
+/// Text made of the pieces that the patterns look for.
+const AWKWARD: &str = r#"(://|:|@|/|\\|"|'|=|%|%c3|\\u|é|😀|İ| |\n|\x1b|\[|\u{9b}|\u{202e}|\?|#|;|,|--|token|Cookie|Bearer |proxy|/home/|a\.b|80|Xq7Zk9Wm2Rt5|\PC){0,24}"#;
+
+proptest! {
+    #![proptest_config(crate::seeded(400))]
+
+    #[test]
+    fn no_input_causes_a_panic_or_reaches_a_terminal(name in AWKWARD, value in AWKWARD, text in AWKWARD) {
+        let redactor = knowing(&[(&name, &value), ("TOKEN", &value), ("proxy", &name)]);
+        let text = format!("{text}{value}{name}");
+        let mut names = Names::default();
+        names.learn_setting("NO_PROXY", &value);
+        names.learn_from(&text);
+        let output = text::shorten(&names.replace(&shown(&redactor, &text)));
+        prop_assert!(!output.contains(|c| c != '\n' && text::is_control(c)));
+    }
+}
+
+#[test]
+fn long_output_keeps_its_first_line_and_its_end() {
+    let long = (0..100).map(|line| line.to_string()).collect::<Vec<_>>().join("\n");
+    let short = text::shorten(&long);
+    assert!(short.starts_with("0\n…\n77\n") && short.ends_with("\n99"));
+    assert_eq!(text::shorten(&"x".repeat(10_000)).chars().count(), text::CHAR_LIMIT + 1);
+}
+
+#[test]
+fn a_diff_is_masked_and_not_shortened() {
+    let context = " PAC=http://127.0.0.1/proxy.pac?site=berlin\n".repeat(100);
+    let masked = Redactor::default().mask(&format!("{context}-DB_PW=plum\n"));
+    assert_eq!(masked, format!("{context}-DB_PW=[redacted]\n"));
+}

@@ -1,0 +1,322 @@
+//! Makes actions that fit one install: its user, home, profile, service and generation.
+
+use std::ffi::OsStr;
+use std::path::Path;
+
+use serde_json::Value;
+
+use super::packages;
+use crate::facts::{
+    ARGS_VARIABLE, BROWSER_VARIABLE, DEFAULT_PROFILE, EnvOrigin, HELPER_NAME, HermesProcess, Home,
+    PackageManager, ServiceManager, Setting, Setup, Source, System, Target,
+};
+use crate::report::{Action, Change, Class, ConfigEdit};
+
+const DROP_IN: &str = "zz-hermes-browser.conf";
+const ROOT: &str = "root";
+
+#[derive(Clone, Copy)]
+pub struct Planner<'a> {
+    pub target: &'a Target,
+    pub system: &'a System,
+    pub setup: &'a Setup,
+}
+
+pub fn by_hand(step: impl Into<String>) -> Action {
+    Action { change: Change::ByHand { step: step.into() }, class: Class::Manual, user: None }
+}
+
+pub fn chat_command(command: &str) -> Action {
+    Action { change: Change::ChatCommand { command: command.to_owned() }, class: Class::Manual, user: None }
+}
+
+impl Planner<'_> {
+    /// Sets a variable in the `.env` that the process exports.
+    pub fn set_variable(self, name: &str, value: impl AsRef<OsStr>, class: Class) -> Action {
+        let (file, value) = (text(self.setup.launch_home.dotenv()), text(value.as_ref()));
+        self.as_owner(Change::SetVariable { file, name: name.to_owned(), value }, class)
+    }
+
+    /// Puts `folders` at the front of the process's `PATH`.
+    pub fn extend_path<'p>(self, folders: impl Iterator<Item = &'p Path>) -> Option<Action> {
+        let present = self.setup.settings.env.path();
+        let mut path: Vec<_> =
+            folders.map(Path::to_owned).filter(|folder| !present.contains(folder)).collect();
+        path.dedup();
+        Some(self.set_variable(
+            "PATH",
+            std::env::join_paths(path.into_iter().chain(present)).ok()?,
+            Class::Safe,
+        ))
+    }
+
+    pub fn edit_config(self, key: &[&str], edit: ConfigEdit, class: Class) -> Action {
+        self.edit_file(&self.setup.home.config(), key, edit, class)
+    }
+
+    pub fn set_browser_key(self, key: &str, value: impl Into<Value>, class: Class) -> Action {
+        self.edit_config(&["browser", key], ConfigEdit::Set(value.into()), class)
+    }
+
+    /// Gives a variable or a config key another value, where it is set now.
+    pub fn change(self, setting: &Setting, value: &str, class: Class) -> Option<Action> {
+        match &setting.source {
+            Source::Config { .. } | Source::HelperConfig(_) => {
+                self.edit_key(setting, ConfigEdit::Set(value.into()), class)
+            }
+            Source::Dotenv { overlay: Some(_), .. } => None,
+            _ => Some(self.set_variable(&setting.name, value, class)),
+        }
+    }
+
+    /// Takes a setting out of force. `None` for one that only an administrator or a person can change.
+    pub fn remove(self, setting: &Setting) -> Option<Action> {
+        let name = setting.name.clone();
+        match &setting.source {
+            Source::Config { .. } | Source::HelperConfig(_) => {
+                self.edit_key(setting, ConfigEdit::Remove, Class::Unsafe)
+            }
+            Source::Dotenv { overlay: None, .. } => Some(self.as_owner(
+                Change::RemoveVariable { file: text(self.setup.home.dotenv()), name },
+                Class::Unsafe,
+            )),
+            // An empty value of this one would still turn Hermes's own switches off.
+            Source::Environment if name == ARGS_VARIABLE => {
+                let is_callers =
+                    self.target.origin == EnvOrigin::Shell && self.target.env.raw(&name).is_some();
+                is_callers.then_some(Action {
+                    change: Change::UnsetInShell { name },
+                    class: Class::Manual,
+                    user: None,
+                })
+            }
+            // `.env` wins over whatever a shell or a service passes on.
+            Source::Environment | Source::OtherDotenv => Some(self.set_variable(&name, "", Class::Unsafe)),
+            Source::Unit { .. } => self.drop_in(format!("{name}={}", unrestricted(&name))),
+            Source::Dotenv { .. } | Source::Process => None,
+        }
+    }
+
+    /// Adds a line to a drop-in of the doctor's own, which comes after all others.
+    pub fn drop_in(self, line: String) -> Option<Action> {
+        let service =
+            self.target.service.as_ref().filter(|service| service.manager != ServiceManager::Launchd)?;
+        let is_user_unit = service.manager == ServiceManager::SystemdUser;
+        let units = if is_user_unit {
+            service.env.home().join(".config/systemd/user")
+        } else {
+            "/etc/systemd/system".into()
+        };
+        let file = text(units.join(format!("{}.d", service.name())).join(DROP_IN));
+        let change = Change::WriteDropIn { file, lines: vec![line], is_user_unit };
+        Some(if is_user_unit { self.as_owner(change, Class::Unsafe) } else { self.as_root(change) })
+    }
+
+    /// The setting with which this generation names a browser.
+    pub fn browser_setting(self) -> &'static str {
+        if self.setup.generation.configures_browser_in_yaml {
+            "browser.executable_path"
+        } else {
+            BROWSER_VARIABLE
+        }
+    }
+
+    pub fn name_browser(self, path: &Path) -> Action {
+        if self.setup.generation.configures_browser_in_yaml {
+            return self.set_browser_key("executable_path", text(path), Class::Safe);
+        }
+        self.set_variable(BROWSER_VARIABLE, path, Class::Safe)
+    }
+
+    /// Keeps the browser's configured switches, and adds `--no-sandbox`.
+    pub fn drop_sandbox(self) -> Action {
+        self.set_switches(self.switches_with("--no-sandbox"), Class::Unsafe)
+    }
+
+    /// Keeps them too, and sets the variable, which stops Hermes from adding that flag.
+    pub fn keep_sandbox(self) -> Action {
+        self.set_switches(self.switches_with("--disable-dev-shm-usage"), Class::Unsafe)
+    }
+
+    pub fn set_switches(self, switches: Vec<String>, class: Class) -> Action {
+        if self.setup.generation.configures_browser_in_yaml {
+            return self.set_browser_key("chromium_args", switches, class);
+        }
+        self.set_variable(ARGS_VARIABLE, switches.join(","), class)
+    }
+
+    fn switches_with(self, switch: &str) -> Vec<String> {
+        // The helper splits at commas only, so switches that a space separates arrive as one.
+        let configured =
+            self.setup.switches().map(|setting| setting.value.replace(" --", ",--")).unwrap_or_default();
+        let others = configured
+            .split([',', '\n'])
+            .map(str::trim)
+            .filter(|other| !["", "--no-sandbox", switch].contains(other));
+        others.chain([switch]).map(str::to_owned).collect()
+    }
+
+    /// Restarts `gateway`, or the service if none runs.
+    pub fn restart(self, gateway: Option<&HermesProcess>) -> Action {
+        let home = gateway.map_or(&self.target.home, |gateway| &gateway.launch_home);
+        let is_service = gateway.map_or(self.target.service.is_some(), |gateway| self.is_service(gateway));
+        let is_busy = gateway
+            .and_then(|gateway| gateway.status.as_ref()?.active_agents)
+            .is_some_and(|agents| agents > 0);
+        let system_unit =
+            self.target.service.as_ref().filter(|service| service.manager == ServiceManager::SystemdSystem);
+        if let Some(unit) = system_unit.filter(|_| is_service) {
+            return self.as_root(Change::Restart {
+                command: words(&["systemctl", "restart", unit.name()]),
+                is_service,
+            });
+        }
+        // Without a service, `gateway restart` may exit and do nothing.
+        let (arguments, class): (&[_], _) = match (is_service, is_busy) {
+            (false, _) => (&["gateway", "run", "--replace"], Class::Manual),
+            (true, true) => (&["gateway", "restart"], Class::Unsafe),
+            (true, false) => (&["gateway", "restart"], Class::Safe),
+        };
+        self.as_owner(Change::Restart { command: self.hermes_in(home, arguments), is_service }, class)
+    }
+
+    /// Some terminals pass systemd's variable on to what is started in them, so it counts only with a unit.
+    fn is_service(self, gateway: &HermesProcess) -> bool {
+        let is_from_systemd = gateway.env.as_ref().is_ok_and(|env| env.get("INVOCATION_ID").is_some());
+        let may_have_unit =
+            self.target.service.is_some() || gateway.launch_home.path != self.target.home.path;
+        gateway.is_supervised && (may_have_unit || !is_from_systemd)
+    }
+
+    /// Has Hermes install something.
+    pub fn hermes_install(self, arguments: &[&str]) -> Action {
+        self.install(self.hermes_in(&self.setup.home, arguments))
+    }
+
+    pub fn install(self, command: Vec<String>) -> Action {
+        self.as_owner(Change::Install { command }, Class::Unsafe)
+    }
+
+    pub fn install_helper(self) -> Vec<Action> {
+        if self.setup.generation.has_package_manager {
+            return vec![self.hermes_install(&["pm", "install", HELPER_NAME])];
+        }
+        // Hermes searches this prefix whatever a service's PATH is, and it needs no root.
+        let prefix = text(self.setup.home.path.join("node"));
+        let install =
+            self.install(words(&["npm", "install", "--global", "--prefix", &prefix, "agent-browser@0.26"]));
+        self.install_node().filter(|_| !self.setup.helper.has_npm).into_iter().chain([install]).collect()
+    }
+
+    pub fn install_node(self) -> Option<Action> {
+        if self.system.packages == PackageManager::Homebrew {
+            return Some(self.install(words(&["brew", "install", "node"])));
+        }
+        self.install_packages(&["nodejs", "npm"], false)
+    }
+
+    /// Not `agent-browser install`: that fills a folder where Hermes does not look.
+    pub fn install_browser(self) -> Action {
+        if self.setup.generation.has_package_manager {
+            return self.hermes_install(&["pm", "install", "chromium"]);
+        }
+        // Installers skip what they think is there already.
+        let is_damaged = self.setup.browser.hermes_finds || self.setup.browser.launched.is_some();
+        // Ubuntu's Chromium is a snap.
+        let from_system = self
+            .install_packages(&["chromium"], is_damaged)
+            .filter(|_| self.system.packages != PackageManager::Ubuntu);
+        from_system.unwrap_or_else(|| {
+            let mut command = words(&["npx", "--yes", "playwright", "install", "--no-shell", "chromium"]);
+            command.extend(is_damaged.then(|| "--force".to_owned()));
+            self.install(command)
+        })
+    }
+
+    pub fn install_libraries(self, libraries: &[String]) -> Option<Action> {
+        self.install_packages(&packages::supplying(libraries, self.system), true)
+    }
+
+    fn install_packages(self, names: &[&str], again: bool) -> Option<Action> {
+        let command = packages::install_command(self.system.packages, again).filter(|_| !names.is_empty())?;
+        Some(self.as_root(Change::Install { command: words(&[command, names].concat()) }))
+    }
+
+    pub fn make_executable(self, file: &Path, owner: Option<u32>) -> Action {
+        let change = Change::MakeExecutable { file: text(file) };
+        if owner != Some(self.target.account.uid) {
+            return self.as_root(change);
+        }
+        self.as_owner(
+            change,
+            if file.starts_with(&self.setup.home.root) { Class::Safe } else { Class::Unsafe },
+        )
+    }
+
+    pub fn as_owner(self, change: Change, class: Class) -> Action {
+        let Target { account, caller, .. } = self.target;
+        Action { change, class, user: (account.uid != caller.uid).then(|| account.name.clone()) }
+    }
+
+    pub fn as_root(self, change: Change) -> Action {
+        let is_all_root = self.target.caller.is_root() && self.target.account.is_root();
+        Action { change, class: Class::Unsafe, user: (!is_all_root).then(|| ROOT.to_owned()) }
+    }
+
+    fn edit_key(self, setting: &Setting, edit: ConfigEdit, class: Class) -> Option<Action> {
+        let key: Vec<_> = setting.name.split('.').collect();
+        match &setting.source {
+            Source::Config { overlay: None, .. } => Some(self.edit_config(&key, edit, class)),
+            Source::HelperConfig(file) => {
+                Some(self.edit_file(file, key.strip_prefix(&[HELPER_NAME])?, edit, Class::Unsafe))
+            }
+            _ => None,
+        }
+    }
+
+    fn edit_file(self, file: &Path, key: &[&str], edit: ConfigEdit, class: Class) -> Action {
+        self.as_owner(Change::EditConfig { file: text(file), key: words(key), edit }, class)
+    }
+
+    /// `hermes`, with whatever makes it use this install and `home`.
+    fn hermes_in(self, home: &Home, arguments: &[&str]) -> Vec<String> {
+        let Target { account, caller, callers_home, .. } = self.target;
+        let is_other_user = account.uid != caller.uid;
+        let mut command = Vec::new();
+        if is_other_user || callers_home.root != home.root {
+            command.extend(["env".to_owned(), format!("HERMES_HOME={}", home.root.display())]);
+        }
+        let full_path =
+            self.target.install.as_ref().ok().filter(|_| is_other_user || !self.target.is_on_callers_path);
+        command.push(full_path.map_or_else(|| "hermes".into(), |install| text(&install.command)));
+        if home.profile != DEFAULT_PROFILE
+            || home.has_active_profile
+            || callers_home.profile != DEFAULT_PROFILE
+        {
+            command.extend(words(&["-p", &home.profile]));
+        }
+        command.extend(words(arguments));
+        command
+    }
+}
+
+/// The value that switches a directive off.
+fn unrestricted(directive: &str) -> &'static str {
+    match directive {
+        _ if directive.starts_with("Limit") || directive.ends_with("Max") => "infinity",
+        "NoNewPrivileges"
+        | "MemoryDenyWriteExecute"
+        | "RestrictNamespaces"
+        | "ProtectHome"
+        | "PrivateTmp" => "no",
+        _ => "",
+    }
+}
+
+fn text(path: impl AsRef<OsStr>) -> String {
+    path.as_ref().to_string_lossy().into_owned()
+}
+
+pub fn words(words: &[&str]) -> Vec<String> {
+    words.iter().map(|&word| word.to_owned()).collect()
+}

@@ -1,0 +1,128 @@
+//! Writes actions as commands for a POSIX shell.
+
+use serde_json::Value;
+
+use crate::facts::{EnvOrigin, Target};
+use crate::report::{Action, Change, ConfigEdit, Shell};
+
+pub fn of_caller(target: &Target) -> Shell {
+    let own_path = target.own_path.display().to_string();
+    let is_own_shell = target.account.uid == target.caller.uid && target.origin == EnvOrigin::Shell;
+    let home = Some(target.env.home()).filter(|home| is_own_shell && home.parent().is_some());
+    Shell {
+        is_root: target.caller.is_root(),
+        home: home.map(|home| home.display().to_string()),
+        own_command: if target.is_doctor_on_path { "hermes-browser".into() } else { own_path.clone() },
+        own_path,
+    }
+}
+
+/// The commands that carry out `action`. A step for a person has none.
+pub fn commands(action: &Action, shell: &Shell) -> Vec<String> {
+    let run = |command: &[&str]| as_user(action.user.as_deref(), command, shell);
+    let edit = |file: &str, flag: &str, what: &str| {
+        let program = if action.user.is_some() { &shell.own_path } else { &shell.own_command };
+        vec![run(&[program, "edit", file, flag, what])]
+    };
+    match &action.change {
+        Change::SetVariable { file, name, value } => edit(file, "--set", &format!("{name}={value}")),
+        Change::RemoveVariable { file, name } => edit(file, "--unset", name),
+        Change::UnsetInShell { name } => vec![run(&["unset", name])],
+        Change::EditConfig { file, key, edit: config_edit } => {
+            let (flag, what) = config_option(key, config_edit);
+            edit(file, flag, &what)
+        }
+        Change::WriteDropIn { file, lines, is_user_unit } => {
+            let folder = file.rsplit_once('/').map_or(".", |(folder, _)| folder);
+            let lines: Vec<_> = lines.iter().map(quote).collect();
+
+            let write = format!(
+                "{{ echo '[Service]'; echo {}; }} | {}",
+                lines.join("; echo "),
+                run(&["tee", "-a", file])
+            );
+            vec![run(&["mkdir", "-p", folder]), write, run(reload_systemd(*is_user_unit))]
+        }
+        Change::Install { command } | Change::Restart { command, .. } | Change::Inspect { command } => {
+            vec![run(&command.iter().map(String::as_str).collect::<Vec<_>>())]
+        }
+        Change::MakeExecutable { file } => vec![run(&["chmod", "a+rx", file])],
+        Change::RemoveFile { file } => vec![run(&["rm", file])],
+        Change::EndProcesses { pids } => pids.iter().map(|pid| run(&["kill", &pid.to_string()])).collect(),
+        Change::ChatCommand { .. } | Change::ByHand { .. } => Vec::new(),
+    }
+}
+
+pub fn reload_systemd(is_user_unit: bool) -> &'static [&'static str] {
+    if is_user_unit { &["systemctl", "--user", "daemon-reload"] } else { &["systemctl", "daemon-reload"] }
+}
+
+/// The command that applies every remedy. It stands in for one that would show a secret.
+pub fn fix_command(shell: &Shell) -> String {
+    as_user(None, &[&shell.own_command, "fix"], shell)
+}
+
+/// `command` as the caller must type it for `user` to run it.
+pub fn as_user(user: Option<&str>, command: &[&str], shell: &Shell) -> String {
+    let mut words: Vec<_> = (user.is_some() && !shell.is_root).then_some("sudo").into_iter().collect();
+    words.extend(
+        user.filter(|&user| user != "root").into_iter().flat_map(|user| ["runuser", "-u", user, "--"]),
+    );
+    words.iter().chain(command).map(|word| with_tilde(word, shell)).collect::<Vec<_>>().join(" ")
+}
+
+/// The option of `hermes-browser edit`. A value that is not plain text is written as JSON.
+fn config_option(key: &[String], edit: &ConfigEdit) -> (&'static str, String) {
+    let key = key.iter().map(|part| part.replace('.', r"\.")).collect::<Vec<_>>().join(".");
+    match edit {
+        ConfigEdit::Set(Value::String(text)) if serde_json::from_str::<Value>(text).is_err() => {
+            ("--set", format!("{key}={text}"))
+        }
+        ConfigEdit::Set(value) => ("--set", format!("{key}={value}")),
+        ConfigEdit::Remove => ("--unset", key),
+        ConfigEdit::AddItem(item) => ("--add", format!("{key}={item}")),
+        ConfigEdit::RemoveItem(item) => ("--remove", format!("{key}={item}")),
+    }
+}
+
+/// One shell word, shortened with `~` where the caller's shell would expand it back.
+fn with_tilde(word: &str, shell: &Shell) -> String {
+    let relative = shell.home.as_ref().and_then(|home| word.strip_prefix(home)?.strip_prefix('/'));
+    relative.map_or_else(|| quote(word), |relative| format!("~/{}", quote(relative)))
+}
+
+/// One shell word that means exactly `text`.
+pub fn quote(text: impl AsRef<std::ffi::OsStr>) -> String {
+    let text = text.as_ref().to_string_lossy().replace('\0', "");
+    let plain = |c: char| c.is_ascii_alphanumeric() || "_-./:@%+,=".contains(c);
+    if !text.is_empty() && text.chars().all(plain) {
+        text
+    } else {
+        format!("'{}'", text.replace('\'', r"'\''"))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    #[test]
+    fn every_command_for_another_user_changes_to_that_user() {
+        let shell =
+            Shell { own_command: "hermes-browser".into(), own_path: "/opt/hb".into(), ..Shell::default() };
+        let change = Change::SetVariable { file: "/h/.env".into(), name: "A".into(), value: "b c".into() };
+        let action = Action { change, class: Class::Safe, user: Some("ada".into()) };
+        assert_eq!(commands(&action, &shell), ["sudo runuser -u ada -- /opt/hb edit /h/.env --set 'A=b c'"]);
+    }
+
+    proptest! {
+        #![proptest_config(crate::seeded(256))]
+
+        #[test]
+        fn a_quoted_word_is_one_word(text in "[^\0]{0,20}") {
+            prop_assert_eq!(shlex::split(&quote(&text)), Some(vec![text]));
+        }
+    }
+}

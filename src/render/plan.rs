@@ -1,0 +1,51 @@
+//! The plan of `fix`, for a terminal.
+
+use owo_colors::OwoColorize;
+
+use super::{with_commands, wrap};
+use crate::redact::Redacted;
+use crate::report::{Class, Remedy};
+
+const INDENT: &str = "     ";
+
+pub struct PlannedStep {
+    /// Its place among the report's next steps.
+    pub index: usize,
+    pub class: Class,
+    /// The masked diff of each file, or why a file cannot be changed.
+    pub details: String,
+}
+
+pub fn verdict(report: &Redacted) -> String {
+    wrap(&report.summary, "", "")
+}
+
+pub fn render(report: &Redacted, steps: &[PlannedStep]) -> String {
+    let remedies = with_commands(report).next_steps;
+    let steps: String =
+        steps.iter().zip(1..).map(|(step, number)| describe(step, &remedies[step.index], number)).collect();
+    format!("\n{}\n{steps}\n", "Plan".bold())
+}
+
+fn describe(step: &PlannedStep, remedy: &Remedy, number: usize) -> String {
+    let class = match step.class {
+        Class::Safe => "safe",
+        Class::Unsafe => "unsafe",
+        Class::Manual => "for you to do",
+    };
+    let paint = |line: &str| match line.chars().next() {
+        Some('+') => line.green().to_string(),
+        Some('-') => line.red().to_string(),
+        _ => line.to_owned(),
+    };
+    // A diff says more than the command that makes it.
+    let is_all_in_diff =
+        step.class != Class::Manual && remedy.actions.iter().all(|action| action.change.edits_settings());
+    let commands =
+        remedy.commands.iter().filter(|_| !is_all_in_diff).map(|command| command.cyan().to_string());
+    let lines = step.details.lines().map(paint).chain(commands).map(|line| format!("{INDENT}{line}\n"));
+    [wrap(&format!("({class}) {}", remedy.summary), &format!("  {number}. "), INDENT)]
+        .into_iter()
+        .chain(lines)
+        .collect()
+}

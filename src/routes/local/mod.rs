@@ -1,0 +1,100 @@
+//! The local routes: Hermes's Chromium, the user's own in real-profile mode, and Lightpanda.
+
+mod bare_helper;
+
+pub use self::bare_helper::run_bare_helper;
+use std::path::Path;
+use std::sync::atomic::Ordering;
+use std::sync::{Arc, mpsc};
+use std::thread;
+use std::time::Duration;
+
+use super::driver::{Driver, Plan};
+use super::{Attempt, BrowserAccess, Hermes};
+use crate::facts::{BrowserSource, NotTried, PageLoad, Process, ProxyCheck, Setup, switch_value};
+use crate::net::cdp::Cdp;
+use crate::net::proxy;
+use crate::sys::files;
+use crate::sys::workspace::Workspace;
+
+/// Chromium's background traffic all goes to `.com` hosts. A broader rule would need a comma,
+/// where the helper splits its arguments.
+const NO_BACKGROUND_TRAFFIC: &str = "--host-resolver-rules=MAP *.com ~NOTFOUND";
+/// How long the helper may take to start the browser's process.
+const HELPER_START: Duration = Duration::from_secs(3);
+
+pub(super) fn load(attempt: Attempt<'_>, hermes: Hermes) -> Result<PageLoad, NotTried> {
+    let is_chromium = attempt.setup.route.kind().browser != BrowserSource::OtherEngine;
+    let is_quiet = is_chromium && attempt.options.url.is_none();
+    let plan = Plan {
+        extra_switches: is_quiet.then_some(NO_BACKGROUND_TRAFFIC).into_iter().collect(),
+        ..Plan::default()
+    };
+    let mut driver = attempt.driver(hermes, plan)?;
+    let folder = driver.bridge.folder.clone();
+    let mut page_load = if is_chromium {
+        load_within_start_limit(attempt, &mut driver)
+    } else {
+        attempt.load_marker(&mut driver, true)
+    };
+    if page_load.loaded.is_err() {
+        return Ok(page_load);
+    }
+    page_load.command_line = command_line(attempt.workspace, &folder);
+    let devtools = devtools_url(&page_load.command_line);
+    page_load.product =
+        devtools.as_ref().and_then(|url| Cdp::connect(url, attempt.deadline).ok()?.product().ok());
+    page_load.proxy = switch_value(&page_load.command_line, "--proxy-server=").map(|address| ProxyCheck {
+        result: proxy::check(address, login(attempt.setup).as_deref(), attempt.fixture, attempt.deadline),
+        address: address.to_owned(),
+    });
+    let access = BrowserAccess { is_near: true, devtools_url: devtools.as_deref(), shared_page: None };
+    attempt.run_extra_checks(&mut driver, &mut page_load, access);
+    Ok(page_load)
+}
+
+/// Hermes would go on waiting for minutes after its helper has given the browser up. The doctor stops there.
+fn load_within_start_limit(attempt: Attempt<'_>, driver: &mut Driver) -> PageLoad {
+    let limit = attempt.setup.generation.browser_start_limit + HELPER_START;
+    let (finished, waiting) = mpsc::channel::<()>();
+    let (folder, give_up) = (driver.bridge.folder.clone(), Arc::clone(&driver.give_up));
+    thread::scope(|scope| {
+        let watcher = scope.spawn(move || {
+            let is_overdue = waiting.recv_timeout(limit) == Err(mpsc::RecvTimeoutError::Timeout);
+            let has_missed = is_overdue && devtools_url(&command_line(attempt.workspace, &folder)).is_none();
+            give_up.store(has_missed, Ordering::Relaxed);
+            has_missed
+        });
+        let page_load = attempt.load_marker(driver, true);
+        drop(finished);
+        PageLoad { missed_start_limit: watcher.join().unwrap_or_default(), ..page_load }
+    })
+}
+
+/// `user:password` for the proxy. The helper keeps it off the browser's command line.
+fn login(setup: &Setup) -> Option<String> {
+    let part = |name| setup.settings.env.get(name);
+    let separate = part("AGENT_BROWSER_PROXY_USERNAME").zip(part("AGENT_BROWSER_PROXY_PASSWORD"));
+    separate.map(|(user, password)| format!("{user}:{password}")).or_else(|| {
+        let proxy = &setup.helper_options.proxy.as_ref()?.value;
+        Some(proxy.split_once("://").map_or(&**proxy, |(_, rest)| rest).rsplit_once('@')?.0.to_owned())
+    })
+}
+
+/// The arguments of the browser whose profile is in `folder`.
+fn command_line(workspace: &Workspace, folder: &Path) -> Vec<String> {
+    let is_main = |switches: &Vec<String>| {
+        let profile = switch_value(switches, "--user-data-dir=");
+        profile.is_some_and(|profile| Path::new(profile).starts_with(folder))
+            && switch_value(switches, "--type=").is_none()
+    };
+    // A wrapper script that does not `exec` comes before the browser that it started.
+    workspace.processes().iter().map(Process::switches).rfind(is_main).unwrap_or_default()
+}
+
+fn devtools_url(command_line: &[String]) -> Option<String> {
+    let profile = Path::new(switch_value(command_line, "--user-data-dir=")?);
+    let text = files::text(profile.join("DevToolsActivePort"))?;
+    let (port, path) = text.trim().split_once('\n')?;
+    Some(format!("ws://127.0.0.1:{port}{path}"))
+}

@@ -1,0 +1,27 @@
+//! Linux: `/proc`, Landlock, seccomp and user namespaces.
+
+mod confinement;
+mod inspection;
+mod processes;
+mod restrictions;
+mod seccomp;
+mod userns;
+
+use std::process::ExitCode;
+
+pub use self::confinement::{can_confine, confine_thread};
+pub use self::inspection::{executable_of, mapped_files, open_memory, restrictions_of};
+pub use self::processes::*;
+pub use self::restrictions::restricted;
+pub use self::userns::test_user_namespaces;
+
+/// agent-browser searches `PATH` by running `which`, and knows no application folders.
+pub const BROWSERS_ARE_APPS: bool = false;
+
+const OWN_PROGRAM: &str = "/proc/self/exe";
+
+/// Some steps change the process that takes them, so the doctor runs itself again for them.
+/// Returns the exit code if this process was started for such a step.
+pub fn run_internal_step() -> Option<ExitCode> {
+    userns::run_step().or_else(restrictions::run_step)
+}
