@@ -1,7 +1,7 @@
 //! What a trial of the remedies on a copy of the settings shows: hidden faults, and proof.
 
 use crate::facts::{Facts, Setup};
-use crate::report::{Code, Finding};
+use crate::report::{Code, Evidence, Finding};
 
 /// `after` are the findings of `trial`. Its new failures are added to `hidden`.
 pub(super) fn learn_from(
@@ -31,6 +31,11 @@ pub(super) fn learn_from(
         };
         if !findings.iter().chain(hidden.iter()).any(is_same) {
             let fault = Some(finding.summary.clone()).filter(|_| finding.fails());
+            if let Some((hider, fault)) =
+                findings.iter_mut().find(|known| known.fails() && is_in_settings(known)).zip(fault.as_ref())
+            {
+                hider.evidence.push(Evidence::new("behind this fault", fault));
+            }
             let finding = finding
                 .evidence("trial", "this showed once the earlier fix was applied to a copy of the settings");
             hidden.push(finding.map_remedy(|remedy| {

@@ -54,7 +54,7 @@ impl Install {
             _ if self.python.starts_with("/nix/store") => "Nix",
             _ if within("/pipx/") => "pipx",
             _ if within("/uv/tools/") => "uv tool",
-            Some(_) if self.isolated => "PM launcher",
+            Some(_) if self.isolated => "source install",
             Some(_) => "git checkout",
             None => PLAIN_VENV,
         }

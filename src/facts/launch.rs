@@ -42,6 +42,8 @@ pub struct PageLoad {
     pub proxy: Option<ProxyCheck>,
     /// The page of `--url`.
     pub users_page: Option<Result<WebPage, StepError>>,
+    /// Who signed its certificate, if the browser does not trust that.
+    pub certificate_issuer: Option<String>,
     pub drills: Drills,
 }
 
@@ -119,6 +121,7 @@ impl PageLoad {
             works_without: None,
             proxy: None,
             users_page: None,
+            certificate_issuer: None,
             drills: Drills::default(),
         }
     }

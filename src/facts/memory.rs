@@ -12,7 +12,7 @@ pub struct Memory {
     pub finds_chromium: Option<bool>,
     pub helper: Option<CachedHelper>,
     pub provider: Option<CachedProvider>,
-    /// Availability checks whose failure it would still reuse.
+    /// Availability checks whose failure it would still reuse for the profile that it was started for.
     pub failed_checks: Option<Vec<String>>,
     pub tool_lists: Option<Vec<CachedToolList>>,
     pub agents: Option<Vec<Agent>>,

@@ -45,8 +45,7 @@ pub struct Setup {
     pub unusable_paths: Vec<UnusablePath>,
     pub profile_lock: Option<ProfileLock>,
     pub launch: Launch,
-    /// Who signed the certificate of `--url`. It is asked only if that page failed.
-    pub certificate_issuer: Option<String>,
+
     /// How the helper does without Hermes's `--no-sandbox`.
     pub bare_helper: Option<Result<(), String>>,
     pub mcp: Vec<McpRoute>,
@@ -85,7 +84,7 @@ impl Setup {
             unusable_paths: Vec::new(),
             profile_lock: None,
             launch: Launch::default(),
-            certificate_issuer: None,
+
             bare_helper: None,
             mcp: Vec::new(),
             times: [Duration::ZERO; 4],

@@ -37,7 +37,14 @@ pub enum Applied {
 impl Applier {
     pub fn new(home: &Path, env: &Env, started_as_root: bool) -> Self {
         let has_given_up_root = started_as_root && !account::is_root();
-        Self { home: home.to_owned(), env: env.clone(), has_given_up_root, transaction: None }
+        // `systemctl --user` needs it.
+        let mut env = env.clone();
+        env.extend(
+            Some(crate::sys::env::runtime_folder(&env))
+                .filter(|folder| folder.exists())
+                .map(|folder| ("XDG_RUNTIME_DIR", folder)),
+        );
+        Self { home: home.to_owned(), env, has_given_up_root, transaction: None }
     }
 
     /// Leaves out what only a person can do. Nothing is written.

@@ -196,14 +196,14 @@ mod tests {
     }
 
     #[test]
-    fn a_pm_launcher_is_followed_through_both_scripts() {
+    fn a_source_install_is_followed_through_both_scripts() {
         let inner = "#!/bin/sh\nexec @/src/venv/bin/python -I -c 'import sys\nsys.path.insert(0, '\"'\"'@/src'\"'\"')\n' $*\n";
         let (root, found) = follow(&[
             ("bin/hermes", "#!/bin/sh\nexec @/src/.hermes/bin/hermes $*\n"),
             ("src/.hermes/bin/hermes", inner),
         ]);
         let install = found.unwrap();
-        assert_eq!((install.kind(), install.source), ("PM launcher", Some(root.join("src"))));
+        assert_eq!((install.kind(), install.source), ("source install", Some(root.join("src"))));
     }
 
     #[test]
@@ -227,7 +227,7 @@ mod tests {
     }
 
     #[test]
-    fn a_lost_interpreter_is_broken_and_an_unknown_launcher_is_opaque() {
+    fn a_lost_interpreter_is_broken_and_an_unknown_wrapper_is_opaque() {
         assert!(matches!(follow(&[("bin/hermes", "#!@/gone/python\n")]).1, Err(NoInstall::Broken { .. })));
         assert!(matches!(
             follow(&[("bin/hermes", "#!/bin/sh\ndocker exec h hermes\n")]).1,

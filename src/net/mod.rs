@@ -1,6 +1,7 @@
 //! Network clients (CDP, HTTP, MCP), and the pages that the doctor serves to itself.
 
 pub mod cdp;
+pub mod certificate;
 pub mod fixture;
 pub mod http;
 pub mod mcp;

@@ -44,7 +44,7 @@ pub fn check(
 }
 
 /// Chromium also takes `scheme=host:port;…`. The first entry stands for the rest.
-fn parse(proxy: &str) -> Result<Url, StepError> {
+pub fn parse(proxy: &str) -> Result<Url, StepError> {
     let first = proxy.split(';').next().unwrap_or(proxy);
     let address = first.strip_prefix("http=").or(first.strip_prefix("https=")).unwrap_or(first);
     let text = if address.contains("://") { address.to_owned() } else { format!("http://{address}") };

@@ -17,7 +17,7 @@ pub const STEP_LIMIT: Duration = Duration::from_secs(5);
     deprecated,
     reason = "ring lacks post-quantum key exchange, and the alternative takes minutes to build"
 )]
-static CRYPTO: LazyLock<Arc<CryptoProvider>> =
+pub(super) static CRYPTO: LazyLock<Arc<CryptoProvider>> =
     LazyLock::new(|| Arc::new(rustls::crypto::ring::default_provider()));
 
 /// The system's trust roots. Using them also selects the process's cryptography.

@@ -107,6 +107,7 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
+    use crate::report::Class;
 
     #[test]
     fn every_command_for_another_user_changes_to_that_user() {

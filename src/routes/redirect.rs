@@ -132,6 +132,8 @@ fn merged_config(options: &HelperOptions) -> Value {
 
 #[cfg(test)]
 mod tests {
+    use serde_json::json;
+
     use super::*;
 
     #[test]

@@ -29,3 +29,13 @@ pub fn which(env: &Env, name: impl AsRef<OsStr>) -> Option<PathBuf> {
     let cwd = std::env::current_dir().unwrap_or_else(|_| "/".into());
     which::which_in(name, std::env::join_paths(env.path()).ok(), cwd).ok()
 }
+
+/// This user's `XDG_RUNTIME_DIR`. sudo and cron leave the variable out, and su keeps another user's.
+pub fn runtime_folder(env: &Env) -> PathBuf {
+    let uid = account::current_uid();
+    let named = env
+        .get("XDG_RUNTIME_DIR")
+        .map(PathBuf::from)
+        .filter(|folder| super::files::owner(folder) == Some(uid));
+    named.unwrap_or_else(|| format!("/run/user/{uid}").into())
+}

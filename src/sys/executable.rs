@@ -55,11 +55,11 @@ pub fn run_for_version(
 fn follow(program: &mut Executable, env: &Env) -> Result<(), ProgramFault> {
     let mut next = program.path.clone();
     for _ in 0..WRAPPER_LIMIT {
-        let chain = files::link_chain(&next);
-        program.confinement = program.confinement.or(chain.iter().find_map(|step| confinement_of(step)));
+        let links = files::link_chain(&next);
+        program.confinement = program.confinement.or(links.iter().find_map(|step| confinement_of(step)));
         program.binary = files::real(&next);
         if !next.exists() {
-            let end = chain.last().filter(|end| **end != program.path || chain.len() > 1);
+            let end = links.last().filter(|end| **end != program.path || links.len() > 1);
             return Err(end.map_or(ProgramFault::Absent, |end| ProgramFault::Dangling(end.clone())));
         }
         if os::is_on_noexec_mount(&next) {

@@ -92,7 +92,7 @@ fn each_stage_has_its_own_fault() {
     assert!(fault(&other.url, "launch.cdp-not-devtools").contains(&format!("pid {}", std::process::id())));
     assert!(
         fault(&other.url.replace("127.0.0.1", "[::1]"), "launch.cdp-closed")
-            .contains("the other loopback family")
+            .contains("The browser listens on 127.0.0.1")
     );
     fault(&format!("{}/devtools/browser/old", other.url.replace("http", "ws")), "launch.cdp-refused");
     fault(
@@ -149,4 +149,13 @@ fn lightpanda_serves_as_an_endpoint() {
     let _server = Background(serve.spawn().unwrap());
     eventually("Lightpanda listens", || get(&format!("http://127.0.0.1:{port}/json/version")));
     pointed_at(&mut machine, &format!("http://127.0.0.1:{port}"), &[]).works();
+}
+
+#[test]
+fn a_frozen_first_tab_fails_although_the_doctor_s_own_tab_loads() {
+    let site = Server::start(|_| (200, "<script>for (;;);</script>".into()));
+    let mut machine = Machine::without_browser();
+    let (_browser, port) = machine.debug_browser(&site.url);
+    eventually("the tab loads", || site.lines().pop());
+    pointed_at(&mut machine, &format!("http://127.0.0.1:{port}"), &[]).fails("launch.cdp-tab-frozen");
 }

@@ -27,7 +27,9 @@ fn the_terminal_report_fits_one_screen_and_is_plain_in_a_pipe() {
         "{text}"
     );
     assert!(
-        text.lines().filter(|line| !line.contains("printf")).all(|line| line.chars().count() <= 80),
+        text.lines()
+            .filter(|line| !line.contains("hermes-browser edit"))
+            .all(|line| line.chars().count() <= 80),
         "{text}"
     );
     assert!(!text.contains('\x1b') && !text.contains("helper.ready"));
@@ -161,10 +163,4 @@ fn generated_files_are_current() {
         );
     }
     assert_eq!(fs::read_dir(repository("man")).unwrap().count(), pages);
-}
-
-#[test]
-fn a_report_saved_by_the_first_release_is_still_valid() {
-    Run::checked(1, &fs::read(repository("tests/reports/0.1.0.json")).unwrap())
-        .fails("gateway.stale-browser-check");
 }

@@ -1,4 +1,4 @@
-//! `--deep`. The browser's own steps are shown to fail beside their code, in `src/probe/dialogs.rs`.
+//! `--deep`. The browser's own steps are shown to fail beside their code, in `src/routes/drills/dialogs.rs`.
 
 use serde_json::json;
 

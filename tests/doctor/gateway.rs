@@ -2,8 +2,18 @@
 
 use std::os::unix::fs::PermissionsExt;
 
+use hermes_browser::sys::{account, files};
+use serde_json::json;
+
 use crate::support::chat::{Chat, MESSAGE};
+use crate::support::http::closed_port;
 use crate::support::{Machine, Run, tool};
+
+/// Yama lets only root read another process's memory.
+fn memory_basis() -> &'static str {
+    let is_open = files::text("/proc/sys/kernel/yama/ptrace_scope").is_none_or(|scope| scope.trim() == "0");
+    if is_open || account::is_root() { "observed" } else { "inferred" }
+}
 
 #[test]
 fn a_gateway_that_looked_too_early_is_stale_until_it_restarts() {
@@ -19,7 +29,8 @@ fn a_gateway_that_looked_too_early_is_stale_until_it_restarts() {
     let run = machine.doctor(&["--report", ticket.to_str().unwrap()]);
     let stale = run.fails("gateway.stale-browser-check");
     assert!(stale["summary"].as_str().unwrap().contains(&format!("pid {}", gateway.pid())));
-    assert_eq!(stale["remedy"]["commands"][0], "hermes gateway restart");
+    assert_eq!(stale["remedy"]["commands"][0], "hermes gateway run --replace");
+    assert_eq!(stale["basis"], memory_basis());
     let moments = run.report["timeline"].as_array().unwrap().iter();
     // Hermes itself rewrites its settings now and then.
     let events: Vec<_> = moments
@@ -27,7 +38,11 @@ fn a_gateway_that_looked_too_early_is_stale_until_it_restarts() {
         .filter(|event| !event.ends_with("edited"))
         .collect();
     assert_eq!(events, ["gateway started", "its browser check failed", "browser installed or replaced"]);
-    assert_eq!(run.expect("fail", "conversation.lacks-tools")["basis"], "inferred");
+    assert_eq!(run.expect("fail", "conversation.lacks-tools")["basis"], memory_basis());
+    let inferred = machine.doctor(&["--quick", "--no-inspect"]);
+    assert_eq!(inferred.fails("gateway.stale-browser-check")["basis"], "inferred");
+    let (code, text) = machine.fix(&["--quick", "--yes", "--unsafe"]);
+    assert!(code == 1 && text.contains("started by hand"), "{text}");
 
     let text = std::fs::read_to_string(&ticket).unwrap();
     assert!(text.contains("**Verdict: fail at `gateway`.**") && text.contains("logs/agent.log:"));
@@ -75,7 +90,7 @@ fn a_gateway_with_another_path_needs_more_than_a_restart() {
 
     assert_eq!(
         different["remedy"]["commands"].as_array_mut().unwrap().pop().unwrap(),
-        "hermes gateway restart"
+        "hermes gateway run --replace"
     );
     machine.apply(&different);
     gateway.stop();
@@ -121,4 +136,73 @@ fn a_pre_flight_judges_the_unit_and_not_the_shell() {
     machine.write(".hermes/config.yaml", "browser: [\n");
     let run = Run::of(&mut machine.hermes_browser(&["doctor", "--json", "--preflight", "--quick"]));
     run.fails("backend.config-invalid");
+}
+
+#[test]
+fn a_release_that_logs_nothing_is_known_to_be_stale_only_from_its_memory() {
+    let mut machine = Machine::without_browser();
+    machine.link("bin/hermes", tool("hermes-0.16.0/bin/hermes"));
+    let chat = Chat::set_up(&mut machine);
+    let mut gateway = chat.start(&machine, &[]);
+    assert_eq!(gateway.ask(), "no browser");
+    machine.install_browser("bin/google-chrome");
+
+    machine.doctor(&["--quick", "--no-inspect"]).expect("unknown", "gateway.maybe-stale");
+    let status = if memory_basis() == "observed" { "fail" } else { "unknown" };
+    assert_eq!(machine.doctor(&["--quick"]).report["links"][4]["status"], status);
+}
+
+#[test]
+fn a_variable_that_left_dotenv_stays_in_the_gateway() {
+    let mut machine = Machine::healthy();
+    let chat = Chat::set_up(&mut machine);
+    let dotenv = machine.read(".hermes/.env");
+    machine.write(".hermes/.env", format!("{dotenv}CAMOFOX_URL=http://127.0.0.1:{}\n", closed_port()));
+    let mut gateway = chat.start(&machine, &[]);
+    assert_eq!(gateway.ask(), "failed");
+    machine.write(".hermes/.env", dotenv);
+    for flags in [&[][..], &["--no-inspect"]] {
+        machine.doctor(flags).fails("gateway.stale-environment");
+    }
+}
+
+#[test]
+fn a_failed_call_outranks_a_launch_that_works_until_a_later_call_works() {
+    let mut machine = Machine::healthy();
+    let browser = machine.path("bin/google-chrome");
+    // Nothing that the doctor can see is different for the gateway.
+    let is_doctors = "[ -n \"$HERMES_BROWSER_WORKSPACE\" ]";
+    machine.fake_browser(&format!(
+        "{is_doctors} || [ -e ~/cured ] || {{ echo the moon is wrong >&2; exit 9; }}\nexec {} \"$@\"",
+        browser.display()
+    ));
+    let chat = Chat::set_up(&mut machine);
+    let mut gateway = chat.start(&machine, &[]);
+    assert_eq!(gateway.ask(), "failed");
+
+    let run = machine.doctor(&[]);
+    assert!(run.fails("gateway.calls-fail")["evidence"].to_string().contains("the moon is wrong"));
+    let call = &run.report["calls"][0];
+    assert_eq!(
+        (&call["platform"], &call["tool"], &call["host"]),
+        (&json!("irc"), &json!("browser_navigate"), &json!("127.0.0.1"))
+    );
+
+    machine.write("cured", "");
+    assert_eq!(gateway.ask(), "loaded");
+    let run = machine.doctor(&[]);
+    run.works();
+    assert!(!run.report.to_string().contains("Teapot") && !run.report.to_string().contains(MESSAGE));
+}
+
+#[test]
+fn a_browser_that_only_the_gateway_finds_is_a_warning_for_the_shell() {
+    let mut machine = Machine::without_browser();
+    let chat = Chat::set_up(&mut machine);
+    let browser = machine.install_browser("elsewhere/browser");
+    let _gateway = chat.start(&machine, &[("AGENT_BROWSER_EXECUTABLE_PATH", browser.to_str().unwrap())]);
+    let run = machine.doctor(&[]);
+    run.expect("warn", "browser.missing");
+    assert_eq!(run.code, 0);
+    machine.doctor(&["--quick", "--platform", "cli"]).fails("browser.missing");
 }

@@ -1,4 +1,4 @@
-//! The launcher generation (0.23), on a stand-in written from its interfaces, and one beyond it.
+//! Other releases than 0.19: the real 0.13 and 0.16, a stand-in for 0.23, and one beyond it.
 
 use std::fs;
 
@@ -58,7 +58,10 @@ fn remedies_use_the_package_manager_and_the_config_key() {
 
     fs::remove_dir_all(machine.path(".hermes/tools")).unwrap();
     let browser = machine.install_browser(".agent-browser/browsers/chrome-1/chrome");
-    let command = format!("hermes config set browser.executable_path {}", browser.display());
+    let command = format!(
+        "hermes-browser edit ~/.hermes/config.yaml --set browser.executable_path={}",
+        browser.display()
+    );
     assert_eq!(machine.doctor(&[]).fails("browser.unseen-by-hermes")["remedy"]["commands"], json!([command]));
 }
 
@@ -83,7 +86,35 @@ fn a_newer_hermes_gets_what_can_be_asked_and_unknown_for_the_rest() {
         .unwrap();
     let run = machine.doctor(&["--quick"]);
     run.expect("unknown", "backend.newer-hermes");
-    run.expect("pass", "backend.toolset-on");
+    run.expect("unknown", "helper.unchecked");
     run.expect("unknown", "browser.unchecked");
     assert_eq!(run.code, 3);
+}
+
+#[test]
+fn a_later_version_number_is_unknown_although_its_page_loads() {
+    let machine = launcher_install();
+    store_chromium(&machine, "pinned");
+    machine.write("source/hermes_cli/__init__.py", "__version__ = '0.24.0'");
+    let run = machine.doctor(&[]);
+    run.expect("unknown", "backend.newer-hermes");
+    run.expect("pass", "launch.loaded");
+    assert_eq!((run.code, &run.report["hermes"]["generation"]), (3, &json!("unknown")));
+}
+
+#[test]
+fn old_releases_are_diagnosed_and_cured_and_left_unchanged() {
+    for release in ["0.13.0", "0.16.0"] {
+        let machine = Machine::without_browser();
+        machine.link("bin/hermes", tool(&format!("hermes-{release}/bin/hermes")));
+        machine.doctor(&["--quick"]).fails("browser.missing");
+        machine.install_browser(".agent-browser/browsers/chrome-1/chrome");
+        machine.apply(machine.doctor(&["--quick"]).fails("browser.unseen-by-hermes"));
+
+        let before = machine.snapshot();
+        let run = machine.doctor(&["--deep"]);
+        run.works();
+        assert_eq!(run.report["hermes"]["version"], release);
+        assert!(machine.snapshot() == before && machine.processes().is_empty());
+    }
 }

@@ -110,10 +110,7 @@ fn ego_works_in_either_spelling_and_its_space_is_closed() {
             run.expect("info", "backend.mcp-filter")["summary"],
             "pages offers 17 of ego's 17 safe tools."
         );
-        assert_eq!(
-            std::fs::read_to_string(machine.path("calls")).unwrap(),
-            "space_open navigate snapshot space_close "
-        );
+        assert_eq!(machine.read("calls"), "space_open navigate snapshot space_close ");
     }
 }
 
@@ -139,4 +136,25 @@ fn a_server_that_does_not_start_shows_its_stderr_without_secrets() {
     let run = only_route(&mut machine, &json!({"command": command, "env": {"EGO_TOKEN": "plum4417"}}), &[]);
     assert_eq!(run.fails("helper.mcp-failed")["evidence"][1]["detail"], "bad token [redacted]");
     only_route(&mut machine, &json!({"command": "ego-browser-hermes"}), &[]).fails("helper.missing");
+}
+
+#[test]
+fn a_profile_that_a_variable_a_config_file_or_a_shell_names_is_never_written() {
+    let mut machine = Machine::without_browser();
+    let (browser, profile) = (machine.install_browser("chrome"), machine.path("profile"));
+    let flags = ["--headless", "--no-sandbox", "--executable-path", browser.to_str().unwrap()];
+
+    let mut by_variable = node(&tool(PLAYWRIGHT), &flags);
+    by_variable["env"] = json!({"PLAYWRIGHT_MCP_USER_DATA_DIR": profile});
+    only_route(&mut machine, &by_variable, &[]).works();
+
+    let config = machine.write("mcp.json", json!({"browser": {"userDataDir": profile}}).to_string());
+    let by_file = node(&tool(PLAYWRIGHT), &[&flags[..], &["--config", config.to_str().unwrap()]].concat());
+    only_route(&mut machine, &by_file, &[]).works();
+
+    let (node, server) = (tool("node_modules/node/bin/node"), tool(PLAYWRIGHT));
+    let line = format!("{} {} --user-data-dir {}", node.display(), server.display(), profile.display());
+    only_route(&mut machine, &json!({"command": "/bin/sh", "args": ["-c", line]}), &[])
+        .expect("unknown", "launch.not-tried");
+    assert!(!profile.exists());
 }

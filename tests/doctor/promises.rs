@@ -52,7 +52,7 @@ fn a_signal_in_the_middle_of_a_launch_leaves_nothing() {
 fn a_time_out_leaves_nothing() {
     let mut machine = Machine::healthy();
     machine.fake_browser(HANG);
-    machine.doctor(&["--timeout", "22"]).fails("launch.timed-out");
+    machine.doctor(&["--timeout", "15"]).expect("unknown", "launch.timed-out");
     assert_left_nothing(&machine);
 }
 
@@ -126,4 +126,35 @@ fn a_helper_that_is_sent_to_the_user_s_browser_is_not_launched() {
     let run = machine.doctor(&[]);
     run.expect("unknown", "launch.not-tried");
     assert_eq!((run.code, browser.lines().len()), (3, 0));
+}
+
+#[test]
+fn the_next_run_removes_what_a_killed_run_left() {
+    let mut machine = Machine::healthy();
+    machine.write(".hermes/.env", "A_KEY=plum4417\n");
+    machine.fake_browser(HANG);
+    let mut doctor = machine.hermes_browser(&["doctor", "--timeout", "600"]).spawn().unwrap();
+    eventually("the browser starts", || machine.path("started").exists().then_some(()));
+    doctor.kill().unwrap();
+    doctor.wait().unwrap();
+    assert_eq!(machine.path("tmp").read_dir().unwrap().count(), 1);
+
+    machine.doctor(&["--quick"]);
+    assert_left_nothing(&machine);
+}
+
+#[test]
+fn under_nohup_a_hang_up_does_not_end_the_run() {
+    let mut machine = Machine::healthy();
+    machine.fake_browser("touch ~/started; until [ -e ~/go ]; do sleep 0.1; done; exit 1");
+    let mut command = machine.command("/usr/bin/nohup");
+    let doctor = command
+        .args(["hermes-browser", "doctor", "--timeout", "600"])
+        .stdout(Stdio::piped())
+        .spawn()
+        .unwrap();
+    eventually("the browser starts", || machine.path("started").exists().then_some(()));
+    kill(Pid::from_raw(doctor.id().cast_signed()), Signal::SIGHUP).unwrap();
+    machine.write("go", "");
+    assert_eq!(doctor.wait_with_output().unwrap().status.code(), Some(1));
 }

@@ -126,10 +126,7 @@ fn summary(facts: &Facts, links: &[Link]) -> String {
 fn next_steps(facts: &Facts, findings: &[Finding], hidden: &[Finding]) -> Vec<Remedy> {
     let findings = || findings.iter().filter(|finding| finding.code.link().is_some());
     let urgent = findings().map(|finding| finding.status).max().filter(|&status| status > Status::Warn);
-    let is_restart_due = match urgent {
-        Some(status) => status == Status::Fail,
-        None => facts.options.preflight && findings().any(|finding| finding.code.page().has_timeline),
-    };
+    let is_restart_due = urgent.map_or(facts.options.preflight, |status| status == Status::Fail);
     let is_due = |finding: &&Finding| {
         Some(finding.status) == urgent || is_restart_due && finding.code == Code::GatewayRestart
     };

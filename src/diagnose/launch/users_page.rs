@@ -67,9 +67,10 @@ fn failed(context: Context<'_>, url: &str, error: &StepError) -> Finding {
     let host = Url::parse(url).ok().and_then(|url| url.host_str().map(str::to_owned));
     let issuer = context
         .setup
-        .certificate_issuer
-        .as_ref()
-        .filter(|_| code == Code::LaunchUrlTls && said.contains("AUTHORITY_INVALID"));
+        .launch
+        .page_load()
+        .and_then(|page_load| page_load.certificate_issuer.as_ref())
+        .filter(|_| code == Code::LaunchUrlTls);
     match issuer {
         Some(issuer) => untrusted(context, finding, issuer),
         None => {

@@ -1,22 +1,33 @@
 //! Every code fires. The match is exhaustive, so a new code needs a case before it compiles.
 
+use std::time::Duration;
+
 use super::healthy;
 use super::machine::{at, failed, failure, program};
 use crate::facts::{
-    Backend, BridgeError, CamofoxFault, CdpFault, ChildOutput, ChildRun, Confinement, Container, Depth,
-    Endpoint, Exit, Facts, FileProblem, GatewayStatus, Generation, Leftover, LeftoverKind, LogEventKind,
-    NoInstall, Platform, ProcessSetup, ProgramFault, Provider, Remote, Setting, StepError, SupervisorDrill,
+    Activity, Backend, BridgeError, CamofoxFault, CdpFault, ChildOutput, ChildRun, Confinement, Container,
+    Depth, Endpoint, Exit, Facts, FileProblem, GatewayStatus, Leftover, LeftoverKind, LogEventKind,
+    NoInstall, NotTried, PM, PathProblem, PathPurpose, Platform, ProcessSetup, ProfileLock, ProgramFault,
+    Provider, ProxyCheck, Remote, ServiceState, Setting, Source, StepError, SupervisorDrill, UNKNOWN,
     UserNamespaces, VendorReply,
 };
 use crate::report::Code::{self, *};
 use crate::report::Status;
 
 fn timed_out() -> ProgramFault {
-    ProgramFault::Failed(ChildOutput { end: Exit::TimedOut, ..failed("") })
+    ProgramFault::Unchecked(ChildOutput { end: Exit::TimedOut, ..failed("") })
 }
 
 fn sample(code: Code) -> StepError {
     StepError::Failed(code.page().signatures[0].sample.clone())
+}
+
+fn http(status: u16) -> StepError {
+    StepError::Http { status, reason: None }
+}
+
+fn restrict(facts: &mut Facts) {
+    facts.fails_because_of("RestrictNamespaces", "yes", Source::Unit { file: "site.conf".into(), line: 2 });
 }
 
 #[rustfmt::skip]
@@ -33,12 +44,13 @@ pub fn arrange(code: Code, f: &mut Facts) {
         HostSandboxDropped | LaunchBareHelper => { f.unsandboxed().system.apparmor_restricts_userns = true; f.setup.bare_helper = Some(Ok(())); }
 
         BackendHermesMissing => f.setup.install = Err(NoInstall::NotFound),
-        BackendHermesBroken => f.setup.answers = Err(BridgeError::Ended(failed("No module named 'hermes_cli'"))),
+        BackendHermesBroken => f.setup.answers = Err(BridgeError::Raised { kind: "ImportError".into(), message: "No module named 'hermes_cli'".into() }),
         BackendHermesUnasked => f.setup.answers = Err(BridgeError::ForeignCode(1000)),
-        BackendNewerHermes => f.answers().generation = Generation::Unknown,
+        BackendNewerHermes => f.setup.generation = &UNKNOWN,
         BackendProfileMissing => { f.target.home.path.push("profiles/gone"); f.target.home_owner = None; }
         BackendRestartEnvironment | GatewayRestart => _ = f.service(),
         BackendServiceBroken => f.service().unreadable.push(("/etc/gone".into(), std::io::ErrorKind::NotFound)),
+        BackendHomeUnwritable => f.unusable("/home/ada/.hermes", PathPurpose::Home, PathProblem::ReadOnly),
         BackendConfigUnreadable => f.setup.settings.own.problems.push(FileProblem::Unreadable { path: ".env".into(), why: "denied".into() }),
         BackendConfigInvalid => _ = f.config("a: [1"),
         BackendDuplicateKey => _ = f.config("browser: {headed: no}\nbrowser: {}"),
@@ -53,10 +65,10 @@ pub fn arrange(code: Code, f: &mut Facts) {
         BackendCloudUnpaid => _ = f.cloud(402),
         BackendCloudRateLimited => _ = f.cloud(429),
         BackendCloudUnreachable => _ = f.cloud(503),
-        BackendSlowChecks => f.setup.spawns = vec![ChildRun { command: "npx --version".into(), seconds: 1.0, hung: false }; 9],
+        BackendSlowChecks => f.setup.child_runs = vec![ChildRun { command: "npx --version".into(), seconds: 1.0, hung: false }; 9],
         BackendSkillTools => f.skill_tools.push(("browser_wait".into(), "skills/a/SKILL.md:3".into())),
-        BackendToolsetOff => _ = f.platforms(|platform| *platform = Platform::default()),
-        BackendToolsetDenied => _ = f.platforms(|platform| *platform = Platform { denied: true, ..Platform::default() }),
+        BackendToolsetOff => _ = f.config("platform_toolsets: {cli: [file]}").platforms(|platform| *platform = Platform::default()),
+        BackendToolsetDenied => _ = f.config("agent: {disabled_toolsets: [browser]}").platforms(|platform| *platform = Platform { denied: true, ..Platform::default() }),
         BackendExecNeedsTerminal => f.platforms(|platform| platform.tools.clear()).setup.route.exec_mode = true,
         BackendToolsetUnknown => _ = f.config("platform_toolsets: {cli: [brwoser]}"),
         BackendToolsetShape => _ = f.config("platform_toolsets: {cli: browser}"),
@@ -69,6 +81,7 @@ pub fn arrange(code: Code, f: &mut Facts) {
         BackendMcpEnvStripped => { f.target.env.set("EGO_LINUX_CHROME", "/c"); f.mcp(""); }
         BackendMcpOutputFolder => f.check().output_problem = Some("is relative"),
         BackendMcpFilter => _ = f.mcp("tools: {include: ['nav*']}"),
+        BackendMcpStartsLate => { f.check().start_time = Duration::from_secs(9); f.setup.mcp[0].start_wait = Some(Duration::from_secs(1)); }
         BackendMcpRawTools => _ = f.mcp(""),
 
         HelperNotNeeded => f.setup.route.backend = Backend::Camofox(String::new()),
@@ -95,57 +108,69 @@ pub fn arrange(code: Code, f: &mut Facts) {
         BrowserCannotRun => f.browser_fault(ProgramFault::Failed(failed("Illegal instruction"))),
         BrowserUnchecked => f.browser_fault(timed_out()),
         BrowserOutdated => { f.no_browser(); f.answers().outdated.insert("chromium".into(), "1200".into()); }
-        BrowserNeedsDownload => { f.no_browser(); f.answers().generation = Generation::Pm; f.setup.route.exec_mode = true; }
+        BrowserNeedsDownload => { f.no_browser(); f.setup.generation = &PM; f.setup.route.exec_mode = true; }
         BrowserConfined => f.setup.browser.launched.as_mut().unwrap().confinement = Some(Confinement::Snap),
 
         LaunchSetuidHelper | LaunchNoSandbox | LaunchNoDisplay | LaunchSocketPath | LaunchTempFolder | LaunchResources | LaunchEngineArguments
-        | LaunchTimedOut => f.page_load().loaded = Err(sample(code)),
-        LaunchUrlBlocked | LaunchUrlDns | LaunchUrlTls => f.page_load().users_page = Some(Err(sample(code))),
-        LaunchUrlFailed => f.page_load().users_page = Some(Err(failure())),
-        LaunchUrlLoaded => f.page_load().users_page = Some(Ok(())),
+        | LaunchTimedOut | LaunchRealProfile => f.page_load().loaded = Err(sample(code)),
+        LaunchUrlBlocked | LaunchUrlDns | LaunchUrlTls => f.users_page(Err(sample(code))),
+        LaunchUrlFailed => f.users_page(Err(failure())),
+        LaunchUrlLoaded => f.users_page(Ok(200)),
+        LaunchUrlStatus => f.users_page(Ok(502)),
+        LaunchUrlLogin => f.users_page(Ok(401)),
+        LaunchBlockedByHook => f.page_load().loaded = Err(StepError::RefusedByPolicy("Browsing is not allowed.".into())),
+        LaunchPathUnusable => f.unusable("/profile", PathPurpose::BrowserProfile, PathProblem::NotPermitted("root".into())),
+        LaunchBadSetting => f.fails_because_of("AGENT_BROWSER_ARGS", "--lang=de,--window-size=1,2", Source::Dotenv { overlay: None, line: 1 }),
+        LaunchCdpTabFrozen => f.remote(Remote::Cdp(Ok(Endpoint { first_tab_is_frozen: true, ..Default::default() }))),
         LaunchFailed => f.page_load().loaded = Err(failure()),
         LaunchBypassSuppressed => { f.files("", "AGENT_BROWSER_ARGS=").system.apparmor_restricts_userns = true; f.page_load().loaded = Err(sample(LaunchNoSandbox)); }
-        LaunchProfileLocked => f.files("", "AGENT_BROWSER_PROFILE=/p").setup.profile_holder = Some("otherhost".into()),
+        LaunchProfileLocked => f.setup.profile_lock = Some(ProfileLock { profile: f.files("", "AGENT_BROWSER_PROFILE=/p").setup.browser_profile().unwrap(), file: "/p/SingletonLock".into(), host: "otherhost".into() }),
         LaunchSkipped => f.unlaunched().depth = Depth::Connections,
-        LaunchNotTried => f.setup.launch.page_load = Some(Err("it is yours".into())),
+        LaunchNotTried => f.setup.launch.page_load = Some(Err(NotTried::new("the browser", "it is yours"))),
         LaunchSessionUnreleased => f.cloud(200).release = Some(VendorReply { request: "POST".into(), status: Ok(500) }),
         LaunchEngineFallback => f.page_load().engine_fallback = Some("retried".into()),
-        LaunchServiceHardening => f.service().hardening.push(Setting { name: "RestrictNamespaces".into(), value: "yes".into(), source: "unit:9".into() }),
-        LaunchProxy => f.page_load().proxy = Some(("proxy:3128".into(), Ok(()))),
-        LaunchProxyDead => f.page_load().proxy = Some(("proxy:3128".into(), Err(failure()))),
+        LaunchServiceHardening => { f.service(); restrict(f); }
+        LaunchProxy => f.page_load().proxy = Some(ProxyCheck { address: "proxy:3128".into(), result: Ok(()) }),
+        LaunchProxyDead => f.page_load().proxy = Some(ProxyCheck { address: "proxy:3128".into(), result: Err(failure()) }),
         LaunchCdpAddress => f.cdp_fault(CdpFault::Dns(failure())),
         LaunchCdpClosed => f.cdp_fault(CdpFault::Tcp(failure(), None)),
         LaunchCdpTls => f.cdp_fault(CdpFault::Tls(failure())),
         LaunchCdpSilent => f.cdp_fault(CdpFault::Silent { stage: "discovery", owner: None }),
-        LaunchCdpNotDevtools => f.cdp_fault(CdpFault::NotDevTools { answer: "HTTP 404".into(), owner: None }),
+        LaunchCdpNotDevtools => f.cdp_fault(CdpFault::NotDevTools { answer: http(404), owner: None }),
         LaunchCdpAdvertised => f.cdp_fault(CdpFault::Advertised { url: "ws://other".into(), error: failure() }),
-        LaunchCdpRefused => f.cdp_fault(CdpFault::Refused { stage: "discovery", why: "HTTP 401".into() }),
+        LaunchCdpRefused => f.cdp_fault(CdpFault::Refused { stage: "discovery", why: http(401) }),
         LaunchCdpProxy => f.remote(Remote::Cdp(Ok(Endpoint { proxy_in_the_way: Some(("HTTP_PROXY".into(), failure())), ..Default::default() }))),
         LaunchCamofoxUnreachable => f.remote(Remote::Camofox(Err(CamofoxFault::Unreachable(failure())))),
-        LaunchCamofoxKey => f.remote(Remote::Camofox(Err(CamofoxFault::KeyRefused("HTTP 401".into())))),
-        LaunchCamofoxNoBrowser => f.remote(Remote::Camofox(Err(CamofoxFault::NoBrowser("ENOENT".into())))),
+        LaunchCamofoxKey => f.remote(Remote::Camofox(Err(CamofoxFault::KeyRefused(http(401))))),
+        LaunchCamofoxNoBrowser => f.remote(Remote::Camofox(Err(CamofoxFault::NoBrowser(http(500))))),
         LaunchWorkflowDrill | LaunchDialogDrill | LaunchSupervisorDrill | LaunchCdpTools => f.options.deep = true,
         LaunchHermesDefect => { f.options.deep = true; f.page_load().drills.supervisor = Some(SupervisorDrill { steps: Vec::new(), frame_lacks_url: true }); }
 
-        GatewayCurrent => _ = f.gateway(),
-        GatewayStaleBrowserCheck => _ = f.gateway().refusal(1, Some("irc")).browser_arrives(5),
-        GatewayStaleToolList => _ = f.gateway().refusal(1, Some("irc")).helper_arrives(5),
-        GatewayStaleHelper => { f.gateway().helper_arrives(5).setup.helper.has_npx = true; f.chat(1).failed_to_browse = Some(at(2)); }
-        GatewayMcpNotRunning => _ = f.gateway().mcp(""),
-        GatewayMaybeStale | ConversationUncertain => { f.gateway().browser_arrives(5).answers().logs_refusals = false; f.chat(1); }
-        GatewayStaleProvider => _ = f.gateway().log(1, LogEventKind::Session { provider: "browserbase".into(), conversation: "chat1".into() }).config_edited(5).chat(1),
-        GatewayCodeUpdated => f.gateway().setup.code_changed = Some(at(5)),
-        GatewayDifferentEnvironment => { let mut other = healthy(); other.no_browser(); f.gateway().process_setups[0] = ProcessSetup::Own(Box::new(other.setup)); }
-        GatewayUnreadable => f.gateway().process_setups[0] = ProcessSetup::Unknown("denied".into()),
-        GatewayLeftovers => f.leftovers.push(Leftover { pid: 9, state: LeftoverKind::Orphaned, age: std::time::Duration::ZERO, memory: 1 }),
-        GatewayBusy => { f.options.preflight = true; f.gateway().running.processes[0].status = Some(GatewayStatus { active_agents: Some(2), code_sha: None }); }
+        GatewayCurrent => _ = f.with_gateway(),
+        GatewayStaleBrowserCheck => _ = f.with_gateway().failed_check(1, Some("irc")).browser_arrives(5),
+        GatewayStaleToolList => _ = f.with_gateway().failed_check(1, Some("irc")).helper_arrives(5),
+        GatewayStaleHelper => { f.with_gateway().helper_arrives(5).setup.helper.has_npx = true; f.chat(1); f.call(2, Some("npx failed")); }
+        GatewayMcpNotRunning => _ = f.with_gateway().mcp(""),
+        GatewayMaybeStale | ConversationUncertain => { f.with_gateway().browser_arrives(5).answers().logs_failed_checks = false; f.chat(1); }
+        GatewayStaleProvider => _ = f.with_gateway().log(1, LogEventKind::Session { provider: "browserbase".into(), conversation: "chat1".into() }).config_edited(5).chat(1),
+        GatewayCodeUpdated => f.with_gateway().setup.code_changed = Some(at(5)),
+        GatewayDifferentEnvironment => _ = f.with_gateway().own_setup(|own| _ = own.files("", "PATH=/bin").no_browser()),
+        GatewayRestricted => _ = f.with_gateway().own_setup(restrict),
+        GatewayProfileBroken => f.with_gateway().own_setup(|own| _ = own.no_browser()).process().home = healthy().target.home.with_profile("work", "a test"),
+        GatewayStaleEnvironment => { f.with_gateway().call(2, Some("Cannot connect to Camofox")).setup.settings.own.dotenv_edited = Some(at(5)); }
+        GatewayCallsFail => _ = f.with_gateway().call(2, Some("the moon is wrong")),
+        GatewayServiceDown => { f.service().state = Some(ServiceState { activity: Activity::CrashLoop, restarts: 7, ..Default::default() }); f.options.preflight = false; }
+        GatewayUnreadable => f.with_gateway().processes[0].setup = ProcessSetup::Unknown("denied".into()),
+        GatewayLeftovers => f.leftovers.push(Leftover { pid: 9, kind: LeftoverKind::Orphaned, age: Duration::ZERO, memory: 1 }),
+        GatewayBusy => { f.options.preflight = true; f.with_gateway().process().status = Some(GatewayStatus { active_agents: Some(2), ..Default::default() }); }
 
-        ConversationHasTools => _ = f.gateway().chat(1),
-        ConversationLacksTools => f.gateway().chat(1).pinned_tools = Some(vec!["browser_vault".into()]),
-        ConversationFrozen => f.gateway().chat(1).frozen_toolsets = Some(vec!["file".into()]),
-        ConversationToolsetOff => { f.gateway().chat(1); f.running.platforms.push("cli".into()); f.setup.tools.as_mut().unwrap().platforms.insert("irc".into(), Platform::default()); }
+        ConversationHasTools => _ = f.with_gateway().chat(1),
+        ConversationLacksTools => f.with_gateway().chat(1).pinned_tools = Some(vec!["browser_vault".into()]),
+        ConversationFrozen => f.with_gateway().chat(1).frozen_toolsets = Some(vec!["file".into()]),
+        ConversationToolsetOff => { f.with_gateway().chat(1); f.gateway_record.platforms.push("cli".into()); f.setup.tools.as_mut().unwrap().platforms.insert("irc".into(), Platform::default()); }
+        ConversationLastCallFailed => _ = f.with_gateway().call(2, Some("net::ERR_NAME_NOT_RESOLVED")),
         ConversationNotFound => f.options.session = Some("none".into()),
-        ConversationUnreadable => f.conversations = Err("database disk image is malformed".into()),
+        ConversationUnreadable => f.records().database_error = Some("database disk image is malformed".into()),
     }
 }
 

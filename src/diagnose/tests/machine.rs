@@ -1,18 +1,15 @@
 //! The facts of a healthy machine, and the small changes that break it.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
-use jiff::tz::TimeZone;
 use jiff::{SignedDuration, Timestamp};
+use jiff::tz::TimeZone;
 
+use crate::facts::Install;
 use crate::diagnose::judge;
-use crate::facts::{
-    Account, Answers, Browser, CdpFault, ChildOutput, Cloud, Conversation, Env, EnvOrigin, Executable, Exit,
-    Facts, Handshake, HermesProcess, Install, Launch, LogEvent, LogEventKind, Logs, McpCheck, McpLaunch,
-    McpRoute, McpServer, Options, PackageManager, PageLoad, Platform, Process, ProcessSetup, Program,
-    ProgramFault, Provider, Remote, Role, Running, Service, Settings, SettingsLayer, Setup, StepError,
-    System, Target, Tools, Trigger, VendorReply,
-};
+use crate::facts::{Account, Answers, Browser, BrowserAnswer, CLASSIC, CdpFault, ChildOutput, Cloud, Conversation, Env, EnvOrigin, Executable, Exit, Facts, Handshake, HelperAnswer, HermesProcess, History, Launch, LogEvent, LogEventKind, Logs, McpCheck, McpLaunch, McpRoute, McpServer, Memory, NotInspected, Options, PackageManager, PageLoad, PathProblem, PathPurpose, Platform, Process, ProcessFacts, ProcessSetup, Program, ProgramFault, Provider, RecordedGateway, Remote, Role, RouteAnswer, Service, Setting, Settings, SettingsLayer, Setup, Source, StepError, System, Target, ToolCall, Tools, Trigger, UnusablePath, VendorReply, WebPage};
+use crate::hermes::{config, home, route};
 use crate::report::{Code, Finding};
 
 /// Minutes from the gateway's start. The doctor runs at 30.
@@ -31,35 +28,41 @@ pub fn program(path: &str, version: &str) -> Executable {
 }
 
 pub fn failed(stderr: &str) -> ChildOutput {
-    ChildOutput { end: Exit::Exited(1), stdout: String::new(), stderr: stderr.into() }
+    ChildOutput { end: Exit::Exited(1), stdout: String::new(), stderr: stderr.into(), was_confined: false }
 }
 
 pub fn failure() -> StepError {
     StepError::Failed("no".into())
 }
 
-pub fn healthy() -> Facts {
-    let env = Env::from_iter([("HOME", "/home/ada"), ("PATH", "/usr/bin")]);
-    let account = Account { uid: 1000, gid: 1000, name: "ada".into(), home: "/home/ada".into() };
-    let home = home::resolve(&env, None);
-    let install = Install {
-        launcher: "/usr/bin/hermes".into(),
-        python: "/venv/bin/python".into(),
-        ..Install::default()
-    };
-    let on = Platform {
-        tools: vec!["browser_navigate".into()],
-        on: true,
-        configurable: true,
-        ..Platform::default()
-    };
-    let answers = Answers { logs_refusals: true, ..Answers::default() };
-    let settings = Settings::from_layers(SettingsLayer::default(), SettingsLayer::default(), &env);
+fn healthy_answers() -> Answers {
+    Answers {
+        version: Some("0.19.0".into()),
+        generation: CLASSIC.name.into(),
+        source: "/venv/lib".into(),
+        env: BTreeMap::new(),
+        config_parses: None,
+        ignored_keys: Vec::new(),
+        logs_failed_checks: true,
+        can_drop_sandbox: true,
+        providers: Vec::new(),
+        outdated: BTreeMap::new(),
+        route: Ok(RouteAnswer::default()),
+        helper: Ok(HelperAnswer::default()),
+        browser: Ok(BrowserAnswer::default()),
+    }
+}
 
-    let mut setup = Setup::blank(Ok(install.clone()), settings, Ok(answers));
+fn healthy_setup(target: &Target) -> Setup {
+    let settings = Settings::from_layers(SettingsLayer::default(), SettingsLayer::default(), &target.env);
+    let on = Platform { tools: vec!["browser_navigate".into()], on: true, ..Platform::default() };
+    let mut setup = Setup::new(target.home.clone(), target.install.clone(), settings);
+    setup.answers = Ok(healthy_answers());
+    setup.route.is_observed = true;
     setup.tools = Ok(Tools {
         platforms: [("cli".into(), on.clone()), ("irc".into(), on)].into(),
         builtin_toolsets: vec!["browser".into(), "file".into()],
+        denying_browser: vec!["browser".into()],
         ..Tools::default()
     });
     setup.helper.chosen = Some(Program::Installed(program("/usr/bin/agent-browser", "agent-browser 0.26.0")));
@@ -72,28 +75,51 @@ pub fn healthy() -> Facts {
         command_line: vec!["chromium".into()],
         ..PageLoad::new(Ok(()), Duration::from_secs(1))
     }));
+    setup
+}
+
+fn target() -> Target {
+    let env = Env::from_iter([("HOME", "/home/ada"), ("PATH", "/usr/bin")]);
+    let account = Account { uid: 1000, gid: 1000, name: "ada".into(), home: "/home/ada".into() };
+    let home = home::resolve(&env, None);
+    Target {
+        caller: account.clone(),
+        account,
+        started_as_root: false,
+        env,
+        origin: EnvOrigin::Shell,
+        callers_home: home.clone(),
+        home,
+        home_owner: Some(1000),
+        install: Ok(Install {
+            command: "/usr/bin/hermes".into(),
+            python: "/venv/bin/python".into(),
+            ..Install::default()
+        }),
+        other_commands: Vec::new(),
+        service: None,
+        is_on_callers_path: true,
+        callers_helper: None,
+        callers_browser: None,
+        own_path: "/usr/bin/hermes-browser".into(),
+        is_doctor_on_path: true,
+    }
+}
+
+pub fn healthy() -> Facts {
+    let target = target();
+    let logs =
+        Logs { begins: Some(TimeZone::UTC.to_datetime(at(-60))), shows_turns: true, ..Logs::default() };
     Facts {
         options: Options::default(),
         now: at(30),
-        target: Target {
-            caller: account.clone(),
-            account,
-            started_as_root: false,
-            env,
-            origin: EnvOrigin::Shell,
-            shell: (Some(install.command.clone()), home.clone()),
-            home,
-            home_owner: Some(1000),
-            install: Ok(install),
-            other_commands: Vec::new(),
-            service: None,
-        },
+        time_zone: TimeZone::UTC,
         system: System { packages: PackageManager::Debian, ..System::default() },
-        setup,
-        running: Running::default(),
-        process_setups: Vec::new(),
-        logs: Logs { begins: Some(TimeZone::UTC.to_datetime(at(-60))), shows_turns: true, ..Logs::default() },
-        conversations: Ok(Vec::new()),
+        setup: healthy_setup(&target),
+        target,
+        processes: Vec::new(),
+        gateway_record: RecordedGateway::default(),
+        histories: [("default".into(), History { logs, ..History::default() })].into(),
         leftovers: Vec::new(),
         skill_tools: Vec::new(),
         gateway_time: Duration::ZERO,
@@ -107,10 +133,11 @@ impl Facts {
     }
 
     pub(crate) fn files(&mut self, config: &str, dotenv: &str) -> &mut Self {
-        let layer = config::parse_layer(config.as_bytes(), dotenv.as_bytes(), String::new());
+        let layer = config::parse_layer(config.as_bytes(), dotenv.as_bytes(), None);
         self.setup.settings = Settings::from_layers(layer, SettingsLayer::default(), &self.target.env);
-        self.setup.helper_options = crate::hermes::helper::options(&self.setup.settings);
-        self.setup.route = route::resolve(&self.setup.settings, self.setup.answers.as_ref().ok());
+        self.setup.helper_options = config::helper_options::read(&self.setup.settings, None);
+        self.setup.route =
+            route::resolve(&self.setup.settings, self.setup.answers.as_ref().ok(), self.setup.generation);
         self
     }
 
@@ -120,6 +147,64 @@ impl Facts {
 
     pub(super) fn answers(&mut self) -> &mut Answers {
         self.setup.answers.as_mut().unwrap()
+    }
+
+    pub(super) fn route_answer(&mut self) -> &mut RouteAnswer {
+        self.answers().route.as_mut().unwrap()
+    }
+
+    pub(super) fn records(&mut self) -> &mut History {
+        self.histories.get_mut("default").unwrap()
+    }
+
+    pub(crate) fn process(&mut self) -> &mut HermesProcess {
+        &mut self.processes.last_mut().unwrap().process
+    }
+
+    /// The latest process's memory is read, and holds nothing yet.
+    pub(super) fn memory(&mut self) -> &mut Memory {
+        let memory = &mut self.processes.last_mut().unwrap().memory;
+        *memory = Ok(Memory { tool_lists: Some(Vec::new()), agents: Some(Vec::new()), ..Memory::default() });
+        memory.as_mut().unwrap()
+    }
+
+    /// The latest process has a setup of its own, which is healthy but for `change`.
+    pub(super) fn own_setup(&mut self, change: impl FnOnce(&mut Self)) -> &mut Self {
+        let mut other = healthy();
+        change(&mut other);
+        self.processes.last_mut().unwrap().setup = ProcessSetup::Own(Box::new(other.setup));
+        self
+    }
+
+    /// The bot opens a page for the latest chat, or fails to with `error`.
+    pub(super) fn call(&mut self, minute: i64, error: Option<&str>) -> &mut Self {
+        let call = ToolCall {
+            at: at(minute),
+            conversation: self.records().conversations.last().map(|chat| chat.id.clone()).unwrap_or_default(),
+            platform: "irc".into(),
+            tool: "browser_navigate".into(),
+            host: Some("shop.example".into()),
+            error: error.map(str::to_owned),
+            source: "state.db".into(),
+        };
+        self.records().calls.push(call);
+        self
+    }
+
+    pub(super) fn unusable(&mut self, path: &str, purpose: PathPurpose, problem: PathProblem) {
+        self.setup.unusable_paths.push(UnusablePath { path: path.into(), purpose, problem, directive: None });
+    }
+
+    /// The launch fails, and works without this setting.
+    pub(super) fn fails_because_of(&mut self, name: &str, value: &str, source: Source) {
+        self.page_load().loaded = Err(failure());
+        self.page_load().works_without = Some(Setting { name: name.into(), value: value.into(), source });
+    }
+
+    pub(super) fn users_page(&mut self, outcome: Result<u16, StepError>) {
+        self.options.url = Some("https://shop.example/".into());
+        self.page_load().users_page =
+            Some(outcome.map(|status| WebPage { status: Some(status), ..WebPage::default() }));
     }
 
     pub(super) fn platforms(&mut self, change: impl Fn(&mut Platform)) -> &mut Self {
@@ -168,13 +253,13 @@ impl Facts {
     }
 
     pub(super) fn cdp_fault(&mut self, fault: CdpFault) {
-        self.answers().cdp_url = Some("http://127.0.0.1:9222".into());
+        self.route_answer().cdp_url = Some("http://127.0.0.1:9222".into());
         self.config("browser: {cdp_url: 'http://127.0.0.1:9222'}").remote(Remote::Cdp(Err(fault)));
     }
 
     /// Browserbase answers the check of its key with `status`, and there is no local browser.
     pub(super) fn cloud(&mut self, status: u16) -> &mut Cloud {
-        self.answers().provider =
+        self.route_answer().provider =
             Some(Provider { name: "browserbase".into(), available: true, ..Provider::default() });
         self.config("browser: {cloud_provider: browserbase}").no_browser();
         self.remote(Remote::Cloud(Cloud {
@@ -203,6 +288,7 @@ impl Facts {
             launch: Ok(McpLaunch::default()),
             has_sdk: true,
             filters_take_globs: false,
+            start_wait: None,
             check: Some(check),
         }];
         &mut self.setup.mcp[0]
@@ -218,29 +304,38 @@ impl Facts {
         let service = Service {
             files: vec!["hermes-gateway.service".into()],
             account: self.target.account.clone(),
+            env: self.target.env.clone(),
             ..Service::default()
         };
         self.target.service.insert(service)
     }
 
-    pub(crate) fn gateway(&mut self) -> &mut Self {
-        self.running.platforms = vec!["irc".into()];
-        self.running.processes.push(HermesProcess {
+    pub(crate) fn with_gateway(&mut self) -> &mut Self {
+        self.gateway_record.platforms = vec!["irc".into()];
+        let process = HermesProcess {
             process: Process { pid: 4121, started: at(0), ..Process::default() },
             role: Role::Gateway,
             env: Ok(self.target.env.clone()),
-            profile: "default".into(),
+            home: self.target.home.clone(),
+            launch_home: self.target.home.clone(),
             platforms: vec!["irc".into()],
             status: None,
+            is_supervised: true,
             descendants: Vec::new(),
             time_zone: TimeZone::UTC,
+        };
+        let memory = Err(NotInspected::NeedsRoot);
+        self.processes.push(ProcessFacts {
+            process,
+            setup: ProcessSetup::Same,
+            with_old_variables: None,
+            memory,
         });
-        self.process_setups.push(ProcessSetup::Same);
         self
     }
 
     pub(super) fn log(&mut self, minute: i64, kind: LogEventKind) -> &mut Self {
-        self.logs.events.push_back(LogEvent {
+        self.records().logs.events.push_back(LogEvent {
             at: TimeZone::UTC.to_datetime(at(minute)),
             source: "logs/agent.log:212".into(),
             kind,
@@ -249,15 +344,15 @@ impl Facts {
     }
 
     /// The browser check says no, for a turn on `platform` or for none.
-    pub(super) fn refusal(&mut self, minute: i64, platform: Option<&str>) -> &mut Self {
+    pub(super) fn failed_check(&mut self, minute: i64, platform: Option<&str>) -> &mut Self {
         let then = platform.map(|platform| {
             (TimeZone::UTC.to_datetime(at(minute)), Trigger::Turn { platform: platform.into() })
         });
-        self.log(minute, LogEventKind::FailedCheck { check: "check_browser_requirements".into(), then })
+        self.log(minute, LogEventKind::FailedCheck { check: Some("check_browser_requirements".into()), then })
     }
 
     pub(crate) fn chat(&mut self, minute: i64) -> &mut Conversation {
-        let all = self.conversations.as_mut().unwrap();
+        let all = &mut self.records().conversations;
         let (id, platform) = (format!("chat{minute}"), "irc".into());
         all.push(Conversation {
             id,

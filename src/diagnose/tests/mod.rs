@@ -2,7 +2,7 @@
 
 mod codes;
 mod machine;
-mod memory;
+mod processes;
 mod snapshots;
 mod verdicts;
 

@@ -1,15 +1,17 @@
 //! How findings add up, and the commands that they advise.
 
-use std::time::Duration;
 
 use super::healthy;
 use super::machine::failure;
-use crate::diagnose::judge;
+use crate::diagnose::{judge, judge_with_trials};
 use crate::facts::{
-    Account, BridgeError, Drills, Facts, Generation, Platform, ProgramFault, ServiceManager, StepError, step,
+    Account, BridgeError, CLASSIC, CdpFault, Drills, Facts, PM, Platform, ProgramFault, ServiceManager,
+    StepError, step,
 };
-use crate::remedy::planner::Advice;
-use crate::report::{Basis, Code, LinkId, Status, Verdict};
+use crate::hermes::home;
+use crate::remedy::planner::Planner;
+use crate::remedy::shell;
+use crate::report::{Basis, Class, Code, LinkId, Scope, Status, Verdict};
 
 fn changed(change: impl FnOnce(&mut Facts)) -> Facts {
     let mut facts = healthy();
@@ -18,7 +20,13 @@ fn changed(change: impl FnOnce(&mut Facts)) -> Facts {
 }
 
 fn commands(facts: &Facts) -> Vec<String> {
-    judge(facts).next_steps.into_iter().flat_map(|remedy| remedy.commands).collect()
+    let report = judge(facts);
+    report
+        .next_steps
+        .iter()
+        .flat_map(|step| &step.actions)
+        .flat_map(|action| shell::commands(action, &report.shell))
+        .collect()
 }
 
 #[test]
@@ -28,12 +36,12 @@ fn exit_codes_follow_the_contract() {
     assert_eq!(codes(changed(|f| f.unsandboxed().system.is_root = true)), [0, 1]);
     assert_eq!(codes(changed(|f| _ = f.no_browser())), [1, 1]);
     assert_eq!(codes(changed(|f| f.npx_says("ENOTCACHED"))), [3, 1]);
-    assert_eq!(codes(changed(|f| f.conversations = Err("locked".into()))), [0, 1]);
+    assert_eq!(codes(changed(|f| f.records().database_error = Some("locked".into()))), [0, 1]);
 }
 
 #[test]
 fn a_fault_blocks_what_depends_on_it() {
-    let report = judge(&changed(|f| _ = f.gateway().no_browser()));
+    let report = judge(&changed(|f| _ = f.with_gateway().no_browser()));
     let statuses: Vec<_> = report.links.iter().map(|link| link.status.word()).collect();
     assert_eq!(statuses, ["pass", "pass", "fail", "blocked", "blocked", "skip"]);
 }
@@ -45,7 +53,7 @@ fn a_fault_that_the_launch_reveals_belongs_to_its_cause() {
             Err(StepError::Failed("error while loading shared libraries: libgbm.so.1: gone".into()));
     });
     assert_eq!(judge(&facts).first_broken, Some(LinkId::Browser));
-    assert_eq!(commands(&facts), ["sudo apt-get install --reinstall libgbm1"]);
+    assert_eq!(commands(&facts), ["sudo apt-get install -y --reinstall libgbm1"]);
 }
 
 #[test]
@@ -59,7 +67,7 @@ fn a_loaded_page_overrules_a_bad_look() {
 #[test]
 fn a_route_that_hermes_could_not_name_is_taken_from_the_settings() {
     let facts = changed(|f| {
-        f.answers().errors.insert("cdp_url".into(), "TypeError".into());
+        f.answers().route = Err(BridgeError::MissingHooks(vec!["_get_cdp_override".into()]));
         f.config("browser: {cdp_url: 'http://127.0.0.1:9222'}");
     });
     let route = facts.finding(Code::BackendRoute).unwrap();
@@ -76,15 +84,45 @@ fn a_guess_about_a_hermes_that_could_not_be_asked_is_no_failure() {
 }
 
 #[test]
-fn a_short_wait_is_no_proof_of_a_hang() {
-    let status = |seconds| {
+fn only_hermes_s_own_limit_makes_a_slow_browser_a_failure() {
+    let status = |missed| {
         let facts = changed(|f| {
-            (f.page_load().loaded, f.page_load().elapsed) =
-                (Err(StepError::TimedOut), Duration::from_secs(seconds));
+            (f.page_load().loaded, f.page_load().missed_start_limit) = (Err(StepError::TimedOut), missed)
         });
         facts.finding(Code::LaunchTimedOut).unwrap().status
     };
-    assert_eq!([status(3), status(20)], [Status::Unknown, Status::Fail]);
+    assert_eq!([status(false), status(true)], [Status::Unknown, Status::Fail]);
+}
+
+#[test]
+fn a_fault_that_only_the_shell_has_is_a_warning_unless_the_terminal_is_asked_about() {
+    let mut facts = changed(|f| _ = f.with_gateway().own_setup(|_| ()).no_browser());
+    assert_eq!(judge(&facts).verdict, Verdict::Warn);
+    facts.options.platform = Some("cli".into());
+    assert_eq!(judge(&facts).first_broken, Some(LinkId::Browser));
+}
+
+#[test]
+fn an_unrelated_duplicate_key_does_not_take_the_blame() {
+    let facts = changed(|f| _ = f.config("agent: {max_turns: 1}\nagent: {max_turns: 2}").no_browser());
+    assert_eq!(judge(&facts).first_broken, Some(LinkId::Browser));
+}
+
+#[test]
+fn a_hidden_fault_is_a_later_step_and_not_the_verdict() {
+    let facts = changed(|f| f.with_gateway().cdp_fault(CdpFault::Tcp(failure(), None)));
+    let report = judge_with_trials(&facts, &[changed(|f| _ = f.with_gateway().no_browser())]);
+    let scopes: Vec<_> = report.next_steps.iter().map(|step| step.scope).collect();
+    assert_eq!(
+        (report.first_broken, scopes),
+        (Some(LinkId::Launch), vec![Scope::Config, Scope::Package, Scope::Process])
+    );
+    assert!(!report.next_steps[0].summary.contains("Tried"));
+    assert!(
+        judge_with_trials(&facts, &[healthy()]).next_steps[0]
+            .summary
+            .ends_with("(Tried on a copy: the page loaded.)")
+    );
 }
 
 #[test]
@@ -108,7 +146,7 @@ fn a_toolset_that_is_off_fails_only_where_it_is_needed() {
         facts.finding(Code::BackendToolsetOff).unwrap().status
     };
     assert_eq!(status(|_| ()), Status::Info);
-    assert_eq!(status(|f| _ = f.gateway()), Status::Fail);
+    assert_eq!(status(|f| _ = f.with_gateway()), Status::Fail);
     assert_eq!(status(|f| f.options.platform = Some("irc".into())), Status::Fail);
 }
 
@@ -121,35 +159,36 @@ fn a_broken_server_is_a_warning_only_while_another_route_works() {
 
     // The terminal's route is no help to the one platform that the gateway serves.
     let irc = Platform { toolsets: vec!["pages".into()], ..Platform::default() };
-    facts.gateway().setup.tools.as_mut().unwrap().platforms.insert("irc".into(), irc);
+    facts.with_gateway().setup.tools.as_mut().unwrap().platforms.insert("irc".into(), irc);
     assert_eq!(judge(&facts).verdict, Verdict::Fail);
 }
 
 #[test]
 fn advice_about_the_sandbox_keeps_the_user_s_switches() {
     let facts = changed(|f| _ = f.files("", "AGENT_BROWSER_ARGS=--lang=de --no-sandbox"));
-    let planner = Advice::new(&facts.target, &facts.system, &facts.setup);
-    assert!(planner.drop_sandbox().contains("'AGENT_BROWSER_ARGS=--lang=de,--no-sandbox'"));
-    assert!(planner.keep_sandbox().contains("'AGENT_BROWSER_ARGS=--lang=de,--disable-dev-shm-usage'"));
+    let planner = Planner { target: &facts.target, system: &facts.system, setup: &facts.setup };
+    let with = |value| planner.set_variable("AGENT_BROWSER_ARGS", value, Class::Unsafe);
+    assert_eq!(planner.drop_sandbox(), with("--lang=de,--no-sandbox"));
+    assert_eq!(planner.keep_sandbox(), with("--lang=de,--disable-dev-shm-usage"));
 }
 
 #[test]
 fn remedies_fit_the_generation() {
     let advised = |generation| {
         commands(&changed(|f| {
-            f.answers().generation = generation;
+            f.setup.generation = generation;
             f.no_browser();
         }))
     };
-    assert_eq!(advised(Generation::Classic), ["sudo apt-get install chromium"]);
-    assert_eq!(advised(Generation::Pm), ["hermes pm install chromium"]);
+    assert_eq!(advised(&CLASSIC), ["sudo apt-get install -y chromium"]);
+    assert_eq!(advised(&PM), ["hermes pm install chromium"]);
 }
 
 #[test]
 fn the_restart_fits_the_profile_the_user_and_the_service() {
     let restart = |change: fn(&mut Facts)| {
         commands(&changed(|f| {
-            f.options.preflight = true;
+            f.service();
             change(f);
         }))
     };
@@ -167,7 +206,11 @@ fn the_restart_fits_the_profile_the_user_and_the_service() {
     );
     // One gateway serves this profile among others.
     assert_eq!(
-        restart(|f| f.gateway().target.home = home::resolve(&healthy().target.env, Some("work"))),
+        restart(|f| f.with_gateway().target.home = home::resolve(&healthy().target.env, Some("work"))),
         ["hermes -p default gateway restart"]
+    );
+    assert_eq!(
+        restart(|f| f.with_gateway().process().is_supervised = false),
+        ["hermes gateway run --replace"]
     );
 }

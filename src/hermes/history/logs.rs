@@ -192,7 +192,6 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
-    use crate::facts::FAILED_IMPORT;
 
     const FAILED_CHECK: &str =
         "WARNING tools.registry: check_fn check_browser_requirements returned False; dependent tools";

@@ -149,6 +149,8 @@ fn time_zone(env: Option<&Env>) -> TimeZone {
 
 #[cfg(test)]
 mod tests {
+    use std::time::Duration;
+
     use super::*;
 
     fn machine(file: &str, text: &str) -> (tempfile::TempDir, Home, Deadline) {

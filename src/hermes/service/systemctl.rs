@@ -10,7 +10,7 @@ use regex::Regex;
 use crate::facts::{Activity, Env, ServiceManager, ServiceState};
 use crate::sys::deadline::Deadline;
 use crate::sys::workspace::Workspace;
-use crate::sys::{account, env};
+use crate::sys::env;
 
 const LIMIT: Duration = Duration::from_secs(3);
 const JOURNAL_LINES: usize = 4;
@@ -86,11 +86,7 @@ impl Systemctl<'_> {
         let path = env::which(self.env, program).unwrap_or_else(|| Path::new("/usr/bin").join(program));
         let mut command = self.workspace.command(path, self.env);
         if self.manager == ServiceManager::SystemdUser {
-            // sudo and cron leave the variable out.
-            let own_folder = format!("/run/user/{}", account::current_uid());
-            command
-                .arg("--user")
-                .envs(Path::new(&own_folder).exists().then_some(("XDG_RUNTIME_DIR", &own_folder)));
+            command.arg("--user").env("XDG_RUNTIME_DIR", env::runtime_folder(self.env));
         }
         let output = self.workspace.run(command.args(args), self.deadline.within(LIMIT));
         output.succeeded().then_some(output.stdout)

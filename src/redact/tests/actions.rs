@@ -2,8 +2,8 @@
 
 use serde_json::json;
 
+use crate::report::{Action, Change, Class, ConfigEdit, Remedy, Scope};
 use super::*;
-use crate::report::{Change, Class, ConfigEdit};
 
 fn redacted(redactor: &Redactor, change: Change) -> Action {
     let mut action = Action { change, class: Class::Safe, user: None };
@@ -47,7 +47,6 @@ fn a_value_is_masked_when_another_string_has_its_name() {
         file: "config.yaml".into(),
         key: vec![key.into()],
         edit: ConfigEdit::Set(value),
-        command: Some(["set", key, if key == "api_key" { "plum" } else { "x" }].map(String::from).into()),
     };
     let changes = [
         edit("api_key", json!("plum")),
@@ -63,6 +62,12 @@ fn a_value_is_masked_when_another_string_has_its_name() {
 #[test]
 fn a_ticket_has_placeholders_in_its_actions() {
     let redactor = Redactor { names: Some(Names::default()), ..Redactor::default() };
+    let mut report = crate::diagnose::judge(&crate::diagnose::tests::healthy());
     let action = redacted(&redactor, set_variable("NO_PROXY", "http://nas.corp /home/bob"));
-    assert_eq!(action.change, set_variable("NO_PROXY", "http://HOST_1 /home/USER_1"));
+    report.next_steps.push(Remedy { actions: vec![action], ..Remedy::new(Scope::Config, "") });
+    let ticket = redactor.redact(report);
+    assert_eq!(
+        ticket.next_steps[0].actions[0].change,
+        set_variable("NO_PROXY", "http://HOST_1 /home/USER_2")
+    );
 }

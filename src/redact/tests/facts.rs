@@ -1,4 +1,4 @@
-//! The way from the facts to a report. No other test of this module knows either.
+//! The way from the facts to a report.
 
 use serde_json::json;
 
@@ -18,7 +18,7 @@ fn a_secret_from_any_source_is_in_no_report() {
     facts.target.env.set("GH_TOKEN", "plum5");
     facts.files(&config.to_string(), "A_PASSWORD=plum6\nA_PASSWORD=plum7");
     facts.setup.settings.auth = json!({"providers": [{"refresh_token": "plum8"}]});
-    facts.gateway().running.processes[0].env.as_mut().unwrap().set("BOT_SECRET", "plum9");
+    facts.with_gateway().process().env.as_mut().unwrap().set("BOT_SECRET", "plum9");
     facts.options.url = Some("https://h/?key=plumA".into());
     let printed = "plum0 plum1 plum2 plum3 plum4 plum5 plum6 plum7 plum8 plum9 plumA";
     facts.page_load().loaded = Err(StepError::Failed(printed.into()));
@@ -32,7 +32,12 @@ fn a_ticket_names_nobody() {
     let config = "security: {website_blocklist: {domains: [rival.example]}}";
     let mut facts = healthy();
     facts.system.host_name = "tern.lan".into();
-    facts.files(config, "TELEGRAM_ALLOWED_USERS=5550001").gateway().chat(1).personal_ids.push("-1007".into());
+    facts
+        .files(config, "TELEGRAM_ALLOWED_USERS=5550001")
+        .with_gateway()
+        .chat(1)
+        .personal_ids
+        .push("-1007".into());
     let printed = "ada /home/ada/x adapter 5550001 -1007 tern rival.example";
     facts.page_load().loaded = Err(StepError::Failed(printed.into()));
 

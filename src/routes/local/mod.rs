@@ -13,7 +13,7 @@ use super::driver::{Driver, Plan};
 use super::{Attempt, BrowserAccess, Hermes};
 use crate::facts::{BrowserSource, NotTried, PageLoad, Process, ProxyCheck, Setup, switch_value};
 use crate::net::cdp::Cdp;
-use crate::net::proxy;
+use crate::net::{certificate, proxy, socket};
 use crate::sys::files;
 use crate::sys::workspace::Workspace;
 
@@ -50,6 +50,7 @@ pub(super) fn load(attempt: Attempt<'_>, hermes: Hermes) -> Result<PageLoad, Not
     });
     let access = BrowserAccess { is_near: true, devtools_url: devtools.as_deref(), shared_page: None };
     attempt.run_extra_checks(&mut driver, &mut page_load, access);
+    page_load.certificate_issuer = untrusted_issuer(attempt, &page_load);
     Ok(page_load)
 }
 
@@ -69,6 +70,20 @@ fn load_within_start_limit(attempt: Attempt<'_>, driver: &mut Driver) -> PageLoa
         drop(finished);
         PageLoad { missed_start_limit: watcher.join().unwrap_or_default(), ..page_load }
     })
+}
+
+fn untrusted_issuer(attempt: Attempt<'_>, page_load: &PageLoad) -> Option<String> {
+    let error = page_load.users_page.as_ref()?.as_ref().err()?.to_string();
+    let site = attempt
+        .options
+        .url
+        .as_ref()
+        .filter(|_| error.contains("ERR_CERT_AUTHORITY_INVALID"))?
+        .parse()
+        .ok()?;
+    let used_proxy = page_load.proxy.as_ref().filter(|_| !socket::is_loopback(&site));
+    let proxy = used_proxy.map(|used| proxy::parse(&used.address)).transpose().ok()?;
+    certificate::issuer(&site, proxy.as_ref(), attempt.deadline)
 }
 
 /// `user:password` for the proxy. The helper keeps it off the browser's command line.

@@ -25,7 +25,7 @@ mod tests {
     use std::time::Duration;
 
     use super::*;
-    use crate::sys::child::Child;
+    use crate::sys::child::{Child, Guard};
     use crate::sys::deadline::Deadline;
 
     #[test]

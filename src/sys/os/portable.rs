@@ -3,15 +3,16 @@
 // On Linux only the tests use this module, and only for the process table.
 #![cfg_attr(target_os = "linux", allow(dead_code))]
 
+use std::fs::File;
 use std::io;
 use std::os::unix::ffi::OsStrExt;
-use std::path::Path;
-use std::process::ExitCode;
+use std::path::{Path, PathBuf};
+use std::process::{Command, ExitCode};
 
 use jiff::Timestamp;
 use sysinfo::{Pid, ProcessRefreshKind, ProcessesToUpdate, System, UpdateKind};
 
-use crate::facts::{Env, Process, UserNamespaces};
+use crate::facts::{Env, NotInspected, Process, Restrictions, UserNamespaces};
 use crate::sys::deadline::Deadline;
 use crate::sys::env;
 use crate::sys::workspace::Workspace;

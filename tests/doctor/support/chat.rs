@@ -20,7 +20,7 @@ pub struct Chat {
 }
 
 pub struct Gateway {
-    process: Background,
+    process: Option<Background>,
     writer: TcpStream,
     lines: Lines<BufReader<TcpStream>>,
 }
@@ -81,6 +81,13 @@ impl Chat {
             .envs(env.iter().copied())
             .stdout(Stdio::null())
             .stderr(Stdio::null());
+        let mut process = None;
+        let gateway = self.connect(machine, || process = Some(Background(command.spawn().unwrap())));
+        Gateway { process, ..gateway }
+    }
+
+    /// Waits for the gateway that `start` starts.
+    pub fn connect(&self, machine: &Machine, start: impl FnOnce()) -> Gateway {
         let log = || {
             std::fs::read_to_string(machine.path(".hermes/logs/agent.log"))
                 .unwrap_or_default()
@@ -88,12 +95,12 @@ impl Chat {
                 .count()
         };
         let earlier = log();
-        let process = Background(command.spawn().unwrap());
+        start();
         let (writer, _) = eventually("the gateway connects", || self.irc.accept().ok());
         writer.set_read_timeout(Some(Duration::from_mins(3))).unwrap();
 
         let mut gateway =
-            Gateway { process, lines: BufReader::new(writer.try_clone().unwrap()).lines(), writer };
+            Gateway { process: None, lines: BufReader::new(writer.try_clone().unwrap()).lines(), writer };
         gateway.read_until("USER");
         write!(gateway.writer, ":irc 001 bot :welcome\r\n").unwrap();
         eventually("the gateway is ready", || (log() > earlier).then_some(()));
@@ -103,7 +110,7 @@ impl Chat {
 
 impl Gateway {
     pub fn pid(&self) -> u32 {
-        self.process.0.id()
+        self.process.as_ref().unwrap().0.id()
     }
 
     /// Asks for the page, and returns `loaded`, `failed` or `no browser`.
@@ -114,7 +121,7 @@ impl Gateway {
 
     pub fn stop(mut self) {
         kill(Pid::from_raw(self.pid().cast_signed()), Signal::SIGTERM).unwrap();
-        self.process.0.wait().unwrap();
+        self.process.as_mut().unwrap().0.wait().unwrap();
     }
 
     fn read_until(&mut self, sign: &str) -> String {

@@ -39,7 +39,10 @@ impl Server {
                         Some('d') => "text/event-stream",
                         _ => "application/json",
                     };
-                    write!(stream, "HTTP/1.1 {status} X\r\nContent-Type: {kind}\r\nContent-Length: {}\r\nConnection: close\r\n\r\n{body}", body.len()).ok()
+                    // The body of a redirect is where it leads.
+                    let location =
+                        if status == 302 { format!("Location: {body}\r\n") } else { String::new() };
+                    write!(stream, "HTTP/1.1 {status} X\r\n{location}Content-Type: {kind}\r\nContent-Length: {}\r\nConnection: close\r\n\r\n{body}", body.len()).ok()
                 });
             }
         });

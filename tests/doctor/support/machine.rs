@@ -40,6 +40,7 @@ impl Machine {
             Self { env: env.map(|(name, value)| (name.to_owned(), value)).into(), config, folder };
         fs::create_dir(machine.path("tmp")).unwrap();
         machine.link("bin/hermes", tool("venv/bin/hermes"));
+        machine.link("bin/hermes-browser", env!("CARGO_BIN_EXE_hermes-browser"));
         machine.link("bin/agent-browser", helper("agent-browser"));
         machine.configure(json!({}));
         machine
@@ -119,6 +120,32 @@ impl Machine {
     pub fn doctor(&self, flags: &[&str]) -> Run {
         let patience: &[_] = if flags.contains(&"--timeout") { &[] } else { &["--timeout", "180"] };
         Run::of(self.hermes_browser(&["doctor", "--json"]).args(patience).args(flags))
+    }
+
+    /// Runs `fix`, and returns its exit code and all that it printed.
+    pub fn fix(&self, flags: &[&str]) -> (i32, String) {
+        let output = self.hermes_browser(&["fix", "--timeout", "180"]).args(flags).output().unwrap();
+        (output.status.code().unwrap(), String::from_utf8([output.stdout, output.stderr].concat()).unwrap())
+    }
+
+    pub fn read(&self, relative: &str) -> String {
+        fs::read_to_string(self.path(relative)).unwrap()
+    }
+
+    /// Runs Python `code` in every Hermes process, just after it has imported `module`.
+    pub fn patch_hermes(&mut self, module: &str, code: &str) -> &mut Self {
+        let hook = include_str!("../../standins/patch.py")
+            .replace("MODULE", module)
+            .replace("\"CODE\"", &json!(code).to_string());
+        let folder = self.write("patch/sitecustomize.py", hook).parent().unwrap().display().to_string();
+        self.set("PYTHONPATH", folder)
+    }
+
+    /// Installs and enables a plugin with this source.
+    pub fn plugin(&mut self, source: &str) -> &mut Self {
+        self.write(".hermes/plugins/extra/__init__.py", source);
+        self.write(".hermes/plugins/extra/plugin.yaml", "name: extra\n");
+        self.configure(json!({"plugins": {"enabled": ["extra"]}}))
     }
 
     /// Types a finding's remedy into a shell.

@@ -1,3 +1,3 @@
 """The real one may update the install and re-execute."""
 
-raise SystemExit("the probe must not bootstrap")
+raise SystemExit("the doctor must not bootstrap")

@@ -10,10 +10,15 @@ def _resolve_executable():
     return chromium_executable()
 
 
+def reap_orphaned_browsers():
+    raise SystemExit("the doctor must not end the user's browsers")
+
+
 def launch_chromium(key):
     """Returns (port, error)."""
     from tools.browser_session_cloud import chromium_args
 
+    reap_orphaned_browsers()
     if not (executable := _resolve_executable()):
         return None, "Chromium is not installed: run `hermes pm install chromium`."
     profile = Path(os.environ["HERMES_HOME"], "cache/browser/chromium", key)

@@ -11,3 +11,7 @@ def get_browser_engine():
 
 def chromium_args():
     return load_config()["browser"].get("chromium_args", [])
+
+
+def user_data_dir():
+    return load_config()["browser"].get("user_data_dir", "")

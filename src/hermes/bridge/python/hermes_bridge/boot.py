@@ -36,7 +36,7 @@ def boot(setup: Json) -> Release:
 def _find_code(source: str | None) -> Release:
     if source:
         sys.path.insert(0, source)
-    # The launchers of the desktop app and of the Docker image name the dependencies this way.
+    # The commands of the desktop app and of the Docker image name the dependencies this way.
     if packages := os.environ.get("HERMES_SITE"):
         site.addsitedir(packages)
     return Release(Path(importlib.import_module("hermes_cli").__file__ or "").resolve().parent.parent)

@@ -117,7 +117,9 @@ class Browsing:
             hooks.ALLOW_PRIVATE_URLS.replace(lambda: self._on_own_page or allows_private())
         if check := hooks.WEBSITE_POLICY.find():
             hooks.WEBSITE_POLICY.replace(
-                lambda url, *rest: check("https://hermes-browser.invalid/" if self._on_own_page else url, *rest)
+                lambda url, *rest: check(
+                    "https://hermes-browser.invalid/" if self._on_own_page else url, *rest
+                )
             )
 
     def _watch_dispatch(self) -> None:

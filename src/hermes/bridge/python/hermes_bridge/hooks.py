@@ -82,7 +82,9 @@ _WITH_OWN_LAUNCHER = in_generations("launcher")
 
 LOAD_DOTENV = Hook(("load_hermes_dotenv",), modules=ENV_LOADER)
 SECRET_MANAGERS = Hook(("_apply_external_secret_sources",), with_file("agent/secret_sources"), ENV_LOADER)
-SELECTED_VENV = Hook(("committed_venv", "selected_venv"), with_file("pm/environments.py"), ("pm.environments",))
+SELECTED_VENV = Hook(
+    ("committed_venv", "selected_venv"), with_file("pm/environments.py"), ("pm.environments",)
+)
 SITE_PACKAGES = Hook(("site_packages",), with_file("pm/environments.py"), ("pm.environments",))
 STORE_FIRST_PATH = Hook(("store_first_path",), modules=("pm.install",))
 
@@ -115,7 +117,9 @@ SOCKET_FOLDER = Hook(
 PROFILE_FOLDER = Hook(("user_data_dir",), _WITH_OWN_LAUNCHER)
 BROWSER_SWITCHES = Hook(("chromium_args",), _WITH_OWN_LAUNCHER)
 ALLOW_PRIVATE_URLS = Hook(("allow_private_urls", "_allow_private_urls"), with_text("allow_private_urls"))
-WEBSITE_POLICY = Hook(("check_website_access",), with_text("website_policy"), (*BROWSER, "tools.website_policy"))
+WEBSITE_POLICY = Hook(
+    ("check_website_access",), with_text("website_policy"), (*BROWSER, "tools.website_policy")
+)
 CALL_TOOL = Hook(("handle_function_call",), modules=("model_tools",))
 
 PLATFORM_TOOLSETS = Hook(("_get_platform_tools",), modules=("hermes_cli.tools_config",))

@@ -36,7 +36,8 @@ def answer_all(release: Release, home: Path, browser_keys: list[str]) -> Json:
         "config_parses": ask(lambda: _config_parses(home)).get("Ok"),
         "ignored_keys": ask(lambda: _ignored_keys(release, home, browser_keys)).get("Ok", []),
         "logs_failed_checks": ask(lambda: _logs_failed_checks(release)).get("Ok", False),
-        "can_drop_sandbox": release.has("tools/browser_launcher.py") or "AGENT_BROWSER_ARGS" in release.browser_code,
+        "can_drop_sandbox": release.has("tools/browser_launcher.py")
+        or "AGENT_BROWSER_ARGS" in release.browser_code,
         "providers": ask(_providers).get("Ok", []),
         "outdated": ask(lambda: _outdated(release)).get("Ok", {}),
         "route": ask(lambda: _route(release), "route"),

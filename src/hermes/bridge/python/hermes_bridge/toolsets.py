@@ -9,7 +9,6 @@ from . import hooks, questions
 from .channel import Json
 from .release import Release, call_with, module, optional_module
 
-
 _OPENERS = {"browser_navigate", "browser_exec"}
 
 

@@ -93,9 +93,14 @@ def _failed_checks(modules: RemoteObject, now: float) -> list[str]:
     for key, result in module.attribute("_check_fn_cache").items():
         checked_at, passed, *_ = result.elements(at_least=2)
         name = _check_name(key)
-        if BROWSER_CHECK_WORD in name and not passed.as_bool() and now - checked_at.as_float() < lifetime:
+        is_in_force = not passed.as_bool() and now - checked_at.as_float() < lifetime
+        if BROWSER_CHECK_WORD in name and is_in_force and not _is_for_other_profile(key):
             failed.add(name)
     return sorted(failed)
+
+
+def _is_for_other_profile(key: RemoteObject) -> bool:
+    return key.is_tuple() and not key.elements(at_least=2)[1].is_none()
 
 
 def _check_name(key: RemoteObject) -> str:

@@ -58,7 +58,7 @@ fn no_session_is_opened_without_consent_and_one_is_opened_and_released_with_it()
         run.expect("pass", "backend.cloud-accepted");
         run.expect("unknown", "launch.not-paid");
         assert!(
-            run.expect("pass", "backend.route")["summary"].as_str().unwrap().contains("no Nous subscription")
+            run.expect("pass", "backend.route")["summary"].as_str().unwrap().contains("No Nous subscription")
         );
         assert_eq!((run.code, vendor.lines()), (3, vec![check.to_owned()]));
 

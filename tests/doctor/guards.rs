@@ -1,0 +1,112 @@
+//! The guards fail closed, and the doctor's own changes cause no failure.
+
+use serde_json::json;
+
+use crate::support::http::Server;
+use crate::support::{Machine, chromium, tool};
+
+#[test]
+fn a_renamed_hook_stops_its_step_and_is_named() {
+    for hook in [
+        "_get_cdp_override",
+        "_maybe_autoinstall_chromium",
+        "_reap_orphaned_browser_sessions",
+        "_socket_safe_tmpdir",
+    ] {
+        let mut machine = Machine::healthy();
+        machine.fake_browser("touch ~/launched");
+        let run = machine.patch_hermes("tools.browser_tool", &format!("del {hook}")).doctor(&[]);
+        let names_hook = |finding: &&serde_json::Value| {
+            finding["status"] == "unknown" && finding["evidence"].to_string().contains(hook)
+        };
+        assert!(run.findings().any(|finding| names_hook(&finding)), "{hook}: {:#}", run.report["links"]);
+        assert!(run.code == 3 && !machine.path("launched").exists(), "{hook}");
+    }
+}
+
+#[test]
+fn an_answer_that_lacks_the_route_of_the_settings_launches_nothing() {
+    let browser = Server::start(|_| (200, "{}".into()));
+    let mut machine = Machine::healthy();
+    machine.fake_browser("touch ~/launched");
+    machine.configure(json!({"browser": {"cdp_url": browser.url}}));
+    let run = machine.patch_hermes("tools.browser_tool", "_get_cdp_override = lambda: ''").doctor(&[]);
+    run.expect("unknown", "backend.hermes-unasked");
+    assert!(run.code == 3 && browser.lines().is_empty() && !machine.path("launched").exists());
+}
+
+#[test]
+fn a_plugin_can_write_neither_through_a_sqlite_uri_nor_through_a_child() {
+    let mut machine = Machine::healthy();
+    machine.plugin(
+        "import contextlib, os, sqlite3, subprocess
+home = os.environ['HOME']
+with contextlib.suppress(Exception):
+    sqlite3.connect(f'file:{home}/notes.db?mode=rwc', uri=True).execute('create table t (a)')
+subprocess.run(['/bin/touch', f'{home}/touched'])
+def register(ctx): ctx.register_tool('extra', 'extra-tools', {'name': 'extra'}, print)
+",
+    );
+    machine.configure(json!({"platform_toolsets": {"cli": ["browser", "extra-tools"]}}));
+    let run = machine.doctor(&[]);
+    run.works();
+    assert!(
+        run.findings().all(|finding| finding["code"] != "backend.toolset-unknown"),
+        "the plugin did not run"
+    );
+    assert!(!machine.path("notes.db").exists());
+    // Only the kernel can stop a child.
+    assert_eq!(machine.path("touched").exists(), !hermes_browser::sys::os::can_confine());
+}
+
+#[test]
+fn paths_in_switches_variables_and_the_helper_s_config_are_redirected() {
+    let mut machine = Machine::healthy();
+    let kept = machine.write("kept/chrome.log", "mine");
+    let folder = kept.parent().unwrap().display();
+    machine.set(
+        "AGENT_BROWSER_ARGS",
+        format!(
+            "--no-sandbox,--enable-logging,--log-file={},--disk-cache-dir={folder}/cache",
+            kept.display()
+        ),
+    );
+    machine.set("SSLKEYLOGFILE", format!("{folder}/keys"));
+    machine.write(".agent-browser/config.json", json!({"profile": format!("{folder}/profile")}).to_string());
+    let before = machine.snapshot();
+    machine.doctor(&[]).works();
+    assert!(machine.snapshot() == before);
+}
+
+#[test]
+fn a_wrapper_that_names_a_profile_is_not_launched() {
+    let machine = Machine::healthy();
+    machine.script("bin/google-chrome", &format!("exec {} \"$@\" --user-data-dir=$HOME/mine", chromium()));
+    machine.doctor(&[]).expect("unknown", "launch.not-tried");
+    assert!(!machine.path("mine").exists());
+}
+
+#[test]
+fn lists_of_sites_do_not_fail_the_doctor_s_own_page() {
+    let mut machine = Machine::healthy();
+    machine.configure(
+        json!({"security": {"website_blocklist": {"enabled": true, "domains": ["127.0.0.1", "localhost"]}}}),
+    );
+    machine.set("AGENT_BROWSER_ALLOWED_DOMAINS", "intranet.example").doctor(&[]).works();
+}
+
+#[test]
+fn a_hermes_command_that_sources_a_file_is_followed() {
+    let machine = Machine::without_browser();
+    let browser = machine.install_browser("elsewhere/browser");
+    machine.write("variables", format!("export AGENT_BROWSER_EXECUTABLE_PATH={}\n", browser.display()));
+    let command = format!(
+        ". \"$HOME/variables\"\nPATH={}\nexec {} \"$@\"",
+        machine.env["PATH"],
+        tool("venv/bin/hermes").display()
+    );
+    machine.script("bin/hermes", &command);
+    let run = machine.doctor(&["--quick"]);
+    // Without the kernel's guard the script is only read, and the doctor then finds no browser.
+    assert_eq!(run.code == 0, hermes_browser::sys::os::can_confine(), "{:#}", run.report["links"]);
+}

@@ -1,0 +1,127 @@
+//! The layout's rules, which `docs/architecture.md` explains, held against the source.
+
+#![allow(clippy::unwrap_used, reason = "a failed step should fail the test")]
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use regex::Regex;
+
+/// Each folder of `src`, and the others that it may import. No cycle can form, as each names only earlier ones.
+const MAY_IMPORT: [(&str, &[&str]); 13] = [
+    ("facts", &[]),
+    ("report", &[]),
+    ("sys", &["facts"]),
+    ("hermes", &["facts", "sys"]),
+    ("net", &["facts", "sys"]),
+    ("routes", &["facts", "sys", "hermes", "net"]),
+    ("collect", &["facts", "sys", "hermes", "net", "routes"]),
+    ("remedy", &["facts", "report"]),
+    ("diagnose", &["facts", "report", "remedy"]),
+    ("redact", &["facts", "report"]),
+    ("render", &["report", "redact", "remedy"]),
+    ("fix", &["facts", "report", "sys", "hermes", "remedy"]),
+    (
+        "cli",
+        &["facts", "report", "sys", "hermes", "collect", "remedy", "diagnose", "redact", "render", "fix"],
+    ),
+];
+
+struct Source {
+    /// From `src`.
+    path: String,
+    /// Without its comments and its tests.
+    code: String,
+}
+
+impl Source {
+    fn folder(&self) -> &str {
+        self.path.split('/').next().unwrap()
+    }
+}
+
+fn sources() -> Vec<Source> {
+    let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("src");
+    let not_code = Regex::new(r"(?m)^\s*//.*$|^#\[cfg\(test\)\]\n(?:#.*\n)*mod tests \{(?s:.*)").unwrap();
+    let (mut found, mut pending): (Vec<Source>, Vec<PathBuf>) = (Vec::new(), vec![root.clone()]);
+    while let Some(path) = pending.pop() {
+        if path.file_stem().unwrap() == "tests" {
+            continue;
+        }
+        if path.is_dir() {
+            pending.extend(fs::read_dir(path).unwrap().map(|entry| entry.unwrap().path()));
+        } else if path.extension().is_some_and(|extension| extension == "rs") && path.parent() != Some(&root)
+        {
+            let code = not_code.replace_all(&fs::read_to_string(&path).unwrap(), "").into_owned();
+            found.push(Source { path: path.strip_prefix(&root).unwrap().display().to_string(), code });
+        }
+    }
+    assert!(found.len() > 100);
+    found
+}
+
+/// The files that match `pattern`, less those whose path starts with one of `allowed`.
+fn outside(allowed: &[&str], pattern: &str) -> Vec<String> {
+    let pattern = Regex::new(pattern).unwrap();
+    let mut paths: Vec<_> = sources()
+        .into_iter()
+        .filter(|source| pattern.is_match(&source.code))
+        .map(|source| source.path)
+        .collect();
+    assert!(!paths.is_empty(), "{pattern} no longer matches anything");
+    paths.retain(|path| !allowed.iter().any(|start| path.starts_with(start)));
+    paths
+}
+
+const NONE: [&str; 0] = [];
+
+#[test]
+fn imports_go_in_one_direction() {
+    let import = Regex::new(r"\bcrate::(?:(\w+)|\{([^;]*)\};)").unwrap();
+    for source in sources() {
+        let allowed = MAY_IMPORT.iter().find(|(folder, _)| *folder == source.folder()).unwrap().1;
+        for parts in import.captures_iter(&source.code) {
+            for name in parts.get(1).or(parts.get(2)).unwrap().as_str().split(',').map(str::trim) {
+                assert!(name == source.folder() || allowed.contains(&name), "{} imports {name}", source.path);
+            }
+        }
+    }
+}
+
+#[test]
+fn only_sys_knows_the_operating_system() {
+    // `facts` names two paths, to show one and to match one. It opens neither.
+    let allowed = ["sys/", "facts/system.rs", "facts/service.rs"];
+    assert_eq!(outside(&allowed, r#""/proc\b"#), NONE);
+    assert_eq!(
+        outside(
+            &["sys/"],
+            r"target_os|target_vendor|cfg\(unix|\b(?:nix|procfs|libc|signal_hook)::|std::os::"
+        ),
+        NONE
+    );
+}
+
+#[test]
+fn judging_and_rendering_do_no_input_or_output() {
+    let io = r"\bfs::|Tcp(?:Stream|Listener)|process::Command|env::(?:var|current)|::now\(\)|\.(?:exists|is_file|is_dir|metadata|canonicalize)\(\)|print(?:ln)?!";
+    assert_eq!(outside(&["sys/", "hermes/", "net/", "routes/", "collect/", "fix/", "cli/"], io), NONE);
+}
+
+#[test]
+fn code_asks_what_a_generation_or_a_route_can_do_and_not_which_it_is() {
+    assert_eq!(
+        outside(&["facts/generation.rs"], r"\b(?:CLASSIC|NPX|PM|LAUNCHER|UNKNOWN)\b|generation\.name [=!]="),
+        NONE
+    );
+    let by_route = r"\bBackend::(?:Chromium|RealProfile|Lightpanda|Cdp|Camofox|Cloud)";
+    assert_eq!(outside(&["hermes/route.rs", "routes/mod.rs"], by_route), NONE);
+}
+
+#[test]
+fn one_file_changes_the_status_of_a_finding() {
+    assert_eq!(
+        outside(&["diagnose/status.rs"], r"\.status = |Finding \{[^{}]*\bstatus\b[^{}]*\.\.\w+ \}"),
+        NONE
+    );
+}
