@@ -61,7 +61,7 @@ fn assert_kept(old: &Value, new: &Value, path: &str) {
             }
         }
         Value::Array(items) => {
-            assert!(items.iter().all(|item| new.as_array().is_some_and(|all| all.contains(item))), "{path}")
+            assert!(items.iter().all(|item| new.as_array().is_some_and(|all| all.contains(item))), "{path}");
         }
         _ => assert_eq!(old, new, "{path}"),
     }

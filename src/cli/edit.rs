@@ -76,7 +76,7 @@ impl Operation {
         {
             return Ok(Change::EditConfig { file, key: key_path(name), edit: with_json_value(edit) });
         }
-        anyhow::ensure!(file.ends_with(".env"), "only .env, YAML and JSON files can be edited");
+        anyhow::ensure!(file_name(path) == ".env", "only .env, YAML and JSON files can be edited");
         match edit {
             ConfigEdit::Set(Value::String(value)) => {
                 Ok(Change::SetVariable { file, name: name.to_owned(), value })

@@ -1,13 +1,12 @@
 //! Finds the setting behind a failed launch, by launching again without it. No signature is needed.
 
 use std::fs;
-use std::time::Duration;
 
 use super::setup::{Collector, SetupRequest};
 use crate::facts::{ARGS_VARIABLE, BROWSER_VARIABLE, Depth, Options, Setting, Setup, Source, StepError};
 
 const MOST_EXPERIMENTS: usize = 5;
-const EXPERIMENT_LIMIT: Duration = Duration::from_secs(15);
+
 const SUSPECT_VARIABLES: [&str; 4] = ["LD_PRELOAD", "LD_LIBRARY_PATH", "NODE_OPTIONS", "FONTCONFIG_FILE"];
 const SUSPECT_PREFIXES: [&str; 2] = ["AGENT_BROWSER_", "CHROME_"];
 
@@ -81,7 +80,10 @@ fn works_without(collector: Collector<'_>, request: &SetupRequest<'_>, suspect: 
         }
     }
     let options = Options { timeout: collector.options.timeout, ..Options::default() };
-    let collector =
-        Collector { options: &options, deadline: collector.deadline.within(EXPERIMENT_LIMIT), ..collector };
+    let collector = Collector {
+        options: &options,
+        deadline: collector.deadline.within(options.timeout / 3),
+        ..collector
+    };
     collector.setup(&request, Depth::Pages).launch.loaded()
 }

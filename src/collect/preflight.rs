@@ -49,7 +49,7 @@ pub fn switch_to_next_gateway(
 fn adopt_install(target: &mut Target, found: Option<Result<Install, NoInstall>>) {
     match found {
         Some(Ok(found)) if !target.install.as_ref().is_ok_and(|own| own.is_same(&found)) => {
-            target.install = Ok(found)
+            target.install = Ok(found);
         }
         // The service's own findings name a program that is missing.
         _ => {}

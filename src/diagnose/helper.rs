@@ -1,5 +1,7 @@
 //! Link 2: is the program that drives the browser found, and does it run?
 
+use std::path::PathBuf;
+
 use super::Context;
 use super::finding::list;
 use crate::facts::{ChildOutput, Executable, HELPER_NAME, Program, ProgramFault, file_name, wants_download};
@@ -42,10 +44,9 @@ fn agent_browser(context: Context<'_>) -> Vec<Finding> {
         {
             return vec![copy.evidence("npx", format!("the fallback {output}"))];
         }
-        (Some(Program::Fetched { command, output }), _) => (
-            fetched(command, output, HELPER_NAME).with_actions(context.planner.install_helper()),
-            of_copy(Status::Warn),
-        ),
+        (Some(Program::Fetched { command, output }), _) => {
+            (with_helper_remedy(context, fetched(command, output, HELPER_NAME)), of_copy(Status::Warn))
+        }
         (None, Some(copy)) => return vec![copy],
         (None, None) => (missing(context), None),
     };
@@ -71,21 +72,33 @@ fn missing(context: Context<'_>) -> Finding {
         Code::HelperOutdated
             .fail("The installed agent-browser is not the version that this Hermes requires.")
             .evidence("package store", found)
-    } else if let Some(unseen) = setup.helper.unseen.as_ref().or(context.facts.target.callers_helper.as_ref())
-    {
-        return Code::HelperMissing
+    } else if unseen(context).is_some() {
+        Code::HelperMissing
             .fail("agent-browser is installed where Hermes does not look.")
             .brief("agent-browser is not on PATH")
-            .evidence(unseen.display(), "is not on PATH")
-            .remedy(Scope::Config, "Put its folder on Hermes's PATH.")
-            .with_actions(context.planner.extend_path(unseen.parent().into_iter()));
     } else {
         Code::HelperMissing.fail("agent-browser is not installed.").brief("agent-browser is not installed")
     };
     let folders = list(setup.settings.env.path().iter().map(|folder| folder.display()));
-    finding
-        .evidence("PATH", format!("no agent-browser in {folders}"))
-        .with_actions(context.planner.install_helper())
+    with_helper_remedy(context, finding.evidence("PATH", format!("no agent-browser in {folders}")))
+}
+
+/// A copy that is installed where Hermes does not look.
+fn unseen(context: Context<'_>) -> Option<&PathBuf> {
+    let on_own_path = context.setup.settings.env.path();
+    let mut copies = context.setup.helper.unseen.iter().chain(&context.facts.target.callers_helper);
+    copies.find(|copy| !on_own_path.iter().any(|folder| copy.parent() == Some(folder)))
+}
+
+/// Pointing at such a copy is a smaller step than installing another.
+fn with_helper_remedy(context: Context<'_>, finding: Finding) -> Finding {
+    match unseen(context).filter(|_| finding.blocks()) {
+        Some(copy) => finding
+            .evidence(copy.display(), "is installed, and is not on PATH")
+            .remedy(Scope::Config, "Put the folder of agent-browser on Hermes's PATH.")
+            .with_actions(context.planner.extend_path(copy.parent().into_iter())),
+        None => finding.with_actions(context.planner.install_helper()),
+    }
 }
 
 /// With a package manager `browser_exec` is offered regardless, and its first call installs what is missing.

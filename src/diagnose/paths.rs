@@ -75,7 +75,7 @@ fn describe(
     match problem {
         PathProblem::Full(_) => finding.remedy(Scope::File, format!("Free some space on the disk that holds {path}.")),
         PathProblem::NotPermitted(_) => {
-            finding.remedy(Scope::File, format!("Give {path} back to {}, with chown.", context.facts.target.account.name))
+            finding.remedy(Scope::File, format!("Give {path} back to {}.", context.facts.target.account.name)).with_actions(context.planner.take_back(&unusable.path))
         }
         PathProblem::ReadOnly => finding.remedy(
             Scope::File,

@@ -80,10 +80,9 @@ pub(super) fn excuse_shell_only_faults(
 
 /// What the old process has cached is the reason for a restart, and no argument against it.
 pub(super) fn excuse_what_a_restart_ends(running: &mut [Finding], options: &Options) {
-    let outlasts_restart =
-        |finding: &&mut Finding| [Code::GatewayLeftovers, Code::GatewayBusy].contains(&finding.code);
+    const OUTLASTING: [Code; 3] = [Code::GatewayLeftovers, Code::GatewayBusy, Code::GatewayServiceDown];
     for finding in running.iter_mut().filter(|finding| options.preflight && finding.status > Status::Pass) {
-        if !outlasts_restart(&finding) {
+        if !OUTLASTING.contains(&finding.code) {
             finding.status = Status::Info;
         }
     }

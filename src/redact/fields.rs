@@ -17,7 +17,7 @@ pub fn texts(report: &mut Report) -> Vec<&mut String> {
         doctor_version: _,
         generated_at: _,
         preflight: _,
-        shell: Shell { is_root: _, home: callers_home, own_command, own_path },
+        shell: Shell { is_root: _, home: callers_home, own_command, own_path, selection },
         summary,
         hermes:
             Hermes { version, generation: _, command, home, profile, user, helper_version, browser_version },
@@ -31,6 +31,7 @@ pub fn texts(report: &mut Report) -> Vec<&mut String> {
     } = report;
     let mut texts = vec![summary, home, profile, user, os, own_command, own_path];
     texts.extend([version, command, helper_version, browser_version, callers_home].into_iter().flatten());
+    texts.extend(selection);
     texts.extend(findings.iter_mut().flat_map(finding_texts));
     for Link { id: _, status: _, duration_ms: _, summary, findings } in links {
         texts.push(summary);

@@ -253,6 +253,14 @@ impl Planner<'_> {
         )
     }
 
+    /// Gives `path` back to the user. Outside their own folders, it may be another's on purpose.
+    pub fn take_back(self, path: &Path) -> Option<Action> {
+        let account = &self.target.account;
+        let is_own = path.starts_with(&self.setup.home.root)
+            || account.home.parent().is_some() && path.starts_with(&account.home);
+        is_own.then(|| self.as_root(Change::ChangeOwner { file: text(path), owner: account.name.clone() }))
+    }
+
     pub fn as_owner(self, change: Change, class: Class) -> Action {
         let Target { account, caller, .. } = self.target;
         Action { change, class, user: (account.uid != caller.uid).then(|| account.name.clone()) }

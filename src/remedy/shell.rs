@@ -14,7 +14,15 @@ pub fn of_caller(target: &Target) -> Shell {
         home: home.map(|home| home.display().to_string()),
         own_command: if target.is_doctor_on_path { "hermes-browser".into() } else { own_path.clone() },
         own_path,
+        selection: selection(target),
     }
+}
+
+fn selection(Target { home, callers_home, .. }: &Target) -> Vec<String> {
+    if home.path == callers_home.path {
+        return Vec::new();
+    }
+    vec!["--home".into(), home.root.display().to_string(), "--profile".into(), home.profile.clone()]
 }
 
 /// The commands that carry out `action`. A step for a person has none.
@@ -47,6 +55,7 @@ pub fn commands(action: &Action, shell: &Shell) -> Vec<String> {
             vec![run(&command.iter().map(String::as_str).collect::<Vec<_>>())]
         }
         Change::MakeExecutable { file } => vec![run(&["chmod", "a+rx", file])],
+        Change::ChangeOwner { file, owner } => vec![run(&["chown", "-hR", owner, file])],
         Change::RemoveFile { file } => vec![run(&["rm", file])],
         Change::EndProcesses { pids } => pids.iter().map(|pid| run(&["kill", &pid.to_string()])).collect(),
         Change::ChatCommand { .. } | Change::ByHand { .. } => Vec::new(),
@@ -59,7 +68,8 @@ pub fn reload_systemd(is_user_unit: bool) -> &'static [&'static str] {
 
 /// The command that applies every remedy. It stands in for one that would show a secret.
 pub fn fix_command(shell: &Shell) -> String {
-    as_user(None, &[&shell.own_command, "fix"], shell)
+    let flags = shell.selection.iter().map(String::as_str);
+    as_user(None, &[shell.own_command.as_str(), "fix"].into_iter().chain(flags).collect::<Vec<_>>(), shell)
 }
 
 /// `command` as the caller must type it for `user` to run it.

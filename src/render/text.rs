@@ -7,6 +7,7 @@ use owo_colors::{OwoColorize, Style};
 
 use super::{WIDTH, wrap};
 use crate::redact::Redacted;
+use crate::remedy::shell;
 use crate::report::{
     BUILTIN, Basis, Call, Class, Code, Evidence, Finding, LinkStatus, Moment, Outcome, Remedy, Report,
     Status, Step,
@@ -200,9 +201,12 @@ impl Page<'_> {
             .map(|(remedy, number)| self.remedy(remedy, &format!("  {number}. ")));
         let steps: String = steps.collect();
         let actions = || self.report.next_steps.iter().flat_map(|remedy| &remedy.actions);
-        let offer = actions()
-            .any(|action| action.class != Class::Manual)
-            .then_some("  `hermes-browser fix` can do this for you. It shows each change first.\n");
+        let offer = actions().any(|action| action.class != Class::Manual).then(|| {
+            format!(
+                "  To see the changes and have them made for you, run `{}`.\n",
+                shell::fix_command(&self.report.shell)
+            )
+        });
         if steps.is_empty() {
             steps
         } else {

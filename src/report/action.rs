@@ -72,6 +72,11 @@ pub enum Change {
     MakeExecutable {
         file: String,
     },
+    /// Gives a file, or a folder with all that is in it, to an account.
+    ChangeOwner {
+        file: String,
+        owner: String,
+    },
     RemoveFile {
         file: String,
     },
@@ -125,4 +130,6 @@ pub struct Shell {
     pub own_command: String,
     /// Its full path, since sudo has a `PATH` of its own.
     pub own_path: String,
+    /// The flags that select the Hermes that was examined, if the caller needs any.
+    pub selection: Vec<String>,
 }

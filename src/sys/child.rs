@@ -173,12 +173,12 @@ impl Child {
     /// Reads from whichever pipes are ready within `wait`, and says whether any was.
     fn pump(&mut self, wait: Duration) -> bool {
         let mut open: Vec<_> =
-            [&mut self.stdout, &mut self.stderr].into_iter().filter(|s| s.pipe.is_some()).collect();
+            [&mut self.stdout, &mut self.stderr].into_iter().filter(|s| s.file.is_some()).collect();
         // With both pipes closed, the exit is a moment away.
         let wait = if open.is_empty() { wait.min(Duration::from_millis(1)) } else { wait };
         let mut polled: Vec<_> = open
             .iter()
-            .flat_map(|stream| &stream.pipe)
+            .flat_map(|stream| &stream.file)
             .map(|pipe| PollFd::new(pipe.as_fd(), PollFlags::POLLIN))
             .collect();
         let _ = poll(&mut polled, PollTimeout::try_from(wait).unwrap_or(PollTimeout::ZERO));
@@ -201,22 +201,22 @@ impl Drop for Child {
 
 /// The end of what came down a pipe.
 struct Pipe {
-    pipe: Option<File>,
+    file: Option<File>,
     bytes: Vec<u8>,
     limit: usize,
 }
 
 impl Pipe {
     fn new(pipe: Option<OwnedFd>, limit: usize) -> Self {
-        Self { pipe: pipe.map(File::from), bytes: Vec::new(), limit }
+        Self { file: pipe.map(File::from), bytes: Vec::new(), limit }
     }
 
     fn fill(&mut self) {
         let mut chunk = [0; 16 << 10];
-        match self.pipe.as_mut().map(|pipe| pipe.read(&mut chunk)) {
+        match self.file.as_mut().map(|pipe| pipe.read(&mut chunk)) {
             Some(Ok(count @ 1..)) => self.bytes.extend(&chunk[..count]),
             Some(Err(error)) if error.kind() == io::ErrorKind::Interrupted => {}
-            _ => self.pipe = None,
+            _ => self.file = None,
         }
         if self.bytes.len() > self.limit {
             // Cut between lines: half a secret would no longer be recognised as one.

@@ -200,6 +200,8 @@ fn remove(folder: &Path) {
 fn make_removable(folder: &Path) {
     if fs::symlink_metadata(folder).is_ok_and(|metadata| metadata.is_dir()) {
         let _ = fs::set_permissions(folder, fs::Permissions::from_mode(0o700));
-        files::entries(folder).iter().for_each(|entry| make_removable(entry));
+        for entry in files::entries(folder) {
+            make_removable(&entry);
+        }
     }
 }

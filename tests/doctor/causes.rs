@@ -94,7 +94,7 @@ fn after_mounting(machine: &Machine, script: &str) -> Run {
 }
 
 #[test]
-#[ignore = "needs root"]
+#[ignore = "needs root, with the right to mount"]
 fn a_read_only_mount_a_noexec_mount_and_a_full_disk_are_named() {
     let mut machine = Machine::healthy();
     let run = after_mounting(&machine, "mount --bind -o ro .hermes .hermes");

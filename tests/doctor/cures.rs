@@ -78,7 +78,9 @@ cures! {
         let command = m.script("slow", &format!("sleep 8; exec {} \"$@\"", tool("node_modules/node/bin/node").display()));
         server(m, "ego", json!({"command": command}));
     };
-    helper_off_path: HelperMissing, QUICK, |m| {
+    helper_off_path: HelperNeedsDownload, QUICK, |m| {
+        m.link("bin/npx", which::which("npx").unwrap());
+        m.link("bin/node", tool("node_modules/node/bin/node"));
         fs::remove_file(m.path("bin/agent-browser")).unwrap();
         m.link(".npm-global/bin/agent-browser", helper("agent-browser"));
     };
@@ -95,11 +97,10 @@ cures! {
         program[18] = 2;
         named_browser(m, &program);
     };
-    browser_that_the_helper_misses: BrowserUnseenByHelper, FULL, |m| fs::rename(m.path("bin/google-chrome"), m.path("bin/chrome")).unwrap();
     no_lightpanda: BrowserMissing, QUICK, |m| config(m, json!({"browser": {"engine": "lightpanda"}}));
     headed: LaunchNoDisplay, FULL, |m| _ = m.write(".agent-browser/config.json", r#"{"headed": true, "debug": false}"#);
-    comma_in_a_switch: LaunchBadSetting, FULL, |m| dotenv(m, "AGENT_BROWSER_ARGS=--no-sandbox,--window-size=800,600");
-    missing_temp_folder: LaunchTempFolder, FULL, |m| dotenv(m, "TMPDIR=/gone/tmp");
+    comma_in_a_switch: LaunchBadSetting, FULL, |m| dotenv(m, "AGENT_BROWSER_ARGS=--no-sandbox,--window-size=800,600,--window-position=1,2");
+    unusable_temp_folder: LaunchTempFolder, FULL, |m| dotenv(m, "TMPDIR=/dev/null/tmp");
     profile_lock: LaunchProfileLocked, FULL, |m| {
         m.link("profile/SingletonLock", "another-host-7");
         dotenv(m, &format!("AGENT_BROWSER_PROFILE={}", m.path("profile").display()));
@@ -113,9 +114,10 @@ cures! {
 
 const WITHOUT_A_CASE_HERE: [(&str, &[Code]); 7] = [
     (
-        "another test applies it, in local.rs, causes.rs, gateway.rs or systemd.rs",
+        "another test applies it, in accounts.rs, local.rs, causes.rs, gateway.rs or systemd.rs",
         &[
             BackendEnvLineSkipped,
+            BackendHomeUnwritable,
             BrowserBadOverride,
             BrowserUnseenByHermes,
             LaunchSocketPath,
@@ -155,7 +157,7 @@ const WITHOUT_A_CASE_HERE: [(&str, &[Code]); 7] = [
             HelperNoLoader,
             HelperDamaged,
             HelperFetchFailed,
-            HelperNeedsDownload,
+            HelperMissing,
             HelperOutdated,
             HelperNodeTooOld,
             BrowserMissingLibrary,
@@ -165,8 +167,9 @@ const WITHOUT_A_CASE_HERE: [(&str, &[Code]); 7] = [
         ],
     ),
     (
-        "it needs a machine that refuses the sandbox, or a Hermes that is not on PyPI",
+        "it needs a machine without a sandbox or without a system browser, or a Hermes that is not on PyPI",
         &[
+            BrowserUnseenByHelper,
             HostRoot,
             HostContainer,
             HostApparmorUserns,
@@ -191,7 +194,6 @@ const WITHOUT_A_CASE_HERE: [(&str, &[Code]); 7] = [
             BackendCloudUnpaid,
             BackendCloudRateLimited,
             BackendCloudUnreachable,
-            BackendHomeUnwritable,
             BackendConfigUnreadable,
             LaunchPathUnusable,
             LaunchResources,

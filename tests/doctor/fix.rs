@@ -113,7 +113,7 @@ fn a_command_that_would_hold_a_secret_gives_way_to_fix() {
     let machine = Machine::healthy();
     machine.write(
         ".hermes/.env",
-        "AGENT_BROWSER_ARGS=--no-sandbox,--homepage=http://me:plum4417@h/,--window-size=1,2\n",
+        "AGENT_BROWSER_ARGS=--no-sandbox,--homepage=http://me:plum4417@h/,--window-size=800,600,--window-position=1,2\n",
     );
     let run = machine.doctor(&[]);
     assert_eq!(run.fails("launch.bad-setting")["remedy"]["commands"], json!(["hermes-browser fix"]));

@@ -202,7 +202,11 @@ fn a_browser_that_only_the_gateway_finds_is_a_warning_for_the_shell() {
     let browser = machine.install_browser("elsewhere/browser");
     let _gateway = chat.start(&machine, &[("AGENT_BROWSER_EXECUTABLE_PATH", browser.to_str().unwrap())]);
     let run = machine.doctor(&[]);
-    run.expect("warn", "browser.missing");
-    assert_eq!(run.code, 0);
-    machine.doctor(&["--quick", "--platform", "cli"]).fails("browser.missing");
+    assert_eq!(
+        (run.code, &run.report["links"][2]["status"]),
+        (0, &json!("warn")),
+        "{:#}",
+        run.report["links"]
+    );
+    assert_eq!(machine.doctor(&["--quick", "--platform", "cli"]).report["first_broken"], "browser");
 }

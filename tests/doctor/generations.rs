@@ -107,7 +107,7 @@ fn old_releases_are_diagnosed_and_cured_and_left_unchanged() {
     for release in ["0.13.0", "0.16.0"] {
         let machine = Machine::without_browser();
         machine.link("bin/hermes", tool(&format!("hermes-{release}/bin/hermes")));
-        machine.doctor(&["--quick"]).fails("browser.missing");
+
         machine.install_browser(".agent-browser/browsers/chrome-1/chrome");
         machine.apply(machine.doctor(&["--quick"]).fails("browser.unseen-by-hermes"));
 

@@ -71,7 +71,7 @@ fn paths_in_switches_variables_and_the_helper_s_config_are_redirected() {
             kept.display()
         ),
     );
-    machine.set("SSLKEYLOGFILE", format!("{folder}/keys"));
+    machine.set("SSLKEYLOGFILE", format!("{folder}/keys")).set("TMPDIR", format!("{folder}/new"));
     machine.write(".agent-browser/config.json", json!({"profile": format!("{folder}/profile")}).to_string());
     let before = machine.snapshot();
     machine.doctor(&[]).works();

@@ -28,7 +28,11 @@ impl Host {
             ),
         );
         machine.write(&format!("{UNIT}.d/site.conf"), format!("[Service]\n{directives}\n"));
-        machine.link("bin/systemctl", which::which("systemctl").unwrap());
+        // Hermes asks this before it uses systemctl, and the machine itself may not have booted with systemd.
+        machine.script(
+            "bin/systemctl",
+            "case \"$*\" in *is-system-running) echo running;; *) exec systemctl \"$@\";; esac",
+        );
         machine.set("XDG_RUNTIME_DIR", machine.write("run/made", "").parent().unwrap().display());
         let mut manager = machine.command(repository("tests/standins/user-manager"));
         let manager =
@@ -58,7 +62,7 @@ impl Drop for Host {
 }
 
 #[test]
-#[ignore = "needs root"]
+#[ignore = "needs root, with the right to mount"]
 fn a_stopped_unit_warns_and_a_crash_loop_fails() {
     let host = Host::new(Machine::healthy(), "WorkingDirectory=/gone");
     host.machine.doctor(&["--quick"]).expect("warn", "gateway.service-down");
@@ -70,7 +74,7 @@ fn a_stopped_unit_warns_and_a_crash_loop_fails() {
 }
 
 #[test]
-#[ignore = "needs root"]
+#[ignore = "needs root, with the right to mount"]
 fn a_directive_that_stops_the_browser_is_named_and_its_drop_in_cures_it() {
     let host = Host::new(Machine::healthy(), "NoNewPrivileges=yes\nMemoryDenyWriteExecute=yes");
     let _gateway = host.restart();
@@ -85,7 +89,7 @@ fn a_directive_that_stops_the_browser_is_named_and_its_drop_in_cures_it() {
 }
 
 #[test]
-#[ignore = "needs root"]
+#[ignore = "needs root, with the right to mount"]
 fn fix_restarts_a_stale_service_only_after_a_pre_flight_passes() {
     let host = Host::new(Machine::without_browser(), "");
     let mut gateway = host.restart();

@@ -91,8 +91,8 @@ impl Fixer<'_> {
             planned.push(PlannedStep { index, class: step.class(), details: redactor.mask(&step.details()) });
             steps.extend((step.class() != Class::Manual).then_some((planned.len(), step)));
         }
-        // With nothing to apply, the report at the end says all that there is to say.
-        if !steps.is_empty() {
+        // With nothing to apply and nothing refused, the report at the end says all that there is to say.
+        if !steps.is_empty() || planned.iter().any(|step| !step.details.is_empty()) {
             output::print(&plan::render(&shown, &planned), ColorChoice::Auto)?;
         }
         Ok(steps)

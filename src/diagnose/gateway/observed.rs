@@ -57,9 +57,9 @@ fn lacks_browser(list: &CachedToolList, setup: &Setup) -> bool {
 
 /// The next tool list would be built from this failure, and would then be cached.
 fn has_failed_check(memory: &Memory, check: &ProcessCheck<'_>) -> bool {
-    
     let setup = check.context.setup;
-    let is_meaningful = setup.offers_builtin() && !setup.route.exec_mode && setup.home.path == setup.launch_home.path;
+    let is_meaningful =
+        setup.offers_builtin() && !setup.route.exec_mode && setup.home.path == setup.launch_home.path;
     is_meaningful && memory.failed_checks.iter().flatten().any(|name| CLASSIC_CHECKS.contains(&name.as_str()))
 }
 

@@ -39,6 +39,10 @@ fn service_state(context: Context<'_>, service: &Service, state: &ServiceState) 
         Activity::Running | Activity::Starting if is_between_crashes => {
             (failure, "keeps failing, and systemd keeps starting it again")
         }
+        // A restart starts it, and the cause of an earlier failure may have been fixed since.
+        Activity::Failed | Activity::Stopped if context.facts.options.preflight => {
+            (Status::Info, "is not running")
+        }
         Activity::Failed => (
             if state.is_enabled { failure } else { Status::Warn },
             "has failed, and systemd has stopped trying",

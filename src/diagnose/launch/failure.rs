@@ -71,7 +71,9 @@ pub(super) fn of_builtin(context: Context<'_>, error: &StepError, page_load: &Pa
             .settings(&settings.variable("TMPDIR"))
             .with_actions([context.planner.set_variable("TMPDIR", "/tmp", Class::Safe)]),
         (Code::LaunchEngineArguments | Code::LaunchEngineFallback, _) => {
-            engine(finding, page_load).settings(&route.chosen_by)
+            let back_to_chromium =
+                route.chosen_by.as_ref().and_then(|setting| context.planner.remove(setting));
+            engine(finding, page_load).settings(&route.chosen_by).with_actions(back_to_chromium)
         }
         (Code::LaunchRealProfile, _) => {
             let switch_off = context.planner.set_browser_key("use_real_profile", false, Class::Unsafe);

@@ -72,6 +72,7 @@ fn from_inventory(context: Context<'_>) -> Vec<Finding> {
             .inferred()
             .evidence("control group", format!("{directive} is {limit}, and {used} is in use"))
             .remedy(Scope::Service, format!("Raise {directive}= for the service."))
+            .with_actions(context.planner.drop_in(format!("{directive}=infinity")))
     }));
     findings
 }

@@ -61,7 +61,7 @@ fn tried(context: Context<'_>, route: &McpRoute, check: &McpCheck) -> Vec<Findin
         (Some(finding), _) => findings.push(finding),
         (None, Some((Ok(()), elapsed))) => findings.extend(loaded(context, server, check, *elapsed)),
         (None, Some((Err(error), elapsed))) => {
-            findings.push(not_loaded(context, server, error, *elapsed).with_evidence(stderr(check)))
+            findings.push(not_loaded(context, server, error, *elapsed).with_evidence(stderr(check)));
         }
         (None, None) if context.setup.depth < Depth::Pages => findings.push(launch::skipped()),
         (None, None) => findings.extend(not_tried),

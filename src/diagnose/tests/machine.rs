@@ -3,12 +3,20 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use jiff::{SignedDuration, Timestamp};
 use jiff::tz::TimeZone;
+use jiff::{SignedDuration, Timestamp};
 
-use crate::facts::Install;
 use crate::diagnose::judge;
-use crate::facts::{Account, Answers, Browser, BrowserAnswer, CLASSIC, CdpFault, ChildOutput, Cloud, Conversation, Env, EnvOrigin, Executable, Exit, Facts, Handshake, HelperAnswer, HermesProcess, History, Launch, LogEvent, LogEventKind, Logs, McpCheck, McpLaunch, McpRoute, McpServer, Memory, NotInspected, Options, PackageManager, PageLoad, PathProblem, PathPurpose, Platform, Process, ProcessFacts, ProcessSetup, Program, ProgramFault, Provider, RecordedGateway, Remote, Role, RouteAnswer, Service, Setting, Settings, SettingsLayer, Setup, Source, StepError, System, Target, ToolCall, Tools, Trigger, UnusablePath, VendorReply, WebPage};
+use crate::facts::Install;
+use crate::facts::{
+    Account, Answers, Browser, BrowserAnswer, CLASSIC, CdpFault, ChildOutput, Cloud, Conversation, Env,
+    EnvOrigin, Executable, Exit, Facts, Handshake, HelperAnswer, HermesProcess, History, Launch, LogEvent,
+    LogEventKind, Logs, McpCheck, McpLaunch, McpRoute, McpServer, Memory, NotInspected, Options,
+    PackageManager, PageLoad, PathProblem, PathPurpose, Platform, Process, ProcessFacts, ProcessSetup,
+    Program, ProgramFault, Provider, RecordedGateway, Remote, Role, RouteAnswer, Service, Setting, Settings,
+    SettingsLayer, Setup, Source, StepError, System, Target, ToolCall, Tools, Trigger, UnusablePath,
+    VendorReply, WebPage,
+};
 use crate::hermes::{config, home, route};
 use crate::report::{Code, Finding};
 

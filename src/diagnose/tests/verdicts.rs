@@ -1,6 +1,5 @@
 //! How findings add up, and the commands that they advise.
 
-
 use super::healthy;
 use super::machine::failure;
 use crate::diagnose::{judge, judge_with_trials};
@@ -8,6 +7,7 @@ use crate::facts::{
     Account, BridgeError, CLASSIC, CdpFault, Drills, Facts, PM, Platform, ProgramFault, ServiceManager,
     StepError, step,
 };
+use crate::facts::{Activity, ServiceState};
 use crate::hermes::home;
 use crate::remedy::planner::Planner;
 use crate::remedy::shell;
@@ -59,7 +59,7 @@ fn a_fault_that_the_launch_reveals_belongs_to_its_cause() {
 #[test]
 fn a_loaded_page_overrules_a_bad_look() {
     let facts = changed(|f| {
-        f.setup.browser.launched.as_mut().unwrap().fault = Some(ProgramFault::WrongCpu("x86".into()))
+        f.setup.browser.launched.as_mut().unwrap().fault = Some(ProgramFault::WrongCpu("x86".into()));
     });
     assert_eq!(judge(&facts).verdict, Verdict::Warn);
 }
@@ -87,7 +87,7 @@ fn a_guess_about_a_hermes_that_could_not_be_asked_is_no_failure() {
 fn only_hermes_s_own_limit_makes_a_slow_browser_a_failure() {
     let status = |missed| {
         let facts = changed(|f| {
-            (f.page_load().loaded, f.page_load().missed_start_limit) = (Err(StepError::TimedOut), missed)
+            (f.page_load().loaded, f.page_load().missed_start_limit) = (Err(StepError::TimedOut), missed);
         });
         facts.finding(Code::LaunchTimedOut).unwrap().status
     };
@@ -213,4 +213,15 @@ fn the_restart_fits_the_profile_the_user_and_the_service() {
         restart(|f| f.with_gateway().process().is_supervised = false),
         ["hermes gateway run --replace"]
     );
+}
+
+#[test]
+fn a_pre_flight_does_not_approve_a_crash_loop() {
+    let exit_code = |activity| {
+        judge(&changed(|f| {
+            f.service().state = Some(ServiceState { activity, is_enabled: true, ..ServiceState::default() });
+        }))
+        .exit_code(false)
+    };
+    assert_eq!([Activity::CrashLoop, Activity::Failed, Activity::Stopped].map(exit_code), [1, 0, 0]);
 }

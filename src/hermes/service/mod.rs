@@ -135,7 +135,9 @@ fn set_environment(service: &mut Service, inherited: &Env, expanded: &Env) {
             Err(kind) => unreadable.push((path, kind)),
         }
     }
-    words(service, "UnsetEnvironment").iter().for_each(|name| env.remove(name));
+    for name in words(service, "UnsetEnvironment") {
+        env.remove(&name);
+    }
     (service.env, service.unreadable) = (env, unreadable);
 }
 

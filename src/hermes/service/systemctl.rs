@@ -9,8 +9,8 @@ use regex::Regex;
 
 use crate::facts::{Activity, Env, ServiceManager, ServiceState};
 use crate::sys::deadline::Deadline;
-use crate::sys::workspace::Workspace;
 use crate::sys::env;
+use crate::sys::workspace::Workspace;
 
 const LIMIT: Duration = Duration::from_secs(3);
 const JOURNAL_LINES: usize = 4;

@@ -2,8 +2,8 @@
 
 use serde_json::json;
 
-use crate::report::{Action, Change, Class, ConfigEdit, Remedy, Scope};
 use super::*;
+use crate::report::{Action, Change, Class, ConfigEdit, Remedy, Scope};
 
 fn redacted(redactor: &Redactor, change: Change) -> Action {
     let mut action = Action { change, class: Class::Safe, user: None };

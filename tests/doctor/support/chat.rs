@@ -36,8 +36,9 @@ fn model(request: &Request, page: &str) -> (u16, String) {
         Some("tool") if last["content"].to_string().contains("Teapot") => say("outcome: loaded"),
         Some("tool") => say("outcome: failed"),
         _ if is_offered => {
+            let id = format!("call{}", request.body["messages"].to_string().len());
             let function = json!({"name": "browser_navigate", "arguments": json!({"url": page}).to_string()});
-            json!({"role": "assistant", "tool_calls": [{"index": 0, "id": "call", "type": "function", "function": function}]})
+            json!({"role": "assistant", "tool_calls": [{"index": 0, "id": id, "type": "function", "function": function}]})
         }
         _ => say("outcome: no browser"),
     };

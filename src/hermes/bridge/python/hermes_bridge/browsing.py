@@ -6,6 +6,7 @@ import json
 import os
 import re
 import tempfile
+from pathlib import Path
 from typing import Any
 
 from . import hooks, policy, questions
@@ -81,12 +82,12 @@ class Browsing:
         return questions.exec_mode(self._release) and not has_own
 
     def _move_temp_folder(self) -> None:
-        """Moves TMPDIR into the workspace, and keeps what can break a launch: its length, or its absence."""
+        """Moves TMPDIR into the workspace, and keeps what can break a launch: its length, or no access."""
         real = os.environ.get("TMPDIR", "")
         spare = len(os.fsencode(real.rstrip("/"))) - len(self._folder) - 1
         private = os.path.join(self._folder, *re.findall(".{1,200}", "t" * max(spare, 1)))
         os.makedirs(private)
-        if not real or os.access(real, os.W_OK | os.X_OK):
+        if not real or _can_write_or_create(real):
             os.environ["TMPDIR"] = private
         tempfile.tempdir = private
         # Some releases, and all of them on macOS, put sockets in /tmp instead.
@@ -151,6 +152,13 @@ class Browsing:
             # The variable replaces the arguments in the helper's own config file, so start from those.
             configured = self._plan["helper_file_args"] if given is None else given
             env["AGENT_BROWSER_ARGS"] = ",".join(filter(None, [configured, *extra]))
+
+
+def _can_write_or_create(folder: str) -> bool:
+    """The helper creates a missing TMPDIR, where it may."""
+    path = Path(folder).absolute()
+    nearest = next(candidate for candidate in (path, *path.parents) if os.path.lexists(candidate))
+    return os.path.isdir(nearest) and os.access(nearest, os.W_OK | os.X_OK)
 
 
 def _parse(reply: Any) -> Any:
