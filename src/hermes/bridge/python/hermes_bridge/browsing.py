@@ -108,9 +108,7 @@ class Browsing:
         if user := self._plan["camofox_user"]:
             identity = {"CAMOFOX_USER_ID": user, "CAMOFOX_SESSION_KEY": user}
             set_variables({**identity, "CAMOFOX_ADOPT_EXISTING_TAB": "false"})
-            scope = getattr(optional_module("agent.secret_scope"), "current_secret_scope", dict)()
-            if scope:
-                scope.update(identity, CAMOFOX_ADOPT_EXISTING_TAB="false")
+            questions.secret_scope().update(identity, CAMOFOX_ADOPT_EXISTING_TAB="false")
 
     def _exempt_own_page(self) -> None:
         """Hermes's address rules judge the doctor's page as they would an ordinary site."""

@@ -59,8 +59,14 @@ def user_unit(release: Release) -> str:
     return str(hooks.USER_UNIT.call())
 
 
+def secret_scope() -> dict[str, str]:
+    """The variables of the profile that is served, where that is not the one that Hermes was started for."""
+    current = getattr(optional_module("agent.secret_scope"), "current_secret_scope", None)
+    return (current and current()) or {}
+
+
 def _environment() -> dict[str, str]:
-    scope = getattr(optional_module("agent.secret_scope"), "current_secret_scope", dict)() or {}
+    scope = secret_scope()
     return {**os.environ, **{name: value for name, value in scope.items() if _SCOPED.match(name)}}
 
 
