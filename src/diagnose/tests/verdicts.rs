@@ -207,7 +207,7 @@ fn the_restart_fits_the_profile_the_user_and_the_service() {
     // One gateway serves this profile among others.
     assert_eq!(
         restart(|f| f.with_gateway().target.home = home::resolve(&healthy().target.env, Some("work"))),
-        ["hermes -p default gateway restart"]
+        ["hermes gateway restart"]
     );
     assert_eq!(
         restart(|f| f.with_gateway().process().is_supervised = false),
