@@ -118,8 +118,10 @@ impl Page<'_> {
                 &format!("     {} ", sign.0),
                 "       ",
             );
-            let shown = if self.verbose { usize::MAX } else { 1 };
-            paint(&text.split_inclusive('\n').take(shown).collect::<String>(), sign)
+            match text.trim_end().split_once('\n').filter(|_| !self.verbose) {
+                Some((first_line, _)) => paint(&format!("{first_line} …\n"), sign),
+                None => paint(&text, sign),
+            }
         };
         let hidden = if self.verbose { 0 } else { self.report.calls.len().saturating_sub(CALLS) };
         self.report.calls.iter().skip(hidden).map(line).collect()
