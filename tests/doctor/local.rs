@@ -176,6 +176,15 @@ fn a_dead_proxy_fails_although_the_loopback_page_loads() {
 }
 
 #[test]
+fn a_dead_proxy_that_several_inherited_variables_name_is_cured_in_one_round() {
+    let mut machine = Machine::healthy();
+    let proxy = format!("http://127.0.0.1:{}", closed_port());
+    machine.set("HTTP_PROXY", &proxy).set("https_proxy", &proxy);
+    machine.apply(machine.doctor(&[]).fails("launch.proxy-dead"));
+    machine.doctor(&[]).works();
+}
+
+#[test]
 fn the_user_s_page_goes_through_the_proxy_or_is_classified() {
     let proxy = Server::start(|_| (200, "<h1>proxied</h1>".into()));
     let mut machine = Machine::healthy();

@@ -9,8 +9,10 @@ use std::fmt::Display;
 
 use self::failure::denoise;
 use super::{Context, paths, routes};
-use crate::facts::{BrowserSource, Depth, PageLoad, ProxyCheck, Remote, Setup, Shortage, switch_value};
-use crate::report::{Change, Class, Code, Evidence, Finding, Scope, Status};
+use crate::facts::{
+    BrowserSource, Depth, PageLoad, ProxyCheck, Remote, Setting, Setup, Shortage, switch_value,
+};
+use crate::report::{Action, Change, Class, Code, Evidence, Finding, Scope, Status};
 
 pub(super) fn judge(context: Context<'_>) -> Vec<Finding> {
     let mut findings = routes::remote(context);
@@ -133,10 +135,10 @@ fn proxy(context: Context<'_>, page_load: &PageLoad) -> Option<Finding> {
             let is_unused = bypass_list.split([',', ';']).any(|host| host == "*")
                 || matches!(page_load.users_page, Some(Ok(_)));
             let removal = match &in_switches {
-                Some(switches) => Some(failure::without_switches(context, switches, |switch| {
+                Some(switches) => vec![failure::without_switches(context, switches, |switch| {
                     switch.starts_with("--proxy-server")
-                })),
-                None => setting.and_then(|setting| context.planner.remove(setting)),
+                })],
+                None => setting.map(|setting| remove_proxy(context, setting)).unwrap_or_default(),
             };
             Code::LaunchProxyDead
                 .with(
@@ -149,6 +151,21 @@ fn proxy(context: Context<'_>, page_load: &PageLoad) -> Option<Finding> {
         }
     };
     Some(finding.settings(setting).evidence("browser command line", format!("--proxy-server={address}")))
+}
+
+/// One proxy is often named by several variables, and the helper would take the next.
+fn remove_proxy(context: Context<'_>, setting: &Setting) -> Vec<Action> {
+    let settings = &context.setup.settings;
+    let names =
+        settings.env.texts().map(|(name, _)| name).filter(|name| name.to_uppercase().ends_with("_PROXY"));
+    let twins = names
+        .filter_map(|name| settings.variable(name))
+        .filter(|other| other.value == setting.value && other != setting);
+    [setting.clone()]
+        .into_iter()
+        .chain(twins)
+        .filter_map(|setting| context.planner.remove(&setting))
+        .collect()
 }
 
 /// The doctor launches with a scratch profile, so it has to read the real one's lock.

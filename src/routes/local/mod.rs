@@ -44,10 +44,13 @@ pub(super) fn load(attempt: Attempt<'_>, hermes: Hermes) -> Result<PageLoad, Not
     let devtools = devtools_url(&page_load.command_line);
     page_load.product =
         devtools.as_ref().and_then(|url| Cdp::connect(url, attempt.deadline).ok()?.product().ok());
-    page_load.proxy = switch_value(&page_load.command_line, "--proxy-server=").map(|address| ProxyCheck {
-        result: proxy::check(address, login(attempt.setup).as_deref(), attempt.fixture, attempt.deadline),
-        address: address.to_owned(),
-    });
+    // The helper passes an empty variable on, and the browser then uses no proxy.
+    page_load.proxy = switch_value(&page_load.command_line, "--proxy-server=")
+        .filter(|address| !address.is_empty())
+        .map(|address| ProxyCheck {
+            result: proxy::check(address, login(attempt.setup).as_deref(), attempt.fixture, attempt.deadline),
+            address: address.to_owned(),
+        });
     let access = BrowserAccess { is_near: true, devtools_url: devtools.as_deref(), shared_page: None };
     attempt.run_extra_checks(&mut driver, &mut page_load, access);
     page_load.certificate_issuer = untrusted_issuer(attempt, &page_load);
