@@ -8,7 +8,7 @@ use super::progress::Progress;
 use crate::collect::{Run, Session};
 use crate::facts::{Depth, EditedFiles, Facts, Options};
 use crate::redact::{Redacted, Redactor};
-use crate::report::{Report, Verdict};
+use crate::report::{Change, Remedy, Report, Verdict};
 use crate::{diagnose, fix, render};
 
 const MOST_TRIALS: usize = 3;
@@ -58,7 +58,11 @@ fn trials(session: &Session, run: &Run<'_>, facts: &Facts) -> Vec<Facts> {
     let mut edited = EditedFiles::default();
     while trials.len() < MOST_TRIALS && run.deadline.remaining() > TRIAL_TIME {
         let report = diagnose::judge(trials.last().unwrap_or(facts));
-        let actions = report.next_steps.iter().flat_map(|step| &step.actions);
+        // A setting that names what its own step installs cannot work on a copy.
+        let installs = |step: &&Remedy| {
+            step.actions.iter().any(|action| matches!(action.change, Change::Install { .. }))
+        };
+        let actions = report.next_steps.iter().filter(|step| !installs(step)).flat_map(|step| &step.actions);
         let next = fix::preview(&edited, actions.map(|action| &action.change));
         if report.verdict != Verdict::Fail || next == edited {
             break;

@@ -6,6 +6,8 @@ use std::path::Path;
 use anyhow::{Context, Result};
 use clap::ColorChoice;
 
+use crate::sys::replace;
+
 /// A reader that has seen enough is no error.
 pub fn print(text: &str, color: ColorChoice) -> Result<()> {
     let choice = match color {
@@ -29,10 +31,5 @@ pub fn say(line: impl std::fmt::Display) -> Result<()> {
 
 /// Replaces `path` in one step with a file that only its owner can read.
 pub fn save(path: &Path, text: &str) -> io::Result<()> {
-    let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
-    let mut file = tempfile::NamedTempFile::new_in(folder)?;
-    file.write_all(text.as_bytes())?;
-    file.as_file().sync_all()?;
-    file.persist(path)?;
-    Ok(())
+    replace::write_private(&std::path::absolute(path)?, text.as_bytes())
 }

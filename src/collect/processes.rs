@@ -7,7 +7,7 @@ use super::experiments::setup_with_cause;
 use super::setup::{Collector, SetupRequest};
 use super::side_by_side;
 use crate::facts::{
-    Conversation, Env, HermesProcess, History, Memory, NotInspected, Options, ProcessFacts, ProcessSetup,
+    Conversation, Env, HermesProcess, History, Memory, NotInspected, Options, Os, ProcessFacts, ProcessSetup,
     Role, Service, Target, differing_variables,
 };
 use crate::hermes::process::memory::{self, OpenedMemory};
@@ -132,7 +132,9 @@ fn differs_from_target(request: &SetupRequest<'_>, target: &Target) -> bool {
     let has_same_install = matches!((&request.install, &target.install), (Ok(a), Ok(b)) if a.is_same(b));
     let has_same_home = [request.home, request.launch_home].iter().all(|home| home.path == target.home.path);
     let loaded = |env: &Env| config::load(&target.home, env).env;
-    let gains_path = request.as_gateway && !request.env.path().contains(&"/usr/bin".into());
+    let gains_path = request.as_gateway
+        && !Os::current().places.standard_folders.is_empty()
+        && !request.env.path().contains(&"/usr/bin".into());
     let helper_config = |folder: Option<PathBuf>| {
         folder.map(|folder| folder.join("agent-browser.json")).filter(|file| file.exists())
     };

@@ -93,7 +93,10 @@ impl Owner {
                 .iter()
                 .find_map(|process| install::of_process(&process.process.argv, process.env.as_ref().ok()?))
         };
-        let install = command.as_ref().map_or_else(|| of_running().ok_or(NoInstall::NotFound), follow);
+        let install = match command.as_ref().map_or(Err(NoInstall::NotFound), follow) {
+            Err(hidden @ (NoInstall::NotFound | NoInstall::Packaged(_))) => of_running().ok_or(hidden),
+            followed => followed,
+        };
         commands.retain(|other| {
             let is_chosen = command.as_ref().is_some_and(|command| files::same(command, other));
             !is_chosen
@@ -152,10 +155,7 @@ fn someone_elses_home(sudoer: Option<&Account>, root: &Account, env: &Env) -> Op
         .filter(|service| service.manager == ServiceManager::SystemdSystem);
     let running = os::processes().into_iter().filter(process::looks_like_hermes).map(|process| {
         // Docker's root may not read another user's variables.
-        let mut its_env = os::environment(process.pid).unwrap_or_default();
-        if its_env.get("HOME").is_none() {
-            its_env.set("HOME", account::with_uid(process.uid).home);
-        }
+        let its_env = env::with_home(os::environment(process.pid).unwrap_or_default(), process.uid);
         process::home_of(&process, &its_env).root
     });
     sudoers

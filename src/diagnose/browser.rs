@@ -9,7 +9,7 @@ use crate::facts::{
     Browser, BrowserSource, Confinement, Endpoint, Executable, ProgramFault, Remote, Setup, file_name,
 };
 use crate::remedy::packages;
-use crate::report::{Code, Evidence, Finding, Scope, Status};
+use crate::report::{Change, Class, Code, Evidence, Finding, Scope, Status};
 
 pub(super) fn judge(context: Context<'_>) -> Vec<Finding> {
     let setup = context.setup;
@@ -46,7 +46,7 @@ pub(super) fn judge(context: Context<'_>) -> Vec<Finding> {
         .as_ref()
         .filter(|_| route.kind().is_local())
         .and_then(|browser| confinement(context, browser));
-    [finding].into_iter().chain(confined).collect()
+    [finding].into_iter().chain(confined).chain(quarantine(context)).collect()
 }
 
 fn local(context: Context<'_>, browser: &Browser) -> Finding {
@@ -60,14 +60,14 @@ fn local(context: Context<'_>, browser: &Browser) -> Finding {
                 .filter(|_| finding.fails() && finding.code != Code::BrowserMissingLibrary);
             spare.map_or(finding.clone(), |spare| point_at(context, finding, spare))
         }
-        Some(launched) if browser.hermes_finds => ready(launched).settings(&browser.named_by),
+        Some(launched) if browser.hermes_finds => ready(context.setup, launched).settings(&browser.named_by),
         Some(launched) => point_at(context, unseen(context, &launched.path), &launched.path),
         None => absent(context, browser),
     };
     finding.with_evidence(both_answers(context, browser))
 }
 
-fn ready(browser: &Executable) -> Finding {
+fn ready(setup: &Setup, browser: &Executable) -> Finding {
     let (name, path) = (product(browser), &browser.path);
     // A download's own folders say little, so the one that holds them is named.
     let folder =
@@ -77,13 +77,19 @@ fn ready(browser: &Executable) -> Finding {
     } else {
         format!("in {}", folder.display())
     };
-    Code::BrowserReady.pass(format!("{name} runs.")).brief(format!("{name} {place}"))
+    let is_unproved = browser.is_only_read && !setup.launch.loaded();
+    let summary = if is_unproved {
+        format!("{name} is installed, and its file is whole.")
+    } else {
+        format!("{name} runs.")
+    };
+    Code::BrowserReady.pass(summary).inferred_if(is_unproved).brief(format!("{name} {place}"))
 }
 
 /// `Chromium 156`
 fn product(browser: &Executable) -> String {
     let Some((version, number)) = browser.version.as_deref().zip(browser.version_number()) else {
-        return "The browser".into();
+        return file_name(&browser.path).to_owned();
     };
     let name = version
         .split(number)
@@ -152,7 +158,7 @@ pub(super) fn unseen_by_helper(context: Context<'_>, program: &Path) -> Finding 
 }
 
 fn absent(context: Context<'_>, browser: &Browser) -> Finding {
-    let install = [context.planner.install_browser()];
+    let install = context.planner.install_browser();
     let is_docker = context.facts.system.containers.iter().any(|container| container.hermes_bypasses);
     if downloads_on_first_use(context) && !is_docker {
         return Code::BrowserNeedsDownload
@@ -225,14 +231,21 @@ pub(super) fn broken(context: Context<'_>, browser: &Executable, is_named: bool)
         }
         ProgramFault::Unchecked(_) => Code::BrowserUnchecked.unknown(summary),
         ProgramFault::Incomplete(_) => {
-            Code::BrowserIncomplete.fail(summary).with_actions([planner.install_browser()])
+            Code::BrowserIncomplete.fail(summary).with_actions(planner.install_browser())
         }
-        ProgramFault::WrongCpu(_) => {
-            Code::BrowserWrongCpu.fail(summary).with_actions([planner.install_browser()])
+        ProgramFault::WrongCpu(_) | ProgramFault::WrongSystem(_) => {
+            Code::BrowserWrongCpu.fail(summary).with_actions(planner.install_browser())
         }
-        _ => Code::BrowserCannotRun.fail(summary).with_actions([planner.install_browser()]),
+        _ => Code::BrowserCannotRun.fail(summary).with_actions(planner.install_browser()),
     };
-    finding.evidence(path, state(browser))
+    let has_escape = browser.path.to_string_lossy().contains(char::is_control);
+    let hint = has_escape.then(|| {
+        Evidence::new(
+            "the path",
+            r"has a control character; between double quotes, \t and its like are escapes",
+        )
+    });
+    finding.evidence(path, state(browser)).with_evidence(hint)
 }
 
 pub(super) fn missing_libraries(context: Context<'_>, summary: String, libraries: &[String]) -> Finding {
@@ -248,6 +261,28 @@ pub(super) fn missing_libraries(context: Context<'_>, summary: String, libraries
     (Code::BrowserMissingLibrary.fail(summary).brief(format!("needs {}", list(libraries))))
         .with_evidence(libraries.iter().map(supplier))
         .with_actions(context.planner.install_libraries(libraries))
+}
+
+/// A loaded page shows that macOS has let the browser run.
+fn quarantine(context: Context<'_>) -> Option<Finding> {
+    let Setup { route, browser, launch, .. } = context.setup;
+    let download = browser
+        .launched
+        .as_ref()?
+        .quarantine
+        .as_ref()
+        .filter(|_| route.kind().is_local() && !launch.loaded())?;
+    let status = if launch.error().is_some() { Status::Fail } else { Status::Warn };
+    let approval = Change::ClearQuarantine { file: download.display().to_string() };
+    let finding = Code::BrowserQuarantined
+        .with(
+            status,
+            format!("macOS keeps {} in quarantine, and may refuse to start it.", download.display()),
+        )
+        .brief("in quarantine")
+        .inferred()
+        .evidence(download.display(), "has com.apple.quarantine, and was never approved");
+    Some(finding.with_actions([context.planner.as_owner(approval, Class::Unsafe)]))
 }
 
 fn confinement(context: Context<'_>, browser: &Executable) -> Option<Finding> {

@@ -184,6 +184,9 @@ fn broken_with(context: Context<'_>, program: &Executable, name: &str, status: S
         ProgramFault::NotExecutable(file) => {
             with(Code::HelperNotExecutable).with_actions([planner.make_executable(file, program.owner)])
         }
+        ProgramFault::NoShim(_) => with(Code::HelperNotExecutable)
+            .remedy(Scope::Package, "Install it again with npm, which writes that file.")
+            .with_actions(reinstall()),
         ProgramFault::Noexec(_) => with(Code::HelperNotExecutable).remedy(Scope::File, NOEXEC_REMEDY),
         ProgramFault::NoInterpreter(interpreter) => with(Code::HelperNoInterpreter)
             .with_actions(planner.install_node().filter(|_| interpreter.ends_with("node"))),
@@ -192,9 +195,10 @@ fn broken_with(context: Context<'_>, program: &Executable, name: &str, status: S
             .remedy(Scope::Package, "Install the missing libraries.")
             .with_actions(planner.install_libraries(libraries)),
         ProgramFault::Unchecked(_) => Code::HelperUnchecked.unknown(&summary),
-        ProgramFault::Incomplete(_) | ProgramFault::WrongCpu(_) | ProgramFault::Failed(_) => {
-            with(Code::HelperDamaged).with_actions(reinstall())
-        }
+        ProgramFault::Incomplete(_)
+        | ProgramFault::WrongCpu(_)
+        | ProgramFault::WrongSystem(_)
+        | ProgramFault::Failed(_) => with(Code::HelperDamaged).with_actions(reinstall()),
     };
     Some(finding.evidence(program.path.display(), state(program)))
 }

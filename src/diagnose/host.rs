@@ -146,7 +146,9 @@ fn needlessly_dropped(context: Context<'_>, has_cause: bool) -> Option<Finding> 
                 .with_actions([context.planner.keep_sandbox()])
         } else if has_cause {
             return None;
-        } else if system.user_namespaces == UserNamespaces::Allowed || setup.browser.setuid_helper.is_some() {
+        } else if matches!(system.user_namespaces, UserNamespaces::Allowed | UserNamespaces::NotUsed)
+            || setup.browser.setuid_helper.is_some()
+        {
             let finding = Code::HostSandboxDropped
                 .warn("Chromium's sandbox should work here, but the browser runs with --no-sandbox.")
                 .inferred();
@@ -180,6 +182,10 @@ fn user_namespaces(context: Context<'_>) -> Option<Finding> {
         UserNamespaces::Denied(step) => {
             Code::HostUserNamespaces.info("User namespaces are refused.").evidence("test", step)
         }
+        UserNamespaces::NotUsed => Code::HostUserNamespaces.info(format!(
+            "User namespaces were not tested, because {} has none.",
+            context.facts.system.os.name
+        )),
         UserNamespaces::Untested => return None,
     };
     Some(finding.with_evidence(setuid))

@@ -44,7 +44,7 @@ pub(super) fn launch(context: Context<'_>) -> Vec<Finding> {
 }
 
 fn temp_folder_matters(setup: &Setup, unusable: &UnusablePath) -> bool {
-    let is_named = setup.settings.env.get("TMPDIR").is_some();
+    let is_named = setup.settings.env.temp_variable().is_some();
     let is_used = setup.route.needs_helper() && (is_named || !setup.generation.has_package_manager);
     // The launch keeps a TMPDIR that the doctor cannot write either, and so shows the effect itself.
     let was_tried = is_named && unusable.directive.is_none() && setup.restrictions.root.is_none();

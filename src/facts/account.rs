@@ -2,10 +2,11 @@
 
 use std::path::PathBuf;
 
-use super::Env;
+use super::{Env, Os};
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Account {
+    /// On Windows, the last part of its security identifier.
     pub uid: u32,
     pub gid: u32,
     pub name: String,
@@ -19,7 +20,7 @@ impl Account {
 
     /// Sets the variables that a login as this account sets.
     pub fn log_in(&self, env: &mut Env) {
-        env.set("HOME", &self.home);
+        env.set(Os::current().home_variable, &self.home);
         env.extend([("USER", &self.name), ("LOGNAME", &self.name)]);
     }
 }

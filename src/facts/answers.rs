@@ -76,6 +76,8 @@ pub struct Provider {
 #[serde(default)]
 pub struct Tools {
     pub platforms: BTreeMap<String, Platform>,
+    /// Every platform that this Hermes has. They are listed only when one is named.
+    pub known_platforms: Vec<String>,
     pub builtin_toolsets: Vec<String>,
     /// Plugins' toolsets, aliases and legacy names.
     pub other_toolsets: Vec<String>,
@@ -153,6 +155,9 @@ pub enum BridgeError {
     /// Asking would run this user's code as root.
     #[serde(skip)]
     ForeignCode(u32),
+    /// Windows lets only the desktop package start this Python.
+    #[serde(skip)]
+    PythonRefused,
     /// A copy of the settings would be incomplete, or would exhaust Hermes too.
     #[serde(skip)]
     SettingsNotRead,
@@ -189,6 +194,7 @@ impl fmt::Display for BridgeError {
             Self::Raised { kind, message } => write!(f, "{kind}: {message}"),
             Self::NoInstall => f.write_str("there is no Hermes to ask"),
             Self::ForeignCode(uid) => write!(f, "its code belongs to uid {uid}, and is not run as root"),
+            Self::PythonRefused => f.write_str("Windows lets only the desktop app start this Python"),
             Self::SettingsNotRead => f.write_str("the doctor could not read its settings"),
             Self::Ended(output) => write!(f, "Hermes {output}"),
             Self::UnexpectedAnswer => f.write_str("Hermes's answer has an unexpected form"),

@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use regex::{Captures, Regex};
 
-use super::Env;
+use super::{Env, Os};
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Dotenv {
@@ -20,7 +20,7 @@ impl Dotenv {
     pub fn line_of(&self, name: &str) -> Option<usize> {
         self.entries
             .iter()
-            .rfind(|entry| entry.name == name)
+            .rfind(|entry| Os::current().is_same_name(&entry.name, name))
             .filter(|entry| entry.value.is_some())
             .map(|entry| entry.line)
     }

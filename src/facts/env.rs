@@ -4,13 +4,15 @@ use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 
+use super::Os;
+
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Env(BTreeMap<OsString, OsString>);
 
 impl Env {
     /// The value, which may be empty.
     pub fn raw(&self, name: &str) -> Option<&str> {
-        self.0.get(OsStr::new(name))?.to_str()
+        self.0.get(&key(name))?.to_str()
     }
 
     /// The trimmed value, unless it is blank. Hermes treats most blank variables as unset.
@@ -19,11 +21,11 @@ impl Env {
     }
 
     pub fn set(&mut self, name: &str, value: impl Into<OsString>) {
-        self.0.insert(name.into(), value.into());
+        self.0.insert(key(name), value.into());
     }
 
     pub fn remove(&mut self, name: &str) {
-        self.0.remove(OsStr::new(name));
+        self.0.remove(&key(name));
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (&OsString, &OsString)> {
@@ -36,7 +38,7 @@ impl Env {
     }
 
     pub fn home(&self) -> PathBuf {
-        let home = self.0.get(OsStr::new("HOME")).filter(|home| !home.is_empty());
+        let home = self.0.get(OsStr::new(Os::current().home_variable)).filter(|home| !home.is_empty());
         home.map_or_else(|| "/".into(), |home| Path::new(home).components().collect())
     }
 
@@ -44,6 +46,37 @@ impl Env {
     pub fn expand_home(&self, path: impl AsRef<Path>) -> PathBuf {
         let path = path.as_ref();
         path.strip_prefix("~").map_or_else(|_| path.to_owned(), |rest| self.home().join(rest))
+    }
+
+    /// Expands a leading `~` or `%VARIABLE%`, and uses the system's separators.
+    pub fn place(&self, template: &str) -> PathBuf {
+        let path = match template.strip_prefix('%').and_then(|rest| rest.split_once("%/")) {
+            Some((name, rest)) => {
+                self.get(name).map_or_else(|| self.usual_folder(name), PathBuf::from).join(rest)
+            }
+            None => self.expand_home(template),
+        };
+        path.components().collect()
+    }
+
+    pub fn places(&self, templates: &[&str]) -> Vec<PathBuf> {
+        templates.iter().map(|template| self.place(template)).collect()
+    }
+
+    /// What Windows would have set the variable to.
+    fn usual_folder(&self, variable: &str) -> PathBuf {
+        match variable {
+            "LOCALAPPDATA" => self.home().join("AppData/Local"),
+            "APPDATA" => self.home().join("AppData/Roaming"),
+            "SystemRoot" => "C:/Windows".into(),
+            "ProgramFiles(x86)" => "C:/Program Files (x86)".into(),
+            _ => "C:/Program Files".into(),
+        }
+    }
+
+    /// The variable that names the temporary folder, if one does.
+    pub fn temp_variable(&self) -> Option<&'static str> {
+        Os::current().temp_variables.iter().copied().find(|name| self.get(name).is_some())
     }
 
     pub fn path(&self) -> Vec<PathBuf> {
@@ -68,15 +101,23 @@ impl<K: Into<OsString>, V: Into<OsString>> FromIterator<(K, V)> for Env {
 
 impl<K: Into<OsString>, V: Into<OsString>> Extend<(K, V)> for Env {
     fn extend<I: IntoIterator<Item = (K, V)>>(&mut self, entries: I) {
-        self.0.extend(entries.into_iter().map(|(name, value)| (name.into(), value.into())));
+        self.0.extend(entries.into_iter().map(|(name, value)| (key(name), value.into())));
     }
+}
+
+/// Where case is ignored, Python turns every name into upper case.
+fn key(name: impl Into<OsString>) -> OsString {
+    let name = name.into();
+    if Os::current().ignores_case { name.to_ascii_uppercase() } else { name }
 }
 
 /// The variables that differ between two environments, less those that any two shells differ in.
 pub fn differing_variables(a: &Env, b: &Env) -> Vec<String> {
     let is_noise = |name: &str| {
-        ["_", "PWD", "OLDPWD", "SHLVL", "HERMES_HOME"].contains(&name)
-            || ["TERM", "SSH_", "TMUX", "LS_", "XDG_SESSION"].iter().any(|prefix| name.starts_with(prefix))
+        ["_", "PWD", "OLDPWD", "SHLVL", "HERMES_HOME", "PROMPT"].contains(&name)
+            || ["TERM", "SSH_", "TMUX", "LS_", "XDG_SESSION", "WT_"]
+                .iter()
+                .any(|prefix| name.starts_with(prefix))
     };
     let names = a
         .texts()
@@ -104,6 +145,11 @@ pub fn affects_browsing(name: &str) -> bool {
         "PATH",
         "HOME",
         "TMPDIR",
+        "TMP",
+        "TEMP",
+        "USERPROFILE",
+        "LOCALAPPDATA",
+        "PATHEXT",
         "CI",
         "LD_LIBRARY_PATH",
         "LD_PRELOAD",

@@ -21,6 +21,10 @@ pub struct Executable {
     /// What it printed for `--version`.
     pub version: Option<String>,
     pub fault: Option<ProgramFault>,
+    /// It was not run, and its version is the one that its file declares.
+    pub is_only_read: bool,
+    /// The download that macOS will not open until the user has approved it.
+    pub quarantine: Option<PathBuf>,
 }
 
 impl Executable {
@@ -53,6 +57,10 @@ pub enum ProgramFault {
     /// Empty or cut short.
     Incomplete(String),
     WrongCpu(String),
+    /// It is a program for this other system.
+    WrongSystem(&'static str),
+    /// It is not a program by its ending, and this file, which would be one, is missing.
+    NoShim(PathBuf),
     NoInterpreter(String),
     NoLoader(PathBuf),
     MissingLibraries(Vec<String>),
@@ -74,6 +82,10 @@ impl fmt::Display for ProgramFault {
             Self::Incomplete(how) => write!(f, "is incomplete: {how}"),
             Self::WrongCpu(cpu) => {
                 write!(f, "is built for {cpu}, and this machine is {}", std::env::consts::ARCH)
+            }
+            Self::WrongSystem(system) => write!(f, "is built for {system}"),
+            Self::NoShim(shim) => {
+                write!(f, "is not a file that Windows can run, and {} is missing", shim.display())
             }
             Self::NoInterpreter(name) => write!(f, "is a script for {name}, which is not found"),
             Self::NoLoader(loader) => {

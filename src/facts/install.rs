@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use super::Env;
+use super::{Env, is_same_path, sealed_bundle};
 
 const PLAIN_VENV: &str = "venv";
 
@@ -29,10 +29,21 @@ impl Install {
         self.kind() == PLAIN_VENV
     }
 
+    /// Whether its Python is in a Windows package, and not in a macOS app or a plain folder.
+    pub fn is_packaged(&self) -> bool {
+        sealed_bundle(&self.python)
+            .is_some_and(|bundle| bundle.extension().is_none_or(|ending| ending != "app"))
+    }
+
     /// Whether both run the same code.
     pub fn is_same(&self, other: &Self) -> bool {
-        let has_same_source = self.source == other.source || !(self.isolated && other.isolated);
-        self.python_folder == other.python_folder && has_same_source
+        let has_same_source = self
+            .source
+            .as_ref()
+            .zip(other.source.as_ref())
+            .map_or(self.source == other.source, |(a, b)| is_same_path(a, b))
+            || !(self.isolated && other.isolated);
+        is_same_path(&self.python_folder, &other.python_folder) && has_same_source
     }
 
     /// `env` as the command hands it on.
@@ -48,10 +59,11 @@ impl Install {
     }
 
     pub fn kind(&self) -> &'static str {
-        let within = |part: &str| self.python.to_string_lossy().contains(part);
+        let within = |part: &str| self.python.to_string_lossy().replace('\\', "/").contains(part);
         match &self.source {
             _ if self.python.starts_with("/opt/hermes") => "Docker image",
             _ if self.python.starts_with("/nix/store") => "Nix",
+            _ if sealed_bundle(&self.python).is_some() => "desktop app",
             _ if within("/pipx/") => "pipx",
             _ if within("/uv/tools/") => "uv tool",
             Some(_) if self.isolated => "source install",
@@ -71,4 +83,6 @@ pub enum NoInstall {
     },
     /// The command may work, but the doctor cannot tell what it runs.
     Opaque(PathBuf),
+    /// The command belongs to a Windows package, whose programs only the package may start.
+    Packaged(PathBuf),
 }

@@ -3,11 +3,35 @@
 use std::fmt;
 use std::path::{Path, PathBuf};
 
-use super::Setting;
+use super::{Os, Setting};
 
 /// The last component of a path, or nothing if it is not text.
 pub fn file_name(path: &Path) -> &str {
     path.file_name().and_then(|name| name.to_str()).unwrap_or_default()
+}
+
+/// A program's name in lower case, without its folder and without an ending such as `.exe`.
+pub fn program_name(path: impl AsRef<Path>) -> String {
+    let name = file_name(path.as_ref()).to_lowercase();
+    let mut endings = Os::current().program_endings.iter();
+    endings.find_map(|ending| name.strip_suffix(ending)).unwrap_or(&name).to_owned()
+}
+
+/// Whether two paths are spelt alike, as far as this system cares. Links are not followed.
+pub fn is_same_path(a: &Path, b: &Path) -> bool {
+    let text = |path: &Path| path.components().collect::<PathBuf>().to_string_lossy().into_owned();
+    a == b || Os::current().is_same_name(&text(a), &text(b))
+}
+
+/// The outermost macOS app or Windows package that holds `path`. It is signed, so nothing in it may change.
+pub fn sealed_bundle(path: &Path) -> Option<&Path> {
+    let is_app = |folder: &Path| {
+        folder.extension().is_some_and(|ending| ending == "app") && path.starts_with(folder.join("Contents"))
+    };
+    let is_package = |folder: &Path| {
+        folder.parent().is_some_and(|parent| file_name(parent).eq_ignore_ascii_case("WindowsApps"))
+    };
+    path.ancestors().filter(|folder| is_app(folder) || is_package(folder)).last()
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]

@@ -9,7 +9,7 @@ pub struct Process {
     pub pid: i32,
     pub parent: i32,
     pub uid: u32,
-    /// Empty for a process that has ended and waits to be reaped.
+    /// Empty for a process that has ended and waits to be reaped. Only the name, if the rest is hidden.
     pub argv: Vec<String>,
     pub started: Timestamp,
     /// The start as Hermes writes it in pid files: ticks since boot on Linux, else epoch centiseconds.
@@ -22,6 +22,12 @@ impl Process {
     pub fn descendants<'a>(&self, table: &'a [Self]) -> Vec<&'a Self> {
         let children = table.iter().filter(|child| child.parent == self.pid && child.pid != self.pid);
         children.flat_map(|child| [child].into_iter().chain(child.descendants(table))).collect()
+    }
+
+    /// Its parent, that one's parent, and so on.
+    pub fn ancestors<'a>(&self, table: &'a [Self]) -> impl Iterator<Item = &'a Self> + use<'a> {
+        let find = |pid: i32| table.iter().find(|process| process.pid == pid);
+        std::iter::successors(find(self.parent), move |process| find(process.parent)).take(table.len())
     }
 
     /// The arguments of a Chromium process, which rewrites its own as one string.

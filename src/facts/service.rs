@@ -1,4 +1,4 @@
-//! The systemd unit or launchd job that starts a gateway.
+//! The systemd unit, launchd job or Windows logon script that starts a gateway.
 
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
@@ -14,12 +14,28 @@ pub enum ServiceManager {
     SystemdUser,
     SystemdSystem,
     Launchd,
+    /// A scheduled task or a Startup entry runs a script at logon. Nothing watches the gateway afterwards.
+    WindowsLogon,
+}
+
+impl ServiceManager {
+    pub fn is_systemd(self) -> bool {
+        matches!(self, Self::SystemdUser | Self::SystemdSystem)
+    }
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::SystemdUser | Self::SystemdSystem => "systemd",
+            Self::Launchd => "launchd",
+            Self::WindowsLogon => "Windows",
+        }
+    }
 }
 
 #[derive(Debug, Clone, Default)]
 pub struct Service {
     pub manager: ServiceManager,
-    /// The unit or plist, and then its drop-ins.
+    /// The unit, plist or script, and then its drop-ins or what starts it.
     pub files: Vec<PathBuf>,
     pub account: Account,
     pub command: Vec<String>,
@@ -34,7 +50,7 @@ pub struct Service {
     pub state: Option<ServiceState>,
 }
 
-/// What systemd says about a unit.
+/// What the service manager says about a service.
 #[derive(Debug, Clone, Default)]
 pub struct ServiceState {
     pub activity: Activity,
@@ -54,7 +70,7 @@ pub enum Activity {
     #[default]
     Running,
     Starting,
-    /// It ends soon after each start, and systemd starts it again.
+    /// It ends soon after each start, and is started again.
     CrashLoop,
     Failed,
     Stopped,

@@ -26,6 +26,8 @@ pub enum Source {
     HelperConfig(PathBuf),
     /// A line of a systemd unit or drop-in.
     Unit { file: PathBuf, line: usize },
+    /// A launchd job or a logon script.
+    ServiceFile(PathBuf),
     /// A resource limit or a flag of the running process.
     Process,
 }
@@ -47,7 +49,7 @@ impl fmt::Display for Source {
             Self::Dotenv { overlay, line } => line_of(overlay, ".env", line),
             Self::OtherDotenv => f.write_str("a .env file"),
             Self::Environment => f.write_str("environment"),
-            Self::HelperConfig(file) => write!(f, "{}", file.display()),
+            Self::HelperConfig(file) | Self::ServiceFile(file) => write!(f, "{}", file.display()),
             Self::Unit { file, line } => write!(f, "{}:{line}", file.display()),
             Self::Process => f.write_str("the process"),
         }

@@ -37,8 +37,9 @@ pub fn plain_option(name: &str) -> String {
 
 /// Whether an option with this name and value makes a program write outside its working folder.
 pub fn is_output_path(name: &str, value: &str) -> bool {
-    let is_path =
-        value.trim_start_matches(['"', '\'']).starts_with(['/', '~', '$']) || value.starts_with("..");
+    let path = value.trim_start_matches(['"', '\'']);
+    let has_drive = matches!(path.as_bytes(), [_, b':', b'/' | b'\\', ..]);
+    let is_path = has_drive || path.starts_with(['/', '\\', '~', '$', '%']) || value.starts_with("..");
     let name = plain_option(name);
     is_path && !value.starts_with("/dev/") && OUTPUTS.iter().any(|part| name.contains(part))
 }

@@ -2,12 +2,13 @@
 
 use jiff::Timestamp;
 
-use super::Env;
+use super::{Env, Os};
 
 pub const APPARMOR_SWITCH: &str = "/proc/sys/kernel/apparmor_restrict_unprivileged_userns";
 
 #[derive(Debug, Clone, Default)]
 pub struct System {
+    pub os: &'static Os,
     pub name: String,
     pub is_root: bool,
     pub containers: Vec<Container>,
@@ -52,6 +53,8 @@ pub enum UserNamespaces {
     Allowed,
     /// The step that was refused, and the error.
     Denied(String),
+    /// This system builds the sandbox in another way.
+    NotUsed,
     #[default]
     Untested,
 }
@@ -64,6 +67,7 @@ pub enum PackageManager {
     Fedora,
     Arch,
     Homebrew,
+    Winget,
     #[default]
     Unknown,
 }

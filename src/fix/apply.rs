@@ -1,16 +1,24 @@
 //! Applies actions in order: a change to a file through the transaction, and all else as its printed command.
 
-use std::fmt;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
+use std::{fmt, io};
 
 use jiff::Timestamp;
 
 use super::files::{self, Effect, FileEdit, Plan};
 use super::{Error, Refusal, Transaction};
-use crate::facts::{Env, Exit};
+use crate::facts::{Env, Exit, Os};
+use crate::remedy::planner::words;
 use crate::remedy::shell;
 use crate::report::{Action, Change, Class, Shell};
-use crate::sys::{account, child};
+use crate::sys::deadline::Deadline;
+use crate::sys::os::Ending;
+use crate::sys::{account, child, os};
+
+/// A restart that takes longer has become the gateway itself.
+const RESTART_LIMIT: Duration = Duration::from_mins(2);
+const COMMAND_LIMIT: Duration = Duration::from_hours(1);
 
 pub struct Applier {
     home: PathBuf,
@@ -73,7 +81,11 @@ impl Applier {
             match &action.change {
                 _ if !is_own_file(action) => outcomes.push(self.run(action)),
                 Change::WriteDropIn { is_user_unit, .. } => {
-                    outcomes.push(self.run_line(shell::reload_systemd(*is_user_unit).join(" ")));
+                    let reload = words(shell::reload_systemd(*is_user_unit));
+                    outcomes.push(Applied::of_command(
+                        reload.join(" "),
+                        &self.run_program(&reload, COMMAND_LIMIT),
+                    ));
                 }
                 _ => {}
             }
@@ -84,20 +96,41 @@ impl Applier {
     /// Runs the commands of an action as this process's user would type them.
     pub fn run(&self, action: &Action) -> Applied {
         let own = Action { user: action.user.clone().filter(|_| action.needs_root()), ..action.clone() };
-        let shell = Shell { is_root: account::is_root(), ..Shell::default() };
-        self.run_line(shell::commands(&own, &shell).join(" && "))
+        let shell = Shell {
+            is_powershell: Os::current().uses_powershell,
+            is_root: account::is_root(),
+            ..Shell::default()
+        };
+        let line = shell::commands(&own, &shell).join(" && ");
+        let limit = if action.is_restart() { RESTART_LIMIT } else { COMMAND_LIMIT };
+        // Only Unix has steps that need a shell: those that run as root, and `xattr`.
+        let end = match (&action.change, action.change.command()) {
+            (Change::EndProcesses { pids }, _) => end_processes(pids),
+            (_, Some(command)) if own.user.is_none() => self.run_program(command, limit),
+            _ => self.run_program(&words(&["/bin/sh", "-c", &line]), limit),
+        };
+        Applied::of_command(line, &end)
     }
 
     pub fn has_changed_files(&self) -> bool {
         self.transaction.as_ref().is_some_and(|transaction| transaction.changed_files().next().is_some())
     }
 
-    fn run_line(&self, command: String) -> Applied {
-        match child::run_in_foreground(&command, &self.env) {
-            Exit::Exited(0) => Applied::Ran(command),
-            end => Applied::Failed { command, why: end.to_string() },
-        }
+    fn run_program(&self, command: &[String], limit: Duration) -> Exit {
+        let (variables, words) = shell::split_variables(command);
+        let mut env = self.env.clone();
+        env.extend(variables);
+        child::run_in_foreground(words, &env, Deadline::after(limit))
     }
+}
+
+/// A process that has ended by itself since is no failure.
+fn end_processes(pids: &[i32]) -> Exit {
+    let refusal = pids
+        .iter()
+        .filter_map(|&pid| os::end_process(pid, Ending::Asked).err())
+        .find(|error| error.kind() == io::ErrorKind::PermissionDenied);
+    refusal.map_or(Exit::Exited(0), |error| Exit::NotStarted(error.to_string()))
 }
 
 fn is_own_file(action: &Action) -> bool {
@@ -131,6 +164,14 @@ impl Step {
 }
 
 impl Applied {
+    fn of_command(command: String, end: &Exit) -> Self {
+        match end {
+            Exit::Exited(0) => Self::Ran(command),
+            Exit::TimedOut => Self::Failed { command, why: "has not ended, and was left running".into() },
+            _ => Self::Failed { command, why: end.to_string() },
+        }
+    }
+
     pub fn is_done(&self) -> bool {
         matches!(self, Self::Edited(_) | Self::Ran(_))
     }

@@ -19,7 +19,7 @@ const FOLDER: &str = "backups/hermes-browser";
 const LAST: &str = "last-fix.json";
 const PENDING: &str = "pending-fix.json";
 const FOLDER_MODE: u32 = 0o700;
-const RECORD_MODE: u32 = 0o600;
+
 const SIZE_LIMIT: u64 = 256 << 20;
 
 /// Stored data: every later version of the program must read what this one writes.
@@ -126,7 +126,7 @@ impl Backups {
     fn write(&self, path: &Path, record: &Record) -> io::Result<()> {
         replace::create_folders(path, FOLDER_MODE)?;
         replace::set_mode(&self.home.join(FOLDER), FOLDER_MODE)?;
-        replace::write(path, &serde_json::to_vec_pretty(record)?, RECORD_MODE, Owner::current())
+        replace::write_private(path, &serde_json::to_vec_pretty(record)?)
     }
 
     fn load(&self, name: &str) -> Result<Vec<Step>, Error> {

@@ -65,7 +65,9 @@ pub enum Error {
 impl fmt::Display for Reason {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {
-            Self::Managed => "Nix or an administrator manages the file. Make the change where it is managed.",
+            Self::Managed => {
+                "Nix, an app or an administrator manages the file. Make the change where it is managed."
+            }
             Self::ReadOnly => "The file is read-only for this account.",
             Self::FolderReadOnly => "The file's folder is read-only for this account.",
             Self::FolderMissing => "The file's folder does not exist.",

@@ -210,6 +210,7 @@ fn link_target(path: &Path) -> PathBuf {
 /// `path` made absolute, with the links among its folders resolved.
 fn in_real_folder(path: &Path) -> PathBuf {
     let path = path::absolute(path).unwrap_or_else(|_| path.to_owned());
-    let resolve = |folder: &Path| Some(fs::canonicalize(folder).ok()?.join(path.strip_prefix(folder).ok()?));
+    let resolve =
+        |folder: &Path| Some(dunce::canonicalize(folder).ok()?.join(path.strip_prefix(folder).ok()?));
     path.ancestors().skip(1).find_map(resolve).unwrap_or_else(|| path.clone())
 }

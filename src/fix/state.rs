@@ -9,6 +9,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::{Deserialize, Serialize};
 
 use super::Reason;
+use crate::facts::sealed_bundle;
 use crate::sys::files;
 use crate::sys::replace::{self, Owner};
 
@@ -84,7 +85,7 @@ impl State {
         let folder = path.ancestors().skip(1).find(|folder| files::present(folder));
         match file {
             Some(_) if !replace::is_writable(path) => Err(Reason::ReadOnly),
-            Some(file) if replace::has_other_names(&file) => Err(Reason::HardLinked),
+            Some(_) if replace::has_other_names(path) => Err(Reason::HardLinked),
             Some(_) if replace::is_mount_point(path) => Err(Reason::Mounted),
             _ if !folder.is_some_and(replace::is_writable) => Err(Reason::FolderReadOnly),
             _ => Ok(()),
@@ -167,7 +168,7 @@ impl TryFrom<String> for Contents {
 
 pub fn is_managed(path: &Path) -> bool {
     let is_under = |folder: &Path| path.starts_with(folder) || path.starts_with(files::real(folder));
-    MANAGED_FOLDERS.iter().map(Path::new).any(is_under)
+    MANAGED_FOLDERS.iter().map(Path::new).any(is_under) || sealed_bundle(path).is_some()
 }
 
 fn metadata(path: &Path) -> Result<Option<fs::Metadata>, Reason> {

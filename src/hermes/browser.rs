@@ -2,46 +2,21 @@
 
 use std::path::{Path, PathBuf};
 
+use super::store;
 use crate::facts::{
-    BROWSER_VARIABLE, Browser, BrowserSource, Env, Executable, ProfileLock, Setup, file_name,
+    BROWSER_VARIABLE, Browser, BrowserSource, Env, Executable, LINUX, Os, ProfileLock, Setup, file_name,
 };
 use crate::sys::deadline::Deadline;
 use crate::sys::script::Script;
 use crate::sys::workspace::Workspace;
-use crate::sys::{access, env, executable, files, os, system};
+use crate::sys::{access, env, executable, files, os};
 
 const HERMES_NAMES: [&str; 4] = ["google-chrome", "chromium", "chromium-browser", "chrome"];
-const HELPER_NAMES: [&str; 6] = [
-    "google-chrome",
-    "google-chrome-stable",
-    "chromium-browser",
-    "chromium",
-    "brave-browser",
-    "brave-browser-stable",
-];
-const MAC_APPS: [&str; 3] = [
-    "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome",
-    "/Applications/Chromium.app/Contents/MacOS/Chromium",
-    "/Applications/Brave Browser.app/Contents/MacOS/Brave Browser",
-];
-const USUAL_PLACES: [&str; 4] = [
-    "/opt/google/chrome/chrome",
-    "/snap/bin/chromium",
-    "/var/lib/flatpak/exports/bin/org.chromium.Chromium",
-    "/var/lib/flatpak/exports/bin/com.google.Chrome",
-];
-/// Hermes looks for Playwright's downloads in both, and the helper only in the first.
-const ALL_CACHES: [&str; 2] = [".cache", "Library/Caches"];
-/// Where the executable sits in a downloaded build. An older helper knows fewer of them.
-const BUILD_LAYOUTS: [&str; 7] = [
-    "chrome",
-    "chrome-linux64/chrome",
-    "chrome-linux-arm64/chrome",
-    "chrome-mac-arm64/Google Chrome for Testing.app/Contents/MacOS/Google Chrome for Testing",
-    "chrome-mac-x64/Google Chrome for Testing.app/Contents/MacOS/Google Chrome for Testing",
-    "chrome-mac/Chromium.app/Contents/MacOS/Chromium",
-    "chrome-linux/chrome",
-];
+
+/// The names that browsers have on `PATH`.
+const COMMAND_NAMES: &[&str] = LINUX.places.helper_browsers;
+/// The only cache of Playwright's that the helper knows, on every system.
+const DEFAULT_CACHE: &str = "~/.cache/ms-playwright";
 
 /// Looks for the route's browser without running anything. `env` is the helper's.
 pub fn find(setup: &Setup, env: &Env) -> Browser {
@@ -52,10 +27,11 @@ pub fn find(setup: &Setup, env: &Env) -> Browser {
     }
 }
 
-/// Runs the browser that was found, for its version.
+/// The browser that was found, with its version.
 pub fn with_version(setup: &Setup, env: &Env, workspace: &Workspace, deadline: Deadline) -> Browser {
     let flag = if setup.route.kind().browser == BrowserSource::OtherEngine { "version" } else { "--version" };
-    let run = |found: &Executable| executable::run_for_version(&found.path, flag, env, workspace, deadline);
+    let run =
+        |found: &Executable| executable::browser_with_version(&found.path, flag, env, workspace, deadline);
     Browser { launched: setup.browser.launched.as_ref().map(run), ..setup.browser.clone() }
 }
 
@@ -67,8 +43,12 @@ fn chromium(setup: &Setup, env: &Env) -> Browser {
         (false, false) => setup.helper_options.executable.clone(),
     };
     let locate = |name: &Path| env::which(env, name).unwrap_or_else(|| name.to_owned());
-    let lacks_which = !os::BROWSERS_ARE_APPS && env::which(env, "which").is_none();
-    let found_by_helper = helper_search(env, lacks_which);
+    let os = Os::current();
+    let uses_which = os.places.helper_browsers.iter().any(|name| !name.contains('/'));
+    let lacks_which = uses_which && env::which(env, "which").is_none();
+    let in_stores =
+        store::unasked(setup).into_iter().flat_map(|store| builds(&store, "chromium-", &every_layout()));
+    let found_by_helper: Vec<_> = in_stores.chain(helper_search(env, lacks_which)).collect();
     let chosen = setup.browser_answer().and_then(|answer| answer.chosen.as_deref()).map(locate);
     let (seen_by_hermes, path) = if generation.has_package_manager || chosen.is_some() {
         (chosen.clone().filter(|path| path.is_file()), chosen)
@@ -91,7 +71,7 @@ fn chromium(setup: &Setup, env: &Env) -> Browser {
             .map(|binary| binary.with_file_name("chrome-sandbox"))
             .filter(|path| access::is_setuid_root(path)),
         replaceable_through: binary.and_then(access::replaceable_through),
-        needs_display_variable: !os::BROWSERS_ARE_APPS && env::which(env, "Xvfb").is_none(),
+        needs_display_variable: os.needs_display_variable && env::which(env, "Xvfb").is_none(),
         ends_in_script: binary.and_then(Script::read).is_some(),
         seen_by_hermes,
         launched,
@@ -125,7 +105,7 @@ fn lightpanda(setup: &Setup, env: &Env) -> Browser {
 }
 
 pub fn on_path(env: &Env) -> Option<PathBuf> {
-    HELPER_NAMES.iter().find_map(|name| env::which(env, name))
+    COMMAND_NAMES.iter().find_map(|name| env::which(env, name))
 }
 
 fn hermes_search(env: &Env) -> Option<PathBuf> {
@@ -137,50 +117,68 @@ fn hermes_search(env: &Env) -> Option<PathBuf> {
     };
     named
         .or_else(|| HERMES_NAMES.iter().find_map(|name| env::which(env, name)))
-        .or_else(|| playwright_caches(env, &ALL_CACHES).iter().flat_map(files::entries).find(is_build))
+        .or_else(|| all_caches(env).iter().flat_map(files::entries).find(is_build))
 }
 
 /// Every browser that agent-browser would accept, its favourite first.
 fn helper_search(env: &Env, lacks_which: bool) -> Vec<PathBuf> {
-    let home = env.home();
-    let mut found = builds(&home.join(".agent-browser/browsers"), "chrome-");
-    if os::BROWSERS_ARE_APPS {
-        found.extend(MAC_APPS.map(PathBuf::from).into_iter().filter(|path| path.exists()));
-    } else if !lacks_which {
-        found.extend(HELPER_NAMES.iter().filter_map(|name| env::which(env, name)));
-    }
-    let puppeteer =
-        env.get("PUPPETEER_CACHE_DIR").map(PathBuf::from).into_iter().chain([home.join(".cache/puppeteer")]);
-    found.extend(puppeteer.flat_map(|cache| builds(&cache.join("chrome"), "")));
-    found.extend(playwright_caches(env, &[".cache"]).iter().flat_map(|cache| builds(cache, "chromium-")));
+    let places = &Os::current().places;
+    let installed = |name: &&str| {
+        if name.contains('/') {
+            Some(env.place(name)).filter(|path| path.exists())
+        } else {
+            env::which(env, name).filter(|_| !lacks_which)
+        }
+    };
+    let mut found = builds(&env.place("~/.agent-browser/browsers"), "chrome-", places.chrome_builds);
+    found.extend(places.helper_browsers.iter().filter_map(installed));
+    let puppeteer = env
+        .get("PUPPETEER_CACHE_DIR")
+        .map(PathBuf::from)
+        .into_iter()
+        .chain([env.place("~/.cache/puppeteer")]);
+    found.extend(puppeteer.flat_map(|cache| builds(&cache.join("chrome"), "", places.chrome_builds)));
+    let playwright = playwright_caches(env, &[DEFAULT_CACHE]);
+    found.extend(playwright.iter().flat_map(|cache| builds(cache, "chromium-", places.playwright_builds)));
     found
 }
 
 fn elsewhere(env: &Env) -> Vec<PathBuf> {
-    let folders = env
-        .path()
-        .into_iter()
-        .chain([".local/bin", "bin", ".nix-profile/bin"].map(|path| env.home().join(path)));
-    let named =
-        folders.flat_map(|folder| HELPER_NAMES.iter().chain(&["chrome"]).map(move |name| folder.join(name)));
-    let usual = USUAL_PLACES.iter().chain(&MAC_APPS).map(PathBuf::from);
+    let folders = env.path().into_iter().chain(env.places(&["~/.local/bin", "~/bin", "~/.nix-profile/bin"]));
+    let names = || COMMAND_NAMES.iter().chain(&["chrome", "msedge"]);
+    let named = folders.flat_map(|folder| names().filter_map(move |name| files::program_in(&folder, name)));
     let downloaded =
-        playwright_caches(env, &ALL_CACHES).into_iter().flat_map(|cache| builds(&cache, "chromium-"));
-    named.chain(usual).chain(downloaded).filter(|path| path.exists()).collect()
+        all_caches(env).into_iter().flat_map(|cache| builds(&cache, "chromium-", &every_layout()));
+    named
+        .chain(downloaded)
+        .chain(env.places(Os::current().places.other_browsers))
+        .filter(|path| path.exists())
+        .collect()
+}
+
+fn every_layout() -> Vec<&'static str> {
+    let places = &Os::current().places;
+    [places.chrome_builds, places.playwright_builds].concat()
+}
+
+/// The caches that Hermes looks in.
+fn all_caches(env: &Env) -> Vec<PathBuf> {
+    playwright_caches(env, &[DEFAULT_CACHE, Os::current().places.playwright_cache])
 }
 
 fn playwright_caches(env: &Env, caches: &[&str]) -> Vec<PathBuf> {
     let chosen = env.get("PLAYWRIGHT_BROWSERS_PATH").filter(|path| *path != "0").map(PathBuf::from);
-    chosen
-        .into_iter()
-        .chain(caches.iter().map(|cache| env.home().join(cache).join("ms-playwright")))
-        .collect()
+    chosen.into_iter().chain(env.places(caches)).collect()
 }
 
 /// The helper sorts versions as text, and takes the last.
-fn builds(cache: &Path, prefix: &str) -> Vec<PathBuf> {
-    let executable =
-        |build: PathBuf| BUILD_LAYOUTS.iter().map(|layout| build.join(layout)).find(|path| path.is_file());
+fn builds(cache: &Path, prefix: &str, layouts: &[&str]) -> Vec<PathBuf> {
+    let executable = |build: PathBuf| {
+        layouts
+            .iter()
+            .map(|layout| build.join(layout).components().collect::<PathBuf>())
+            .find(|path| path.is_file())
+    };
     files::entries(cache)
         .into_iter()
         .rev()
@@ -195,5 +193,5 @@ pub fn profile_lock(setup: &Setup) -> Option<ProfileLock> {
     let file = setup.settings.env.expand_home(&profile.value).join("SingletonLock");
     let holder = std::fs::read_link(&file).ok()?;
     let (host, _pid) = holder.to_str()?.rsplit_once('-')?;
-    (system::host_name() != host).then(|| ProfileLock { profile, file, host: host.to_owned() })
+    (os::host_name() != host).then(|| ProfileLock { profile, file, host: host.to_owned() })
 }

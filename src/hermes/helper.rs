@@ -1,17 +1,17 @@
 //! The program that drives the browser: every copy of it, and the one that Hermes would run.
 
-use crate::facts::NPX_HELPER;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use crate::facts::{Env, Executable, HELPER_NAME, Helper, Program, Setup};
+use super::store;
+use crate::facts::{
+    Env, Executable, HELPER_NAME, Helper, NPX_HELPER, Os, Program, Setup, is_same_path, program_name,
+};
 use crate::sys::deadline::Deadline;
 use crate::sys::workspace::Workspace;
 use crate::sys::{env, executable, files};
 
 const FETCHER_LIMIT: Duration = Duration::from_secs(15);
-const STANDARD_FOLDERS: [&str; 7] =
-    ["/opt/homebrew/bin", "/usr/local/sbin", "/usr/local/bin", "/usr/sbin", "/usr/bin", "/sbin", "/bin"];
 
 /// The environment that Hermes gives the helper, as far as finding programs goes.
 pub fn environment(setup: &Setup) -> Env {
@@ -20,9 +20,10 @@ pub fn environment(setup: &Setup) -> Env {
         env.set("PATH", path);
         return env;
     }
-    let own = ["node/bin", "node", "node_modules/.bin"].map(|folder| setup.home.path.join(folder));
+    let own = ["node/bin", "node", "node_modules/.bin"]
+        .map(|folder| setup.home.path.join(folder).components().collect());
     let inherited = env.path();
-    let added = own.into_iter().chain(STANDARD_FOLDERS.map(PathBuf::from));
+    let added = own.into_iter().chain(env.places(Os::current().places.standard_folders));
     env.set_path(added.filter(|folder| !inherited.contains(folder)).chain(inherited.clone()));
     env
 }
@@ -44,14 +45,14 @@ pub fn inspect(setup: &Setup, env: &Env, workspace: &Workspace, deadline: Deadli
         Some(None) => None,
         Some(Some(NPX_HELPER)) => through_npx(),
         Some(Some(path)) => Some(Program::Installed(
-            take(&|copy| copy.path == Path::new(path)).unwrap_or_else(|| run(path.as_ref())),
+            take(&|copy| is_same_path(&copy.path, path.as_ref())).unwrap_or_else(|| run(path.as_ref())),
         )),
         None => take(&|copy| copy.fault.is_none()).map(Program::Installed).or_else(through_npx),
     };
     let harness =
         answer.filter(|_| setup.route.exec_mode).and_then(|answer| match &answer.exec_command[..] {
             [] => None,
-            [uvx, ..] if uvx.ends_with("uvx") => {
+            [uvx, ..] if program_name(uvx) == "uvx" => {
                 Some(fetched(answer.exec_command.clone(), env, workspace, deadline))
             }
             [program, ..] => Some(Program::Installed(executable::inspect(program.as_ref(), env))),
@@ -59,7 +60,7 @@ pub fn inspect(setup: &Setup, env: &Env, workspace: &Workspace, deadline: Deadli
     Helper {
         chosen,
         others,
-        unseen: off_path(&env.home()),
+        unseen: off_path(env),
         harness,
         node: env::which(env, "node"),
         has_npm: env::which(&setup.settings.env, "npm").is_some(),
@@ -72,12 +73,12 @@ fn copies(setup: &Setup, env: &Env) -> Vec<PathBuf> {
     let bundled = setup.answers.iter().map(|answers| answers.source.join("node_modules/.bin"));
     let mut folders: Vec<PathBuf> = Vec::new();
     for folder in setup.settings.env.path().into_iter().chain(env.path()).chain(bundled) {
-        if files::present(&folder.join(HELPER_NAME)) && !folders.iter().any(|seen| files::same(seen, &folder))
-        {
+        if !folders.iter().any(|seen| files::same(seen, &folder)) {
             folders.push(folder);
         }
     }
-    folders.iter().map(|folder| folder.join(HELPER_NAME)).collect()
+    let in_stores = store::unasked(setup).into_iter().flat_map(|store| store::helpers(&store));
+    in_stores.chain(folders.iter().filter_map(|folder| files::program_in(folder, HELPER_NAME))).collect()
 }
 
 fn fetched(command: Vec<String>, env: &Env, workspace: &Workspace, deadline: Deadline) -> Program {
@@ -87,10 +88,12 @@ fn fetched(command: Vec<String>, env: &Env, workspace: &Workspace, deadline: Dea
 }
 
 /// Version managers reach `PATH` through shell start-up files, which services never read.
-fn off_path(user_home: &Path) -> Option<PathBuf> {
-    let versioned = [".nvm/versions/node", ".local/share/mise/installs/node", ".asdf/installs/nodejs"];
-    let fixed = [".local", ".npm-global", ".volta", ".bun", ".cargo"].map(|prefix| user_home.join(prefix));
-    let prefixes =
-        fixed.into_iter().chain(versioned.iter().flat_map(|folder| files::entries(user_home.join(folder))));
-    prefixes.map(|prefix| prefix.join("bin").join(HELPER_NAME)).find(|path| files::is_executable(path))
+fn off_path(env: &Env) -> Option<PathBuf> {
+    let managers =
+        env.places(&["~/.nvm/versions/node", "~/.local/share/mise/installs/node", "~/.asdf/installs/nodejs"]);
+    let versioned = managers.iter().flat_map(files::entries).map(|prefix| prefix.join("bin"));
+    let folders = env.places(Os::current().places.helper_folders).into_iter().chain(versioned);
+    folders
+        .filter_map(|folder| files::program_in(&folder, HELPER_NAME))
+        .find(|path| files::is_executable(path))
 }

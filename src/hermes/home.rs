@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::facts::{DEFAULT_PROFILE, EditedFiles, Env, Home, file_name, is_profile_name};
+use crate::facts::{DEFAULT_PROFILE, EditedFiles, Env, Home, Os, file_name, is_profile_name};
 use crate::sys::files;
 
 /// A supervised gateway ignores `active_profile`.
@@ -76,7 +76,8 @@ fn active_profile(root: &Path) -> Option<String> {
 }
 
 pub fn default_root(env: &Env) -> PathBuf {
-    env.home().join(format!(".hermes{}", env.get("HERMES_DATA_DIR_SUFFIX").unwrap_or_default()))
+    let suffix = env.get("HERMES_DATA_DIR_SUFFIX").unwrap_or_default();
+    env.place(&format!("{}{suffix}", Os::current().places.hermes_home))
 }
 
 #[cfg(test)]

@@ -5,29 +5,23 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use crate::facts::{Env, Home, Install, NoInstall, file_name};
+use super::{launcher, store};
+use crate::facts::{Env, Home, Install, NoInstall, Os, ProgramFormat, file_name};
 use crate::sys::deadline::Deadline;
 use crate::sys::script::{Exec, Script};
 use crate::sys::workspace::Workspace;
-use crate::sys::{env, files, script_trace};
+use crate::sys::{batch, binary, env, files, script_trace};
 
 const WRAPPER_LIMIT: usize = 8;
 
 /// Every `hermes` command that can be found, the one that a shell would run first.
 pub fn commands(env: &Env, home: &Home) -> Vec<PathBuf> {
-    let user = env.home();
-    let folders = [
-        user.join(".local/bin"),
-        home.root.join("hermes-agent/.hermes/bin"),
-        home.root.join("hermes-agent/venv/bin"),
-        user.join(".local/share/uv/tools/hermes-agent/bin"),
-        user.join(".local/share/pipx/venvs/hermes-agent/bin"),
-        user.join(".local/pipx/venvs/hermes-agent/bin"),
-        user.join(".nix-profile/bin"),
-        "/usr/local/bin".into(),
-        "/opt/hermes/.venv/bin".into(),
-    ];
-    let others = env.path().into_iter().chain(folders).map(|folder| folder.join("hermes"));
+    let places = &Os::current().places;
+    let usual = env.places(places.launchers).into_iter().map(|folder| home.root.join(folder));
+    let in_folders =
+        env.path().into_iter().chain(usual).filter_map(|folder| files::program_in(&folder, "hermes"));
+    let bundled = env.places(places.bundles).into_iter().filter_map(|folder| store::bundle_command(&folder));
+    let others = in_folders.chain(bundled);
     let mut found: Vec<PathBuf> = Vec::new();
     for command in
         env::which(env, "hermes").into_iter().chain(others).filter(|command| files::present(command))
@@ -58,6 +52,10 @@ fn follow(
     let opaque = || NoInstall::Opaque(command.to_owned());
     let mut install = Install { command: command.to_owned(), ..Install::default() };
     let (mut program, mut args) = (command.to_owned(), Vec::new());
+    // A package's command is an alias, which is no file that could be read.
+    if command.parent().is_some_and(|folder| folder.ends_with("WindowsApps")) {
+        return Err(NoInstall::Packaged(install.command));
+    }
     for _ in 0..WRAPPER_LIMIT {
         if !files::is_executable(&program) {
             let why = format!("{} is missing or not executable", program.display());
@@ -77,6 +75,14 @@ fn follow(
         }
         let env = install.environment(env);
         (program, args) = match Script::read(&program) {
+            None if batch::is_batch(&program) => {
+                let exec = batch::exec(&program, &env).ok_or_else(opaque)?;
+                install.changes.extend(exec.changes);
+                (exec.program, exec.args)
+            }
+            None if binary::format_of(&program) == Some(ProgramFormat::Pe) => {
+                launcher::python_in(&program).ok_or_else(opaque)?
+            }
             None => (wrapped_by_nix(&program).ok_or_else(opaque)?, args),
             Some(script) if script.is_shell() => {
                 let traced = (!script.is_plain()).then(|| trace(&script, &program, &env));
@@ -106,10 +112,9 @@ pub fn of_process(argv: &[String], env: &Env) -> Option<Install> {
     let (program, args) = argv.split_first()?;
     let python = env::which(env, program).filter(|python| is_python(python))?;
     // A framework build of Python on macOS re-executes itself, and the script still names the venv.
-    let script = args
-        .first()
-        .map(Path::new)
-        .filter(|script| script.is_absolute() && script.parent().is_some_and(|p| p.ends_with("bin")));
+    let script = args.first().map(Path::new).filter(|script| {
+        script.is_absolute() && script.parent().is_some_and(|p| p.ends_with("bin") || p.ends_with("Scripts"))
+    });
     script
         .and_then(|script| follow(script, env, |_, _, _| None).ok())
         .or_else(|| Some(of_command(python, args)))
@@ -119,15 +124,16 @@ fn of_command(python: PathBuf, args: &[String]) -> Install {
     static INSERTED: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r#"sys\.path\.insert\(0, (?:'([^']+)'|"([^"]+)")\)"#).expect("valid"));
     let inserted = |word: &String| {
-        let parts = INSERTED.captures(word)?;
-        Some(PathBuf::from(parts.get(1).or(parts.get(2))?.as_str()))
+        let script = launcher::decoded(word);
+        let parts = INSERTED.captures(&script)?;
+        Some(PathBuf::from(parts.get(1).or(parts.get(2))?.as_str().replace(r"\\", r"\")))
     };
     let beside = |word: &String| {
-        Some(files::real(word.as_ref()).parent()?.to_owned()).filter(|_| word.starts_with('/'))
+        Some(files::real(word.as_ref()).parent()?.to_owned()).filter(|_| Path::new(word).is_absolute())
     };
     let mut sources = args.iter().filter_map(inserted).chain(args.iter().filter_map(beside));
     Install {
-        command: python.with_file_name("hermes"),
+        command: python.with_file_name("hermes").with_extension(std::env::consts::EXE_EXTENSION),
         isolated: args.iter().any(|word| word == "-I"),
         source: sources.find(|folder| folder.join("hermes_cli").is_dir()),
         python_folder: python.parent().map(files::real).unwrap_or_default(),

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::facts::{PathProblem, PathPurpose, Program, Service, Setup, UnusablePath};
+use crate::facts::{Os, PathProblem, PathPurpose, Program, Service, Setup, UnusablePath};
 use crate::sys::{access, files};
 
 /// What Hermes writes in its home during a turn.
@@ -46,7 +46,9 @@ fn needed(setup: &Setup) -> Vec<(PathBuf, PathPurpose)> {
     let entries = HOME_ENTRIES.iter().map(|entry| home.join(entry)).filter(|entry| entry.exists());
     let mut needed = vec![(home.clone(), PathPurpose::Home)];
     needed.extend(entries.map(|entry| (entry, PathPurpose::HomeEntry)));
-    needed.push((env.get("TMPDIR").unwrap_or("/tmp").into(), PathPurpose::Temp));
+    let named_temp = env.temp_variable().and_then(|name| env.get(name)).map(PathBuf::from);
+    needed
+        .push((named_temp.unwrap_or_else(|| env.place(Os::current().places.temp_folder)), PathPurpose::Temp));
     let profile = setup.browser_profile().map(|profile| env.expand_home(profile.value));
     needed.extend(profile.filter(|path| path.is_absolute()).map(|path| (path, PathPurpose::BrowserProfile)));
     let python = setup.install.iter().map(|install| install.python.clone());

@@ -97,6 +97,7 @@ pub fn texts(action: &mut Action) -> Vec<&mut String> {
         Change::UnsetInShell { name: text }
         | Change::MakeExecutable { file: text }
         | Change::RemoveFile { file: text }
+        | Change::ClearQuarantine { file: text }
         | Change::ChatCommand { command: text }
         | Change::ByHand { step: text } => vec![text],
         Change::EndProcesses { pids: _ } => Vec::new(),

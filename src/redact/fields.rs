@@ -17,7 +17,7 @@ pub fn texts(report: &mut Report) -> Vec<&mut String> {
         doctor_version: _,
         generated_at: _,
         preflight: _,
-        shell: Shell { is_root: _, home: callers_home, own_command, own_path, selection },
+        shell: Shell { is_powershell: _, is_root: _, home: callers_home, own_command, own_path, selection },
         summary,
         hermes:
             Hermes { version, generation: _, command, home, profile, user, helper_version, browser_version },

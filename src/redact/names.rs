@@ -43,7 +43,12 @@ struct Replacement {
 
 impl Replacement {
     fn is_for(&self, name: &str) -> bool {
-        if self.kind == Kind::Host { self.name.eq_ignore_ascii_case(name) } else { self.name == name }
+        // Windows spells one folder in several ways.
+        if self.kind == Kind::Host || self.name.contains('\\') {
+            self.name.eq_ignore_ascii_case(name)
+        } else {
+            self.name == name
+        }
     }
 
     /// Whether `text` starts with the name as a whole word.
@@ -152,7 +157,8 @@ impl Names {
             return;
         }
         let number = 1 + self.replacements.iter().filter(|known| known.kind == kind).count();
-        let placeholder = format!("{}_{number}", kind.prefix());
+        let prefix = if kind == Kind::Home && name.contains('\\') { r"C:\Users\USER" } else { kind.prefix() };
+        let placeholder = format!("{prefix}_{number}");
         self.replacements.push(Replacement { kind, name: name.to_owned(), placeholder });
         self.replacements.sort_by_key(|known| Reverse(known.name.len()));
     }

@@ -87,7 +87,9 @@ impl Secrets {
     /// Allows a path, or a list like `PATH`, and each of its components.
     pub fn allow_path(&mut self, path: &str) {
         self.allow_word(path);
-        for component in path.split(['/', '\\', ':']).filter(|component| !random::looks_random(component)) {
+        for component in
+            path.split(['/', '\\', ':', ';']).filter(|component| !random::looks_random(component))
+        {
             self.allow_word(component.trim_start_matches('.'));
         }
     }

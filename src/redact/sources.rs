@@ -26,7 +26,7 @@ pub fn names(facts: &Facts) -> Names {
         names.learn_home(&account.home);
         names.learn_user(&account.name);
     }
-    for login in ["USER", "LOGNAME", "SUDO_USER"].iter().filter_map(|name| env.get(name)) {
+    for login in ["USER", "LOGNAME", "SUDO_USER", "USERNAME"].iter().filter_map(|name| env.get(name)) {
         names.learn_user(login);
     }
     for host in

@@ -57,7 +57,7 @@ pub fn is_session_id(value: &str) -> bool {
 /// Whether `value` is plainly a path. A slash at the start is not enough, because base64 can have one.
 pub fn is_path(value: &str) -> bool {
     let start = regex!(
-        r"(?x)^(?: ~/ | \.\.?/ | [A-Z]:\\ | /[a-z]+/[a-z._-]+(?:/|$)
+        r"(?x)^(?: ~/ | \.\.?/ | [A-Za-z]:[\\/] | /[a-z]+/[a-z._-]+(?:/|$)
         | /(?:Applications|Library|Users|Volumes|app|bin|data|dev|etc|home|mnt|nix|opt|root|run|srv|tmp|usr|var)
           (?:/|$) )"
     );

@@ -25,6 +25,11 @@ type Section = (String, Vec<String>);
 impl<'a> Profile<'a> {
     /// The profile for the browser that `planner`'s Hermes launches.
     pub fn new(planner: Planner<'a>) -> anyhow::Result<Self> {
+        anyhow::ensure!(
+            planner.system.os.has_user_namespaces,
+            "only Linux has AppArmor, and this is {}",
+            planner.system.os.name
+        );
         let found = &planner.setup.browser;
         let Some(browser) = &found.launched else {
             bail!("Hermes has no local browser; run `hermes-browser doctor`")
@@ -45,7 +50,11 @@ impl<'a> Profile<'a> {
         let is_plain =
             browser.binary.to_str().is_some_and(|text| !text.contains(|c: char| c.is_control() || c == '?'));
         anyhow::ensure!(is_plain, "the browser's path has characters that a profile cannot hold");
-        Ok(Self { planner, shell: shell::of_caller(planner.target), binary: &browser.binary })
+        Ok(Self {
+            planner,
+            shell: shell::of_caller(planner.target, planner.system.os),
+            binary: &browser.binary,
+        })
     }
 
     pub fn warning(&self) -> Option<String> {

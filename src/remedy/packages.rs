@@ -67,8 +67,26 @@ pub fn install_command(manager: PackageManager, again: bool) -> Option<&'static 
         PackageManager::Debian | PackageManager::Ubuntu => &["apt-get", "install", "-y"],
         PackageManager::Fedora => &["dnf", "install", "-y"],
         PackageManager::Arch => &["pacman", "-S", "--noconfirm"],
-        PackageManager::Homebrew | PackageManager::Unknown => return None,
+        PackageManager::Homebrew | PackageManager::Winget | PackageManager::Unknown => return None,
     })
+}
+
+/// The command that installs Node, where the package manager needs no root.
+pub fn node_for_user(manager: PackageManager) -> Option<&'static [&'static str]> {
+    match manager {
+        PackageManager::Homebrew => Some(&["brew", "install", "node"]),
+        PackageManager::Winget => Some(&["winget", "install", "--exact", "--id", "OpenJS.NodeJS.LTS"]),
+        _ => None,
+    }
+}
+
+/// The same for Google Chrome. It also replaces one that counts as installed.
+pub fn chrome_for_user(manager: PackageManager) -> Option<&'static [&'static str]> {
+    match manager {
+        PackageManager::Homebrew => Some(&["brew", "install", "--cask", "--force", "google-chrome"]),
+        PackageManager::Winget => Some(&["winget", "install", "--exact", "--force", "--id", "Google.Chrome"]),
+        _ => None,
+    }
 }
 
 #[cfg(test)]

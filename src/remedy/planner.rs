@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::packages;
 use crate::facts::{
     ARGS_VARIABLE, BROWSER_VARIABLE, DEFAULT_PROFILE, EnvOrigin, HELPER_NAME, HermesProcess, Home,
-    PackageManager, ServiceManager, Setting, Setup, Source, System, Target,
+    PackageManager, ServiceManager, Setting, Setup, Source, System, Target, sealed_bundle,
 };
 use crate::report::{Action, Change, Class, ConfigEdit};
 
@@ -35,6 +35,11 @@ impl Planner<'_> {
     pub fn set_variable(self, name: &str, value: impl AsRef<OsStr>, class: Class) -> Action {
         let (file, value) = (text(self.setup.launch_home.dotenv()), text(value.as_ref()));
         self.as_owner(Change::SetVariable { file, name: name.to_owned(), value }, class)
+    }
+
+    pub fn use_usual_temp_folder(self) -> Action {
+        let os = self.system.os;
+        self.set_variable(os.temp_variables[0], self.target.env.place(os.places.temp_folder), Class::Safe)
     }
 
     /// Puts `folders` at the front of the process's `PATH`.
@@ -93,14 +98,13 @@ impl Planner<'_> {
             // `.env` wins over whatever a shell or a service passes on.
             Source::Environment | Source::OtherDotenv => Some(self.set_variable(&name, "", Class::Unsafe)),
             Source::Unit { .. } => self.drop_in(format!("{name}={}", unrestricted(&name))),
-            Source::Dotenv { .. } | Source::Process => None,
+            Source::Dotenv { .. } | Source::ServiceFile(_) | Source::Process => None,
         }
     }
 
     /// Adds a line to a drop-in of the doctor's own, which comes after all others.
     pub fn drop_in(self, line: String) -> Option<Action> {
-        let service =
-            self.target.service.as_ref().filter(|service| service.manager != ServiceManager::Launchd)?;
+        let service = self.target.service.as_ref().filter(|service| service.manager.is_systemd())?;
         let is_user_unit = service.manager == ServiceManager::SystemdUser;
         let units = if is_user_unit {
             service.env.home().join(".config/systemd/user")
@@ -185,7 +189,13 @@ impl Planner<'_> {
         let is_from_systemd = gateway.env.as_ref().is_ok_and(|env| env.get("INVOCATION_ID").is_some());
         let may_have_unit =
             self.target.service.is_some() || gateway.launch_home.path != self.target.home.path;
-        gateway.is_supervised && (may_have_unit || !is_from_systemd)
+        // On Windows, Hermes restarts any gateway in the background once it has a logon script.
+        let has_logon_script = self
+            .target
+            .service
+            .as_ref()
+            .is_some_and(|service| service.manager == ServiceManager::WindowsLogon);
+        has_logon_script || gateway.is_supervised && (may_have_unit || !is_from_systemd)
     }
 
     /// Has Hermes install something.
@@ -209,17 +219,29 @@ impl Planner<'_> {
     }
 
     pub fn install_node(self) -> Option<Action> {
-        if self.system.packages == PackageManager::Homebrew {
-            return Some(self.install(words(&["brew", "install", "node"])));
+        if let Some(command) = packages::node_for_user(self.system.packages) {
+            return Some(self.install(words(command)));
         }
         self.install_packages(&["nodejs", "npm"], false)
     }
 
     /// Not `agent-browser install`: that fills a folder where Hermes does not look.
-    pub fn install_browser(self) -> Action {
+    pub fn install_browser(self) -> Vec<Action> {
         if self.setup.generation.has_package_manager {
-            return self.hermes_install(&["pm", "install", "chromium"]);
+            return vec![self.hermes_install(&["pm", "install", "chromium"])];
         }
+        let Some(chrome) = self.system.os.places.installed_chrome else {
+            return vec![self.install_chromium()];
+        };
+        match packages::chrome_for_user(self.system.packages) {
+            Some(command) => {
+                vec![self.install(words(command)), self.name_browser(&self.target.env.place(chrome))]
+            }
+            None => vec![by_hand("Install Google Chrome, and then run the doctor again.")],
+        }
+    }
+
+    fn install_chromium(self) -> Action {
         // Installers skip what they think is there already.
         let is_damaged = self.setup.browser.hermes_finds || self.setup.browser.launched.is_some();
         // Ubuntu's Chromium is a snap.
@@ -243,6 +265,15 @@ impl Planner<'_> {
     }
 
     pub fn make_executable(self, file: &Path, owner: Option<u32>) -> Action {
+        if let Some(bundle) = sealed_bundle(file) {
+            return by_hand(format!(
+                "Install {} again. It is signed, so nothing in it may be changed.",
+                bundle.display()
+            ));
+        }
+        if !self.system.os.program_endings.is_empty() {
+            return by_hand(format!("Name a program whose name ends in .exe, and not {}.", file.display()));
+        }
         let change = Change::MakeExecutable { file: text(file) };
         if owner != Some(self.target.account.uid) {
             return self.as_root(change);
@@ -258,7 +289,9 @@ impl Planner<'_> {
         let account = &self.target.account;
         let is_own = path.starts_with(&self.setup.home.root)
             || account.home.parent().is_some() && path.starts_with(&account.home);
-        is_own.then(|| self.as_root(Change::ChangeOwner { file: text(path), owner: account.name.clone() }))
+        // Windows has no such command that is safe to run on a whole folder.
+        (is_own && !self.system.os.uses_powershell)
+            .then(|| self.as_root(Change::ChangeOwner { file: text(path), owner: account.name.clone() }))
     }
 
     pub fn as_owner(self, change: Change, class: Class) -> Action {

@@ -80,6 +80,10 @@ pub enum Change {
     RemoveFile {
         file: String,
     },
+    /// Lets macOS open one downloaded app.
+    ClearQuarantine {
+        file: String,
+    },
     EndProcesses {
         pids: Vec<i32>,
     },
@@ -103,6 +107,16 @@ pub enum Change {
 }
 
 impl Change {
+    /// The program that it runs, with its arguments. It may start with `env` and some variables.
+    pub fn command(&self) -> Option<&[String]> {
+        match self {
+            Self::Install { command } | Self::Restart { command, .. } | Self::Inspect { command } => {
+                Some(command)
+            }
+            _ => None,
+        }
+    }
+
     /// Whether it edits `.env` or a config file, which can be tried on a copy.
     pub fn edits_settings(&self) -> bool {
         matches!(self, Self::SetVariable { .. } | Self::RemoveVariable { .. } | Self::EditConfig { .. })
@@ -123,6 +137,7 @@ pub enum ConfigEdit {
 /// What it takes to write actions as commands for the caller's shell.
 #[derive(Debug, Clone, Default)]
 pub struct Shell {
+    pub is_powershell: bool,
     pub is_root: bool,
     /// What `~` means to the caller, where that is known.
     pub home: Option<String>,

@@ -97,6 +97,7 @@ codes! {
     BrowserOutdated = "browser.outdated",
     BrowserNeedsDownload = "browser.needs-download",
     BrowserConfined = "browser.confined",
+    BrowserQuarantined = "browser.quarantined",
     BrowserUnchecked = "browser.unchecked",
     LaunchLoaded = "launch.loaded",
     LaunchSkipped = "launch.skipped",

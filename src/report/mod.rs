@@ -129,7 +129,7 @@ pub struct Evidence {
 pub struct Remedy {
     pub summary: String,
     pub scope: Scope,
-    /// The actions as commands for a POSIX shell, to be run in order.
+    /// The actions as commands, to be run in order: for PowerShell on Windows, and else for a POSIX shell.
     pub commands: Vec<String>,
     #[serde(default)]
     pub actions: Vec<Action>,

@@ -48,8 +48,9 @@ impl Redirect<'_> {
 
     /// Redirects each `--name=path` in a list of switches.
     pub fn switches(&self, text: &str) -> String {
-        static SWITCH: LazyLock<Regex> =
-            LazyLock::new(|| Regex::new(r#"(--[\w-]+)=(["']?[/~$.](?:[^,\n ]| [^-,\n])*)"#).expect("valid"));
+        static SWITCH: LazyLock<Regex> = LazyLock::new(|| {
+            Regex::new(r#"(--[\w-]+)=(["']?(?:[/\\~$%.]|\w:[/\\])(?:[^,\n ]| [^-,\n])*)"#).expect("valid")
+        });
         let redirect = |parts: &Captures<'_>| {
             let is_output = is_output_path(&parts[1], &parts[2]);
             if is_output {

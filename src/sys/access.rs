@@ -1,13 +1,10 @@
 //! Why a path cannot be written or run: its mount, its disk or its owner.
 
 use std::io::ErrorKind;
-use std::os::unix::fs::MetadataExt;
+
 use std::path::{Path, PathBuf};
 
-use nix::errno::Errno;
-use nix::sys::statvfs::statvfs;
-use nix::unistd::{AccessFlags, access};
-
+use super::os::Permission;
 use super::{account, files, os};
 use crate::facts::PathProblem;
 
@@ -26,15 +23,15 @@ pub fn under(root: Option<&Path>, path: &Path) -> PathBuf {
 /// What stops this user from writing to `path`, or from creating it.
 pub fn write_problem(path: &Path) -> Option<PathProblem> {
     let existing = path.ancestors().find(|ancestor| files::present(ancestor))?;
-    match access(existing, AccessFlags::W_OK) {
-        Err(Errno::EROFS) => Some(PathProblem::ReadOnly),
-        Err(Errno::EACCES | Errno::EPERM) if os::is_on_read_only_mount(existing) => {
+    match os::check_permission(existing, Permission::Write).map_err(|error| error.kind()) {
+        Err(ErrorKind::ReadOnlyFilesystem) => Some(PathProblem::ReadOnly),
+        Err(ErrorKind::PermissionDenied) if os::is_on_read_only_mount(existing) => {
             Some(PathProblem::ReadOnly)
         }
-        Err(Errno::EACCES | Errno::EPERM) => {
+        Err(ErrorKind::PermissionDenied) => {
             Some(PathProblem::NotPermitted(account::with_uid(files::owner(existing)?).name))
         }
-        _ => free_space(existing).filter(|&free| free < LEAST_SPACE).map(PathProblem::Full),
+        _ => os::free_space(existing).filter(|&free| free < LEAST_SPACE).map(PathProblem::Full),
     }
 }
 
@@ -42,31 +39,24 @@ pub fn write_problem(path: &Path) -> Option<PathProblem> {
 pub fn run_problem(path: &Path) -> Option<PathProblem> {
     match path.metadata().map_err(|error| error.kind()) {
         Err(ErrorKind::NotFound | ErrorKind::PermissionDenied) => Some(PathProblem::Hidden),
-        Ok(metadata) if metadata.mode() & 0o111 == 0 => Some(PathProblem::Hidden),
+        Ok(metadata) if os::mode_of(&metadata) & 0o111 == 0 => Some(PathProblem::Hidden),
         _ => os::is_on_noexec_mount(path).then_some(PathProblem::Noexec),
     }
 }
 
-/// The bytes that this user can still write. A disk without a free inode has none.
-#[allow(clippy::useless_conversion, reason = "the types differ between systems")]
-pub fn free_space(folder: &Path) -> Option<u64> {
-    let disk = statvfs(folder).ok().filter(|disk| disk.blocks() > 0)?;
-    let blocks = if account::is_root() { disk.blocks_free() } else { disk.blocks_available() };
-    let has_inodes = disk.files() == 0 || disk.files_available() > 0;
-    Some(if has_inodes { u64::from(blocks) * u64::from(disk.fragment_size()) } else { 0 })
-}
-
 /// Whether `path` is a setuid program of root's.
 pub fn is_setuid_root(path: &Path) -> bool {
-    path.metadata().is_ok_and(|metadata| metadata.uid() == 0 && metadata.mode() & 0o4000 != 0)
+    path.metadata()
+        .is_ok_and(|metadata| os::owner_of(&metadata).uid == 0 && os::mode_of(&metadata) & 0o4000 != 0)
 }
 
 /// The outermost file or folder through which someone other than root could replace `path`.
 pub fn replaceable_through(path: &Path) -> Option<PathBuf> {
     let is_open = |path: &&Path| {
         path.metadata().is_ok_and(|metadata| {
-            let (is_shared, is_sticky) = (metadata.mode() & 0o022 != 0, metadata.mode() & 0o1000 != 0);
-            metadata.uid() != 0 || is_shared && !is_sticky
+            let (is_shared, is_sticky) =
+                (os::mode_of(&metadata) & 0o022 != 0, os::mode_of(&metadata) & 0o1000 != 0);
+            os::owner_of(&metadata).uid != 0 || is_shared && !is_sticky
         })
     };
     path.ancestors().filter(is_open).last().map(Path::to_owned)

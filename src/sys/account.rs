@@ -1,48 +1,22 @@
 //! User accounts, and giving up root for one of them.
 
-use std::io;
+use std::path::{Path, PathBuf};
 
-use nix::unistd::{self, Uid, User};
-
+use super::files;
+pub use super::os::{assume, current_uid, named, with_uid};
 use crate::facts::Account;
 
 pub fn current() -> Account {
     with_uid(current_uid())
 }
 
-pub fn current_uid() -> u32 {
-    unistd::geteuid().as_raw()
-}
-
 pub fn is_root() -> bool {
     current_uid() == 0
 }
 
-/// Containers often run under a uid that has no entry in the user database.
-pub fn with_uid(uid: u32) -> Account {
-    let nameless = || Account { uid, gid: uid, name: uid.to_string(), home: "/".into() };
-    User::from_uid(Uid::from_raw(uid)).ok().flatten().map_or_else(nameless, from_user)
-}
-
-/// By name or by number.
-pub fn named(name: &str) -> Option<Account> {
-    User::from_name(name).ok().flatten().map(from_user).or_else(|| name.parse().ok().map(with_uid))
-}
-
-/// Turns this process into the account, for good.
-#[cfg(not(target_vendor = "apple"))]
-pub fn assume(account: &Account) -> io::Result<()> {
-    unistd::initgroups(&std::ffi::CString::new(account.name.as_str())?, account.gid.into())?;
-    unistd::setgid(account.gid.into())?;
-    Ok(unistd::setuid(account.uid.into())?)
-}
-
-/// A process on macOS would keep root's groups.
-#[cfg(target_vendor = "apple")]
-pub fn assume(account: &Account) -> io::Result<()> {
-    Err(io::Error::other(format!("run the doctor without sudo, or with `sudo -iu {}`", account.name)))
-}
-
-fn from_user(user: User) -> Account {
-    Account { uid: user.uid.as_raw(), gid: user.gid.as_raw(), name: user.name, home: user.dir }
+/// The home folders of all users. Those of a directory service are not in the password file.
+pub fn all_homes() -> Vec<PathBuf> {
+    let passwords = files::text("/etc/passwd").unwrap_or_default();
+    let listed = passwords.lines().filter_map(|line| line.split(':').nth(5)).map(PathBuf::from);
+    listed.chain(["/home", "/Users"].iter().map(Path::new).flat_map(files::entries)).collect()
 }

@@ -1,17 +1,11 @@
 //! The one way to run a child: in its own process group, with a deadline and bounded output.
 
-use std::fs::File;
-use std::io::{self, Read, Write};
-use std::os::fd::{AsFd, OwnedFd};
-use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::io::{self, PipeReader, Read, Write};
 use std::path::{Path, PathBuf};
 use std::process::{ChildStdin, Command, Stdio};
 use std::thread;
 use std::time::Duration;
 
-use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
-use nix::sys::signal::{Signal, killpg};
-use nix::unistd::Pid;
 use serde_json::Value;
 
 use super::deadline::Deadline;
@@ -55,22 +49,23 @@ pub fn run_with_input(
     }
 }
 
-/// Runs a shell command on the user's own terminal, where sudo can ask for a password and Ctrl-C ends it.
-pub fn run_in_foreground(line: &str, env: &Env) -> Exit {
-    match Command::new("/bin/sh")
-        .args(["-c", line])
-        .env_clear()
-        .envs(env.iter())
-        .stdin(Stdio::null())
-        .status()
-    {
-        Ok(status) => exit_of(status),
+/// Runs a command on the user's own terminal, where sudo can ask for a password and Ctrl-C ends it.
+///
+/// At the deadline it is left running, because it may have become something that the user wants.
+pub fn run_in_foreground(words: &[String], env: &Env, deadline: Deadline) -> Exit {
+    let start = || {
+        let (name, args) = words.split_first().ok_or(io::ErrorKind::InvalidInput)?;
+        let program = super::env::which(env, name).unwrap_or_else(|| name.into());
+        Command::new(program).args(args).env_clear().envs(env.iter()).stdin(Stdio::null()).spawn()
+    };
+    match start() {
+        Ok(mut child) => deadline.retry(|| child.try_wait().ok()?).map_or(Exit::TimedOut, exit_of),
         Err(error) => Exit::NotStarted(error.to_string()),
     }
 }
 
 fn exit_of(status: std::process::ExitStatus) -> Exit {
-    status.code().map_or_else(|| Exit::Signalled(status.signal().unwrap_or_default()), Exit::Exited)
+    status.code().map_or_else(|| Exit::Signalled(os::signal_of(status)), Exit::Exited)
 }
 
 /// Starts `command` under `guard`, and says whether the kernel enforces it.
@@ -78,11 +73,11 @@ fn start(command: &mut Command, guard: Guard<'_>) -> io::Result<(std::process::C
     let (writable, programs) = match guard {
         Guard::WritesOnlyIn(writable) if os::can_confine() => (writable, None),
         Guard::RunsOnly { writable, programs } => (writable, Some(programs)),
-        Guard::None | Guard::WritesOnlyIn(_) => return Ok((command.spawn()?, false)),
+        Guard::None | Guard::WritesOnlyIn(_) => return Ok((os::spawn_apart(command)?, false)),
     };
     // Confinement lasts as long as the thread does, so each child gets a thread of its own.
     let started = thread::scope(|scope| {
-        scope.spawn(|| os::confine_thread(writable, programs).and_then(|()| command.spawn())).join()
+        scope.spawn(|| os::confine_thread(writable, programs).and_then(|()| os::spawn_apart(command))).join()
     });
     Ok((started.unwrap_or_else(|panic| std::panic::resume_unwind(panic))?, true))
 }
@@ -103,12 +98,15 @@ impl Child {
     }
 
     fn spawn_with_input(command: &mut Command, input: Stdio, guard: Guard<'_>) -> io::Result<Self> {
-        command.process_group(0).stdin(input).stdout(Stdio::piped()).stderr(Stdio::piped());
-        let (mut process, is_confined) = start(command, guard)?;
+        let ((stdout, stdout_end), (stderr, stderr_end)) = (io::pipe()?, io::pipe()?);
+        let started = start(command.stdin(input).stdout(stdout_end).stderr(stderr_end), guard);
+        // The command holds the child's ends of the pipes until it is given others.
+        command.stdout(Stdio::null()).stderr(Stdio::null());
+        let (mut process, is_confined) = started?;
         Ok(Self {
             stdin: process.stdin.take(),
-            stdout: Pipe::new(process.stdout.take().map(OwnedFd::from), LINE_LIMIT),
-            stderr: Pipe::new(process.stderr.take().map(OwnedFd::from), TAIL_LIMIT),
+            stdout: Pipe::new(stdout, LINE_LIMIT),
+            stderr: Pipe::new(stderr, TAIL_LIMIT),
             process,
             end: None,
             is_confined,
@@ -176,13 +174,7 @@ impl Child {
             [&mut self.stdout, &mut self.stderr].into_iter().filter(|s| s.file.is_some()).collect();
         // With both pipes closed, the exit is a moment away.
         let wait = if open.is_empty() { wait.min(Duration::from_millis(1)) } else { wait };
-        let mut polled: Vec<_> = open
-            .iter()
-            .flat_map(|stream| &stream.file)
-            .map(|pipe| PollFd::new(pipe.as_fd(), PollFlags::POLLIN))
-            .collect();
-        let _ = poll(&mut polled, PollTimeout::try_from(wait).unwrap_or(PollTimeout::ZERO));
-        let ready: Vec<bool> = polled.iter().map(|pipe| pipe.any().unwrap_or(true)).collect();
+        let ready = os::wait_readable(&open.iter().flat_map(|stream| &stream.file).collect::<Vec<_>>(), wait);
         for (stream, _) in open.iter_mut().zip(&ready).filter(|(_, ready)| **ready) {
             stream.fill();
         }
@@ -194,21 +186,21 @@ impl Drop for Child {
     fn drop(&mut self) {
         // Once the child is reaped its id may be another's; the workspace ends what it left.
         if self.end.is_none() {
-            let _ = killpg(Pid::from_raw(self.process.id().cast_signed()), Signal::SIGKILL);
+            os::end_child(&mut self.process);
         }
     }
 }
 
 /// The end of what came down a pipe.
 struct Pipe {
-    file: Option<File>,
+    file: Option<PipeReader>,
     bytes: Vec<u8>,
     limit: usize,
 }
 
 impl Pipe {
-    fn new(pipe: Option<OwnedFd>, limit: usize) -> Self {
-        Self { file: pipe.map(File::from), bytes: Vec::new(), limit }
+    fn new(pipe: PipeReader, limit: usize) -> Self {
+        Self { file: Some(pipe), bytes: Vec::new(), limit }
     }
 
     fn fill(&mut self) {
@@ -261,8 +253,7 @@ mod tests {
     fn a_grandchild_that_holds_the_pipe_does_not_delay_the_result() {
         let output = sh("sleep 600 & echo $!", Duration::from_mins(5));
         assert!(output.succeeded());
-        let grandchild = Pid::from_raw(output.first_line().parse().unwrap());
-        nix::sys::signal::kill(grandchild, Signal::SIGKILL).unwrap();
+        os::end_process(output.first_line().parse().unwrap(), os::Ending::Forced).unwrap();
     }
 
     #[test]

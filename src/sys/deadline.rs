@@ -6,17 +6,16 @@ use std::sync::{Arc, LazyLock, Once};
 use std::time::{Duration, Instant};
 use std::{io, thread};
 
-use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
-
 use super::os;
 
 /// The longest that any wait goes without looking at its deadline.
 pub const TICK: Duration = Duration::from_millis(25);
 
-static SIGNAL: LazyLock<Arc<AtomicUsize>> = LazyLock::new(Arc::default);
+/// The signal that interrupted this run, or zero.
+pub(super) static SIGNAL: LazyLock<Arc<AtomicUsize>> = LazyLock::new(Arc::default);
 
 /// Whether a signal ends the process at once, as it does unless there is something to clean up.
-static IS_IDLE: LazyLock<Arc<AtomicBool>> = LazyLock::new(Arc::default);
+pub(super) static IS_IDLE: LazyLock<Arc<AtomicBool>> = LazyLock::new(Arc::default);
 
 /// While `work` runs, Ctrl-C and its relatives only make the deadlines expire, so that clean-up runs.
 /// The process then dies of that signal, as the shell expects.
@@ -24,23 +23,14 @@ pub fn interruptible<T>(work: impl FnOnce() -> T) -> io::Result<T> {
     static CATCH: Once = Once::new();
     let mut caught = Ok(());
     IS_IDLE.store(false, Ordering::SeqCst);
-    CATCH.call_once(|| caught = catch_signals());
+    CATCH.call_once(|| caught = os::catch_signals());
     caught?;
     let outcome = work();
     IS_IDLE.store(true, Ordering::SeqCst);
     if let Some(signal) = interruption() {
-        signal_hook::low_level::emulate_default_handler(signal)?;
+        os::die_of(signal)?;
     }
     Ok(outcome)
-}
-
-fn catch_signals() -> io::Result<()> {
-    let hang_up = Some(SIGHUP).filter(|&signal| !os::ignores_signal(signal));
-    for signal in [SIGINT, SIGTERM, SIGQUIT].into_iter().chain(hang_up) {
-        signal_hook::flag::register_conditional_default(signal, Arc::clone(&IS_IDLE))?;
-        signal_hook::flag::register_usize(signal, Arc::clone(&SIGNAL), signal.unsigned_abs() as usize)?;
-    }
-    Ok(())
 }
 
 /// The signal that interrupted this run, if one did.

@@ -1,27 +1,30 @@
 //! Reading environments, and searching their `PATH`.
 
 use std::ffi::OsStr;
-use std::os::unix::ffi::OsStrExt;
+
 use std::path::PathBuf;
 
 use super::account;
-use crate::facts::Env;
+use crate::facts::{Env, Os};
 
 pub fn current() -> Env {
-    let mut env: Env = std::env::vars_os().collect();
-    if env.get("HOME").is_none() {
-        env.set("HOME", account::current().home);
+    // Windows keeps each drive's working folder under a name that starts with `=`.
+    let variables = std::env::vars_os().filter(|(name, _)| !name.as_encoded_bytes().starts_with(b"="));
+    with_home(variables.collect(), account::current_uid())
+}
+
+/// Names the account's home folder, unless `env` names one.
+pub fn with_home(mut env: Env, uid: u32) -> Env {
+    let variable = Os::current().home_variable;
+    if env.get(variable).is_none() {
+        env.set(variable, account::with_uid(uid).home);
     }
     env
 }
 
-/// Reads `NAME=value` entries, as the kernel keeps them.
-pub fn from_entries<'a>(entries: impl IntoIterator<Item = &'a [u8]>) -> Env {
-    let split = |entry: &'a [u8]| {
-        let at = memchr::memchr(b'=', entry)?;
-        Some((OsStr::from_bytes(&entry[..at]), OsStr::from_bytes(&entry[at + 1..])))
-    };
-    entries.into_iter().filter_map(split).collect()
+/// Reads `NAME=value`.
+pub fn split_entry(entry: &str) -> Option<(&str, &str)> {
+    entry.split_once('=').filter(|(name, _)| !name.is_empty())
 }
 
 /// The program that this environment's `PATH` would run for `name`.

@@ -1,19 +1,17 @@
-//! Whether a program can run here, and if not, why: through links, wrappers and ELF headers.
+//! Whether a program can run here, and if not, why: through links, wrappers and headers.
 
-use std::fs;
-use std::io::{Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use elf::endian::AnyEndian;
-use elf::{ElfStream, abi};
-
+use super::binary::{self, loader};
 use super::child::{self, Guard};
 use super::deadline::Deadline;
 use super::script::Script;
 use super::workspace::Workspace;
-use super::{env, files, os};
-use crate::facts::{ChildOutput, Confinement, Env, Executable, ProgramFault, unloadable_library};
+use super::{app_bundle, batch, env, files, os};
+use crate::facts::{
+    ChildOutput, Confinement, Env, Executable, Os, ProgramFault, ProgramFormat, unloadable_library,
+};
 
 const VERSION_LIMIT: Duration = Duration::from_secs(10);
 const WRAPPER_LIMIT: usize = 8;
@@ -24,7 +22,29 @@ pub fn inspect(path: &Path, env: &Env) -> Executable {
         Executable { path: path.to_owned(), arrived: files::arrived(path), ..Executable::default() };
     found.fault = follow(&mut found, env).err();
     found.owner = files::owner(&found.binary);
+    found.quarantine = app_bundle::quarantine(&found.binary, os::quarantine_mark);
     found
+}
+
+/// Finds a browser's version. On Windows and in an app that is only read, because a start would open a window.
+pub fn browser_with_version(
+    path: &Path,
+    flag: &str,
+    env: &Env,
+    workspace: &Workspace,
+    deadline: Deadline,
+) -> Executable {
+    let found = inspect(path, env);
+    let is_for_windows = [binary::format_of(&found.binary), Some(Os::current().program_format)]
+        .contains(&Some(ProgramFormat::Pe));
+    match app_bundle::declared_version(&found.binary) {
+        None if !is_for_windows => run_for_version(path, flag, env, workspace, deadline),
+        declared => Executable {
+            version: declared.or_else(|| binary::declared_version(&found.binary)),
+            is_only_read: true,
+            ..found
+        },
+    }
 }
 
 /// Runs the program for its version. What runs is sound, whatever it looks like.
@@ -66,9 +86,16 @@ fn follow(program: &mut Executable, env: &Env) -> Result<(), ProgramFault> {
             return Err(ProgramFault::Noexec(program.binary.clone()));
         }
         if !files::is_executable(&next) {
-            return Err(ProgramFault::NotExecutable(program.binary.clone()));
+            return Err(not_executable(&program.binary));
         }
-        let Some(script) = Script::read(&next) else { return check_binary(&next) };
+        if batch::is_batch(&next) {
+            let Some(behind) = behind_batch(&next, env)? else { break };
+            next = behind;
+            continue;
+        }
+        let Some(script) = Script::read(&next) else {
+            return binary::check(&next, Os::current().program_format, &os::runnable_cpus());
+        };
         if env::which(env, &script.interpreter).is_none() {
             return Err(ProgramFault::NoInterpreter(script.interpreter));
         }
@@ -81,6 +108,27 @@ fn follow(program: &mut Executable, env: &Env) -> Result<(), ProgramFault> {
         next = exec.program;
     }
     Ok(())
+}
+
+/// npm installs a script for Git's shell, and beside it the batch file that Windows needs.
+fn not_executable(file: &Path) -> ProgramFault {
+    if Os::current().program_endings.is_empty() || file.is_dir() || file.extension().is_some() {
+        return ProgramFault::NotExecutable(file.to_owned());
+    }
+    ProgramFault::NoShim(file.with_extension("cmd"))
+}
+
+/// The program that a batch file starts, unless that is only the interpreter of a script.
+fn behind_batch(path: &Path, env: &Env) -> Result<Option<PathBuf>, ProgramFault> {
+    let Some(exec) = batch::exec(path, env) else { return Ok(None) };
+    if exec.program.is_relative() {
+        return Err(ProgramFault::NoInterpreter(exec.program.display().to_string()));
+    }
+    match exec.args.first().map(Path::new).filter(|script| script.is_absolute()) {
+        Some(script) if !script.exists() => Err(ProgramFault::Dangling(script.components().collect())),
+        Some(_) if exec.program.exists() => Ok(None),
+        _ => Ok(Some(exec.program)),
+    }
 }
 
 fn explain(
@@ -120,48 +168,13 @@ fn confinement_of(path: &Path) -> Option<Confinement> {
     path.components().any(|part| part.as_os_str() == "flatpak").then_some(Confinement::Flatpak)
 }
 
-fn check_binary(path: &Path) -> Result<(), ProgramFault> {
-    let size = fs::metadata(path).map_or(0, |metadata| metadata.len());
-    if size == 0 {
-        return Err(ProgramFault::Incomplete("the file is empty".into()));
-    }
-    let is_elf = files::head(path, 4).is_ok_and(|magic| magic == abi::ELFMAGIC);
-    let Some(file) = files::open(path).ok().filter(|_| is_elf) else { return Ok(()) };
-    let cut_short = || ProgramFault::Incomplete(format!("its {size} bytes end before its headers say"));
-    let elf = ElfStream::<AnyEndian, _>::open_stream(file).map_err(|_| cut_short())?;
-    if elf.segments().iter().any(|segment| segment.p_offset.saturating_add(segment.p_filesz) > size) {
-        return Err(cut_short());
-    }
-    let cpu = match elf.ehdr.e_machine {
-        abi::EM_X86_64 => "x86_64".into(),
-        abi::EM_AARCH64 => "aarch64".into(),
-        abi::EM_386 => "x86".into(),
-        abi::EM_ARM => "arm".into(),
-        other => format!("ELF machine {other}"),
-    };
-    if cpu != std::env::consts::ARCH {
-        return Err(ProgramFault::WrongCpu(cpu));
-    }
-    loader(path)
-        .filter(|loader| !loader.exists())
-        .map_or(Ok(()), |loader| Err(ProgramFault::NoLoader(loader)))
-}
-
-/// The dynamic loader that an ELF file asks for.
-pub(super) fn loader(path: &Path) -> Option<PathBuf> {
-    let mut file = files::open(path).ok()?;
-    let elf = ElfStream::<AnyEndian, _>::open_stream(&mut file).ok()?;
-    let segment = *elf.segments().iter().find(|segment| segment.p_type == abi::PT_INTERP)?;
-    let mut name = String::new();
-    file.seek(SeekFrom::Start(segment.p_offset)).ok()?;
-    file.take(segment.p_filesz.min(4096)).read_to_string(&mut name).ok()?;
-    Some(name.trim_end_matches('\0').into())
-}
-
 #[cfg(test)]
 #[cfg(target_os = "linux")]
 mod tests {
+    use std::fs;
     use std::os::unix::fs::{PermissionsExt, symlink};
+
+    use elf::abi;
 
     use super::*;
 

@@ -1,14 +1,16 @@
 //! Reading files on a machine in trouble: no waiting on a FIFO, no reading without end.
 
-use std::fs::{self, File, OpenOptions};
+use std::fs::{self, File};
 use std::io::{self, Read};
-use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
+
 use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
-use nix::fcntl::OFlag;
-use nix::unistd::{AccessFlags, access};
+
 use serde::de::DeserializeOwned;
+
+use super::os::{self, Permission};
+use crate::facts::{Os, is_same_path};
 
 /// The most that is read of any settings file.
 pub const SIZE_LIMIT: u64 = 4 << 20;
@@ -20,7 +22,7 @@ pub fn open(path: &Path) -> io::Result<File> {
     if !fs::metadata(path)?.is_file() {
         return Err(io::Error::new(io::ErrorKind::InvalidInput, "not a regular file"));
     }
-    OpenOptions::new().read(true).custom_flags(OFlag::O_NONBLOCK.bits()).open(path)
+    os::open_to_read(path)
 }
 
 /// At most the first `limit` bytes.
@@ -41,8 +43,17 @@ pub fn read(path: &Path) -> io::Result<Vec<u8>> {
 
 /// The text of a file whose absence or damage is no news.
 pub fn text(path: impl AsRef<Path>) -> Option<String> {
-    let bytes = read(path.as_ref()).ok()?;
-    Some(String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').to_owned())
+    Some(decode(&read(path.as_ref()).ok()?))
+}
+
+/// UTF-8, or the UTF-16 that Windows PowerShell writes, without its byte order mark.
+pub fn decode(bytes: &[u8]) -> String {
+    match bytes {
+        [0xff, 0xfe, units @ ..] => String::from_utf16_lossy(
+            &units.as_chunks().0.iter().copied().map(u16::from_le_bytes).collect::<Vec<_>>(),
+        ),
+        _ => String::from_utf8_lossy(bytes).trim_start_matches('\u{feff}').to_owned(),
+    }
 }
 
 pub fn json<T: DeserializeOwned>(path: impl AsRef<Path>) -> Option<T> {
@@ -65,11 +76,11 @@ pub fn link_chain(path: &Path) -> Vec<PathBuf> {
 
 /// The path without links, or as given if it leads nowhere.
 pub fn real(path: &Path) -> PathBuf {
-    fs::canonicalize(path).unwrap_or_else(|_| path.to_owned())
+    dunce::canonicalize(path).unwrap_or_else(|_| path.to_owned())
 }
 
 pub fn same(a: &Path, b: &Path) -> bool {
-    real(a) == real(b)
+    is_same_path(&real(a), &real(b))
 }
 
 /// Whether anything has this name, even a dangling link.
@@ -78,15 +89,15 @@ pub fn present(path: &Path) -> bool {
 }
 
 pub fn is_executable(path: &Path) -> bool {
-    path.is_file() && access(path, AccessFlags::X_OK).is_ok()
+    path.is_file() && os::check_permission(path, Permission::Execute).is_ok()
 }
 
 pub fn is_writable_folder(path: &Path) -> bool {
-    path.is_dir() && access(path, AccessFlags::W_OK | AccessFlags::X_OK).is_ok()
+    path.is_dir() && os::check_permission(&path.join("."), Permission::Write).is_ok()
 }
 
 pub fn owner(path: &Path) -> Option<u32> {
-    fs::metadata(path).ok().map(|metadata| metadata.uid())
+    fs::metadata(path).ok().map(|metadata| os::owner_of(&metadata).uid)
 }
 
 pub fn modified(path: &Path) -> Option<Timestamp> {
@@ -98,15 +109,14 @@ pub fn modified(path: &Path) -> Option<Timestamp> {
 /// Packages keep their files' modification times, so this is the latest status change along the
 /// links. An upgrade in place looks the same as a first install.
 pub fn arrived(path: &Path) -> Option<Timestamp> {
-    let changed = |step: &PathBuf| {
-        let metadata = fs::symlink_metadata(step).ok()?;
-        Timestamp::new(metadata.ctime(), metadata.ctime_nsec().try_into().ok()?).ok()
-    };
+    let changed = |step: &PathBuf| os::status_changed(&fs::symlink_metadata(step).ok()?);
     link_chain(path).iter().filter_map(changed).max()
 }
 
-pub fn link(target: &Path, link: &Path) -> io::Result<()> {
-    std::os::unix::fs::symlink(target, link)
+/// The file in `folder` that is meant to be the program `name`, even if it cannot run.
+pub fn program_in(folder: &Path, name: &str) -> Option<PathBuf> {
+    let endings = Os::current().program_endings.iter().chain(&[""]);
+    endings.map(|ending| folder.join(format!("{name}{ending}"))).find(|path| present(path))
 }
 
 /// Writes a folder that is embedded in the doctor.

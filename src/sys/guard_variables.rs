@@ -31,9 +31,10 @@ pub fn guard_variables(workspace: &Path, env: &Env) -> Vec<(&'static str, String
         ("CHROME_CONFIG_HOME", workspace.join("config")),
         ("XDG_CACHE_HOME", workspace.join("cache")),
         ("npm_config_logs_dir", workspace.join("npm")),
-        ("UV_CACHE_DIR", in_cache(env, "UV_CACHE_DIR", "uv")),
     ];
-    let folders = folders.into_iter().map(|(name, folder)| (name, folder.display().to_string()));
+    // On Windows, uv does not follow `XDG_CACHE_HOME`.
+    let uv = cfg!(unix).then(|| ("UV_CACHE_DIR", in_cache(env, "UV_CACHE_DIR", "uv")));
+    let folders = folders.into_iter().chain(uv).map(|(name, folder)| (name, folder.display().to_string()));
     SWITCHES.into_iter().map(|(name, value)| (name, value.to_owned())).chain(folders).collect()
 }
 

@@ -1,16 +1,15 @@
-//! One question and one answer on a program's local control socket.
+//! One question and one answer on a gateway's control socket, which is a named pipe on Windows.
 
 use std::io::{BufRead, BufReader, Read, Write};
-use std::os::unix::net::UnixStream;
 use std::path::PathBuf;
 
 use super::deadline::Deadline;
-use super::files;
+use super::{files, os};
 
-pub fn ask(path: PathBuf, question: String, deadline: Deadline) -> Option<String> {
+pub fn ask_gateway(home: PathBuf, question: String, deadline: Deadline) -> Option<String> {
     deadline.wait_for(move || {
-        let mut socket = UnixStream::connect(path).ok()?;
-        writeln!(socket, "{question}").ok()?;
+        let mut socket = os::connect_to_gateway(&home).ok()?;
+        socket.write_all(format!("{question}\n").as_bytes()).ok()?;
         let mut answer = String::new();
         BufReader::new(socket.take(files::SIZE_LIMIT)).read_line(&mut answer).ok()?;
         Some(answer)

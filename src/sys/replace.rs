@@ -1,15 +1,20 @@
 //! Replacing a file in one step, so that a kill or a full disk leaves the old file or the new one.
 
-use std::fs::{self, File, Permissions, TryLockError};
+use std::fs::{self, File};
 use std::io::{self, Write};
-use std::os::unix::fs::{self as unix, DirBuilderExt, MetadataExt, PermissionsExt};
+
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use jiff::Timestamp;
-use nix::unistd::{AccessFlags, access, getegid, geteuid};
+use tempfile::NamedTempFile;
+
 use serde::{Deserialize, Serialize};
 
-use super::files;
+use super::deadline::Deadline;
+use super::os::Permission;
+pub use super::os::{FolderLock, has_other_names, mode_of as mode, set_mode};
+use super::{account, files, os};
 use crate::facts::file_name;
 
 const TEMPORARY_PREFIX: &str = ".hermes-browser-tmp-";
@@ -22,69 +27,61 @@ pub struct Owner {
 
 impl Owner {
     pub fn of(metadata: &fs::Metadata) -> Self {
-        Self { uid: metadata.uid(), gid: metadata.gid() }
+        os::owner_of(metadata)
     }
 
     pub fn current() -> Self {
-        Self { uid: geteuid().as_raw(), gid: getegid().as_raw() }
+        Self { uid: account::current_uid(), gid: os::current_gid() }
     }
 
     /// Who should own a new file at `path`. Root gives it to the owner of the folder.
     pub fn for_new(path: &Path) -> Self {
         match path.ancestors().skip(1).find_map(|folder| fs::metadata(folder).ok()) {
-            Some(folder) if geteuid().is_root() => Self::of(&folder),
+            Some(folder) if account::is_root() => Self::of(&folder),
             _ => Self::current(),
         }
     }
 
     /// Whether this process may change the mode of this owner's files, and give a file to this owner.
     pub fn is_within_reach(self) -> bool {
-        geteuid().is_root() || geteuid().as_raw() == self.uid
-    }
-}
-
-/// An exclusive lock on a folder. It creates no file, and it ends with the process.
-#[derive(Debug)]
-pub struct FolderLock(File);
-
-impl FolderLock {
-    /// `None` if the lock is held already.
-    pub fn try_take(folder: &Path) -> io::Result<Option<Self>> {
-        // With the dot, anything but a folder fails at once. Opening a FIFO would wait.
-        let handle = File::open(folder.join("."))?;
-        match handle.try_lock() {
-            Ok(()) => Ok(Some(Self(handle))),
-            Err(TryLockError::WouldBlock) => Ok(None),
-            Err(TryLockError::Error(error)) => Err(error),
-        }
-    }
-}
-
-impl Drop for FolderLock {
-    /// Closing is not enough while a child that is just starting shares the descriptor.
-    fn drop(&mut self) {
-        let _ = self.0.unlock();
+        account::is_root() || account::current_uid() == self.uid
     }
 }
 
 /// Writes a private temporary file beside `path`, then renames it to `path`.
 pub fn write(path: &Path, contents: &[u8], mode: u32, owner: Owner) -> io::Result<()> {
-    let temporary = tempfile::Builder::new().prefix(TEMPORARY_PREFIX).tempfile_in(folder_of(path))?;
-    let mut file = temporary.as_file();
-    file.write_all(contents)?;
-    if Owner::of(&file.metadata()?) != owner {
-        unix::fchown(file, Some(owner.uid), Some(owner.gid))?;
-    }
-    // After the owner, because a new owner clears the setuid bit.
-    file.set_permissions(Permissions::from_mode(mode))?;
-    file.sync_all()?;
-    temporary.persist(path)?;
-    sync_folder_of(path);
-    Ok(())
+    let temporary = private_copy(path, contents)?;
+    os::pass_on_access(&temporary, path, mode, owner)?;
+    commit(temporary, path)
 }
 
+/// The same for a file that only this user may read, whoever could read the one before it.
+pub fn write_private(path: &Path, contents: &[u8]) -> io::Result<()> {
+    commit(private_copy(path, contents)?, path)
+}
+
+fn private_copy(path: &Path, contents: &[u8]) -> io::Result<NamedTempFile> {
+    let temporary =
+        tempfile::Builder::new().prefix(TEMPORARY_PREFIX).make_in(folder_of(path), os::create_private)?;
+    temporary.as_file().write_all(contents)?;
+    Ok(temporary)
+}
+
+fn commit(temporary: NamedTempFile, path: &Path) -> io::Result<()> {
+    temporary.as_file().sync_all()?;
+    // The file is closed, and is removed on return unless it has its new name by then.
+    rename(&temporary.into_temp_path(), path)
+}
+
+/// Windows refuses for as long as another program has either file open, so this tries for a moment.
 pub fn rename(from: &Path, to: &Path) -> io::Result<()> {
-    fs::rename(from, to).inspect(|()| sync_folder_of(to))
+    let attempt = || fs::rename(from, to).inspect(|()| sync_folder_of(to));
+    let unless_refused = || {
+        Some(attempt()).filter(|outcome| {
+            !outcome.as_ref().is_err_and(|error| error.kind() == io::ErrorKind::PermissionDenied)
+        })
+    };
+    Deadline::for_cleanup(Duration::from_secs(1)).retry(unless_refused).unwrap_or_else(attempt)
 }
 
 pub fn remove(path: &Path) -> io::Result<()> {
@@ -92,15 +89,7 @@ pub fn remove(path: &Path) -> io::Result<()> {
 }
 
 pub fn link(path: &Path, target: &Path) -> io::Result<()> {
-    unix::symlink(target, path).inspect(|()| sync_folder_of(path))
-}
-
-pub fn mode(metadata: &fs::Metadata) -> u32 {
-    metadata.mode() & 0o7777
-}
-
-pub fn set_mode(path: &Path, mode: u32) -> io::Result<()> {
-    fs::set_permissions(path, Permissions::from_mode(mode))
+    os::link_file(target, path).inspect(|()| sync_folder_of(path))
 }
 
 /// The folders above `path` that do not exist, outermost first.
@@ -115,10 +104,7 @@ pub fn missing_folders(path: &Path) -> Vec<PathBuf> {
 pub fn create_folders(path: &Path, mode: u32) -> io::Result<()> {
     let owner = Owner::for_new(path);
     for folder in missing_folders(path) {
-        fs::DirBuilder::new().mode(mode).create(&folder)?;
-        if owner != Owner::current() {
-            unix::lchown(&folder, Some(owner.uid), Some(owner.gid))?;
-        }
+        os::create_folder(&folder, mode, owner)?;
         sync_folder_of(&folder);
     }
     Ok(())
@@ -136,11 +122,7 @@ pub fn remove_leftovers(path: &Path) {
 /// Root may write to anything, but a mode without write bits still says that it should not.
 pub fn is_writable(path: &Path) -> bool {
     let allows_writing = fs::metadata(path).is_ok_and(|metadata| !metadata.permissions().readonly());
-    allows_writing && access(path, AccessFlags::W_OK).is_ok()
-}
-
-pub fn has_other_names(metadata: &fs::Metadata) -> bool {
-    metadata.nlink() > 1
+    allows_writing && os::check_permission(path, Permission::Write).is_ok()
 }
 
 /// Whether something is mounted at `path`, as when a container is given one file. Only Linux says.
@@ -153,8 +135,7 @@ pub fn is_mount_point(path: &Path) -> bool {
 /// When the contents last changed. The status time corrects a date that was copied from a fast clock.
 pub fn last_written(metadata: &fs::Metadata) -> Option<Timestamp> {
     let modified = Timestamp::try_from(metadata.modified().ok()?).ok()?;
-    let status_changed = Timestamp::new(metadata.ctime(), metadata.ctime_nsec().try_into().ok()?).ok()?;
-    Some(modified.min(status_changed))
+    Some(modified.min(os::status_changed(metadata)?))
 }
 
 fn folder_of(path: &Path) -> &Path {

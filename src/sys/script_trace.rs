@@ -9,7 +9,7 @@ use super::child::{self, Guard};
 use super::deadline::Deadline;
 use super::script::{Exec, Script};
 use super::workspace::Workspace;
-use super::{account, env, executable, files, os, script};
+use super::{account, binary, env, files, os, script};
 use crate::facts::{Env, differing_variables};
 
 const LIMIT: Duration = Duration::from_secs(5);
@@ -62,5 +62,5 @@ pub fn trace(
 fn allowed_programs(shell: &Path, env: &Env) -> Vec<PathBuf> {
     let named = HARMLESS_PROGRAMS.iter().filter_map(|name| env::which(env, name));
     let fixed = [shell.to_owned(), "/usr/bin/env".into()];
-    named.chain(fixed).chain(executable::loader(shell)).collect()
+    named.chain(fixed).chain(binary::loader(shell)).collect()
 }

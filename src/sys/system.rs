@@ -5,7 +5,7 @@ use std::path::Path;
 use super::deadline::Deadline;
 use super::workspace::Workspace;
 use super::{account, env, files, os};
-use crate::facts::{APPARMOR_SWITCH, Container, Env, PackageManager, System, UserNamespaces};
+use crate::facts::{APPARMOR_SWITCH, Container, Env, Os, PackageManager, System, UserNamespaces};
 
 pub fn inspect(workspace: &Workspace, env: &Env, deadline: Deadline) -> System {
     let is_root = account::is_root();
@@ -21,15 +21,18 @@ pub fn inspect(workspace: &Workspace, env: &Env, deadline: Deadline) -> System {
 
 /// Everything but the test of user namespaces.
 pub fn read(env: &Env) -> System {
+    let os = Os::current();
     System {
+        os,
         name: os::name(),
         is_root: account::is_root(),
-        containers: containers(Path::new("/"), env),
-        apparmor_restricts_userns: files::text(APPARMOR_SWITCH).is_some_and(|switch| switch.trim() == "1"),
+        containers: if os.has_user_namespaces { containers(Path::new("/"), env) } else { Vec::new() },
+        apparmor_restricts_userns: os.has_user_namespaces
+            && files::text(APPARMOR_SWITCH).is_some_and(|switch| switch.trim() == "1"),
         user_namespaces: UserNamespaces::Untested,
         packages: package_manager(env),
         has_t64_packages: files::present("/usr/share/doc/libssl3t64".as_ref()),
-        host_name: host_name(),
+        host_name: os::host_name(),
         libraries_changed: [
             "/etc/ld.so.cache",
             "/usr/lib64",
@@ -39,10 +42,6 @@ pub fn read(env: &Env) -> System {
         .filter_map(|path| files::modified(path.as_ref()))
         .max(),
     }
-}
-
-pub fn host_name() -> String {
-    nix::unistd::gethostname().unwrap_or_default().to_string_lossy().into_owned()
 }
 
 fn containers(root: &Path, env: &Env) -> Vec<Container> {
@@ -78,8 +77,10 @@ fn containers(root: &Path, env: &Env) -> Vec<Container> {
 }
 
 fn package_manager(env: &Env) -> PackageManager {
-    if cfg!(target_os = "macos") && env::which(env, "brew").is_some() {
-        return PackageManager::Homebrew;
+    if !cfg!(target_os = "linux") {
+        let managers = [("brew", PackageManager::Homebrew), ("winget", PackageManager::Winget)];
+        let installed = managers.into_iter().find(|(name, _)| env::which(env, name).is_some());
+        return installed.map(|(_, manager)| manager).unwrap_or_default();
     }
     from_os_release(&files::text("/etc/os-release").unwrap_or_default())
 }

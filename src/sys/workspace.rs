@@ -3,28 +3,26 @@
 use std::collections::HashSet;
 use std::ffi::OsStr;
 use std::fs::File;
-use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
-use std::path::{Path, PathBuf};
+
+use std::path::{MAIN_SEPARATOR, Path, PathBuf};
 use std::process::Command;
+use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 use std::{fs, io, thread};
 
-use nix::sys::signal::{Signal, kill};
-use nix::sys::wait::{WaitPidFlag, waitpid};
-use nix::unistd::Pid;
-
 use super::child::{self, Guard};
 use super::deadline::Deadline;
 use super::guard_variables::{MARKER, guard_variables};
-use super::{access, account, files, os};
+use super::os::Ending;
+use super::replace::Owner;
+use super::{account, files, os};
 use crate::facts::{ChildOutput, Env, Process, file_name};
 
 const PREFIX: &str = "hb-";
 /// A run holds a lock on this file in its folder for as long as it lives.
 const LOCK: &str = "run.lock";
-/// Socket paths grow from the workspace's, and the kernel allows them 103 bytes.
-const LONGEST_PARENT: usize = 28;
+const PRIVATE: u32 = 0o700;
 /// Enough for several browser profiles.
 const SPACE_WANTED: u64 = 128 << 20;
 
@@ -33,26 +31,32 @@ pub struct Workspace {
     folders: AtomicUsize,
     /// What ran before the doctor started anything.
     earlier: Vec<Process>,
-    _lock: File,
+    lock: Mutex<Option<File>>,
 }
 
 impl Workspace {
     /// Also removes what killed runs left.
     pub fn create() -> io::Result<Self> {
-        let parents = [std::env::temp_dir(), "/tmp".into(), "/var/tmp".into(), "/dev/shm".into()];
+        let parents = os::temp_folders();
         parents.iter().flat_map(files::entries).filter(|folder| is_abandoned(folder)).for_each(|folder| {
-            end_processes(Signal::SIGKILL, || users_of(&folder));
+            end_processes(Ending::Forced, || users_of(&folder));
             remove(&folder);
         });
-        let private = fs::Permissions::from_mode(0o700);
-        let folder =
-            tempfile::Builder::new().prefix(PREFIX).permissions(private).tempdir_in(best_of(&parents))?;
-        // The file is locked before it gets its name, so no other run sees it unlocked.
-        let lock = tempfile::NamedTempFile::new_in(folder.path())?;
-        lock.as_file().lock()?;
-        let lock = lock.persist(folder.path().join(LOCK))?;
+        let create = |path: &Path| os::create_folder(path, PRIVATE, Owner::current());
+        let folder = tempfile::Builder::new()
+            .prefix(PREFIX)
+            .disable_cleanup(true)
+            .make_in(best_of(&parents), create)?;
+        // A short name such as `RUNNER~1` would not match the paths that children report.
+        let root = if cfg!(windows) { files::real(folder.path()) } else { folder.path().to_owned() };
+        let lock = take_lock(&root).inspect_err(|_| remove(&root))?;
         os::adopt_orphans();
-        Ok(Self { root: folder.keep(), folders: AtomicUsize::new(0), earlier: os::processes(), _lock: lock })
+        Ok(Self {
+            root,
+            folders: AtomicUsize::new(0),
+            earlier: os::processes(),
+            lock: Mutex::new(Some(lock)),
+        })
     }
 
     pub fn root(&self) -> &Path {
@@ -67,7 +71,7 @@ impl Workspace {
     /// A new empty folder with a short name.
     pub fn folder(&self) -> io::Result<PathBuf> {
         let folder = self.root.join(self.folders.fetch_add(1, Ordering::Relaxed).to_string());
-        fs::DirBuilder::new().mode(0o700).create(&folder)?;
+        os::create_folder(&folder, PRIVATE, Owner::current())?;
         Ok(folder)
     }
 
@@ -96,9 +100,8 @@ impl Workspace {
         let earlier: HashSet<_> = self.earlier.iter().map(identity).collect();
         let mut rest = os::processes();
         rest.retain(|process| !earlier.contains(&identity(process)));
-        // Where orphans cannot be adopted, a daemon is no longer a descendant.
-        let has_escaped = |process: &Process| !os::ADOPTS_ORPHANS && uses_workspace(process, &self.root);
-        let mut family = HashSet::from([Pid::this().as_raw()]);
+        let has_escaped = |process: &Process| os::is_escaped_child(process, &self.root);
+        let mut family = HashSet::from([own_pid()]);
         let mut ours = Vec::new();
         loop {
             let next: Vec<_> =
@@ -113,12 +116,14 @@ impl Workspace {
 
     /// Asks this run's processes to exit, for those that have a profile to close properly.
     pub fn terminate_processes(&self) {
-        end_processes(Signal::SIGTERM, || self.processes());
+        end_processes(Ending::Asked, || self.processes());
     }
 
     /// Ends every process of this run and removes its folder.
     pub fn clear(&self) {
-        end_processes(Signal::SIGKILL, || self.processes());
+        end_processes(Ending::Forced, || self.processes());
+        // Windows removes no file that is open.
+        drop(self.lock.lock().map(|mut lock| lock.take()));
         remove(&self.root);
     }
 }
@@ -129,15 +134,26 @@ impl Drop for Workspace {
     }
 }
 
+/// The file is locked before it gets its name, so no other run sees it unlocked.
+fn take_lock(folder: &Path) -> io::Result<File> {
+    let lock = tempfile::NamedTempFile::new_in(folder)?;
+    lock.as_file().lock()?;
+    Ok(lock.persist(folder.join(LOCK))?)
+}
+
+fn own_pid() -> i32 {
+    std::process::id().cast_signed()
+}
+
 /// The first folder with room, so that a full temporary folder is a finding and not the run's end.
-fn best_of(parents: &[PathBuf; 4]) -> &Path {
+fn best_of(parents: &[PathBuf]) -> &Path {
     let fits = |parent: &&PathBuf| {
         parent.is_absolute()
-            && parent.as_os_str().len() <= LONGEST_PARENT
+            && parent.as_os_str().len() <= os::LONGEST_TEMP_FOLDER
             && files::is_writable_folder(parent)
     };
-    let has_room = |parent: &&PathBuf| access::free_space(parent).is_none_or(|free| free >= SPACE_WANTED);
-    let roomiest = || parents.iter().filter(fits).max_by_key(|parent| access::free_space(parent));
+    let has_room = |parent: &&PathBuf| os::free_space(parent).is_none_or(|free| free >= SPACE_WANTED);
+    let roomiest = || parents.iter().filter(fits).max_by_key(|parent| os::free_space(parent));
     parents.iter().filter(fits).find(has_room).or_else(roomiest).unwrap_or(&parents[0])
 }
 
@@ -158,48 +174,46 @@ fn is_abandoned(folder: &Path) -> bool {
 }
 
 fn users_of(workspace: &Path) -> Vec<Process> {
-    let is_own =
-        |process: &Process| process.uid == account::current_uid() && process.pid != Pid::this().as_raw();
-    os::processes()
-        .into_iter()
-        .filter(|process| is_own(process) && uses_workspace(process, workspace))
-        .collect()
+    let is_own = |process: &Process| process.uid == account::current_uid() && process.pid != own_pid();
+    os::processes().into_iter().filter(|process| is_own(process) && is_used_by(process, workspace)).collect()
 }
 
 /// A run's process has its marker. Chromium overwrites its variables, but names its profile.
-fn uses_workspace(process: &Process, workspace: &Path) -> bool {
+pub(super) fn is_used_by(process: &Process, workspace: &Path) -> bool {
     let root = workspace.to_string_lossy();
-    process.argv.iter().any(|word| word.contains(&format!("={root}/")))
+    process.argv.iter().any(|word| word.contains(&format!("={root}{MAIN_SEPARATOR}")))
         || os::environment(process.pid).is_ok_and(|env| env.get(MARKER) == Some(&root))
 }
 
-/// Signals what `find` lists, until it lists nothing.
-fn end_processes(signal: Signal, find: impl Fn() -> Vec<Process>) {
-    let deadline = Deadline::for_cleanup(Duration::from_secs(if signal == Signal::SIGKILL { 3 } else { 1 }));
+/// Ends what `find` lists, until it lists nothing.
+fn end_processes(ending: Ending, find: impl Fn() -> Vec<Process>) {
+    let deadline = Deadline::for_cleanup(Duration::from_secs(if ending == Ending::Forced { 3 } else { 1 }));
     while !deadline.passed() {
         let processes = find();
         if processes.is_empty() {
             return;
         }
-        for pid in processes.iter().map(|process| Pid::from_raw(process.pid)) {
-            let _ = kill(pid, signal);
-            let _ = waitpid(pid, Some(WaitPidFlag::WNOHANG));
+        for process in processes {
+            let _ = os::end_process(process.pid, ending);
         }
         thread::sleep(Duration::from_millis(3));
     }
 }
 
+/// Windows releases the files of a process a moment after its end.
 fn remove(folder: &Path) {
-    if fs::remove_dir_all(folder).is_err() {
-        make_removable(folder);
-        let _ = fs::remove_dir_all(folder);
-    }
+    Deadline::for_cleanup(Duration::from_secs(2)).retry(|| {
+        if fs::remove_dir_all(folder).is_err() {
+            make_removable(folder);
+        }
+        (!files::present(folder)).then_some(())
+    });
 }
 
 /// Opens folders that a child left read-only, without following links.
 fn make_removable(folder: &Path) {
     if fs::symlink_metadata(folder).is_ok_and(|metadata| metadata.is_dir()) {
-        let _ = fs::set_permissions(folder, fs::Permissions::from_mode(0o700));
+        let _ = os::set_mode(folder, PRIVATE);
         for entry in files::entries(folder) {
             make_removable(&entry);
         }

@@ -167,7 +167,7 @@ const WITHOUT_A_CASE_HERE: [(&str, &[Code]); 7] = [
         ],
     ),
     (
-        "it needs a machine without a sandbox or without a system browser, or a Hermes that is not on PyPI",
+        "it needs a machine without a sandbox or without a system browser, a Mac, or a Hermes that is not on PyPI",
         &[
             BrowserUnseenByHelper,
             HostRoot,
@@ -179,6 +179,7 @@ const WITHOUT_A_CASE_HERE: [(&str, &[Code]); 7] = [
             LaunchBypassSuppressed,
             LaunchSetuidHelper,
             BackendExecNeedsTerminal,
+            BrowserQuarantined,
             LaunchRealProfile,
         ],
     ),

@@ -54,7 +54,7 @@ pub fn report(
         settings: context::settings(facts),
         log_events: context::log_events(facts),
         calls: context::calls(facts),
-        shell: shell::of_caller(&facts.target),
+        shell: shell::of_caller(&facts.target, facts.system.os),
     }
 }
 

@@ -6,9 +6,8 @@ pub(super) mod route;
 pub(super) mod toolsets;
 
 use super::{Context, paths};
-use crate::facts::Install;
-use crate::facts::{NoInstall, Setup, Target};
-use crate::report::{Code, Evidence, Finding};
+use crate::facts::{BridgeError, Install, NoInstall, Setup, Target};
+use crate::report::{Code, Evidence, Finding, Scope};
 
 /// What holds for every route.
 pub(super) fn judge(context: Context<'_>) -> Vec<Finding> {
@@ -39,6 +38,9 @@ fn install(context: Context<'_>) -> Finding {
             .fail("The hermes command leads to a program that cannot run.")
             .brief("the hermes command cannot run")
             .evidence(command.display(), why),
+        Err(NoInstall::Packaged(command)) => {
+            packaged().evidence(command.display(), "is the alias of a Windows package")
+        }
         Err(NoInstall::Opaque(command)) => {
             not_asked().evidence(command.display(), "could not tell which Python this command runs")
         }
@@ -53,6 +55,12 @@ fn not_asked() -> Finding {
     Code::BackendHermesUnasked.unknown("Hermes could not be asked, so the rest is inferred from its files.")
 }
 
+fn packaged() -> Finding {
+    Code::BackendHermesUnasked.unknown("The desktop app does not let the doctor start its Python, so the rest is inferred from its files.")
+.brief("the desktop app cannot be asked")
+.remedy(Scope::Diagnosis, "Ask the bot to run `hermes-browser doctor`, which then runs inside the app. Or name another install with --hermes.")
+}
+
 fn answers(setup: &Setup, install: &Install) -> Finding {
     let python = install.python.display();
     let answers = match (&setup.answers, &setup.tools) {
@@ -63,6 +71,7 @@ fn answers(setup: &Setup, install: &Install) -> Finding {
                 .fail("Hermes's own code is damaged or incomplete, and does not load.");
             return finding.brief("Hermes does not start").evidence(python, error);
         }
+        (Err(error @ BridgeError::PythonRefused), _) => return packaged().evidence(python, error),
         (Err(error), _) => return not_asked().evidence(python, error),
         (_, Err(error)) => {
             return Code::BackendHermesUnasked

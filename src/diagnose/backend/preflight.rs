@@ -58,7 +58,11 @@ fn of_service(service: &Service, account: &Account) -> Vec<Finding> {
         findings.push(finding.evidence(path.display(), error));
     }
     for (directive, why) in &service.start_problems {
-        let remedy = format!("Correct {}= in {}.", directive.name, directive.source);
+        let remedy = if service.manager.is_systemd() {
+            format!("Correct {}= in {}.", directive.name, directive.source)
+        } else {
+            "Have Hermes write the service again, with `hermes gateway install --force`.".into()
+        };
         findings.push(would_not_start(why).inferred().settings([directive]).remedy(Scope::Service, remedy));
     }
     findings

@@ -28,25 +28,24 @@ pub(super) fn judge(context: Context<'_>) -> Option<Finding> {
 }
 
 fn service_state(context: Context<'_>, service: &Service, state: &ServiceState) -> Option<Finding> {
-    let (name, gateway) = (service.name(), context.facts.gateway());
+    let (name, manager, gateway) = (service.name(), service.manager.name(), context.facts.gateway());
+    let (keeps_failing, has_failed) = (
+        format!("keeps failing, and {manager} keeps starting it again"),
+        format!("has failed, and {manager} has stopped trying"),
+    );
     // A gateway that was started by hand serves the chat, and its lock keeps the service from starting.
     let is_served = gateway.is_some_and(|gateway| !gateway.is_supervised);
     let failure = if is_served { Status::Warn } else { Status::Fail };
     // Between two crashes the unit looks active, with a process that has not got as far as its own record.
     let is_between_crashes = state.restarts > 1 && gateway.is_none_or(|gateway| gateway.status.is_none());
     let (status, what) = match state.activity {
-        Activity::CrashLoop => (failure, "keeps failing, and systemd keeps starting it again"),
-        Activity::Running | Activity::Starting if is_between_crashes => {
-            (failure, "keeps failing, and systemd keeps starting it again")
-        }
+        Activity::CrashLoop => (failure, keeps_failing.as_str()),
+        Activity::Running | Activity::Starting if is_between_crashes => (failure, keeps_failing.as_str()),
         // A restart starts it, and the cause of an earlier failure may have been fixed since.
         Activity::Failed | Activity::Stopped if context.facts.options.preflight => {
             (Status::Info, "is not running")
         }
-        Activity::Failed => (
-            if state.is_enabled { failure } else { Status::Warn },
-            "has failed, and systemd has stopped trying",
-        ),
+        Activity::Failed => (if state.is_enabled { failure } else { Status::Warn }, has_failed.as_str()),
         Activity::Stopped if state.is_enabled && !is_served => (Status::Warn, "is enabled, but is stopped"),
         Activity::Running | Activity::Starting if gateway.is_none() => {
             (Status::Unknown, "is active, but its gateway was not found")
@@ -63,7 +62,7 @@ fn service_state(context: Context<'_>, service: &Service, state: &ServiceState) 
             }),
         )
         .evidence(
-            "systemd",
+            manager,
             format!("{}; the last run ended with: {last_exit}", count(state.restarts as usize, "restart")),
         )
         .with_evidence(state.journal.iter().map(|line| Evidence::new("journal", line)));

@@ -68,8 +68,8 @@ pub(super) fn of_builtin(context: Context<'_>, error: &StepError, page_load: &Pa
         (Code::LaunchNoSandbox, _) => sandbox::explain(context, finding.evidence),
         (Code::LaunchNoDisplay, _) => no_display(context, finding),
         (Code::LaunchSocketPath | Code::LaunchTempFolder, _) => finding
-            .settings(&settings.variable("TMPDIR"))
-            .with_actions([context.planner.set_variable("TMPDIR", "/tmp", Class::Safe)]),
+            .settings(&settings.env.temp_variable().and_then(|name| settings.variable(name)))
+            .with_actions([context.planner.use_usual_temp_folder()]),
         (Code::LaunchEngineArguments | Code::LaunchEngineFallback, _) => {
             let back_to_chromium =
                 route.chosen_by.as_ref().and_then(|setting| context.planner.remove(setting));
@@ -82,7 +82,7 @@ pub(super) fn of_builtin(context: Context<'_>, error: &StepError, page_load: &Pa
         (Code::BrowserMissing, _) => match &browser.launched {
             // Older helpers know fewer layouts of a download than the doctor does.
             Some(found) => browser::unseen_by_helper(context, &found.path).with_evidence(finding.evidence),
-            None => finding.with_actions([context.planner.install_browser()]),
+            None => finding.with_actions(context.planner.install_browser()),
         },
         (_, Some(setting)) => caused_by(context, finding, setting),
         (_, None) => with_suspects(context.setup, finding, &error.to_string()),

@@ -109,6 +109,7 @@ pub fn arrange(code: Code, f: &mut Facts) {
         BrowserUnchecked => f.browser_fault(timed_out()),
         BrowserOutdated => { f.no_browser(); f.answers().outdated.insert("chromium".into(), "1200".into()); }
         BrowserNeedsDownload => { f.no_browser(); f.setup.generation = &PM; f.setup.route.exec_mode = true; }
+        BrowserQuarantined => f.unlaunched().browser.launched.as_mut().unwrap().quarantine = Some("/Applications/Chromium.app".into()),
         BrowserConfined => f.setup.browser.launched.as_mut().unwrap().confinement = Some(Confinement::Snap),
 
         LaunchSetuidHelper | LaunchNoSandbox | LaunchNoDisplay | LaunchSocketPath | LaunchTempFolder | LaunchResources | LaunchEngineArguments

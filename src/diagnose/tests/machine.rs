@@ -7,7 +7,6 @@ use jiff::tz::TimeZone;
 use jiff::{SignedDuration, Timestamp};
 
 use crate::diagnose::judge;
-use crate::facts::Install;
 use crate::facts::{
     Account, Answers, Browser, BrowserAnswer, CLASSIC, CdpFault, ChildOutput, Cloud, Conversation, Env,
     EnvOrigin, Executable, Exit, Facts, Handshake, HelperAnswer, HermesProcess, History, Launch, LogEvent,
@@ -17,6 +16,7 @@ use crate::facts::{
     SettingsLayer, Setup, Source, StepError, System, Target, ToolCall, Tools, Trigger, UnusablePath,
     VendorReply, WebPage,
 };
+use crate::facts::{Install, LINUX};
 use crate::hermes::{config, home, route};
 use crate::report::{Code, Finding};
 
@@ -122,7 +122,7 @@ pub fn healthy() -> Facts {
         options: Options::default(),
         now: at(30),
         time_zone: TimeZone::UTC,
-        system: System { packages: PackageManager::Debian, ..System::default() },
+        system: System { os: &LINUX, packages: PackageManager::Debian, ..System::default() },
         setup: healthy_setup(&target),
         target,
         processes: Vec::new(),

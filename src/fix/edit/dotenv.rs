@@ -8,7 +8,7 @@ use regex::Regex;
 use super::encoding::Encoding;
 use super::source::{Source, Splice};
 use super::{EditError, decode};
-use crate::facts::DotenvEntry;
+use crate::facts::{DotenvEntry, Os};
 use crate::hermes::config::dotenv::parse;
 
 /// Hermes drops every character that is not ASCII from variables whose names end like this.
@@ -21,11 +21,11 @@ pub fn set(bytes: &[u8], name: &str, value: &str) -> Result<Vec<u8>, EditError> 
     let source = Source(&text);
     let mut wanted = parse(bytes).entries;
     // python-dotenv takes a UTF-8 mark as a part of the first name, so the entry must not follow it.
-    let winner = wanted.iter().rfind(|entry| entry.name == name);
+    let winner = wanted.iter().rfind(|entry| is_named(entry, name));
     if encoding == Encoding::Utf8WithBom && winner.map_or(text.is_empty(), |entry| entry.line == 1) {
         return set(&encoding.encode(&format!("{}{text}", source.newline()))?, name, value);
     }
-    let place = match wanted.iter_mut().rfind(|entry| entry.name == name) {
+    let place = match wanted.iter_mut().rfind(|entry| is_named(entry, name)) {
         Some(entry) if entry.value.as_deref() == Some(value) => return Ok(bytes.to_vec()),
         Some(entry) => {
             entry.value = Some(value.to_owned());
@@ -61,7 +61,7 @@ pub fn remove(bytes: &[u8], name: &str) -> Result<Vec<u8>, EditError> {
     let source = Source(&text);
     let line_starts: Vec<usize> = source.line_starts(0..text.len()).collect();
     let (removed, kept): (Vec<_>, Vec<_>) =
-        parse(bytes).entries.into_iter().partition(|entry| entry.name == name);
+        parse(bytes).entries.into_iter().partition(|entry| is_named(entry, name));
     let mut splices = Vec::new();
     for entry in removed {
         let start = *line_starts.get(entry.line - 1).ok_or(EditError::SideEffect)?;
@@ -70,6 +70,10 @@ pub fn remove(bytes: &[u8], name: &str) -> Result<Vec<u8>, EditError> {
     }
     let result = encoding.encode(&source.spliced(splices)?)?;
     if reads_as(&result, &kept) { Ok(result) } else { Err(EditError::SideEffect) }
+}
+
+fn is_named(entry: &DotenvEntry, name: &str) -> bool {
+    Os::current().is_same_name(&entry.name, name)
 }
 
 /// Values are compared before `${NAME}` is expanded, so a reference may follow the changed variable.

@@ -61,17 +61,21 @@ impl Bridge {
         if let Some(uid) = install::unprivileged_owner(spec.install).filter(|_| account::is_root()) {
             return Err(BridgeError::ForeignCode(uid));
         }
-        Self::spawn(spec, guard, workspace)
-            .map_err(|error| BridgeError::Ended(ChildOutput::not_started(&error)))
+        Self::spawn(spec, guard, workspace).map_err(|error| match error.kind() {
+            io::ErrorKind::PermissionDenied if spec.install.is_packaged() => BridgeError::PythonRefused,
+            _ => BridgeError::Ended(ChildOutput::not_started(&error)),
+        })
     }
 
     fn spawn(spec: Spec<'_>, guard: Guard<'_>, workspace: &Workspace) -> io::Result<Self> {
         let folder = workspace.folder()?;
         let (code, root) = (folder.join("code"), folder.join("home"));
         files::unpack(&PYTHON, &code)?;
-        let launch_home = private_home::create(spec.launch_home, &root)?;
+        let mut missing_links = private_home::MissingLinks::new();
+        let launch_home = private_home::create(spec.launch_home, &root, &mut missing_links)?;
         let serves_other = spec.home.path != spec.launch_home.path;
-        let served_home = serves_other.then(|| private_home::create(spec.home, &root)).transpose()?;
+        let served_home =
+            serves_other.then(|| private_home::create(spec.home, &root, &mut missing_links)).transpose()?;
 
         let mut command = workspace.command(&spec.install.python, spec.env);
         command.args(spec.install.isolated.then_some("-I")).arg("-B").arg(&code);
@@ -85,6 +89,7 @@ impl Bridge {
             "served_home": served_home.as_deref().map(Path::to_string_lossy),
             "private_root": root.to_string_lossy(),
             "real_root": spec.home.root.to_string_lossy(),
+            "missing_links": missing_links,
             "live_variables": spec.live_variables,
             "guard_variables": Value::from_iter(guard_variables(workspace.root(), spec.env)),
         }));

@@ -1,12 +1,13 @@
 //! A private copy of the Hermes home, so that whatever Hermes writes lands in the workspace.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 use serde_json::Value;
 
 use crate::facts::Home;
-use crate::sys::files;
+use crate::sys::{files, os};
 
 const COPIED: [&str; 5] = [
     "config.yaml",
@@ -18,20 +19,23 @@ const COPIED: [&str; 5] = [
 /// Linked, not copied. The bridge's guards refuse writes through the links.
 const LINKED: [&str; 7] = ["node", "node_modules", "bin", "tools", "plugins", "environments", "installs"];
 
+/// The links that could not be made, each with the folder that it should lead to. The bridge imitates them.
+pub type MissingLinks = BTreeMap<String, String>;
+
 /// Mirrors `home` at `root`, and returns the path that stands for its profile.
-pub fn create(home: &Home, root: &Path) -> io::Result<PathBuf> {
-    mirror(home, &home.root, root)?;
+pub fn create(home: &Home, root: &Path, missing: &mut MissingLinks) -> io::Result<PathBuf> {
+    mirror(home, &home.root, root, missing)?;
     let profile = root
         .join(home.path.strip_prefix(&home.root).unwrap_or(Path::new("")))
         .components()
         .collect::<PathBuf>();
     if profile != root {
-        mirror(home, &home.path, &profile)?;
+        mirror(home, &home.path, &profile, missing)?;
     }
     Ok(profile)
 }
 
-fn mirror(home: &Home, real: &Path, private: &Path) -> io::Result<()> {
+fn mirror(home: &Home, real: &Path, private: &Path, missing: &mut MissingLinks) -> io::Result<()> {
     fs::create_dir_all(private.join("cache"))?;
     for name in COPIED {
         if let Ok(bytes) = crate::hermes::home::read(home, &real.join(name)) {
@@ -42,10 +46,12 @@ fn mirror(home: &Home, real: &Path, private: &Path) -> io::Result<()> {
         drop_refresh_tokens(&mut auth);
         fs::write(private.join("auth.json"), auth.to_string())?;
     }
-    LINKED
-        .iter()
-        .filter(|name| real.join(name).exists() && !files::present(&private.join(name)))
-        .try_for_each(|name| files::link(&real.join(name), &private.join(name)))
+    for (target, link) in LINKED.map(|name| (real.join(name), private.join(name))) {
+        if target.exists() && !files::present(&link) && os::link_folder(&target, &link).is_err() {
+            missing.insert(link.display().to_string(), target.display().to_string());
+        }
+    }
+    Ok(())
 }
 
 /// Refresh tokens are single-use: a refresh from the copy would log the real home out.
@@ -76,7 +82,7 @@ mod tests {
         fs::write(home.root.join("auth.json"), auth).unwrap();
 
         let root = folder.path().join("copy");
-        let profile = create(&home, &root).unwrap();
+        let profile = create(&home, &root, &mut MissingLinks::new()).unwrap();
         assert_eq!(profile, root.join("profiles/work"));
         assert_eq!(files::text(profile.join("config.yaml")).unwrap(), "a: 1");
         assert!(files::same(&profile.join("node"), &home.path.join("node")));

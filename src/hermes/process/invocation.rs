@@ -1,6 +1,9 @@
 //! Recognising a Hermes process by its command line.
 
-use crate::facts::{Role, file_name};
+use std::path::Path;
+
+use crate::facts::{Role, program_name};
+use crate::hermes::launcher;
 
 /// A command line that starts a long-running Hermes process.
 #[derive(Debug, PartialEq, Eq)]
@@ -11,12 +14,13 @@ pub struct Invocation {
 
 impl Invocation {
     pub fn parse(argv: &[String]) -> Option<Self> {
-        let name = |word: &String| file_name(word.as_ref()).to_lowercase();
+        let name = |word: &String| program_name(word);
         let is_entry = |word: &String| {
+            let script = launcher::decoded(word);
             ["hermes", ".hermes-wrapped", "hermes_cli.main", "gateway.run", "tui_gateway.entry"]
                 .contains(&name(word).as_str())
-                || word.ends_with("hermes_cli/main.py")
-                || (word.contains("import") && word.contains("hermes_cli.main"))
+                || Path::new(word).ends_with("hermes_cli/main.py")
+                || (script.contains("import") && script.contains("hermes_cli.main"))
         };
         // Python and its flags, then the entry point; a shell or an editor that mentions Hermes is not it.
         let first = argv.first()?;

@@ -45,7 +45,7 @@ pub fn find(table: &[Process], uid: u32, environment: impl Fn(i32) -> Option<Env
         let switches = process.switches();
         let managed = switches
             .iter()
-            .any(|word| word.starts_with("--user-data-dir=") && word.contains("/agent-browser-chrome-"));
+            .any(|word| word.starts_with("--user-data-dir=") && word.contains("agent-browser-chrome-"));
         let is_main = managed && !switches.iter().any(|word| word.starts_with("--type="));
         let has_keeper = alive(process.parent)
             .is_some_and(|parent| parent.argv.iter().any(|word| word.contains("agent-browser")));

@@ -88,8 +88,10 @@ pub fn read(
     let code = workspace.folder().map_err(failed)?;
     files::unpack(&PYTHON, &code).map_err(failed)?;
 
-    let needed: Env =
-        ["LD_LIBRARY_PATH", "PYTHONHOME"].iter().filter_map(|name| Some((name, env.raw(name)?))).collect();
+    let needed: Env = ["LD_LIBRARY_PATH", "PYTHONHOME", "SYSTEMROOT"]
+        .iter()
+        .filter_map(|name| Some((name, env.raw(name)?)))
+        .collect();
     let request = json!({"pid": pid, "maps": os::mapped_files(pid), "variables": VARIABLES});
     let mut command = workspace.command(python, &needed);
     command.args(["-I", "-S", "-B"]).arg(code).arg(request.to_string());

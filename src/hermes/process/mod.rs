@@ -10,9 +10,9 @@ use jiff::tz::TimeZone;
 use self::invocation::Invocation;
 use self::record::{BackendRecord, GatewayRecord};
 use super::home;
-use crate::facts::{Env, HermesProcess, Home, Process, RecordedGateway, Role};
+use crate::facts::{Env, HermesProcess, Home, Os, Process, RecordedGateway, Role};
 use crate::sys::deadline::Deadline;
-use crate::sys::{account, files, os};
+use crate::sys::{account, env, files, os};
 
 /// The processes that use any profile under `root`, each once for every profile that it may serve.
 /// Gateways come first.
@@ -22,7 +22,7 @@ pub fn find(root: &Home, table: &[Process], deadline: Deadline) -> Vec<HermesPro
         profiles.iter().map(|home| (home, GatewayRecord::read(&home.path, deadline))).collect();
     let backends = BackendRecord::read_all(root);
     let mut found = Vec::new();
-    for process in table.iter().filter(|process| !process.argv.is_empty()) {
+    for process in table.iter().filter(|process| !process.argv.is_empty() && !is_launcher(process, table)) {
         if let Some((home, record)) = records.iter().find(|(_, record)| record.describes(process)) {
             let served = profiles
                 .iter()
@@ -91,6 +91,16 @@ pub fn home_of(process: &Process, env: &Env) -> Home {
     }
 }
 
+/// Whether the process only waits for a child that is the real Hermes.
+fn is_launcher(process: &Process, table: &[Process]) -> bool {
+    let Some(own) = Os::current().launchers_stay.then(|| Invocation::parse(&process.argv)).flatten() else {
+        return false;
+    };
+    table
+        .iter()
+        .any(|child| child.parent == process.pid && Invocation::parse(&child.argv).as_ref() == Some(&own))
+}
+
 /// The role and the profile of a process that is no recorded gateway. Hermes's own record is preferred.
 fn identify<'a>(
     process: &Process,
@@ -106,9 +116,12 @@ fn identify<'a>(
 }
 
 fn describe(process: &Process, role: Role, home: &Home, table: &[Process]) -> HermesProcess {
-    let env = starting_environment(process);
+    // What a launcher starts may be Python outside its venv, with variables that it has changed since.
+    let launcher =
+        process.ancestors(table).next().filter(|parent| is_launcher(parent, table)).unwrap_or(process);
+    let env = starting_environment(launcher);
     HermesProcess {
-        process: process.clone(),
+        process: Process { argv: launcher.argv.clone(), ..process.clone() },
         role,
         home: home.clone(),
         launch_home: home.clone(),
@@ -116,7 +129,7 @@ fn describe(process: &Process, role: Role, home: &Home, table: &[Process]) -> He
         status: None,
         is_supervised: env.as_ref().is_ok_and(home::is_supervised),
         descendants: process.descendants(table).iter().map(|child| child.argv.join(" ")).collect(),
-        time_zone: time_zone(env.as_ref().ok()),
+        time_zone: env.as_ref().map_or_else(|_| TimeZone::system(), |env| os::time_zone(env.get("TZ"))),
         env,
     }
 }
@@ -131,20 +144,9 @@ fn starting_environment(process: &Process) -> Result<Env, String> {
     if env.raw("PATH").is_none() && env.raw("HOME").is_none() {
         return Err("the process has overwritten it".into());
     }
-    if env.get("HOME").is_none() {
-        env.set("HOME", account::current().home);
-    }
-    Ok(env)
-}
-
-fn time_zone(env: Option<&Env>) -> TimeZone {
-    let named = |name: &str| TimeZone::get(name).or_else(|_| TimeZone::posix(name)).ok();
-    let from_file = |path: &str| TimeZone::tzif("local", &files::read(path.as_ref()).ok()?).ok();
-    match env.map(|env| env.get("TZ").map(|name| name.trim_start_matches(':'))) {
-        Some(Some(name)) => named(name).or_else(|| from_file(name)).unwrap_or(TimeZone::UTC),
-        Some(None) => from_file("/etc/localtime").unwrap_or(TimeZone::UTC),
-        None => TimeZone::system(),
-    }
+    // A venv's launcher sets this for its own child alone.
+    env.remove("__PYVENV_LAUNCHER__");
+    Ok(env::with_home(env, process.uid))
 }
 
 #[cfg(test)]

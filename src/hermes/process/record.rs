@@ -91,10 +91,9 @@ impl GatewayRecord {
 }
 
 fn ask_socket(home: &Path, verb: &str, deadline: Deadline) -> Option<Value> {
-    let relocated = files::text(home.join("gateway.sock.path")).map(|path| PathBuf::from(path.trim()));
-    let path = relocated.into_iter().chain([home.join("gateway.sock")]).find(|path| path.exists())?;
     let question = json!({"verb": verb, "id": 1, "protocol": 1}).to_string();
-    let answer = local_socket::ask(path, question, deadline.within(Duration::from_secs(1)))?;
+    let answer =
+        local_socket::ask_gateway(home.to_owned(), question, deadline.within(Duration::from_secs(1)))?;
     serde_json::from_str::<Value>(&answer).ok()?.get_mut("result").map(Value::take)
 }
 

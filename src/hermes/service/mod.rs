@@ -1,4 +1,4 @@
-//! The systemd unit or launchd job that starts a home's gateway, and the environment that it gives.
+//! The systemd unit, launchd job or Windows logon script that starts a home's gateway, and the environment that it gives.
 
 use std::collections::BTreeMap;
 use std::io;
@@ -12,12 +12,14 @@ use crate::sys::deadline::Deadline;
 use crate::sys::workspace::Workspace;
 use crate::sys::{account, files};
 
+mod launchd;
+mod logon;
 pub mod restrictions;
 mod systemctl;
 mod unit_file;
 
 const SYSTEMD_PATH: &str = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
-const LAUNCHD_PATH: &str = "/usr/bin:/bin:/usr/sbin:/sbin";
+
 /// What a user's service manager learns from the session, and no file shows.
 const SESSION: [&str; 5] =
     ["XDG_RUNTIME_DIR", "DBUS_SESSION_BUS_ADDRESS", "DISPLAY", "WAYLAND_DISPLAY", "XAUTHORITY"];
@@ -38,7 +40,8 @@ pub fn all(account: &Account, env: &Env) -> Vec<Service> {
     let agents = [env.home().join("Library/LaunchAgents")];
     let jobs =
         first_of_each_name(&agents, |name| name.starts_with("ai.hermes.gateway") && name.ends_with("plist"));
-    found.extend(jobs.iter().filter_map(|job| launchd(job, &account)));
+    found.extend(jobs.iter().filter_map(|job| launchd::read(job, &account)));
+    found.extend(logon::all(&account, env));
     found.retain(|service| {
         service.name().contains("gateway") || service.command.iter().any(|word| word.contains("gateway"))
     });
@@ -54,9 +57,20 @@ pub fn home_of(service: &Service) -> Home {
 
 /// The service as its manager has it: with its state, and with what only systemd knows of its settings.
 pub fn ask_manager(service: Service, session: &Env, workspace: &Workspace, deadline: Deadline) -> Service {
+    match service.manager {
+        ServiceManager::Launchd => {
+            Service { state: launchd::ask(&service, session, workspace, deadline), ..service }
+        }
+        ServiceManager::WindowsLogon => service,
+        ServiceManager::SystemdUser | ServiceManager::SystemdSystem => {
+            ask_systemd(service, session, workspace, deadline)
+        }
+    }
+}
+
+fn ask_systemd(service: Service, session: &Env, workspace: &Workspace, deadline: Deadline) -> Service {
     let systemctl = Systemctl { manager: service.manager, env: session, workspace, deadline };
-    let loaded =
-        (service.manager != ServiceManager::Launchd).then(|| systemctl.show(service.name())).flatten();
+    let loaded = systemctl.show(service.name());
     // The manager may know another unit of this name, when the home is not the session's own.
     let is_this_unit =
         |unit: &LoadedUnit| unit.files.first().is_none_or(|file| files::same(file, &service.files[0]));
@@ -181,6 +195,13 @@ fn start_problems(service: &Service) -> Vec<(Setting, String)> {
     problems
 }
 
+/// The problem with a setting whose value is the program to start, if that is gone.
+fn missing_program(setting: Setting) -> Option<(Setting, String)> {
+    let program = Path::new(&setting.value);
+    let why = format!("{} does not exist", program.display());
+    (program.is_absolute() && !program.exists()).then_some((setting, why))
+}
+
 fn words(service: &Service, name: &str) -> Vec<String> {
     service
         .lines(name)
@@ -200,25 +221,6 @@ fn expand(service: &Service, value: &str) -> String {
     };
     let parts = value.split("%%").map(|part| part.replace("%h", &home).replace("%u", &account.name));
     parts.collect::<Vec<_>>().join("%")
-}
-
-fn launchd(path: &Path, account: &Account) -> Option<Service> {
-    let job =
-        plist::Value::from_reader(std::io::Cursor::new(files::read(path).ok()?)).ok()?.into_dictionary()?;
-    let mut env = Env::from_iter([("PATH", LAUNCHD_PATH), ("HERMES_SUPERVISED_CHILD", "1")]);
-    account.log_in(&mut env);
-    let variables = job.get("EnvironmentVariables").and_then(plist::Value::as_dictionary);
-    env.extend(variables.into_iter().flatten().filter_map(|(name, value)| Some((name, value.as_string()?))));
-    let words = job.get("ProgramArguments")?.as_array()?.iter().filter_map(plist::Value::as_string);
-    let (files, command) = (vec![path.to_owned()], words.map(str::to_owned).collect());
-    Some(Service {
-        manager: ServiceManager::Launchd,
-        files,
-        account: account.clone(),
-        command,
-        env,
-        ..Service::default()
-    })
 }
 
 /// Sorted by name. A file hides those of the same name in later folders.
@@ -280,7 +282,10 @@ mod tests {
             <key>ProgramArguments</key><array><string>/v/python</string><string>-m</string><string>hermes_cli.main</string><string>gateway</string></array>
             <key>EnvironmentVariables</key><dict><key>HERMES_HOME</key><string>/srv/a &amp; b</string></dict></dict></plist>"#;
         let (_, service) = service(&[("Library/LaunchAgents/ai.hermes.gateway.plist", job)]);
-        assert_eq!((service.manager, service.env.get("PATH")), (ServiceManager::Launchd, Some(LAUNCHD_PATH)));
+        assert_eq!(
+            (service.manager, service.env.get("PATH")),
+            (ServiceManager::Launchd, Some(launchd::DEFAULT_PATH))
+        );
         assert_eq!(home_of(&service).path, Path::new("/srv/a & b"));
     }
 

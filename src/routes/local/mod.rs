@@ -113,6 +113,6 @@ fn command_line(workspace: &Workspace, folder: &Path) -> Vec<String> {
 fn devtools_url(command_line: &[String]) -> Option<String> {
     let profile = Path::new(switch_value(command_line, "--user-data-dir=")?);
     let text = files::text(profile.join("DevToolsActivePort"))?;
-    let (port, path) = text.trim().split_once('\n')?;
-    Some(format!("ws://127.0.0.1:{port}{path}"))
+    let (port, path) = text.trim().split_once(char::is_whitespace)?;
+    Some(format!("ws://127.0.0.1:{port}{}", path.trim()))
 }

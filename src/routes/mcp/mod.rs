@@ -12,7 +12,7 @@ use self::pages::Pages;
 use self::private_launch::PrivateLaunch;
 use self::session::Session;
 use super::{Attempt, Hermes};
-use crate::facts::{Depth, Env, Handshake, McpCheck, McpKind, McpLaunch, McpServer, StepError, file_name};
+use crate::facts::{Depth, Env, Handshake, McpCheck, McpKind, McpLaunch, McpServer, StepError, program_name};
 use crate::net::mcp::McpClient;
 use crate::net::socket;
 use crate::sys::child::{Child, Guard};
@@ -95,7 +95,7 @@ fn start(attempt: Attempt<'_>, kind: McpKind, launch: &McpLaunch, check: &mut Mc
     if check.command.insert(executable::inspect(&program, &env)).fault.is_some() {
         return None;
     }
-    if ["docker", "podman"].contains(&file_name(&program)) {
+    if ["docker", "podman"].contains(&program_name(&program).as_str()) {
         check.not_tried = Some("starting it would pull or create a container".into());
         return None;
     }
@@ -103,7 +103,15 @@ fn start(attempt: Attempt<'_>, kind: McpKind, launch: &McpLaunch, check: &mut Mc
         executable::run_for_version(path, "--version", &env, attempt.workspace, attempt.deadline)
     };
     check.node = node_of(&program, &env).map(|node| run(&node));
-    check.browser = private_launch::named_browser(launch).map(|path| run(path.as_ref()));
+    check.browser = private_launch::named_browser(launch).map(|path| {
+        executable::browser_with_version(
+            path.as_ref(),
+            "--version",
+            &env,
+            attempt.workspace,
+            attempt.deadline,
+        )
+    });
     let started = spawn(attempt, kind, launch, &program, check);
     started.map_err(|error| check.handshake = Some(Err(StepError::Failed(error.to_string())))).ok()
 }
@@ -139,7 +147,7 @@ fn spawn(
 fn node_of(program: &Path, env: &Env) -> Option<PathBuf> {
     let script = Script::read(program).filter(|script| script.interpreter.ends_with("node"));
     let by_shebang = script.and_then(|script| env::which(env, script.interpreter));
-    by_shebang.or_else(|| (file_name(program) == "node").then(|| program.to_owned()))
+    by_shebang.or_else(|| (program_name(program) == "node").then(|| program.to_owned()))
 }
 
 fn output_problem(folder: &Path) -> Option<&'static str> {

@@ -5,7 +5,7 @@ use std::{fs, io, iter};
 
 use serde_json::Value;
 
-use crate::facts::{Env, McpKind, McpLaunch, is_attaching, is_output_path, plain_option, side_effect_in};
+use crate::facts::{Env, McpKind, McpLaunch, Os, is_attaching, is_output_path, plain_option, side_effect_in};
 use crate::routes::redirect::Redirect;
 use crate::sys::files;
 use crate::sys::guard_variables::in_cache;
@@ -30,7 +30,7 @@ impl PrivateLaunch {
         let redirect = Redirect { folder };
         let mut env: Env = launch.env.iter().collect();
         env.extend(redirect.variables(&env));
-        env.set("TMPDIR", folder);
+        env.extend(Os::current().temp_variables.iter().map(|name| (name, folder)));
         // Playwright must still find its downloads after the doctor has moved the cache.
         let downloads = in_cache(&env, "PLAYWRIGHT_BROWSERS_PATH", "ms-playwright");
         if downloads.exists() {

@@ -55,7 +55,7 @@ def _activate_dependencies(release: Release) -> None:
 
 def _extend_path() -> None:
     """From 0.19 a gateway adds the system's folders to PATH as it loads. A terminal chat does not."""
-    if "/usr/bin" not in os.environ.get("PATH", "").split(os.pathsep):
+    if os.name == "posix" and "/usr/bin" not in os.environ.get("PATH", "").split(os.pathsep):
         optional_module("hermes_cli.gateway")
 
 

@@ -17,6 +17,8 @@ from .guards import REFUSED, Guards
 from .release import Release, module, optional_module
 
 TASK = "doctor"
+# The helper and the browser take the first that is set.
+_TEMP_VARIABLES = ("TMP", "TEMP", "TMPDIR") if os.name == "nt" else ("TMPDIR",)
 
 
 class Browsing:
@@ -83,12 +85,12 @@ class Browsing:
 
     def _move_temp_folder(self) -> None:
         """Moves TMPDIR into the workspace, and keeps what can break a launch: its length, or no access."""
-        real = os.environ.get("TMPDIR", "")
+        real = next(filter(None, map(os.environ.get, _TEMP_VARIABLES)), "")
         spare = len(os.fsencode(real.rstrip("/"))) - len(self._folder) - 1
         private = os.path.join(self._folder, *re.findall(".{1,200}", "t" * max(spare, 1)))
         os.makedirs(private)
         if not real or _can_write_or_create(real):
-            os.environ["TMPDIR"] = private
+            os.environ.update(dict.fromkeys(_TEMP_VARIABLES, private))
         tempfile.tempdir = private
         # Some releases, and all of them on macOS, put sockets in /tmp instead.
         if hooks.SOCKET_FOLDER.call() != private:
@@ -155,7 +157,7 @@ class Browsing:
 def _can_write_or_create(folder: str) -> bool:
     """The helper creates a missing TMPDIR, where it may."""
     path = Path(folder).absolute()
-    nearest = next(candidate for candidate in (path, *path.parents) if os.path.lexists(candidate))
+    nearest = next((candidate for candidate in (path, *path.parents) if os.path.lexists(candidate)), path)
     return os.path.isdir(nearest) and os.access(nearest, os.W_OK | os.X_OK)
 
 

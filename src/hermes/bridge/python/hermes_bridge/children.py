@@ -8,6 +8,7 @@ import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from . import landlock
@@ -95,6 +96,6 @@ class Children:
 
 def _without_consent(argv: list[str]) -> list[str]:
     """Turns npx's "install without asking" into "never install"."""
-    if argv and os.path.basename(argv[0]) == "npx":
+    if argv and Path(argv[0]).stem.lower() == "npx":
         return ["--yes=false" if word in ("-y", "--yes") else word for word in argv]
     return argv

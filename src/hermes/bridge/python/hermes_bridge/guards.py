@@ -9,13 +9,16 @@ from __future__ import annotations
 import errno
 import ipaddress
 import os
+import socket
 import sys
+import threading
 from typing import Any
 from urllib.parse import parse_qs, unquote, urlsplit
 
 # Starts the message of every refusal, so that the doctor never blames one on the machine.
 REFUSED = "hermes-browser refused"
 
+_REGISTRY_CHANGES = ("winreg.CreateKey", "winreg.DeleteKey", "winreg.DeleteValue", "winreg.SetValue")
 _WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC | os.O_APPEND
 # For each event that changes a file, which of its arguments name one.
 _CHANGES = {
@@ -39,16 +42,35 @@ class Guards:
         self.children: set[int] = set()
         self.loopback_open = False
         self.network_open = False
-        self.writable = (os.path.realpath(workspace) + os.sep, "/dev/")
+        devices = "/dev/" if os.name == "posix" else _real(os.devnull)
+        self.writable = (_real(workspace) + os.sep, devices)
+        self._own_use = threading.local()
 
     def install(self) -> None:
         sys.addaudithook(self.audit)
+        if os.name == "nt":
+            self._allow_socket_pairs()
+
+    def _allow_socket_pairs(self) -> None:
+        """Windows has no such call. Python connects to itself on loopback instead, as asyncio starts."""
+        make_pair = socket.socketpair
+
+        def allowed(*args: Any, **options: Any) -> Any:
+            self._own_use.is_making_pair = True
+            try:
+                return make_pair(*args, **options)
+            finally:
+                self._own_use.is_making_pair = False
+
+        socket.socketpair = allowed
 
     def audit(self, event: str, args: tuple[Any, ...]) -> None:
         if event.startswith("socket."):
             self._check_socket(event, args)
         elif event in ("os.kill", "os.killpg"):
             self._check_signal(*args)
+        elif event in _REGISTRY_CHANGES:
+            raise PermissionError(errno.EROFS, f"{REFUSED} to change the registry")
         else:
             for path in _changed_paths(event, args):
                 self._check_path(path)
@@ -56,11 +78,13 @@ class Guards:
     def _check_path(self, path: Any) -> None:
         if isinstance(path, int):
             return
-        if not os.path.realpath(os.fsdecode(path)).startswith(self.writable):
+        if not _real(os.fsdecode(path)).startswith(self.writable):
             raise PermissionError(errno.EROFS, f"{REFUSED} to change a file", path)
 
     def _check_signal(self, pid: int, signal: int) -> None:
-        if signal != 0 and pid not in self.children:
+        # On Windows, signal 0 is Ctrl-C.
+        only_asks = signal == 0 and os.name == "posix"
+        if not only_asks and pid not in self.children:
             raise PermissionError(errno.EPERM, f"{REFUSED} to signal another process")
 
     def _check_socket(self, event: str, args: tuple[Any, ...]) -> None:
@@ -74,8 +98,14 @@ class Guards:
                 self._check_path(address)
 
     def _check_host(self, host: Any) -> None:
+        if getattr(self._own_use, "is_making_pair", False):
+            return
         if not (self.network_open or (self.loopback_open and _is_loopback(host))):
             raise OSError(errno.ENETUNREACH, f"{REFUSED} to use the network")
+
+
+def _real(path: str) -> str:
+    return os.path.normcase(os.path.realpath(path))
 
 
 def _changed_paths(event: str, args: tuple[Any, ...]) -> list[Any]:

@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from . import hooks, mcp, questions, toolsets
+from . import hooks, links, mcp, questions, toolsets
 from .boot import boot
 from .browsing import Browsing
 from .channel import Channel, Json, describe_error
@@ -40,6 +40,7 @@ def _perform(operation: Callable[..., Any], args: Json) -> Json:
 
 def _set_up(channel: Channel, setup: Json) -> Operations:
     channel.alias(setup["private_root"], setup["real_root"])
+    links.imitate(setup["missing_links"])
     guards = Guards(setup["workspace"])
     children = Children(channel, guards, setup["guard_variables"])
     children.install()

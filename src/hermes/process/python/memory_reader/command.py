@@ -1,6 +1,6 @@
 """One request in the only argument, and one line of JSON in answer: `{"memory": ...}` or `{"error": ...}`.
 
-Standard input is the process's /proc/PID/mem, which the caller has opened. The request has:
+Standard input is the process, which the caller has opened: /proc/PID/mem, or a handle. The request has:
 
 - `pid`
 - `variables`: the names of the environment variables to read
@@ -15,11 +15,10 @@ import sys
 import time
 from typing import NamedTuple
 
-from . import hermes, images, layout, self_check
+from . import hermes, layout, self_check, system
 from .errors import ReaderError, UnsettledError
 from .interpreter import Interpreter
 
-STDIN = 0
 MAX_VARIABLES = 256
 RETRY_SECONDS = 1.0
 PAUSE_SECONDS = 0.1
@@ -69,8 +68,8 @@ def _is_valid(request: Request) -> bool:
 
 def _read(request: Request) -> hermes.Json:
     layout.require_known_python()
-    maps = images.read_maps(request.pid) if request.maps is None else request.maps
-    interpreter = Interpreter(STDIN, maps)
+    maps = system.read_maps(request.pid) if request.maps is None else request.maps
+    interpreter = Interpreter(system.standard_input(), maps)
     self_check.run()
     return _read_when_settled(interpreter, request.variables)
 

@@ -205,6 +205,9 @@ def _variables(modules: RemoteObject, names: list[str]) -> dict[str, str | None]
 
 
 def _variable(environment: RemoteObject, name: str) -> str | None:
+    if os.name == "nt":
+        text = environment.get(name.upper())
+        return None if text is None else text.as_str()
     value = environment.get(os.fsencode(name))
     return None if value is None else value.as_bytes().decode(errors="replace")
 

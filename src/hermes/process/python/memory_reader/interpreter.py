@@ -10,7 +10,7 @@ import sys
 from functools import lru_cache
 from typing import NamedTuple
 
-from . import images
+from . import system
 from .errors import ReaderError
 from .heap import Heap
 from .memory import WORD, Memory
@@ -26,11 +26,11 @@ class _Route(NamedTuple):
 
 
 class Interpreter:
-    """The CPython in a process, given its open /proc/PID/mem and the text of its /proc/PID/maps."""
+    """The CPython in a process, given the open process and the text of its /proc/PID/maps."""
 
     def __init__(self, descriptor: int, maps: str) -> None:
         self._descriptor = descriptor
-        self._slide = images.slide(maps)
+        self._slide = system.slide(descriptor, maps)
 
     def modules(self) -> RemoteObject:
         """Begins a fresh pass, which shares nothing with an earlier one."""
@@ -43,8 +43,8 @@ class Interpreter:
 @lru_cache(maxsize=1)
 def _own_route() -> _Route:
     runtime, interpreter = _own_runtime_and_interpreter()
-    with open(f"/proc/{os.getpid()}/mem", "rb", buffering=0) as file:
-        memory = Memory(file.fileno())
+    with system.opened(os.getpid()) as process:
+        memory = Memory(process)
         head = _offset_of(interpreter, memory, runtime, RUNTIME_SEARCH_BYTES)
         modules = _offset_of(id(sys.modules), memory, interpreter, INTERPRETER_SEARCH_BYTES)
     # `main` follows `head`, which moves on when a process starts a second interpreter.

@@ -80,7 +80,7 @@ WR_OBJECT = 16
 def require_known_python() -> None:
     if sys.implementation.name != "cpython" or VERSION not in KNOWN_VERSIONS:
         raise ReaderError("The memory of this version of Python cannot be read.")
-    if sys.platform != "linux" or calcsize("P") != 8:
-        raise ReaderError("Memory can be read only from a 64-bit Python on Linux.")
-    if "t" in sys.abiflags:
+    if sys.platform not in ("linux", "win32") or calcsize("P") != 8:
+        raise ReaderError("Memory can be read only from a 64-bit Python on Linux or Windows.")
+    if "free-threading" in sys.version:
         raise ReaderError("The memory of a free-threaded Python cannot be read.")

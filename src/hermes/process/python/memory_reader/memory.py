@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-import os
 import struct
 from typing import Any
 
+from . import system
 from .errors import ReaderError, UnsettledError
 
 WORD = 8
@@ -14,7 +14,7 @@ MAX_BYTES = 64 << 20
 
 
 class Memory:
-    """One pass over an open /proc/PID/mem."""
+    """One pass over an open process."""
 
     def __init__(self, descriptor: int) -> None:
         self._descriptor = descriptor
@@ -24,7 +24,7 @@ class Memory:
     def read(self, address: int, size: int) -> bytes:
         self._spend(size)
         try:
-            data = os.pread(self._descriptor, size, address)
+            data = system.read(self._descriptor, size, address)
         except (OSError, OverflowError):
             raise UnsettledError("The process's memory could not be read.") from None
         if len(data) != size:

@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
-import select
 import subprocess
 import sys
+import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from types import FunctionType
-from typing import IO
 from weakref import ReferenceType
 
-from . import images, specimens
+from . import specimens, system
 from .errors import ReaderError, UnsettledError
 from .interpreter import Interpreter
 from .objects import RemoteObject
@@ -21,8 +20,8 @@ START_SECONDS = 5.0
 
 def run() -> None:
     try:
-        with _specimen_process() as pid, open(f"/proc/{pid}/mem", "rb", buffering=0) as memory:
-            passed = _holds_specimens(Interpreter(memory.fileno(), images.read_maps(pid)))
+        with _specimen_process() as pid, system.opened(pid) as process:
+            passed = _holds_specimens(Interpreter(process, system.read_maps(pid)))
     except OSError:
         raise ReaderError("The reader could not start and read a test process of its own.") from None
     if not passed:
@@ -35,16 +34,20 @@ def _specimen_process() -> Iterator[int]:
     pipe = subprocess.PIPE
     with subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=pipe) as child:
         try:
-            if child.stdout is None or not _speaks_in_time(child.stdout):
+            if not _speaks_in_time(child):
                 raise ChildProcessError
             yield child.pid
         finally:
             child.kill()
 
 
-def _speaks_in_time(output: IO[bytes]) -> bool:
-    readable, _, _ = select.select([output], [], [], START_SECONDS)
-    return bool(readable and output.read(1))
+def _speaks_in_time(child: subprocess.Popen[bytes]) -> bool:
+    timer = threading.Timer(START_SECONDS, child.kill)
+    timer.start()
+    try:
+        return bool(child.stdout and child.stdout.read(1))
+    finally:
+        timer.cancel()
 
 
 def _holds_specimens(interpreter: Interpreter) -> bool:

@@ -1,15 +1,18 @@
-//! Writes actions as commands for a POSIX shell.
+//! Writes actions as commands, for a POSIX shell or for PowerShell.
+
+mod powershell;
 
 use serde_json::Value;
 
-use crate::facts::{EnvOrigin, Target};
+use crate::facts::{EnvOrigin, Os, Target};
 use crate::report::{Action, Change, ConfigEdit, Shell};
 
-pub fn of_caller(target: &Target) -> Shell {
+pub fn of_caller(target: &Target, os: &Os) -> Shell {
     let own_path = target.own_path.display().to_string();
     let is_own_shell = target.account.uid == target.caller.uid && target.origin == EnvOrigin::Shell;
     let home = Some(target.env.home()).filter(|home| is_own_shell && home.parent().is_some());
     Shell {
+        is_powershell: os.uses_powershell,
         is_root: target.caller.is_root(),
         home: home.map(|home| home.display().to_string()),
         own_command: if target.is_doctor_on_path { "hermes-browser".into() } else { own_path.clone() },
@@ -30,11 +33,15 @@ pub fn commands(action: &Action, shell: &Shell) -> Vec<String> {
     let run = |command: &[&str]| as_user(action.user.as_deref(), command, shell);
     let edit = |file: &str, flag: &str, what: &str| {
         let program = if action.user.is_some() { &shell.own_path } else { &shell.own_command };
-        vec![run(&[program, "edit", file, flag, what])]
+        let is_garbled = shell.is_powershell && !powershell::can_pass(what);
+        vec![if is_garbled { fix_command(shell) } else { run(&[program, "edit", file, flag, what]) }]
     };
     match &action.change {
         Change::SetVariable { file, name, value } => edit(file, "--set", &format!("{name}={value}")),
         Change::RemoveVariable { file, name } => edit(file, "--unset", name),
+        Change::UnsetInShell { name } if shell.is_powershell => {
+            vec![run(&["Remove-Item", &format!("Env:{name}")])]
+        }
         Change::UnsetInShell { name } => vec![run(&["unset", name])],
         Change::EditConfig { file, key, edit: config_edit } => {
             let (flag, what) = config_option(key, config_edit);
@@ -49,14 +56,27 @@ pub fn commands(action: &Action, shell: &Shell) -> Vec<String> {
                 lines.join("; echo "),
                 run(&["tee", "-a", file])
             );
-            vec![run(&["mkdir", "-p", folder]), write, run(reload_systemd(*is_user_unit))]
+            let mut reload = reload_systemd(*is_user_unit).to_vec();
+            // Only a login of that user would find their own systemd without this.
+            let machine =
+                action.user.as_ref().filter(|_| *is_user_unit).map(|user| format!("--machine={user}@"));
+            reload.extend(machine.as_deref());
+            let as_whom = if machine.is_some() { Some("root") } else { action.user.as_deref() };
+            vec![run(&["mkdir", "-p", folder]), write, as_user(as_whom, &reload, shell)]
         }
         Change::Install { command } | Change::Restart { command, .. } | Change::Inspect { command } => {
             vec![run(&command.iter().map(String::as_str).collect::<Vec<_>>())]
         }
         Change::MakeExecutable { file } => vec![run(&["chmod", "a+rx", file])],
         Change::ChangeOwner { file, owner } => vec![run(&["chown", "-hR", owner, file])],
+        Change::ClearQuarantine { file } => vec![run(&["xattr", "-dr", "com.apple.quarantine", file])],
+        Change::RemoveFile { file } if shell.is_powershell => {
+            vec![run(&["Remove-Item", "-LiteralPath", file])]
+        }
         Change::RemoveFile { file } => vec![run(&["rm", file])],
+        Change::EndProcesses { pids } if shell.is_powershell => {
+            pids.iter().map(|pid| run(&["Stop-Process", "-Id", &pid.to_string()])).collect()
+        }
         Change::EndProcesses { pids } => pids.iter().map(|pid| run(&["kill", &pid.to_string()])).collect(),
         Change::ChatCommand { .. } | Change::ByHand { .. } => Vec::new(),
     }
@@ -74,11 +94,24 @@ pub fn fix_command(shell: &Shell) -> String {
 
 /// `command` as the caller must type it for `user` to run it.
 pub fn as_user(user: Option<&str>, command: &[&str], shell: &Shell) -> String {
+    if shell.is_powershell {
+        return powershell::command_line(command);
+    }
     let mut words: Vec<_> = (user.is_some() && !shell.is_root).then_some("sudo").into_iter().collect();
     words.extend(
         user.filter(|&user| user != "root").into_iter().flat_map(|user| ["runuser", "-u", user, "--"]),
     );
     words.iter().chain(command).map(|word| with_tilde(word, shell)).collect::<Vec<_>>().join(" ")
+}
+
+/// The variables after a leading `env`, and the rest of the command.
+pub fn split_variables<S: AsRef<str>>(command: &[S]) -> (Vec<(&str, &str)>, &[S]) {
+    let Some((_, rest)) = command.split_first().filter(|(first, _)| first.as_ref() == "env") else {
+        return (Vec::new(), command);
+    };
+    let variables: Vec<_> = rest.iter().map_while(|word| word.as_ref().split_once('=')).collect();
+    let words = &rest[variables.len()..];
+    (variables, words)
 }
 
 /// The option of `hermes-browser edit`. A value that is not plain text is written as JSON.

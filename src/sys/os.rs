@@ -1,18 +1,35 @@
 //! The boundary around what differs between operating systems.
 //!
-//! Linux reads `/proc`; everything else uses `portable`, which the tests also run on Linux.
+//! Each system supplies the same names. The process table of macOS and Windows is also tested on Linux.
 
+#[cfg(target_os = "linux")]
+pub use super::linux::*;
+#[cfg(not(target_os = "linux"))]
+pub use super::linux_only::*;
+#[cfg(target_os = "macos")]
+pub use super::macos::*;
+#[cfg(not(target_os = "linux"))]
+pub use super::process_table::{environment, name, processes};
+#[cfg(unix)]
+pub use super::unix::*;
+#[cfg(windows)]
+pub use super::windows::*;
 use crate::facts::Process;
 
-#[cfg(target_os = "linux")]
-mod linux;
-#[cfg(any(test, not(target_os = "linux")))]
-mod portable;
+/// What a program may do with a file or a folder.
+#[derive(Debug, Clone, Copy)]
+pub enum Permission {
+    Write,
+    Execute,
+}
 
-#[cfg(target_os = "linux")]
-pub use linux::*;
-#[cfg(not(target_os = "linux"))]
-pub use portable::*;
+/// How a process is ended.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Ending {
+    /// It may clean up first, where the system has a way to ask.
+    Asked,
+    Forced,
+}
 
 /// Whether this is the process that recorded `stamp`, and not a later one with its pid.
 pub fn started_at(process: &Process, stamp: u64) -> bool {
@@ -27,6 +44,7 @@ mod tests {
     use super::*;
     use crate::sys::child::{Child, Guard};
     use crate::sys::deadline::Deadline;
+    use crate::sys::process_table as portable;
 
     #[test]
     fn both_process_tables_see_a_child_alike() {

@@ -15,10 +15,15 @@ pub use self::processes::*;
 pub use self::restrictions::restricted;
 pub use self::userns::test_user_namespaces;
 
-/// agent-browser searches `PATH` by running `which`, and knows no application folders.
-pub const BROWSERS_ARE_APPS: bool = false;
-
 const OWN_PROGRAM: &str = "/proc/self/exe";
+
+pub fn runnable_cpus() -> Vec<&'static str> {
+    vec![std::env::consts::ARCH]
+}
+
+pub fn quarantine_mark(_path: &std::path::Path) -> Option<Vec<u8>> {
+    None
+}
 
 /// Some steps change the process that takes them, so the doctor runs itself again for them.
 /// Returns the exit code if this process was started for such a step.

@@ -1,5 +1,7 @@
 //! Processes, ports, locks and mounts, from `/proc`.
 
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 use std::time::Duration;
@@ -13,9 +15,8 @@ use procfs::net::TcpState;
 use procfs::process::{FDTarget, all_processes};
 
 use crate::facts::{Env, Process};
-use crate::sys::{env, files};
+use crate::sys::files;
 
-pub const ADOPTS_ORPHANS: bool = true;
 pub const START_STAMP_RESOLUTION: u64 = 1;
 
 pub fn name() -> String {
@@ -52,12 +53,21 @@ pub fn processes() -> Vec<Process> {
 /// The environment that a process was started with.
 pub fn environment(pid: i32) -> io::Result<Env> {
     let bytes = files::read(Path::new(&format!("/proc/{pid}/environ")))?;
-    Ok(env::from_entries(bytes.split(|&byte| byte == 0)))
+    let split = |entry: &[u8]| {
+        let at = memchr::memchr(b'=', entry)?;
+        Some((OsStr::from_bytes(&entry[..at]).to_owned(), OsStr::from_bytes(&entry[at + 1..]).to_owned()))
+    };
+    Ok(bytes.split(|&byte| byte == 0).filter_map(split).collect())
 }
 
 /// Makes daemons that leave their parent children of this process, so that none escapes clean-up.
 pub fn adopt_orphans() {
     let _ = prctl::set_child_subreaper(true);
+}
+
+/// Orphans are adopted, so every process of the doctor's is its descendant.
+pub fn is_escaped_child(_process: &Process, _workspace: &Path) -> bool {
+    false
 }
 
 /// The process that listens on a TCP port, if it can be seen.
