@@ -1,19 +1,16 @@
-use std::io::{self, Write};
 use std::panic;
 use std::process::ExitCode;
 
-use clap::Parser;
 use hermes_browser::cli::args::Cli;
 use hermes_browser::cli::commands;
+use hermes_browser::cli::output::{OWN_ERROR, complain};
 use hermes_browser::sys;
-
-const OWN_ERROR: u8 = 2;
 
 fn main() -> ExitCode {
     if let Some(code) = sys::os::run_internal_step() {
         return code;
     }
-    let cli = Cli::parse();
+    let cli = Cli::parse_with_default(std::env::args_os());
     // A panic's message could quote a secret, and the YAML parser's are expected and caught.
     panic::set_hook(Box::new(|info| {
         if let Some(place) = info.location().filter(|place| !place.file().contains("libyaml")) {
@@ -28,8 +25,4 @@ fn main() -> ExitCode {
         }
         Err(_) => OWN_ERROR.into(),
     }
-}
-
-fn complain(message: &str) {
-    let _ = writeln!(io::stderr(), "hermes-browser: {}", hermes_browser::redact::printable(message));
 }

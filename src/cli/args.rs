@@ -1,8 +1,9 @@
 //! The command line.
 
+use std::ffi::OsString;
 use std::path::PathBuf;
 
-use clap::{Args, ColorChoice, Parser, Subcommand};
+use clap::{Args, ColorChoice, Parser, Subcommand, ValueEnum};
 
 use super::check_args::{CheckArgs, SelectionArgs};
 use super::edit::EditArgs;
@@ -14,9 +15,23 @@ const EXIT_CODES: &str = "Exit status: 0 no link fails; 1 a link fails; 2 wrong 
 /// Finds out why Hermes Agent cannot browse, and the smallest thing to do about it
 #[derive(Debug, Parser)]
 #[command(name = "hermes-browser", version, max_term_width = 100)]
+#[command(after_help = "Without a command, it runs `doctor`.")]
 pub struct Cli {
     #[command(subcommand)]
     pub command: Command,
+}
+
+impl Cli {
+    /// Without a command, the arguments are those of `doctor`.
+    pub fn parse_with_default(args: impl IntoIterator<Item = OsString>) -> Self {
+        let mut args: Vec<_> = args.into_iter().collect();
+        let is_doctors =
+            |flag: &str| flag.starts_with('-') && !["-h", "--help", "-V", "--version"].contains(&flag);
+        if args.get(1).is_none_or(|first| is_doctors(&first.to_string_lossy())) {
+            args.insert(args.len().min(1), "doctor".into());
+        }
+        Self::parse_from(args)
+    }
 }
 
 #[derive(Debug, Subcommand)]
@@ -24,6 +39,8 @@ pub enum Command {
     /// Check the six links: backend, helper, browser, launch, gateway, conversation
     #[command(after_help = EXIT_CODES)]
     Doctor {
+        #[command(flatten)]
+        everyone: AllArgs,
         #[command(flatten)]
         output: OutputArgs,
         #[command(flatten)]
@@ -37,15 +54,36 @@ pub enum Command {
         #[command(flatten)]
         options: CheckArgs,
     },
+    /// Show a saved JSON report as text, or several as one table
+    Show {
+        /// A report, a file with one on each line, a folder of them, or - for standard input
+        #[arg(value_name = "REPORT", required = true)]
+        reports: Vec<PathBuf>,
+        #[command(flatten)]
+        text: TextArgs,
+    },
+    /// Show what changed between two saved JSON reports
+    #[command(after_help = "Exit status: 0 nothing changed; 1 something did; 2 a file is not a report.")]
+    Diff {
+        /// The earlier report, or that of the host that works
+        old: PathBuf,
+        /// The report to compare with it
+        new: PathBuf,
+        /// When to use colour
+        #[arg(long, value_name = "WHEN", default_value_t = ColorChoice::Auto)]
+        color: ColorChoice,
+    },
     /// Change one setting in .env or config.yaml, and keep the rest of the file
     Edit(EditArgs),
     /// Show a finding's page, or list all codes
     Explain {
-        /// A finding's code, such as gateway.stale-browser-check
+        /// A finding's code, such as gateway.stale-browser-check, or its start
         code: Option<String>,
     },
     /// Print an AppArmor profile for the browser in use; nothing is loaded
     ApparmorProfile(SelectionArgs),
+    /// Print a Hermes skill that lets the bot run the doctor
+    Skill,
     /// Print the report's JSON Schema
     Schema,
     /// Print a completion script
@@ -53,6 +91,9 @@ pub enum Command {
         /// The shell to complete for
         shell: clap_complete::Shell,
     },
+    /// Write a ticket for a doctor that has given up root
+    #[command(hide = true)]
+    SaveTicket { path: PathBuf },
 }
 
 #[derive(Debug, Args)]
@@ -60,13 +101,46 @@ pub enum Command {
 pub struct OutputArgs {
     /// Print one JSON document
     #[arg(long)]
-    pub json: bool,
+    json: bool,
+    /// Print text, JSON, one line, or metrics for Prometheus
+    #[arg(long, value_enum, conflicts_with = "json")]
+    format: Option<Format>,
     /// Also write an anonymised ticket attachment (.md or .json)
     #[arg(long, value_name = "FILE", value_parser = ticket)]
     pub report: Option<Ticket>,
     /// Fail on warnings and unknowns too
     #[arg(long)]
     pub strict: bool,
+    #[command(flatten)]
+    pub text: TextArgs,
+}
+
+impl OutputArgs {
+    pub fn format(&self) -> Format {
+        self.format.unwrap_or(if self.json { Format::Json } else { Format::Text })
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum Format {
+    Text,
+    Json,
+    Line,
+    Prometheus,
+}
+
+#[derive(Debug, Args)]
+pub struct AllArgs {
+    /// Check every profile, and as root every user's Hermes; JSON then has one report on each line
+    #[arg(long, conflicts_with_all = ["profile", "session", "report"], help_heading = "Which Hermes")]
+    pub all: bool,
+    /// Report to root's own run, as this user if it is not 0
+    #[arg(long, hide = true, value_name = "UID", requires = "all")]
+    pub for_root: Option<u32>,
+}
+
+#[derive(Debug, Args)]
+pub struct TextArgs {
     /// When to use colour
     #[arg(long, value_name = "WHEN", default_value_t = ColorChoice::Auto)]
     pub color: ColorChoice,

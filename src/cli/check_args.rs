@@ -6,6 +6,7 @@ use std::time::Duration;
 use clap::Args;
 
 use crate::facts::{Options, Selection, is_profile_name};
+use crate::report::Code;
 
 pub const DEFAULT_TIMEOUT: Duration = Duration::from_mins(1);
 
@@ -52,6 +53,12 @@ pub struct CheckArgs {
     /// Examine this conversation; a prefix of its id will do
     #[arg(long, value_name = "ID", value_parser = clap::builder::NonEmptyStringValueParser::new())]
     session: Option<String>,
+    /// Fail if no gateway is running
+    #[arg(long)]
+    require_gateway: bool,
+    /// Accept a warning or an unknown: show it, and do not count it
+    #[arg(long, value_name = "CODE", value_parser = code)]
+    ignore: Vec<&'static str>,
     /// The limit for the whole run
     #[arg(long, value_name = "SECONDS", value_parser = seconds)]
     #[arg(default_value = DEFAULT_TIMEOUT.as_secs().to_string())]
@@ -62,7 +69,7 @@ pub struct CheckArgs {
 
 impl From<SelectionArgs> for Selection {
     fn from(SelectionArgs { profile, home, hermes }: SelectionArgs) -> Self {
-        Self { profile, home, hermes }
+        Self { profile, home, hermes, user: None }
     }
 }
 
@@ -78,6 +85,8 @@ impl From<CheckArgs> for Options {
             no_inspect: args.no_inspect,
             platform: args.platform,
             session: args.session,
+            requires_gateway: args.require_gateway,
+            ignored: args.ignore,
             timeout: args.timeout,
         }
     }
@@ -85,6 +94,10 @@ impl From<CheckArgs> for Options {
 
 fn profile(name: &str) -> Result<String, &'static str> {
     is_profile_name(name).then(|| name.to_owned()).ok_or("a profile's name has only letters, digits, - and _")
+}
+
+fn code(name: &str) -> anyhow::Result<&'static str> {
+    Ok(Code::named(name)?.name())
 }
 
 fn seconds(text: &str) -> Result<Duration, &'static str> {

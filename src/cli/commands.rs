@@ -7,7 +7,7 @@ use clap::{ColorChoice, CommandFactory};
 
 use super::args::{Cli, Command};
 use super::check_args::DEFAULT_TIMEOUT;
-use super::{doctor, edit, fix, output};
+use super::{all, doctor, edit, fix, output, saved, ticket};
 use crate::collect::{Run, Session};
 use crate::facts::{Depth, Options};
 use crate::redact::{self, Redactor};
@@ -18,16 +18,28 @@ use crate::report::{self, Code};
 
 pub fn run(cli: Cli) -> Result<u8> {
     let text = match cli.command {
-        Command::Doctor { output, options } => return doctor::run(&options.into(), &output),
+        Command::Doctor { everyone, output, options } => {
+            return match everyone.for_root {
+                Some(uid) => all::report_to_root(options.into(), uid),
+                None if everyone.all => all::run(&options.into(), &output),
+                None => doctor::run(&options.into(), &output),
+            };
+        }
+        Command::Show { reports, text } => return saved::show(&reports, &text),
+        Command::Diff { old, new, color } => return saved::diff(&old, &new, color),
+        Command::SaveTicket { path } => return ticket::save_from_input(&path),
         Command::Fix { consent, options } => return fix::run(&options.into(), &consent),
         Command::Edit(args) => return edit::run(&args),
         Command::Explain { code: None } => render::explain::index(),
-        Command::Explain { code: Some(name) } => render::explain::page(Code::named(&name)?),
+        Command::Explain { code: Some(name) } => {
+            render::explain::page(Code::starting_with(&name)?, output::terminal())
+        }
         Command::ApparmorProfile(selection) => apparmor_profile(&Options {
             selection: selection.into(),
             timeout: DEFAULT_TIMEOUT,
             ..Options::default()
         })?,
+        Command::Skill => include_str!("../../skills/hermes-browser/SKILL.md").into(),
         Command::Schema => report::schema(),
         Command::Completions { shell } => {
             let mut script = Vec::new();

@@ -1,25 +1,28 @@
 //! `hermes-browser doctor`.
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 
-use super::args::OutputArgs;
+use super::args::{Format, OutputArgs};
 use super::examination::Examination;
 use super::output;
+use super::ticket::TicketWriter;
 use crate::collect::Session;
 use crate::facts::Options;
 use crate::render;
 
 pub fn run(options: &Options, args: &OutputArgs) -> Result<u8> {
+    let ticket = args.report.as_ref().map(TicketWriter::prepare).transpose()?;
     let examination = Examination::run(&Session::open(options)?, options)?;
-    let text = if args.json { render::json(&examination.redacted()) } else { examination.text(args.verbose) };
-    output::print(&text, args.color)?;
-
-    if let Some(ticket) = &args.report {
-        let anonymous = examination.anonymised();
-        let text =
-            if ticket.is_json { render::json(&anonymous) } else { render::markdown::render(&anonymous) };
-        output::save(&ticket.path, &text)
-            .with_context(|| format!("cannot write the report to {}", ticket.path.display()))?;
+    let report = examination.redacted();
+    let text = match args.format() {
+        Format::Text => render::text::render(&report, output::terminal(), args.text.verbose),
+        Format::Json => output::fit_json(render::json::document(&report)),
+        Format::Line => render::fleet::line(&report),
+        Format::Prometheus => render::prometheus::render(std::slice::from_ref(&report)),
+    };
+    output::print(&text, args.text.color)?;
+    if let Some(ticket) = ticket {
+        ticket.write(&examination.anonymised())?;
     }
-    Ok(examination.report.exit_code(args.strict))
+    Ok(report.exit_code(args.strict))
 }

@@ -5,11 +5,12 @@ use std::time::Duration;
 use anyhow::Result;
 
 use super::progress::Progress;
-use crate::collect::{Run, Session};
+use super::usage;
+use crate::collect::{Proofs, Run, Session};
 use crate::facts::{Depth, EditedFiles, Facts, Options};
 use crate::redact::{Redacted, Redactor};
 use crate::report::{Change, Remedy, Report, Verdict};
-use crate::{diagnose, fix, render};
+use crate::{diagnose, fix};
 
 const MOST_TRIALS: usize = 3;
 /// With less time than this, a trial would only end in "unknown".
@@ -23,10 +24,15 @@ pub struct Examination {
 
 impl Examination {
     pub fn run(session: &Session, options: &Options) -> Result<Self> {
+        Self::run_sharing(session, options, None)
+    }
+
+    pub fn run_sharing(session: &Session, options: &Options, proofs: Option<&Proofs>) -> Result<Self> {
         let progress = Progress::on_stderr();
         let show = |activity| progress.show(activity);
-        let run = Run::new(options, &show);
+        let run = Run { proofs, ..Run::new(options, &show) };
         let facts = session.facts(&run)?;
+        usage::check_names(options, &facts)?;
         let report = diagnose::judge_with_trials(&facts, &trials(session, &run, &facts));
         Ok(Self { facts, report })
     }
@@ -41,10 +47,6 @@ impl Examination {
 
     pub fn anonymised(&self) -> Redacted {
         self.redactor().anonymising(&self.facts).redact(self.report.clone())
-    }
-
-    pub fn text(&self, verbose: bool) -> String {
-        render::text::render(&self.redacted(), &self.facts.target.env.home(), verbose)
     }
 }
 

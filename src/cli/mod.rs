@@ -1,5 +1,6 @@
 //! The command line: its arguments, its commands and its progress line.
 
+mod all;
 pub mod args;
 mod check_args;
 pub mod commands;
@@ -7,5 +8,8 @@ mod doctor;
 mod edit;
 mod examination;
 mod fix;
-mod output;
+pub mod output;
 mod progress;
+mod saved;
+mod ticket;
+mod usage;

@@ -1,12 +1,35 @@
-//! Standard output, and the files that a command is asked to write.
+//! Standard output and standard error.
 
 use std::io::{self, Write};
-use std::path::Path;
 
 use anyhow::{Context, Result};
 use clap::ColorChoice;
 
-use crate::sys::replace;
+use crate::redact::printable;
+use crate::render::{self, Terminal};
+use crate::sys::os;
+
+/// The exit code for wrong usage, and for the doctor's own error.
+pub const OWN_ERROR: u8 = 2;
+const LEAST_WIDTH: u16 = 30;
+
+/// In a pipe, the width is that of `COLUMNS`, or else the usual one.
+pub fn terminal() -> Terminal {
+    let measured = terminal_size::terminal_size_of(io::stdout()).map(|(width, _)| width.0);
+    let width = measured.or_else(|| std::env::var("COLUMNS").ok()?.parse().ok()).filter(|&width| width > 0);
+    Terminal {
+        width: width.unwrap_or(Terminal::default().width).max(LEAST_WIDTH),
+        shows_unicode: os::shows_unicode(),
+    }
+}
+
+pub fn fit_json(json: String) -> String {
+    if os::shows_unicode() { json } else { render::json::in_ascii(&json) }
+}
+
+pub fn complain(message: &str) {
+    let _ = writeln!(io::stderr(), "hermes-browser: {}", printable(message));
+}
 
 /// A reader that has seen enough is no error.
 pub fn print(text: &str, color: ColorChoice) -> Result<()> {
@@ -26,10 +49,5 @@ pub fn print(text: &str, color: ColorChoice) -> Result<()> {
 
 /// Prints one line that may hold a path, and holds no setting.
 pub fn say(line: impl std::fmt::Display) -> Result<()> {
-    print(&format!("{}\n", crate::redact::printable(&line.to_string())), ColorChoice::Auto)
-}
-
-/// Replaces `path` in one step with a file that only its owner can read.
-pub fn save(path: &Path, text: &str) -> io::Result<()> {
-    replace::write_private(&std::path::absolute(path)?, text.as_bytes())
+    print(&format!("{}\n", printable(&line.to_string())), ColorChoice::Auto)
 }

@@ -2,7 +2,8 @@
 
 use std::io::{self, IsTerminal, Write};
 
-const CLEAR_LINE: &str = "\r\x1b[2K";
+/// Each line is filled to this width, because an old Windows console has no code to clear one.
+const WIDTH: usize = 29;
 
 /// Dropping it clears the line.
 pub struct Progress {
@@ -18,18 +19,18 @@ impl Progress {
     }
 
     pub fn show(&self, activity: &'static str) {
-        self.write(&format!("{CLEAR_LINE}{activity}…"));
+        self.write(&format!("{activity}..."));
     }
 
     fn write(&self, text: &str) {
         if self.is_visible {
-            let _ = io::stderr().write_all(text.as_bytes());
+            let _ = io::stderr().write_all(format!("{text:WIDTH$}\r").as_bytes());
         }
     }
 }
 
 impl Drop for Progress {
     fn drop(&mut self) {
-        self.write(CLEAR_LINE);
+        self.write("");
     }
 }

@@ -1,8 +1,11 @@
 //! Collects the facts: what runs when, what runs side by side, and by when it must end.
 
 mod experiments;
+mod homes;
+mod parent;
 mod preflight;
 mod processes;
+mod proofs;
 mod session;
 mod setup;
 mod target;
@@ -16,6 +19,8 @@ use jiff::Timestamp;
 use jiff::tz::TimeZone;
 
 use self::experiments::setup_with_cause;
+pub use self::homes::{FoundHome, all_homes};
+pub use self::proofs::Proofs;
 pub use self::session::{Run, Session};
 use self::setup::{Collector, SetupRequest};
 use self::target::Owner;
@@ -33,11 +38,30 @@ pub type Progress<'a> = &'a (dyn Fn(&'static str) + Sync);
 
 fn collect(collector: Collector<'_>, owner: Owner, opened: &OpenedMemory, depth: Depth) -> Result<Facts> {
     let Collector { options, workspace, deadline, .. } = collector;
-    let table = workspace.earlier_processes();
-    let running = process::find(&owner.home, table, deadline);
+    let mut running = process::find(&owner.home, workspace.earlier_processes(), deadline);
     let mut target = owner.into_target(&options.selection, &running, workspace, deadline)?;
-    let mut running =
+    let parent = parent::find(&running, &target, options);
+    let options = &parent
+        .as_ref()
+        .map_or_else(|| options.clone(), |parent| parent::narrow(options, parent, &target.env));
+    if let Some(parent) = &parent {
+        parent::adopt_environment(&mut target, parent);
+        running = vec![parent.clone()];
+    }
+    let running =
         if depth == Depth::Files { Vec::new() } else { processes::select(running, &target, options) };
+    Ok(examine(Collector { options, ..collector }, target, running, opened, depth))
+}
+
+fn examine(
+    collector: Collector<'_>,
+    mut target: Target,
+    mut running: Vec<HermesProcess>,
+    opened: &OpenedMemory,
+    depth: Depth,
+) -> Facts {
+    let Collector { options, workspace, deadline, .. } = collector;
+    let table = workspace.earlier_processes();
     let gateway = running
         .iter()
         .find(|process| process.role == Role::Gateway && process.home.path == target.home.path)
@@ -48,13 +72,13 @@ fn collect(collector: Collector<'_>, owner: Owner, opened: &OpenedMemory, depth:
     } else {
         Restrictions { working_folder: std::env::current_dir().ok(), ..Restrictions::default() }
     };
+    let imitated = gateway
+        .as_ref()
+        .filter(|gateway| options.preflight || target.origin == EnvOrigin::Parent(gateway.pid()));
     let request = SetupRequest {
-        launch_home: gateway
-            .as_ref()
-            .filter(|_| options.preflight)
-            .map_or(&target.home, |gateway| &gateway.launch_home),
+        launch_home: imitated.map_or(&target.home, |gateway| &gateway.launch_home),
         platforms: gateway_record.platforms.iter().chain(&options.platform).cloned().collect(),
-        as_gateway: options.preflight,
+        as_gateway: options.preflight || imitated.is_some(),
         ..request_for(&target, restrictions)
     };
 
@@ -90,7 +114,7 @@ fn collect(collector: Collector<'_>, owner: Owner, opened: &OpenedMemory, depth:
     if facts.setups().any(|setup| !setup.mcp.is_empty()) {
         workspace.terminate_processes();
     }
-    Ok(facts)
+    facts
 }
 
 fn request_for(target: &Target, restrictions: Restrictions) -> SetupRequest<'_> {

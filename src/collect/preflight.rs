@@ -46,7 +46,7 @@ pub fn switch_to_next_gateway(
 }
 
 /// A wrapper of the user's own may hide the install, and the shell's is then the best guess.
-fn adopt_install(target: &mut Target, found: Option<Result<Install, NoInstall>>) {
+pub(super) fn adopt_install(target: &mut Target, found: Option<Result<Install, NoInstall>>) {
     match found {
         Some(Ok(found)) if !target.install.as_ref().is_ok_and(|own| own.is_same(&found)) => {
             target.install = Ok(found);

@@ -8,16 +8,16 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use jiff::Timestamp;
 
-use super::Progress;
 use super::setup::Collector;
 use super::target::{self, Owner};
+use super::{Progress, Proofs};
 use crate::facts::{Depth, EditedFiles, Env, Facts, HermesProcess, Home, Options};
-use crate::hermes::process;
 use crate::hermes::process::memory::OpenedMemory;
+use crate::hermes::{home, process};
 use crate::net::fixture::Fixture;
 use crate::sys::deadline::{self, Deadline};
 use crate::sys::workspace::Workspace;
-use crate::sys::{account, os};
+use crate::sys::{account, files, os};
 
 /// Time past the deadline for giving things back, such as a cloud session.
 const GRACE: Duration = Duration::from_secs(15);
@@ -35,11 +35,19 @@ pub struct Run<'a> {
     pub depth: Depth,
     pub deadline: Deadline,
     pub progress: Progress<'a>,
+    /// Present where several profiles are examined, one after another.
+    pub proofs: Option<&'a Proofs>,
 }
 
 impl<'a> Run<'a> {
     pub fn new(options: &'a Options, progress: Progress<'a>) -> Self {
-        Self { options, depth: options.depth(), deadline: Deadline::after(options.timeout), progress }
+        Self {
+            options,
+            depth: options.depth(),
+            deadline: Deadline::after(options.timeout),
+            progress,
+            proofs: None,
+        }
     }
 }
 
@@ -56,6 +64,22 @@ impl Session {
 
     pub fn home(&self) -> &Home {
         &self.owner.home
+    }
+
+    /// The names of all profiles. A default one without settings is only the folder of the others.
+    pub fn profiles(&self) -> Vec<String> {
+        let mut profiles = home::profiles(self.home());
+        if profiles.len() > 1
+            && !files::present(&profiles[0].config())
+            && !files::present(&profiles[0].dotenv())
+        {
+            profiles.remove(0);
+        }
+        profiles.into_iter().map(|home| home.profile).collect()
+    }
+
+    pub fn choose_profile(&mut self, name: &str) {
+        self.owner.home = self.home().clone().with_profile(name, "--all");
     }
 
     pub fn env(&self) -> &Env {
@@ -78,11 +102,13 @@ impl Session {
             deep: false,
             allow_paid: false,
             session: None,
+            requires_gateway: false,
             ..run.options.clone()
         };
         let mut owner = self.owner.clone();
         owner.home.edited.clone_from(edited);
-        let facts = self.collect(&Run { options: &options, progress: &|_| (), ..*run }, owner)?;
+        let facts =
+            self.collect(&Run { options: &options, progress: &|_| (), proofs: None, ..*run }, owner)?;
         Ok(Facts { histories: BTreeMap::new(), ..facts })
     }
 
@@ -98,7 +124,7 @@ impl Session {
     }
 
     fn collect(&self, run: &Run<'_>, owner: Owner) -> Result<Facts> {
-        let Run { options, depth, deadline, progress } = *run;
+        let Run { options, depth, deadline, progress, proofs } = *run;
         deadline::interruptible(|| {
             let workspace = OnceLock::new();
             with_watchdog(deadline.remaining() + GRACE, &workspace, || {
@@ -109,6 +135,7 @@ impl Session {
                     fixture: &fixture,
                     workspace: workspace.get_or_init(|| created),
                     progress,
+                    proofs,
                     deadline,
                 };
                 super::collect(collector, owner, &self.opened, depth)

@@ -8,7 +8,7 @@ use std::time::Duration;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
-use super::{Progress, join, side_by_side, timed};
+use super::{Progress, Proofs, join, side_by_side, timed};
 use crate::facts::{
     BROWSER_VARIABLE, BridgeError, Browser, BrowserSource, Depth, Env, Generation, Helper, Home, Install,
     Launch, McpLaunches, McpRoute, McpServer, NoInstall, Options, Restrictions, Service, Setup, Tools,
@@ -48,6 +48,7 @@ pub struct Collector<'a> {
     pub fixture: &'a Fixture,
     pub workspace: &'a Workspace,
     pub progress: Progress<'a>,
+    pub proofs: Option<&'a Proofs>,
     pub deadline: Deadline,
 }
 
@@ -166,7 +167,7 @@ impl<'a> Collector<'a> {
         setup.answers.as_ref().map_err(BridgeError::clone)?;
         let platforms =
             [vec!["cli".to_owned()], setup.settings.keys(&["platform_toolsets"]), request.platforms.clone()];
-        self.ask(asked, "tools", &json!({"platforms": platforms.concat()}))
+        self.ask(asked, "tools", &json!({"platforms": platforms.concat(), "named": self.options.platform}))
     }
 
     fn run_programs(self, setup: &Setup) -> Programs {

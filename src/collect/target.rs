@@ -1,17 +1,17 @@
 //! Whose Hermes is examined, and in which environment.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
+use super::homes;
 use crate::facts::{
-    Account, Env, EnvOrigin, HELPER_NAME, HermesProcess, Home, NoInstall, Role, Selection, ServiceManager,
-    Target, file_name,
+    Account, Env, EnvOrigin, HELPER_NAME, HermesProcess, Home, NoInstall, Role, Selection, Target, file_name,
 };
-use crate::hermes::{browser, home, install, process, service};
+use crate::hermes::{browser, home, install, service};
 use crate::sys::deadline::Deadline;
 use crate::sys::workspace::Workspace;
-use crate::sys::{account, env, files, os};
+use crate::sys::{account, env, files};
 
 /// Docker's `exec` misses the variables that the image's start-up hook leaves here for its services.
 const S6_ENVIRONMENT: &str = "/run/s6/container_environment";
@@ -31,24 +31,27 @@ pub struct Owner {
 pub fn become_owner(selection: &Selection, preflight: bool) -> Result<Owner> {
     let (mut env, account) = (env::current(), account::current());
     add_container_variables(&mut env);
-    let sudoer = env.get("SUDO_USER").and_then(account::named).filter(|_| account.is_root());
+    let sudoer = account::sudoer();
     let mut callers_env = env.clone();
     if let Some(sudoer) = &sudoer {
         log_in_as(sudoer, &mut callers_env);
     }
+    let mut named_user = selection.user;
     if let Some(home) = &selection.home {
         anyhow::ensure!(home.is_dir(), "--home {} is not a folder", home.display());
         env.set("HERMES_HOME", std::path::absolute(home)?);
     } else if account.is_root()
         && env.get("HERMES_HOME").is_none()
         && !home::resolve(&env, None).config().exists()
+        && let Some(found) = homes::someone_elses(sudoer.as_ref(), &account, &env)
     {
-        env.extend(someone_elses_home(sudoer.as_ref(), &account, &env).map(|home| ("HERMES_HOME", home)));
+        env.set("HERMES_HOME", found.path);
+        named_user = found.user;
     }
     let home = home::resolve(&env, selection.profile.as_deref());
     let caller = sudoer.unwrap_or_else(|| account.clone());
     let mut owner = Owner { started_as_root: account.is_root(), account, caller, env, callers_env, home };
-    if let Some(user) = owner.unprivileged_user(preflight) {
+    if let Some(user) = owner.unprivileged_user(named_user, preflight) {
         account::assume(&user)
             .with_context(|| format!("cannot become {}, whose Hermes this is", user.name))?;
         log_in_as(&user, &mut owner.env);
@@ -60,16 +63,19 @@ pub fn become_owner(selection: &Selection, preflight: bool) -> Result<Owner> {
 
 impl Owner {
     /// The user that root must become.
-    fn unprivileged_user(&self, preflight: bool) -> Option<Account> {
+    fn unprivileged_user(&self, named: Option<u32>, preflight: bool) -> Option<Account> {
         if !self.started_as_root {
             return None;
         }
         let service = service::of_home(&self.home, &self.account, &self.env).filter(|_| preflight);
         // A volume under root's own home often has a host's uid, which could not even reach it.
         let owner = files::owner(&self.home.root).filter(|_| !self.home.root.starts_with(&self.account.home));
-        let candidates =
-            service.map(|service| service.account).into_iter().chain(owner.map(account::with_uid));
-        candidates.into_iter().find(|account| !account.is_root())
+        let candidates = [
+            named.map(account::with_uid),
+            service.map(|service| service.account),
+            owner.map(account::with_uid),
+        ];
+        candidates.into_iter().flatten().find(|account| !account.is_root())
     }
 
     /// Finds the install and the service. Without a `hermes` command, a running process shows the install.
@@ -124,8 +130,9 @@ impl Owner {
                 .zip(command)
                 .is_some_and(|(found, command)| files::same(&found, &command)),
             callers_home: home::resolve(&callers_env, None),
-            is_doctor_on_path: env::which(&callers_env, "hermes-browser")
-                .is_some_and(|found| files::same(&found, &own_path)),
+            is_doctor_on_path: env::which(&callers_env, "hermes-browser").is_some_and(|found| {
+                files::same(&found, &own_path) && !is_in_passing_venv(&found, &callers_env)
+            }),
             own_path,
             callers_helper: env::which(&callers_env, HELPER_NAME),
             callers_browser: browser::on_path(&callers_env),
@@ -139,30 +146,18 @@ impl Owner {
     }
 }
 
+/// uvx and `pipx run` put a venv on `PATH` for one command, without activating it.
+fn is_in_passing_venv(program: &Path, env: &Env) -> bool {
+    let venv = program.ancestors().nth(2).filter(|folder| folder.join("pyvenv.cfg").exists());
+    venv.is_some_and(|venv| env.get("VIRTUAL_ENV").is_none_or(|active| !files::same(active.as_ref(), venv)))
+}
+
 fn add_container_variables(env: &mut Env) {
     for file in files::entries(S6_ENVIRONMENT) {
         if let Some(value) = files::text(&file).filter(|_| env.raw(file_name(&file)).is_none()) {
             env.set(file_name(&file), value.trim_end_matches('\n'));
         }
     }
-}
-
-/// Where to look when root has no Hermes of its own: sudo's user, a system service, a running process.
-fn someone_elses_home(sudoer: Option<&Account>, root: &Account, env: &Env) -> Option<PathBuf> {
-    let sudoers = sudoer.map(|account| home::default_root(&Env::from_iter([("HOME", &account.home)])));
-    let services = service::all(root, env)
-        .into_iter()
-        .filter(|service| service.manager == ServiceManager::SystemdSystem);
-    let running = os::processes().into_iter().filter(process::looks_like_hermes).map(|process| {
-        // Docker's root may not read another user's variables.
-        let its_env = env::with_home(os::environment(process.pid).unwrap_or_default(), process.uid);
-        process::home_of(&process, &its_env).root
-    });
-    sudoers
-        .into_iter()
-        .chain(services.map(|service| service::home_of(&service).root))
-        .chain(running)
-        .find(|home| home.is_dir())
 }
 
 /// Makes root's environment resemble a login of `account`.

@@ -304,6 +304,7 @@ fn finding(context: Context<'_>, group: &[(&Conversation, Assessment)]) -> Findi
     });
     finding
         .brief(format!("{number} open on {platforms}, {state}"))
+        .on_platforms([&platforms])
         .inferred_if(group.iter().any(|(_, assessment)| assessment.basis == Basis::Inferred))
         .with_evidence(evidence)
 }

@@ -2,8 +2,8 @@
 
 use std::fmt::Display;
 
-use crate::facts::Setting;
-use crate::report::{Action, BUILTIN, Basis, Code, Evidence, Finding, Remedy, Scope, Status};
+use crate::facts::{HermesProcess, McpServer, Setting};
+use crate::report::{Action, BUILTIN, Basis, Code, Evidence, Finding, Remedy, Scope, Status, Subject};
 
 impl Code {
     pub fn fail(self, summary: impl Into<String>) -> Finding {
@@ -33,6 +33,8 @@ impl Code {
             status,
             basis: Basis::Observed,
             route: BUILTIN.into(),
+            subject: Subject::default(),
+            ignored: false,
             summary: summary.into(),
             evidence: Vec::new(),
             remedy: self.page().remedy().filter(|_| status > Status::Pass),
@@ -80,9 +82,28 @@ impl Finding {
             .fold(self, |finding, setting| finding.citing(&setting.name).with_evidence([setting.into()]))
     }
 
-    /// Notes that the finding is about this setting.
+    /// Notes that the finding is about this setting. The first one is its subject.
     pub fn citing(mut self, name: &str) -> Self {
+        self.subject.key.get_or_insert_with(|| name.to_owned());
         self.cited.push(name.to_owned());
+        self
+    }
+
+    pub fn on_platforms(mut self, platforms: impl IntoIterator<Item = impl Display>) -> Self {
+        self.subject.platform = Some(list(platforms));
+        self
+    }
+
+    pub fn about_process(mut self, process: &HermesProcess) -> Self {
+        self.subject.role = Some(process.role.name().into());
+        self.subject.profile = Some(process.home.profile.clone());
+        self
+    }
+
+    /// Puts the finding on the route of an MCP server.
+    pub fn about_server(mut self, server: &McpServer) -> Self {
+        self.route = server.route();
+        self.subject.server = Some(server.name.clone());
         self
     }
 

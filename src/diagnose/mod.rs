@@ -36,6 +36,7 @@ pub fn judge_with_trials(facts: &Facts, trials: &[Facts]) -> Report {
     for trial in trials {
         trials::learn_from(trial, self::findings(trial).0, &mut findings, &mut hidden);
     }
+    status::set_aside_ignored(&mut findings, &facts.options);
     assembly::report(facts, findings, hidden, timeline)
 }
 
@@ -66,7 +67,7 @@ struct Context<'a> {
 
 impl<'a> Context<'a> {
     fn of_target(facts: &'a Facts) -> Self {
-        let has_gateway = facts.gateway().is_some_and(|gateway| gateway.home.path == facts.target.home.path);
+        let has_gateway = facts.targets_gateway().is_some();
         let served = &facts.gateway_record.platforms;
         Self::new(facts, &facts.setup, if has_gateway || facts.options.preflight { served } else { &[] })
     }

@@ -3,7 +3,7 @@
 use super::Context;
 use crate::diagnose::gateway::check::ProcessCheck;
 use crate::facts::{Options, Platform, Setup};
-use crate::report::{Basis, Code, Finding, LinkId, LinkStatus, Status, Verdict};
+use crate::report::{Basis, Code, Evidence, Finding, LinkId, LinkStatus, Status, Verdict};
 
 /// A loaded page outranks how the helper and the browser look, and Hermes outranks the doctor's own search.
 pub(super) fn weigh_inventory(setup: &Setup, general: &[Finding], programs: &mut [Finding]) {
@@ -80,10 +80,22 @@ pub(super) fn excuse_shell_only_faults(
 
 /// What the old process has cached is the reason for a restart, and no argument against it.
 pub(super) fn excuse_what_a_restart_ends(running: &mut [Finding], options: &Options) {
-    const OUTLASTING: [Code; 3] = [Code::GatewayLeftovers, Code::GatewayBusy, Code::GatewayServiceDown];
+    const OUTLASTING: [Code; 4] =
+        [Code::GatewayNotRunning, Code::GatewayLeftovers, Code::GatewayBusy, Code::GatewayServiceDown];
     for finding in running.iter_mut().filter(|finding| options.preflight && finding.status > Status::Pass) {
         if !OUTLASTING.contains(&finding.code) {
             finding.status = Status::Info;
+        }
+    }
+}
+
+/// An accepted warning or unknown keeps its status, and counts for nothing. A failure always counts.
+pub(super) fn set_aside_ignored(findings: &mut [Finding], options: &Options) {
+    for finding in findings.iter_mut().filter(|finding| options.ignored.contains(&finding.code.name())) {
+        match finding.status {
+            Status::Warn | Status::Unknown => finding.ignored = true,
+            Status::Fail => finding.evidence.push(Evidence::new("--ignore", "a failure cannot be ignored")),
+            Status::Info | Status::Pass => {}
         }
     }
 }
@@ -108,7 +120,7 @@ pub(super) fn of_link(
 }
 
 pub(super) fn verdict(findings: &[Finding]) -> Verdict {
-    match findings.iter().map(|finding| finding.status).max() {
+    match findings.iter().map(Finding::weight).max() {
         Some(Status::Fail) => Verdict::Fail,
         Some(Status::Unknown) => Verdict::Unknown,
         Some(Status::Warn) => Verdict::Warn,

@@ -114,6 +114,11 @@ impl Facts {
         self.processes.iter().map(|facts| &facts.process).find(|process| process.role == Role::Gateway)
     }
 
+    /// The gateway that serves the profile that is examined.
+    pub fn targets_gateway(&self) -> Option<&HermesProcess> {
+        self.gateway().filter(|gateway| gateway.home.path == self.target.home.path)
+    }
+
     pub fn history(&self, home: &Home) -> &History {
         static EMPTY: LazyLock<History> = LazyLock::new(History::default);
         self.histories.get(&home.profile).unwrap_or(&EMPTY)

@@ -22,6 +22,10 @@ pub struct Options {
     pub platform: Option<String>,
     /// The start of a conversation's id.
     pub session: Option<String>,
+    /// No running gateway is a failure.
+    pub requires_gateway: bool,
+    /// The codes of the warnings and unknowns that are accepted.
+    pub ignored: Vec<&'static str>,
     pub timeout: Duration,
 }
 
@@ -31,6 +35,8 @@ pub struct Selection {
     pub profile: Option<String>,
     pub home: Option<PathBuf>,
     pub hermes: Option<PathBuf>,
+    /// The user for whom root found the home. Root becomes this user, whoever owns the folder.
+    pub user: Option<u32>,
 }
 
 impl Options {

@@ -54,6 +54,8 @@ pub struct HermesProcess {
     pub status: Option<GatewayStatus>,
     /// Whether a service manager would start it again.
     pub is_supervised: bool,
+    /// Whether the doctor runs under it, as it does when the bot uses its terminal tool.
+    pub started_doctor: bool,
     /// The command lines of what it has started.
     pub descendants: Vec<String>,
     /// The zone of the times that it writes in logs.

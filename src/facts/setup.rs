@@ -49,6 +49,8 @@ pub struct Setup {
     /// How the helper does without Hermes's `--no-sandbox`.
     pub bare_helper: Option<Result<(), String>>,
     pub mcp: Vec<McpRoute>,
+    /// The profile with the same browser settings that was asked and launched in place of this one.
+    pub proved_by: Option<String>,
     /// The time spent on each link.
     pub times: [Duration; 4],
 }
@@ -87,6 +89,7 @@ impl Setup {
 
             bare_helper: None,
             mcp: Vec::new(),
+            proved_by: None,
             times: [Duration::ZERO; 4],
         }
     }

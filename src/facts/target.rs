@@ -38,6 +38,8 @@ pub enum EnvOrigin {
     Shell,
     Service,
     Gateway(i32),
+    /// The Hermes process that ran the doctor.
+    Parent(i32),
     /// A gateway runs, and its environment cannot be read, so the shell's is used.
     UnreadableGateway(i32),
 }

@@ -1,6 +1,8 @@
 //! Which parts of a report can hold text from the machine.
 
-use crate::report::{Action, Call, Evidence, Finding, Hermes, Host, Link, Moment, Remedy, Report, Shell};
+use crate::report::{
+    Action, Call, Evidence, Finding, Hermes, Host, Link, Moment, Remedy, Report, Shell, Subject,
+};
 
 /// Every action of every remedy. These are never shortened, and are masked only for a real secret.
 pub fn actions(report: &mut Report) -> Vec<&mut Action> {
@@ -17,11 +19,11 @@ pub fn texts(report: &mut Report) -> Vec<&mut String> {
         doctor_version: _,
         generated_at: _,
         preflight: _,
-        shell: Shell { is_powershell: _, is_root: _, home: callers_home, own_command, own_path, selection },
+        shell,
+        fix_command,
         summary,
-        hermes:
-            Hermes { version, generation: _, command, home, profile, user, helper_version, browser_version },
-        host: Host { os, arch: _, findings },
+        hermes,
+        host: Host { name, os, arch: _, findings },
         links,
         timeline,
         next_steps,
@@ -29,9 +31,12 @@ pub fn texts(report: &mut Report) -> Vec<&mut String> {
         log_events,
         calls,
     } = report;
-    let mut texts = vec![summary, home, profile, user, os, own_command, own_path];
-    texts.extend([version, command, helper_version, browser_version, callers_home].into_iter().flatten());
-    texts.extend(selection);
+    let mut texts = vec![summary, os];
+    texts.extend([name, fix_command].into_iter().flatten());
+    texts.extend(hermes_texts(hermes));
+    if let Some(Shell { is_powershell: _, is_root: _, home, own_command, own_path, selection }) = shell {
+        texts.extend([own_command, own_path].into_iter().chain(home).chain(selection));
+    }
     texts.extend(findings.iter_mut().flat_map(finding_texts));
     for Link { id: _, status: _, duration_ms: _, summary, findings } in links {
         texts.push(summary);
@@ -48,10 +53,43 @@ pub fn texts(report: &mut Report) -> Vec<&mut String> {
     texts
 }
 
+fn hermes_texts(hermes: &mut Hermes) -> impl Iterator<Item = &mut String> {
+    let Hermes {
+        version,
+        generation: _,
+        command,
+        home,
+        profile,
+        user,
+        helper_version,
+        browser_version,
+        user_home,
+        route,
+        helper_path,
+        browser_path,
+    } = hermes;
+    let optional =
+        [version, command, helper_version, browser_version, user_home, route, helper_path, browser_path];
+    [home, profile, user].into_iter().chain(optional.into_iter().flatten())
+}
+
 fn finding_texts(finding: &mut Finding) -> impl Iterator<Item = &mut String> {
-    let Finding { code: _, status: _, basis: _, route, summary, evidence, remedy, steps, brief, cited: _ } =
-        finding;
-    ([route, summary].into_iter().chain(brief))
+    let Finding {
+        code: _,
+        status: _,
+        basis: _,
+        route,
+        subject,
+        ignored: _,
+        summary,
+        evidence,
+        remedy,
+        steps,
+        brief,
+        cited: _,
+    } = finding;
+    let Subject { profile, role: _, platform, key, server } = subject;
+    ([route, summary].into_iter().chain([brief, profile, platform, key, server].into_iter().flatten()))
         .chain(evidence.iter_mut().flat_map(evidence_texts))
         .chain(remedy.iter_mut().map(remedy_text))
         .chain(steps.iter_mut().flat_map(|step| &mut step.detail))

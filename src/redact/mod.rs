@@ -18,6 +18,7 @@ mod fields;
 mod hosts;
 mod names;
 mod random;
+mod saved;
 mod secrets;
 mod setting_name;
 mod settings;
@@ -30,6 +31,7 @@ use std::ops::Deref;
 
 pub use self::action::holds_secret;
 use self::names::Names;
+pub use self::saved::reopen;
 use self::secrets::Secrets;
 use self::shapes::Sensitivity;
 pub use self::text::printable;
@@ -93,8 +95,13 @@ impl Redactor {
 
 /// Learns from the whole report first, so that a name has the same placeholder everywhere.
 fn anonymise(report: &mut Report, mut names: Names) {
+    let host_name = report.host.name.clone();
     for_each_text(report, |text| names.learn_from(text));
     for_each_text(report, |text| *text = names.replace(text));
+    // A name that is an ordinary word stays in the texts, but need not stay here.
+    if report.host.name == host_name {
+        report.host.name = host_name.map(|_| "HOST".into());
+    }
 }
 
 fn for_each_text(report: &mut Report, mut visit: impl FnMut(&mut String)) {

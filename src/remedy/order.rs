@@ -1,7 +1,7 @@
 //! Puts the remedies of several findings in the order in which to apply them.
 
 use super::planner::by_hand;
-use crate::report::{Action, Change, Remedy, Scope};
+use crate::report::{Action, Change, Class, Remedy, Scope};
 
 /// Changes come first, then one restart for each process, and then what is to be sent in a chat.
 pub fn next_steps<'a>(remedies: impl IntoIterator<Item = &'a Remedy>) -> Vec<Remedy> {
@@ -18,13 +18,23 @@ pub fn next_steps<'a>(remedies: impl IntoIterator<Item = &'a Remedy>) -> Vec<Rem
 }
 
 pub fn restart_step(restart: Action) -> Remedy {
-    let summary = match restart.change {
-        Change::Restart { is_service: false, .. } => {
-            "Restart the gateway. It was started by hand, so this command keeps running as the new gateway."
+    restart_after("Restart the gateway.", restart)
+}
+
+/// For a pre-flight, which has no reason of its own to ask for a restart.
+pub fn restart_offer(restart: Action) -> Remedy {
+    restart_after("When you are ready, this command restarts the gateway.", restart)
+}
+
+fn restart_after(lead: &str, restart: Action) -> Remedy {
+    let caveat = match (&restart.change, restart.class) {
+        (Change::Restart { is_service: false, .. }, _) => {
+            " It was started by hand, so this command keeps running as the new gateway."
         }
-        _ => "Restart the gateway.",
+        (_, Class::Manual) => " The doctor runs inside it, so do this from a terminal of your own.",
+        _ => "",
     };
-    Remedy { actions: vec![restart], ..Remedy::new(Scope::Process, summary) }
+    Remedy { actions: vec![restart], ..Remedy::new(Scope::Process, format!("{lead}{caveat}")) }
 }
 
 fn split_off_restart(remedy: &Remedy) -> Vec<Remedy> {

@@ -160,8 +160,14 @@ impl Planner<'_> {
         others.chain([switch]).map(str::to_owned).collect()
     }
 
-    /// Restarts `gateway`, or the service if none runs.
+    /// Restarts `gateway`, or the service if none runs. The doctor never restarts the Hermes that ran it.
     pub fn restart(self, gateway: Option<&HermesProcess>) -> Action {
+        let restart = self.restart_from_outside(gateway);
+        let is_own_parent = gateway.is_some_and(|gateway| gateway.started_doctor);
+        Action { class: if is_own_parent { Class::Manual } else { restart.class }, ..restart }
+    }
+
+    fn restart_from_outside(self, gateway: Option<&HermesProcess>) -> Action {
         let home = gateway.map_or(&self.target.home, |gateway| &gateway.launch_home);
         let is_service = gateway.map_or(self.target.service.is_some(), |gateway| self.is_service(gateway));
         let is_busy = gateway

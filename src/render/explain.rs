@@ -1,24 +1,37 @@
 //! The catalog, for a terminal.
 
-use comfy_table::{Table, presets};
 use owo_colors::OwoColorize;
 
-use super::wrap;
+use super::Terminal;
 use crate::report::Code;
 
+/// One line for each code, so that it can be searched.
 pub fn index() -> String {
-    let mut table = Table::new();
-    table
-        .load_style(presets::NOTHING)
-        .add_rows(Code::ALL.iter().map(|code| [code.name(), &code.page().title]));
-    table.column_iter_mut().for_each(|column| _ = column.set_padding((0, 2)));
-    table.trim_fmt() + "\n"
+    let width = Code::ALL.iter().map(|code| code.name().len()).max().unwrap_or_default();
+    let line = |code: &Code| format!("{:width$}  {}\n", code.name(), code.page().title);
+    Code::ALL.iter().map(line).collect::<Vec<_>>().concat()
 }
 
-pub fn page(code: Code) -> String {
+pub fn page(code: Code, terminal: Terminal) -> String {
     let page = code.page();
-    let mut parts = vec![format!("{}: {}\n", code.name().bold(), page.title), format!("{}\n", page.body)];
-    parts.extend(page.signatures.iter().map(|signature| wrap(&signature.sample, "Looks like: ", "  ")));
-    parts.extend(page.remedy().map(|remedy| wrap(&remedy.summary, "Remedy: ", "  ")));
+    let heading = terminal.wrap(&format!("{}: {}", code.name(), page.title), "", "  ");
+    let mut parts = vec![heading.replacen(code.name(), &code.name().bold().to_string(), 1)];
+    parts.extend(page.body.split("\n\n").map(|text| paragraph(text, terminal)));
+    parts.extend(
+        page.signatures.iter().map(|signature| terminal.wrap(&signature.sample, "Looks like: ", "  ")),
+    );
+    parts.extend(page.remedy().map(|remedy| terminal.wrap(&remedy.summary, "Remedy: ", "  ")));
     parts.join("\n")
+}
+
+/// Fills a paragraph or a list of Markdown to the terminal's width. Code stays as it is.
+fn paragraph(text: &str, terminal: Terminal) -> String {
+    if text.starts_with("    ") || text.starts_with("```") {
+        return format!("{text}\n");
+    }
+    let fill = |item: &str| {
+        let words: Vec<_> = item.split_whitespace().collect();
+        terminal.wrap(&words.join(" "), "", if item.starts_with("- ") { "  " } else { "" })
+    };
+    text.replace("\n- ", "\n\n- ").split("\n\n").map(fill).collect()
 }

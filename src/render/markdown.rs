@@ -6,6 +6,8 @@ use crate::report::{Call, Evidence, Finding, Remedy};
 pub fn render(report: &Redacted) -> String {
     let report = &super::with_commands(report);
     let hermes = &report.hermes;
+    let is_powershell = report.shell.as_ref().is_some_and(|shell| shell.is_powershell);
+    let language = if is_powershell { "powershell" } else { "sh" };
     let verdict = match report.first_broken {
         Some(link) => format!("{} at `{}`", report.verdict.word(), link.word()),
         None => report.verdict.word().to_owned(),
@@ -25,6 +27,7 @@ pub fn render(report: &Redacted) -> String {
         ("Profile", Some(&hermes.profile)),
         ("Helper", hermes.helper_version.as_ref()),
         ("Browser", hermes.browser_version.as_ref()),
+        ("Route", hermes.route.as_ref()),
         ("System", Some(&system)),
         ("hermes-browser", Some(&report.doctor_version)),
         ("Generated", Some(&report.generated_at)),
@@ -39,11 +42,14 @@ pub fn render(report: &Redacted) -> String {
             table(&["Time", "Platform", "Tool", "Host", "Result"], report.calls.iter().map(call)),
         ),
         ("Timeline", table(&["Time", "Event", "Source"], timeline)),
-        ("Next steps", report.next_steps.iter().map(remedy).collect::<Vec<_>>().join("\n")),
+        (
+            "Next steps",
+            report.next_steps.iter().map(|step| remedy(step, language)).collect::<Vec<_>>().join("\n"),
+        ),
         ("Versions", table(&["Item", "Value"], versions)),
         ("Browser settings", evidence(&report.settings)),
         ("Log lines", evidence(&report.log_events)),
-        ("Findings", report.findings().map(finding).collect::<Vec<_>>().join("\n")),
+        ("Findings", report.findings().map(|found| finding(found, language)).collect::<Vec<_>>().join("\n")),
     ];
     let mut parts =
         vec![format!("# hermes-browser report\n\n**Verdict: {verdict}.** {}\n", inline(&report.summary))];
@@ -61,7 +67,7 @@ fn call(Call { at, platform, tool, host, error }: &Call) -> Vec<String> {
     vec![at.clone(), platform.clone(), tool.clone(), host.clone().unwrap_or_default(), result]
 }
 
-fn finding(finding: &Finding) -> String {
+fn finding(finding: &Finding, language: &str) -> String {
     let heading = format!(
         "### `{}`: {}, {}, {}\n",
         finding.code.name(),
@@ -77,16 +83,16 @@ fn finding(finding: &Finding) -> String {
         format!("{}\n", inline(&finding.summary)),
         evidence(&finding.evidence),
         table(&["Step", "Outcome", "Detail"], steps),
-        finding.remedy.as_ref().map(remedy).unwrap_or_default(),
+        finding.remedy.as_ref().map(|own| remedy(own, language)).unwrap_or_default(),
     ];
     parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n")
 }
 
-fn remedy(remedy: &Remedy) -> String {
+fn remedy(remedy: &Remedy, language: &str) -> String {
     let commands = if remedy.commands.is_empty() {
         String::new()
     } else {
-        format!("\n{}", fenced("sh", &remedy.commands.join("\n")))
+        format!("\n{}", fenced(language, &remedy.commands.join("\n")))
     };
     format!("Remedy: {}\n{commands}", inline(&remedy.summary))
 }

@@ -1,24 +1,24 @@
-//! A redacted report as text, JSON or Markdown, and the catalog's pages.
+//! Redacted reports as text, JSON, Markdown or metrics, and the catalog's pages.
 
+pub mod diff;
 pub mod explain;
+pub mod fleet;
+pub mod json;
 pub mod markdown;
 pub mod plan;
+pub mod prometheus;
+mod terminal;
 pub mod text;
 
+pub use self::terminal::Terminal;
 use crate::redact::{self, Redacted};
 use crate::remedy::shell;
-use crate::report::{Action, Report};
-
-const WIDTH: usize = 80;
-
-pub fn json(report: &Redacted) -> String {
-    format!("{:#}\n", serde_json::json!(with_commands(report)))
-}
+use crate::report::{Action, Class, Report};
 
 /// Writes the redacted actions as commands. One that lost a secret to the mask gives way to `fix`.
 fn with_commands(report: &Redacted) -> Report {
     let mut report = Report::clone(report);
-    let caller = report.shell.clone();
+    let Some(caller) = report.shell.clone() else { return report };
     let commands = |action: &Action| {
         if redact::holds_secret(action) {
             vec![shell::fix_command(&caller)]
@@ -30,12 +30,8 @@ fn with_commands(report: &Redacted) -> Report {
         remedy.commands = remedy.actions.iter().flat_map(commands).collect();
         remedy.commands.dedup();
     }
+    let can_help =
+        report.next_steps.iter().flat_map(|step| &step.actions).any(|action| action.class != Class::Manual);
+    report.fix_command = can_help.then(|| shell::fix_command(&caller));
     report
-}
-
-/// `text` broken into lines, the first after `first` and the rest after `rest`. Paths stay whole.
-fn wrap(text: &str, first: &str, rest: &str) -> String {
-    let options = textwrap::Options::new(WIDTH).initial_indent(first).subsequent_indent(rest);
-    textwrap::fill(text, options.break_words(false).word_splitter(textwrap::WordSplitter::NoHyphenation))
-        + "\n"
 }

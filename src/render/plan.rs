@@ -2,7 +2,7 @@
 
 use owo_colors::OwoColorize;
 
-use super::{with_commands, wrap};
+use super::{Terminal, with_commands};
 use crate::redact::Redacted;
 use crate::report::{Class, Remedy};
 
@@ -16,18 +16,17 @@ pub struct PlannedStep {
     pub details: String,
 }
 
-pub fn verdict(report: &Redacted) -> String {
-    wrap(&report.summary, "", "")
-}
-
-pub fn render(report: &Redacted, steps: &[PlannedStep]) -> String {
+pub fn render(report: &Redacted, steps: &[PlannedStep], terminal: Terminal) -> String {
     let remedies = with_commands(report).next_steps;
-    let steps: String =
-        steps.iter().zip(1..).map(|(step, number)| describe(step, &remedies[step.index], number)).collect();
+    let steps: String = steps
+        .iter()
+        .zip(1..)
+        .map(|(step, number)| describe(step, &remedies[step.index], number, terminal))
+        .collect();
     format!("\n{}\n{steps}\n", "Plan".bold())
 }
 
-fn describe(step: &PlannedStep, remedy: &Remedy, number: usize) -> String {
+fn describe(step: &PlannedStep, remedy: &Remedy, number: usize, terminal: Terminal) -> String {
     let class = match step.class {
         Class::Safe => "safe",
         Class::Unsafe => "unsafe",
@@ -44,7 +43,7 @@ fn describe(step: &PlannedStep, remedy: &Remedy, number: usize) -> String {
     let commands =
         remedy.commands.iter().filter(|_| !is_all_in_diff).map(|command| command.cyan().to_string());
     let lines = step.details.lines().map(paint).chain(commands).map(|line| format!("{INDENT}{line}\n"));
-    [wrap(&format!("({class}) {}", remedy.summary), &format!("  {number}. "), INDENT)]
+    [terminal.wrap(&format!("({class}) {}", remedy.summary), &format!("  {number}. "), INDENT)]
         .into_iter()
         .chain(lines)
         .collect()

@@ -2,10 +2,10 @@
 
 use std::sync::OnceLock;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use include_dir::{Dir, include_dir};
 use regex::RegexBuilder;
-use serde::{Deserialize, Serialize, Serializer};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::{Code, LinkId, Remedy, Scope};
 
@@ -68,8 +68,8 @@ impl Page {
 
 impl Code {
     pub fn named(name: &str) -> Result<Self> {
-        let names = || Self::ALL.iter().map(|code| code.name());
-        Self::ALL.iter().copied().find(|code| code.name() == name).with_context(|| {
+        Self::known(name).with_context(|| {
+            let names = || Self::ALL.iter().map(|code| code.name());
             let meant = nearest(name, names()).or_else(|| names().find(|code| code.contains(name)));
             let hint = meant.map_or_else(
                 || "`hermes-browser explain` lists them".into(),
@@ -79,21 +79,50 @@ impl Code {
         })
     }
 
+    /// The code with this name, or else the only one that starts with it.
+    pub fn starting_with(prefix: &str) -> Result<Self> {
+        let names: Vec<_> =
+            Self::ALL.iter().map(|code| code.name()).filter(|name| name.starts_with(prefix)).collect();
+        match names[..] {
+            [only] => Self::named(only),
+            [_, _, ..] if !names.contains(&prefix) => {
+                bail!("several codes start with {prefix}:\n  {}", names.join("\n  "))
+            }
+            _ => Self::named(prefix),
+        }
+    }
+
+    fn known(name: &str) -> Option<Self> {
+        Self::ALL.iter().copied().find(|code| code.name() == name)
+    }
+
     /// The link that the finding belongs to; `None` for the host's.
     pub fn link(self) -> Option<LinkId> {
         LinkId::ALL.iter().copied().find(|link| self.name().starts_with(link.word()))
     }
 
-    /// Parsed on first use. The tests load every page, so the fallback is never seen.
+    /// Parsed on first use. The page of a later release's code is empty.
     pub fn page(self) -> &'static Page {
         static PAGES: [OnceLock<Page>; Code::ALL.len()] = [const { OnceLock::new() }; Code::ALL.len()];
-        PAGES[self as usize].get_or_init(|| Page::load(self).unwrap_or_default())
+        static EMPTY: OnceLock<Page> = OnceLock::new();
+        match Self::ALL.binary_search(&self) {
+            Ok(at) => PAGES[at].get_or_init(|| Page::load(self).unwrap_or_default()),
+            Err(_) => EMPTY.get_or_init(Page::default),
+        }
     }
 }
 
 impl Serialize for Code {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         serializer.serialize_str(self.name())
+    }
+}
+
+impl<'de> Deserialize<'de> for Code {
+    /// An unknown name is kept until the program ends, so that a code stays cheap to copy.
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let name = String::deserialize(deserializer)?;
+        Ok(Self::known(&name).unwrap_or_else(|| Self::Later(name.leak())))
     }
 }
 
@@ -143,5 +172,17 @@ mod tests {
         let early_exit =
             "Chrome exited early (exit code: 2)\nHint: try --args \"--no-sandbox\" (required in containers)";
         assert_eq!(recognise(early_exit), None);
+    }
+
+    #[test]
+    fn a_prefix_must_be_a_whole_code_or_fit_only_one() {
+        assert_eq!(Code::starting_with("gateway.stale-b").unwrap(), Code::GatewayStaleBrowserCheck);
+        assert_eq!(Code::starting_with("browser.missing").unwrap(), Code::BrowserMissing);
+        assert!(
+            Code::starting_with("gateway.stale")
+                .unwrap_err()
+                .to_string()
+                .contains("\n  gateway.stale-helper")
+        );
     }
 }

@@ -6,6 +6,8 @@ macro_rules! codes {
         #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
         pub enum Code {
             $($variant,)+
+            /// A code in a saved report that this release does not have.
+            Later(&'static str),
         }
 
         impl Code {
@@ -14,6 +16,7 @@ macro_rules! codes {
             pub fn name(self) -> &'static str {
                 match self {
                     $(Self::$variant => $name,)+
+                    Self::Later(name) => name,
                 }
             }
         }

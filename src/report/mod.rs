@@ -4,12 +4,17 @@
 mod action;
 mod catalog;
 mod code;
+pub mod comparison;
+pub mod saved;
+mod words;
 
 pub use self::action::{Action, Change, Class, ConfigEdit, Shell};
 pub use self::catalog::{Page, nearest, recognise};
 pub use self::code::Code;
+pub use self::words::{Basis, LinkId, LinkStatus, Outcome, Scope, Status, Verdict};
 
-use std::fmt::Display;
+use std::cmp::Reverse;
+use std::fmt::{self, Display};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -18,7 +23,7 @@ pub const SCHEMA_VERSION: u32 = 1;
 pub const BUILTIN: &str = "builtin";
 
 /// What `hermes-browser doctor` found.
-#[derive(Debug, Clone, Serialize, JsonSchema)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 #[schemars(title = "hermes-browser report")]
 pub struct Report {
     pub schema_version: u32,
@@ -48,11 +53,15 @@ pub struct Report {
     /// The bot's latest calls of tools that open a page, oldest first.
     #[serde(default)]
     pub calls: Vec<Call>,
+    /// The command that applies the next steps. Null if only a person can take them.
+    #[serde(default)]
+    pub fix_command: Option<String>,
+    /// Absent in a saved report, whose commands are written already.
     #[serde(skip)]
-    pub shell: Shell,
+    pub shell: Option<Shell>,
 }
 
-#[derive(Debug, Clone, Serialize, JsonSchema)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Call {
     /// RFC 3339, in the machine's time zone.
     pub at: String,
@@ -64,7 +73,7 @@ pub struct Call {
 }
 
 /// The Hermes that was examined.
-#[derive(Debug, Clone, Serialize, JsonSchema)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Hermes {
     pub version: Option<String>,
     /// `classic`, `npx`, `pm`, `launcher` or `unknown`.
@@ -76,16 +85,28 @@ pub struct Hermes {
     pub user: String,
     pub helper_version: Option<String>,
     pub browser_version: Option<String>,
+    /// The home folder of `user`.
+    #[serde(default)]
+    pub user_home: Option<String>,
+    /// Where the built-in tools browse, such as `local Chromium`.
+    #[serde(default)]
+    pub route: Option<String>,
+    #[serde(default)]
+    pub helper_path: Option<String>,
+    #[serde(default)]
+    pub browser_path: Option<String>,
 }
 
-#[derive(Debug, Clone, Serialize, JsonSchema)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Host {
+    #[serde(default)]
+    pub name: Option<String>,
     pub os: String,
     pub arch: String,
     pub findings: Vec<Finding>,
 }
 
-#[derive(Debug, Clone, Serialize, JsonSchema)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Link {
     pub id: LinkId,
     pub status: LinkStatus,
@@ -95,7 +116,7 @@ pub struct Link {
     pub findings: Vec<Finding>,
 }
 
-#[derive(Debug, Clone, Serialize, JsonSchema)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Finding {
     /// A page of `hermes-browser explain`.
     #[schemars(with = "String")]
@@ -104,6 +125,11 @@ pub struct Finding {
     pub basis: Basis,
     /// `builtin` or `mcp:NAME`.
     pub route: String,
+    #[serde(default)]
+    pub subject: Subject,
+    /// Whether `--ignore` accepted it, so that it counts for no status and no exit code.
+    #[serde(default)]
+    pub ignored: bool,
     pub summary: String,
     pub evidence: Vec<Evidence>,
     pub remedy: Option<Remedy>,
@@ -118,45 +144,50 @@ pub struct Finding {
     pub cited: Vec<String>,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, JsonSchema)]
+/// What a finding is about. It tells two findings with the same code apart.
+#[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+pub struct Subject {
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub profile: Option<String>,
+    /// The kind of process, such as `gateway`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub role: Option<String>,
+    /// Several are separated by commas.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub platform: Option<String>,
+    /// A key of `config.yaml`, or a variable.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub key: Option<String>,
+    /// An MCP server.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub server: Option<String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Evidence {
     /// A file and line, a command, or a process.
     pub source: String,
     pub detail: String,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, JsonSchema)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Remedy {
     pub summary: String,
     pub scope: Scope,
     /// The actions as commands, to be run in order: for PowerShell on Windows, and else for a POSIX shell.
     pub commands: Vec<String>,
-    #[serde(default)]
+    #[serde(default, deserialize_with = "saved::known_actions")]
     pub actions: Vec<Action>,
 }
 
-/// The most that a remedy touches. None changes the host's security.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "lowercase")]
-pub enum Scope {
-    Conversation,
-    Process,
-    Config,
-    Service,
-    File,
-    Package,
-    Account,
-    Diagnosis,
-}
-
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, JsonSchema)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Step {
     pub name: String,
     pub outcome: Outcome,
     pub detail: Option<String>,
 }
 
-#[derive(Debug, Clone, Serialize, JsonSchema)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Moment {
     /// RFC 3339, in the machine's time zone.
     pub at: String,
@@ -164,78 +195,20 @@ pub struct Moment {
     pub source: Option<String>,
 }
 
-/// An enum that reads the same in JSON and in text.
-macro_rules! words {
-    ($(#[$doc:meta])* $name:ident { $($variant:ident = $word:literal),+ $(,)? }) => {
-        $(#[$doc])*
-        #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]
-        pub enum $name {
-            $(#[serde(rename = $word)] $variant),+
-        }
-
-        impl $name {
-            pub const ALL: &[Self] = &[$(Self::$variant),+];
-
-            pub fn word(self) -> &'static str {
-                match self {
-                    $(Self::$variant => $word),+
-                }
-            }
-        }
-    };
-}
-
-words!(LinkId {
-    Backend = "backend",
-    Helper = "helper",
-    Browser = "browser",
-    Launch = "launch",
-    Gateway = "gateway",
-    Conversation = "conversation",
-});
-words!(Verdict { Pass = "pass", Warn = "warn", Unknown = "unknown", Fail = "fail" });
-words!(
-    /// From the least to the most serious.
-    Status { Info = "info", Pass = "pass", Warn = "warn", Unknown = "unknown", Fail = "fail" }
-);
-words!(
-    /// `blocked`: an earlier link must be fixed first. `skip`: the link does not apply.
-    LinkStatus {
-        Skip = "skip",
-        Blocked = "blocked",
-        Pass = "pass",
-        Warn = "warn",
-        Unknown = "unknown",
-        Fail = "fail",
-    }
-);
-words!(Basis { Observed = "observed", Inferred = "inferred" });
-words!(Outcome { Passed = "passed", Failed = "failed", Unsupported = "unsupported" });
-
-impl LinkId {
-    /// Whether the link is about a fresh process, as the first four are.
-    pub fn is_fresh(self) -> bool {
-        self <= Self::Launch
-    }
-
-    pub fn number(self) -> usize {
-        self as usize + 1
-    }
-
-    pub fn title(self) -> String {
-        self.word()[..1].to_uppercase() + &self.word()[1..]
+impl Display for Subject {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { profile, role, platform, key, server } = self;
+        let parts = [("", role), ("profile ", profile), ("on ", platform), ("", key), ("server ", server)];
+        let named: Vec<_> =
+            parts.into_iter().filter_map(|(kind, name)| Some(format!("{kind}{}", name.as_ref()?))).collect();
+        f.write_str(&named.join(", "))
     }
 }
 
-impl From<Status> for LinkStatus {
-    fn from(status: Status) -> Self {
-        match status {
-            Status::Info => Self::Skip,
-            Status::Pass => Self::Pass,
-            Status::Warn => Self::Warn,
-            Status::Unknown => Self::Unknown,
-            Status::Fail => Self::Fail,
-        }
+impl Finding {
+    /// The status with which it counts.
+    pub fn weight(&self) -> Status {
+        if self.ignored { Status::Info } else { self.status }
     }
 }
 
@@ -254,6 +227,13 @@ impl Evidence {
 impl Report {
     pub fn findings(&self) -> impl Iterator<Item = &Finding> {
         self.links.iter().flat_map(|link| &link.findings).chain(&self.host.findings)
+    }
+
+    /// The first of the most serious findings, unless none needs attention.
+    pub fn cause(&self) -> Option<&Finding> {
+        self.findings()
+            .filter(|finding| finding.weight() > Status::Pass)
+            .min_by_key(|finding| Reverse(finding.status))
     }
 
     pub fn remedies_mut(&mut self) -> impl Iterator<Item = &mut Remedy> {

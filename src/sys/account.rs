@@ -14,6 +14,11 @@ pub fn is_root() -> bool {
     current_uid() == 0
 }
 
+/// The user who became root through sudo.
+pub fn sudoer() -> Option<Account> {
+    named(&std::env::var("SUDO_USER").ok()?).filter(|_| is_root())
+}
+
 /// The home folders of all users. Those of a directory service are not in the password file.
 pub fn all_homes() -> Vec<PathBuf> {
     let passwords = files::text("/etc/passwd").unwrap_or_default();

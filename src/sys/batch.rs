@@ -100,10 +100,15 @@ impl Reader<'_> {
     }
 }
 
-/// Splits a Windows command line at the spaces that are not between double quotes.
+/// Splits a Windows command line at the spaces that are not between double quotes, as a C program does.
 pub fn split_words(line: &str) -> Vec<String> {
-    static WORD: LazyLock<Regex> = LazyLock::new(|| Regex::new(r#"(?:"[^"]*"|[^\s"])+"#).expect("valid"));
-    WORD.find_iter(line).map(|word| word.as_str().replace('"', "")).collect()
+    static WORD: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r#"(?:"(?:\\\\|\\"|[^"])*"|\\\\|\\"|[^\s"])+"#).expect("valid"));
+    static QUOTE: LazyLock<Regex> = LazyLock::new(|| Regex::new(r#"(\\*)""#).expect("valid"));
+    // Before a quote, two backslashes stand for one, and a single one keeps the quote.
+    let unquote =
+        |parts: &regex::Captures<'_>| "\\".repeat(parts[1].len() / 2) + &"\"".repeat(parts[1].len() % 2);
+    WORD.find_iter(line).map(|word| QUOTE.replace_all(word.as_str(), unquote).into_owned()).collect()
 }
 
 #[cfg(test)]
@@ -154,5 +159,11 @@ mod tests {
         fn any_batch_file_is_read_without_a_panic(text in r#"(set |if exist |%\*|%~dp0|[a%="()& \n]|é){0,40}"#) {
             followed(&text, &[]);
         }
+    }
+
+    #[test]
+    fn a_command_line_is_split_as_a_c_program_splits_it() {
+        let words = split_words(r#""C:\a b\c.exe" -c "print(\"x y\")" "D:\d e\\" \\host\f"#);
+        assert_eq!(words, [r"C:\a b\c.exe", "-c", r#"print("x y")"#, r"D:\d e\", r"\\host\f"]);
     }
 }

@@ -146,6 +146,12 @@ impl Child {
         }
     }
 
+    /// Gives the child until the deadline to clean up after itself.
+    pub fn ask_to_end(&mut self, deadline: Deadline) {
+        let _ = os::end_process(self.process.id().cast_signed(), os::Ending::Asked);
+        self.wait(deadline);
+    }
+
     fn output(&self, end: Exit) -> ChildOutput {
         ChildOutput {
             end,

@@ -100,6 +100,11 @@ pub fn owner(path: &Path) -> Option<u32> {
     fs::metadata(path).ok().map(|metadata| os::owner_of(&metadata).uid)
 }
 
+/// The same for a link itself, and not for what it leads to.
+pub fn owner_of_name(path: &Path) -> Option<u32> {
+    fs::symlink_metadata(path).ok().map(|metadata| os::owner_of(&metadata).uid)
+}
+
 pub fn modified(path: &Path) -> Option<Timestamp> {
     fs::metadata(path).ok()?.modified().ok()?.try_into().ok()
 }

@@ -36,6 +36,9 @@ fn describe(process: &sysinfo::Process) -> Process {
     let in_seconds = || Timestamp::from_second(process.start_time().cast_signed()).unwrap_or_default();
     let started = exact_start(pid).unwrap_or_else(in_seconds);
     let mut argv: Vec<_> = process.cmd().iter().map(|word| word.to_string_lossy().into_owned()).collect();
+    if argv.is_empty() {
+        argv = arguments_in_memory(pid);
+    }
     if argv.is_empty() && process.status() != sysinfo::ProcessStatus::Zombie {
         argv.push(process.name().to_string_lossy().into_owned());
     }
@@ -51,11 +54,16 @@ fn describe(process: &sysinfo::Process) -> Process {
 }
 
 #[cfg(windows)]
-use super::windows::exact_start;
+use super::windows::{arguments_in_memory, exact_start};
 
 #[cfg(not(windows))]
 fn exact_start(_pid: i32) -> Option<Timestamp> {
     None
+}
+
+#[cfg(not(windows))]
+fn arguments_in_memory(_pid: i32) -> Vec<String> {
+    Vec::new()
 }
 
 /// A uid, or the last part of a Windows security identifier.

@@ -40,7 +40,7 @@ impl Workspace {
         let parents = os::temp_folders();
         parents.iter().flat_map(files::entries).filter(|folder| is_abandoned(folder)).for_each(|folder| {
             end_processes(Ending::Forced, || users_of(&folder));
-            remove(&folder);
+            try_remove(&folder);
         });
         let create = |path: &Path| os::create_folder(path, PRIVATE, Owner::current());
         let folder = tempfile::Builder::new()
@@ -202,20 +202,26 @@ fn end_processes(ending: Ending, find: impl Fn() -> Vec<Process>) {
 
 /// Windows releases the files of a process a moment after its end.
 fn remove(folder: &Path) {
-    Deadline::for_cleanup(Duration::from_secs(2)).retry(|| {
-        if fs::remove_dir_all(folder).is_err() {
-            make_removable(folder);
-        }
-        (!files::present(folder)).then_some(())
-    });
+    Deadline::for_cleanup(Duration::from_secs(2)).retry(|| try_remove(folder).then_some(()));
 }
 
-/// Opens folders that a child left read-only, without following links.
-fn make_removable(folder: &Path) {
-    if fs::symlink_metadata(folder).is_ok_and(|metadata| metadata.is_dir()) {
-        let _ = os::set_mode(folder, PRIVATE);
-        for entry in files::entries(folder) {
-            make_removable(&entry);
-        }
+/// Removes all that it can. The lock goes last, so that the next run knows a folder that is left.
+fn try_remove(folder: &Path) -> bool {
+    let others = || files::entries(folder).into_iter().filter(|entry| file_name(entry) != LOCK);
+    others().for_each(|entry| remove_tree(&entry));
+    if others().next().is_none() {
+        remove_tree(folder);
+    }
+    !files::present(folder)
+}
+
+/// Goes on past a file that is in use, opens folders that a child left read-only, and follows no link.
+fn remove_tree(path: &Path) {
+    if fs::remove_file(path).or_else(|_| fs::remove_dir_all(path)).is_err()
+        && fs::symlink_metadata(path).is_ok_and(|metadata| metadata.is_dir())
+    {
+        let _ = os::set_mode(path, PRIVATE);
+        files::entries(path).iter().for_each(|entry| remove_tree(entry));
+        let _ = fs::remove_dir(path);
     }
 }

@@ -142,6 +142,7 @@ const WITHOUT_A_CASE_HERE: [(&str, &[Code]); 7] = [
             GatewayStaleProvider,
             GatewayCodeUpdated,
             GatewayProfileBroken,
+            GatewayNotRunning,
         ],
     ),
     (

@@ -37,8 +37,7 @@ class Gateway:
         machine.set_variables(IRC_PORT=irc.getsockname()[1], IRC_NICKNAME="bot", IRC_ALLOWED_USERS="grace")
         machine.set_variables(IRC_CHANNEL="#c", IRC_HOME_CHANNEL="#c")
 
-        self.process = machine.start_hermes("gateway", "run")
-        threading.Thread(target=self.process.stdout.buffer.read1, daemon=True).start()
+        machine.start_hermes("gateway", "run")
         connection = machine.enterContext(irc.accept()[0])
         connection.settimeout(PATIENCE)
         self.lines = machine.enterContext(connection.makefile("rw", buffering=1, encoding="utf-8", newline="\r\n"))

@@ -11,6 +11,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
+import threading
 import time
 import unittest
 from pathlib import Path
@@ -79,9 +80,8 @@ class Machine(unittest.TestCase):
         return subprocess.Popen(command, env=self.env, cwd=self.root, encoding="utf-8", **pipes | options)
 
     def start_hermes(self, *args):
-        process = self.start(shutil.which("hermes", path=SCRIPTS), *args)
-        self.addCleanup(process.stdout.close)
-        return process
+        process = self.start(shutil.which("hermes", path=SCRIPTS), *args, errors="replace")
+        threading.Thread(target=process.communicate, daemon=True).start()
 
     def run_doctor(self, *args):
         process = self.start(DOCTOR, *args)

@@ -15,6 +15,7 @@ use crate::collect::Session;
 use crate::facts::Options;
 use crate::fix::{Applied, Applier, Step};
 use crate::render::plan::{self, PlannedStep};
+use crate::render::text;
 use crate::report::{Action, Class};
 
 /// A fix can uncover another fault. More rounds than this would mean that the fixes do not work.
@@ -29,7 +30,7 @@ pub fn run(options: &Options, consent: &ConsentArgs) -> Result<u8> {
     let mut fixer = Fixer { consent, applier, offered: Vec::new(), restarts: Vec::new() };
     let mut diagnosed_at = Timestamp::now();
     let mut examination = Examination::run(&session, options)?;
-    output::print(&plan::verdict(&examination.redacted()), ColorChoice::Auto)?;
+    output::print(&output::terminal().wrap(&examination.redacted().summary, "", ""), ColorChoice::Auto)?;
     for _ in 0..MOST_ROUNDS {
         if !fixer.round(&examination, diagnosed_at)? {
             break;
@@ -93,16 +94,18 @@ impl Fixer<'_> {
         }
         // With nothing to apply and nothing refused, the report at the end says all that there is to say.
         if !steps.is_empty() || planned.iter().any(|step| !step.details.is_empty()) {
-            output::print(&plan::render(&shown, &planned), ColorChoice::Auto)?;
+            output::print(&plan::render(&shown, &planned, output::terminal()), ColorChoice::Auto)?;
         }
         Ok(steps)
     }
 
     fn finish(&self, examination: &Examination) -> Result<u8> {
         let has_offered = self.offered.iter().any(|action| action.class != Class::Manual);
-        match self.consent.why_nothing_is_applied().filter(|_| has_offered) {
-            Some(why) => output::say(format!("\nNothing was changed, because {why}."))?,
-            None => output::print(&format!("\n{}", examination.text(false)), ColorChoice::Auto)?,
+        if let Some(why) = self.consent.why_nothing_is_applied().filter(|_| has_offered) {
+            output::say(format!("\nNothing was changed, because {why}."))?;
+        } else {
+            let report = text::render(&examination.redacted(), output::terminal(), false);
+            output::print(&format!("\n{report}"), ColorChoice::Auto)?;
         }
         if self.applier.has_changed_files() {
             output::say("\n`hermes-browser fix --undo` puts the changed files back.")?;

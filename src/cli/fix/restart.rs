@@ -42,7 +42,8 @@ pub fn run_if_safe(
 }
 
 fn obstacle(session: &Session, options: &Options) -> Result<Option<&'static str>> {
-    let preflight = Options { preflight: true, deep: false, session: None, ..options.clone() };
+    let preflight =
+        Options { preflight: true, deep: false, session: None, requires_gateway: false, ..options.clone() };
     let report = diagnose::judge(&session.facts(&Run::new(&preflight, &|_| ()))?);
     if report.exit_code(false) != 0 {
         return Ok(Some("`hermes-browser doctor --preflight` does not pass"));

@@ -57,6 +57,10 @@ pub fn hermes(facts: &Facts) -> report::Hermes {
             Program::Fetched { output, .. } => output.succeeded().then(|| output.first_line().to_owned()),
         }),
         browser_version: setup.browser.launched.as_ref().and_then(|browser| browser.version.clone()),
+        user_home: Some(target.env.home().display().to_string()),
+        route: Some(setup.route.name()),
+        helper_path: setup.helper.chosen.as_ref().map(|helper| helper.command().join(" ")),
+        browser_path: setup.browser.launched.as_ref().map(|browser| browser.path.display().to_string()),
     }
 }
 

@@ -10,7 +10,9 @@ use crate::diagnose::gateway::inferred::TimelineEvent;
 use crate::facts::{Facts, Setup};
 use crate::remedy::planner::by_hand;
 use crate::remedy::{order, shell};
-use crate::report::{self, Code, Finding, Host, Link, LinkId, LinkStatus, Moment, Remedy, Report, Status};
+use crate::report::{
+    self, Action, Code, Finding, Host, Link, LinkId, LinkStatus, Moment, Remedy, Report, Status,
+};
 
 /// `hidden` are the failures that show only once the others are fixed.
 pub fn report(
@@ -20,7 +22,7 @@ pub fn report(
     timeline: Vec<TimelineEvent>,
 ) -> Report {
     // The most serious come first, and then the catalog's order, which puts causes before effects.
-    findings.sort_by_key(|finding| (Reverse(finding.status), finding.code));
+    findings.sort_by_key(|finding| (Reverse(finding.weight()), finding.code));
     for remedy in findings
         .iter_mut()
         .chain(&mut hidden)
@@ -47,14 +49,20 @@ pub fn report(
         generated_at: context::time(facts, facts.now),
         preflight: facts.options.preflight,
         hermes: context::hermes(facts),
-        host: Host { os: facts.system.name.clone(), arch: std::env::consts::ARCH.into(), findings },
+        host: Host {
+            name: Some(facts.system.host_name.clone()),
+            os: facts.system.name.clone(),
+            arch: std::env::consts::ARCH.into(),
+            findings,
+        },
         timeline: timeline.into_iter().map(moment).collect(),
         next_steps,
         links,
         settings: context::settings(facts),
         log_events: context::log_events(facts),
         calls: context::calls(facts),
-        shell: shell::of_caller(&facts.target, facts.system.os),
+        fix_command: None,
+        shell: Some(shell::of_caller(&facts.target, facts.system.os)),
     }
 }
 
@@ -72,11 +80,11 @@ fn links(facts: &Facts, findings: &mut Vec<Finding>) -> Vec<Link> {
 }
 
 fn link(id: LinkId, findings: Vec<Finding>, time: Duration, obstacle: Option<&Link>) -> Link {
-    let worst = findings.first().map(|finding| finding.status);
+    let worst = findings.first().map(Finding::weight);
     let briefs = |status| {
         findings
             .iter()
-            .filter(move |finding| Some(finding.status) == status)
+            .filter(move |finding| Some(finding.weight()) == status)
             .filter_map(|finding| finding.brief.as_deref())
     };
     // A warning about one detail should not hide what passed.
@@ -100,8 +108,8 @@ fn summary(facts: &Facts, links: &[Link]) -> String {
     let findings = || links.iter().flat_map(|link| &link.findings);
     let leading = [Status::Fail, Status::Unknown]
         .into_iter()
-        .find_map(|status| findings().find(|finding| finding.status == status));
-    let has = |code| findings().any(|finding| finding.code == code && finding.status == Status::Warn);
+        .find_map(|status| findings().find(|finding| finding.weight() == status));
+    let has = |code| findings().any(|finding| finding.code == code && finding.weight() == Status::Warn);
     match leading {
         Some(finding) if finding.code.page().has_timeline && facts.setup.loaded_a_page() => {
             format!("The browser works. {}", finding.summary)
@@ -125,10 +133,16 @@ fn summary(facts: &Facts, links: &[Link]) -> String {
 
 fn next_steps(facts: &Facts, findings: &[Finding], hidden: &[Finding]) -> Vec<Remedy> {
     let findings = || findings.iter().filter(|finding| finding.code.link().is_some());
-    let urgent = findings().map(|finding| finding.status).max().filter(|&status| status > Status::Warn);
-    let is_restart_due = urgent.map_or(facts.options.preflight, |status| status == Status::Fail);
+    let urgent = findings().map(Finding::weight).max().filter(|&status| status > Status::Warn);
+    // A pre-flight has set aside what a restart would cure, and asks for one only if there is any such thing.
+    let is_cured_by_restart = |finding: &Finding| {
+        let mut actions = finding.remedy.iter().flat_map(|remedy| &remedy.actions);
+        facts.options.preflight && finding.code != Code::GatewayRestart && actions.any(Action::is_restart)
+    };
+    let is_restart_due =
+        urgent.map_or_else(|| findings().any(is_cured_by_restart), |status| status == Status::Fail);
     let is_due = |finding: &&Finding| {
-        Some(finding.status) == urgent || is_restart_due && finding.code == Code::GatewayRestart
+        Some(finding.weight()) == urgent || is_restart_due && finding.code == Code::GatewayRestart
     };
     order::next_steps(findings().filter(is_due).chain(hidden).filter_map(|finding| finding.remedy.as_ref()))
 }

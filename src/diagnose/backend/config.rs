@@ -134,6 +134,7 @@ fn ignored_keys(context: Context<'_>) -> Vec<Finding> {
         let setting = context.setup.settings.browser(key)?;
         let finding = (Code::BackendIgnoredKey.warn(format!("This Hermes never reads {}.", setting.name)))
             .inferred()
+            .citing(&setting.name)
             .evidence(
                 &setting.source,
                 format!("{} has no default, and no browser code asks for it", setting.name),

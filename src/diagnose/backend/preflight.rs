@@ -13,6 +13,9 @@ pub(super) fn judge(context: Context<'_>) -> Vec<Finding> {
         (EnvOrigin::Gateway(pid), _) => {
             vec![judged_in(&format!("the environment of the running gateway (pid {pid})"))]
         }
+        (EnvOrigin::Parent(pid), _) => {
+            vec![judged_in(&format!("the environment of the Hermes that ran the doctor (pid {pid})"))]
+        }
         (EnvOrigin::UnreadableGateway(pid), _) => {
             let finding =
                 in_doubt("The gateway's environment cannot be read, so this shell's was checked.".into());

@@ -36,6 +36,7 @@ pub(super) fn judge(context: Context<'_>) -> Vec<Finding> {
             Code::BackendToolsetOn
                 .pass(format!("Browsing is switched on for {names}."))
                 .brief(brief)
+                .on_platforms([&names])
                 .with_evidence(on.iter().map(offered)),
         );
     }
@@ -74,7 +75,7 @@ fn switched_off(context: Context<'_>, platforms: &[Named<'_>], status: Status) -
         let finding = names.iter().fold(describe(context, &names, status), |finding, name| {
             with_list(context, finding, &["platform_toolsets", name])
         });
-        (!names.is_empty()).then_some(finding)
+        (!names.is_empty()).then(|| finding.on_platforms(&names))
     };
     groups.into_iter().filter_map(finding).collect()
 }
@@ -179,7 +180,11 @@ fn is_list_of_names(node: &YamlNode, generation: &Generation) -> bool {
 
 fn misshapen(key: &str, source: &Source, expected: &str) -> Finding {
     let summary = format!("{key} must be {expected}, so Hermes does not use it as it is written.");
-    Code::BackendToolsetShape.warn(summary).inferred().evidence(source, format!("{key} is not {expected}"))
+    Code::BackendToolsetShape
+        .warn(summary)
+        .inferred()
+        .citing(key)
+        .evidence(source, format!("{key} is not {expected}"))
 }
 
 fn unknown_name(
@@ -210,7 +215,7 @@ fn unknown_name(
         if matters { Status::Warn } else { Status::Info },
         format!("`{name}` in {key} is not a toolset.{hint}"),
     );
-    Some(finding.evidence(source, format!("{key} lists {name}")))
+    Some(finding.citing(&key).evidence(source, format!("{key} lists {name}")))
 }
 
 fn two_stacks(context: Context<'_>) -> Option<Finding> {

@@ -55,7 +55,7 @@ fn missing_servers(check: &ProcessCheck<'_>) -> Vec<Finding> {
             .with(status, format!("{} is not running the MCP server {name}.", check.title()))
             .brief(format!("pid {pid} has not started {name}"))
             .evidence(format!("pid {pid}"), "none of its child processes is that server");
-        Finding { route: route.server.route(), ..finding.inferred() }
+        finding.inferred().about_server(&route.server)
     };
     setup.mcp.iter().filter(should_run).filter(is_absent).map(finding).collect()
 }

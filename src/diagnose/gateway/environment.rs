@@ -85,6 +85,7 @@ pub(super) fn own_fault(check: &ProcessCheck<'_>, fault: &Finding) -> Finding {
         remedy,
         basis: fault.basis,
         route: fault.route.clone(),
+        subject: fault.subject.clone(),
         ..finding.with_evidence(fault.evidence.clone())
     };
     if process.role == Role::Gateway {

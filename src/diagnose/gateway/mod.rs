@@ -21,7 +21,12 @@ pub(super) fn judge(
     checks: &[ProcessCheck<'_>],
     target_findings: &[Finding],
 ) -> Vec<Finding> {
-    let mut findings: Vec<_> = checks.iter().flat_map(|check| process(check, target_findings)).collect();
+    let mut findings = Vec::new();
+    for check in checks {
+        findings.extend(
+            process(check, target_findings).into_iter().map(|finding| finding.about_process(check.process)),
+        );
+    }
     findings.extend(service::judge(context));
     findings.extend(leftovers::judge(context));
     if context.facts.options.preflight {

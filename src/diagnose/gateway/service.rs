@@ -3,28 +3,43 @@
 use crate::diagnose::Context;
 use crate::diagnose::finding::count;
 use crate::facts::{Activity, Service, ServiceState};
-use crate::remedy::order::restart_step;
+use crate::remedy::order::restart_offer;
 use crate::report::{Code, Evidence, Finding, Scope, Status};
 
-pub(super) fn judge(context: Context<'_>) -> Option<Finding> {
+pub(super) fn judge(context: Context<'_>) -> Vec<Finding> {
     let facts = context.facts;
     let record = facts.gateway_record.outdated.iter().map(|record| Evidence::new("gateway.pid", record));
     if facts.gateway_record.is_hidden {
         let finding = Code::GatewayUnreadable
             .unknown("A gateway holds this home's lock from another container or pid namespace.");
-        return Some(finding.with_evidence(record).remedy(
-            Scope::Diagnosis,
-            "Run the doctor where the gateway runs, for example with docker exec.",
-        ));
+        let remedy = "Run the doctor where the gateway runs, for example with docker exec.";
+        return vec![finding.with_evidence(record).remedy(Scope::Diagnosis, remedy)];
     }
     let by_manager = facts
         .target
         .service
         .as_ref()
         .and_then(|service| service_state(context, service, service.state.as_ref()?));
-    let not_running =
-        || Code::GatewayNotRunning.info("No gateway is running.").brief("not running").with_evidence(record);
-    by_manager.or_else(|| facts.gateway().is_none().then(not_running))
+    let not_running = if facts.options.requires_gateway {
+        facts.targets_gateway().is_none().then(|| required(context))
+    } else {
+        (by_manager.is_none() && facts.gateway().is_none())
+            .then(|| Code::GatewayNotRunning.info("No gateway is running."))
+    };
+    by_manager
+        .into_iter()
+        .chain(not_running.map(|finding| finding.brief("not running").with_evidence(record)))
+        .collect()
+}
+
+fn required(context: Context<'_>) -> Finding {
+    Code::GatewayNotRunning
+        .fail("No gateway is running for this profile.")
+        .evidence(
+            "--require-gateway",
+            format!("no process serves {}", context.facts.target.home.path.display()),
+        )
+        .with_actions([context.planner.restart(None)])
 }
 
 fn service_state(context: Context<'_>, service: &Service, state: &ServiceState) -> Option<Finding> {
@@ -96,6 +111,6 @@ pub(super) fn restart(context: Context<'_>) -> Vec<Finding> {
         }
         None => Code::GatewayRestart.info("The gateway can be restarted with this command."),
     };
-    let finding = Finding { remedy: Some(restart_step(context.planner.restart(gateway))), ..finding };
+    let finding = Finding { remedy: Some(restart_offer(context.planner.restart(gateway))), ..finding };
     busy.into_iter().chain([finding]).collect()
 }

@@ -107,6 +107,15 @@ fn after_load(context: Context<'_>, page_load: &PageLoad) -> Vec<Finding> {
 
 fn loaded(setup: &Setup, page_load: &PageLoad) -> Finding {
     let is_fallback = matches!(&setup.launch.remote, Some(Remote::Cloud(cloud)) if cloud.release.is_none());
+    if let Some(profile) = &setup.proved_by {
+        return Code::LaunchLoaded
+            .pass(format!(
+                "Hermes loaded a page for the profile {profile}, which has the same browser settings."
+            ))
+            .inferred()
+            .brief(format!("loaded a page for the profile {profile}"))
+            .evidence("settings", "they differ only in what has no bearing on the browser");
+    }
     let manner = match page_load.sandboxed() {
         _ if is_fallback => ", on the local fallback",
         Some(true) => ", sandboxed",

@@ -35,7 +35,7 @@ pub(super) fn judge(context: Context<'_>, route: &McpRoute) -> Vec<Finding> {
             [vec![found], entry::judge(context, route, launch), tried(context, route, check)].concat()
         }
     };
-    findings.into_iter().map(|finding| Finding { route: route.server.route(), ..finding }).collect()
+    findings.into_iter().map(|finding| finding.about_server(&route.server)).collect()
 }
 
 fn tried(context: Context<'_>, route: &McpRoute, check: &McpCheck) -> Vec<Finding> {

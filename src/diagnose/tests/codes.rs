@@ -172,6 +172,7 @@ pub fn arrange(code: Code, f: &mut Facts) {
         ConversationLastCallFailed => _ = f.with_gateway().call(2, Some("net::ERR_NAME_NOT_RESOLVED")),
         ConversationNotFound => f.options.session = Some("none".into()),
         ConversationUnreadable => f.records().database_error = Some("database disk image is malformed".into()),
+        Later(name) => panic!("{name} is not a code of this release"),
     }
 }
 

@@ -329,6 +329,7 @@ impl Facts {
             platforms: vec!["irc".into()],
             status: None,
             is_supervised: true,
+            started_doctor: false,
             descendants: Vec::new(),
             time_zone: TimeZone::UTC,
         };

@@ -26,7 +26,7 @@ fn describe(code: Code) -> String {
     let mut facts = healthy();
     arrange(code, &mut facts);
     let report = Redactor::learn(&facts).redact(judge(&facts));
-    let json: Value = serde_json::from_str(&render::json(&report)).unwrap();
+    let json: Value = serde_json::from_str(&render::json::document(&report)).unwrap();
     let (link, finding) = items(&json["links"])
         .chain([&json["host"]])
         .find_map(|link| Some((link, items(&link["findings"]).find(|found| found["code"] == code.name())?)))

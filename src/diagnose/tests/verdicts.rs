@@ -25,7 +25,7 @@ fn commands(facts: &Facts) -> Vec<String> {
         .next_steps
         .iter()
         .flat_map(|step| &step.actions)
-        .flat_map(|action| shell::commands(action, &report.shell))
+        .flat_map(|action| shell::commands(action, report.shell.as_ref().unwrap()))
         .collect()
 }
 

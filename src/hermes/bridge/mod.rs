@@ -11,6 +11,7 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
+pub use self::private_home::CODE_IN_HOME;
 use super::install;
 use crate::facts::{BridgeError, ChildOutput, ChildRun, Env, Home, Install, Restrictions};
 use crate::sys::child::{Child, Guard};

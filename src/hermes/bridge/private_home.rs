@@ -17,7 +17,8 @@ const COPIED: [&str; 5] = [
     "cache/plugin_toolset_keys.json",
 ];
 /// Linked, not copied. The bridge's guards refuse writes through the links.
-const LINKED: [&str; 7] = ["node", "node_modules", "bin", "tools", "plugins", "environments", "installs"];
+pub const CODE_IN_HOME: [&str; 7] =
+    ["node", "node_modules", "bin", "tools", "plugins", "environments", "installs"];
 
 /// The links that could not be made, each with the folder that it should lead to. The bridge imitates them.
 pub type MissingLinks = BTreeMap<String, String>;
@@ -46,7 +47,7 @@ fn mirror(home: &Home, real: &Path, private: &Path, missing: &mut MissingLinks) 
         drop_refresh_tokens(&mut auth);
         fs::write(private.join("auth.json"), auth.to_string())?;
     }
-    for (target, link) in LINKED.map(|name| (real.join(name), private.join(name))) {
+    for (target, link) in CODE_IN_HOME.map(|name| (real.join(name), private.join(name))) {
         if target.exists() && !files::present(&link) && os::link_folder(&target, &link).is_err() {
             missing.insert(link.display().to_string(), target.display().to_string());
         }

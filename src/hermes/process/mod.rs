@@ -120,6 +120,7 @@ fn describe(process: &Process, role: Role, home: &Home, table: &[Process]) -> He
     let launcher =
         process.ancestors(table).next().filter(|parent| is_launcher(parent, table)).unwrap_or(process);
     let env = starting_environment(launcher);
+    let descendants = process.descendants(table);
     HermesProcess {
         process: Process { argv: launcher.argv.clone(), ..process.clone() },
         role,
@@ -128,7 +129,8 @@ fn describe(process: &Process, role: Role, home: &Home, table: &[Process]) -> He
         platforms: Vec::new(),
         status: None,
         is_supervised: env.as_ref().is_ok_and(home::is_supervised),
-        descendants: process.descendants(table).iter().map(|child| child.argv.join(" ")).collect(),
+        started_doctor: descendants.iter().any(|child| child.pid == std::process::id().cast_signed()),
+        descendants: descendants.iter().map(|child| child.argv.join(" ")).collect(),
         time_zone: env.as_ref().map_or_else(|_| TimeZone::system(), |env| os::time_zone(env.get("TZ"))),
         env,
     }

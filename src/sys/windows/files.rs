@@ -61,7 +61,6 @@ pub fn mode_of(_metadata: &Metadata) -> u32 {
     0o700
 }
 
-#[expect(clippy::unnecessary_wraps, reason = "it can fail on other systems")]
 pub fn set_mode(_path: &Path, _mode: u32) -> io::Result<()> {
     Ok(())
 }

@@ -6,6 +6,7 @@
 
 mod accounts;
 mod children;
+mod command_line;
 mod files;
 mod processes;
 mod security;
@@ -21,6 +22,7 @@ use windows_sys::core::BOOL;
 
 pub use self::accounts::*;
 pub use self::children::*;
+pub(super) use self::command_line::arguments_in_memory;
 pub use self::files::*;
 pub use self::processes::*;
 pub use self::security::{create_folder, create_private, pass_on_access};

@@ -37,6 +37,10 @@ class Chromium(socketserver.StreamRequestHandler):
             with suppress(OSError):
                 self.rfile.read()
             browser.kill()
+        # Wine can neither see nor remove these links, and Chrome for Windows makes none.
+        for profile in (word.split("=", 1)[1] for word in switches if word.startswith("--user-data-dir=")):
+            for link in Path(profile).glob("Singleton*"):
+                link.unlink(missing_ok=True)
 
     def hang_up_after(self, browser):
         browser.wait()

@@ -123,6 +123,7 @@ WEBSITE_POLICY = Hook(
 CALL_TOOL = Hook(("handle_function_call",), modules=("model_tools",))
 
 PLATFORM_TOOLSETS = Hook(("_get_platform_tools",), modules=("hermes_cli.tools_config",))
+ALL_PLATFORMS = Hook(("get_all_platforms",), modules=("hermes_cli.platforms",))
 PLUGIN_TOOLSETS = Hook(("_get_plugin_toolset_keys",), modules=("hermes_cli.tools_config",))
 
 USER_UNIT = Hook(("generate_systemd_unit",), modules=("hermes_cli.gateway",))

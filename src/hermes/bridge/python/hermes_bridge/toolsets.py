@@ -53,13 +53,14 @@ class ToolListBuilder:
         return self._definitions({name for name in wanted if "vision" not in name}, *rest, **options)
 
 
-def offered(release: Release, platforms: list[str]) -> Json:
+def offered(release: Release, platforms: list[str], named: str | None) -> Json:
     hooks.require("tools", release)
     builder = ToolListBuilder({"terminal"} if questions.exec_mode(release) else set())
     config = module("hermes_cli.config").load_config()
     all_tools = module("tools.registry").registry.get_all_tool_names()
     return {
         "platforms": {platform: _describe(builder, config, platform) for platform in platforms},
+        "known_platforms": _known_platforms(named) if named else [],
         "builtin_toolsets": sorted(module("toolsets").TOOLSETS),
         "denying_browser": _denying_browser(config),
         "other_toolsets": _other_toolsets(),
@@ -81,6 +82,15 @@ def _describe(builder: ToolListBuilder, config: Json, platform: str) -> Json:
         "has_terminal": "terminal" in built.tools,
         "denied": could_be_denied and builder.build(without_deny_list, platform, None).selects_browser,
     }
+
+
+def _known_platforms(named: str) -> list[str]:
+    """Plugins bring platforms too. Listing those loads them all, so it is done only where it may matter."""
+    known = {*getattr(module("hermes_cli.tools_config"), "PLATFORMS", ())}
+    if named not in known:
+        known |= {platform.value for platform in getattr(optional_module("gateway.config"), "Platform", ())}
+        known |= {*(hooks.ALL_PLATFORMS.call() or ())}
+    return sorted(known)
 
 
 def _denying_browser(config: Json) -> list[str]:

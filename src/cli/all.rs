@@ -1,0 +1,112 @@
+//! `hermes-browser doctor --all`.
+//!
+//! Root becomes a home's owner for good, so each home gets a process of its own. That process runs a
+//! user's code, and its reports are trusted no more than saved ones.
+
+use std::process::Command;
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail};
+use clap::ColorChoice;
+
+use super::args::{Format, OutputArgs};
+use super::examination::Examination;
+use super::output::{self, OWN_ERROR};
+use crate::collect::{self, FoundHome, Proofs, Session};
+use crate::facts::{Exit, Options};
+use crate::redact::{self, Redacted};
+use crate::render;
+use crate::render::fleet::Entry;
+use crate::report::Verdict;
+use crate::sys::account;
+use crate::sys::child::{Child, Guard};
+use crate::sys::deadline::{self, Deadline};
+
+/// More than a doctor takes to give up and clean up.
+const GRACE: Duration = Duration::from_secs(20);
+const MOST_PROFILES: usize = 1000;
+
+pub fn run(options: &Options, args: &OutputArgs) -> Result<u8> {
+    let homes = if account::is_root() && options.selection.home.is_none() {
+        collect::all_homes()
+    } else {
+        Vec::new()
+    };
+    let mut reports = Vec::new();
+    let mut is_whole = true;
+    if homes.is_empty() {
+        examine_profiles(options, |report| {
+            reports.push(report);
+            Ok(())
+        })?;
+    }
+    for home in &homes {
+        if let Err(error) = deadline::interruptible(|| examine_home(home, options, &mut reports))? {
+            output::complain(&format!("{} was not checked to the end: {error:#}", home.path.display()));
+            is_whole = false;
+        }
+    }
+    let codes =
+        reports.iter().map(|report| report.exit_code(args.strict)).chain((!is_whole).then_some(OWN_ERROR));
+    // The lower a code above 0 is, the more serious it is.
+    let code = codes.filter(|&code| code != 0).min().unwrap_or(0);
+    output::print(&describe(reports, args), args.text.color)?;
+    Ok(code)
+}
+
+/// The process for one home.
+pub fn report_to_root(mut options: Options, uid: u32) -> Result<u8> {
+    options.selection.user = Some(uid).filter(|&uid| uid != 0);
+    examine_profiles(&options, |report| output::print(&render::json::line(&report), ColorChoice::Never))?;
+    Ok(0)
+}
+
+fn examine_profiles(options: &Options, mut deliver: impl FnMut(Redacted) -> Result<()>) -> Result<()> {
+    let (mut session, mut options, proofs) = (Session::open(options)?, options.clone(), Proofs::default());
+    for profile in session.profiles() {
+        session.choose_profile(&profile);
+        options.selection.profile = Some(profile);
+        deliver(Examination::run_sharing(&session, &options, Some(&proofs))?.redacted())?;
+    }
+    Ok(())
+}
+
+fn examine_home(home: &FoundHome, options: &Options, reports: &mut Vec<Redacted>) -> Result<()> {
+    let mut command = Command::new(std::env::current_exe()?);
+    command.args(std::env::args_os().skip(1)).arg("--home").arg(&home.path);
+    command.arg(format!("--for-root={}", home.user.unwrap_or(0)));
+    let mut child = Child::spawn(&mut command, Guard::None).context("cannot start the doctor again")?;
+    for _ in 0..MOST_PROFILES {
+        match child.receive(Deadline::after(options.timeout + GRACE)) {
+            Ok(json) => reports.push(redact::reopen(json)?),
+            Err(output) if output.succeeded() => return Ok(()),
+            Err(output) => {
+                if output.end == Exit::TimedOut {
+                    child.ask_to_end(Deadline::for_cleanup(GRACE));
+                }
+                bail!("its doctor {output}");
+            }
+        }
+    }
+    bail!("it has {MOST_PROFILES} profiles or more")
+}
+
+fn describe(reports: Vec<Redacted>, args: &OutputArgs) -> String {
+    match args.format() {
+        Format::Json => output::fit_json(reports.iter().map(render::json::line).collect()),
+        Format::Line => reports.iter().map(render::fleet::line).collect(),
+        Format::Prometheus => render::prometheus::render(&reports),
+        Format::Text => {
+            let (terminal, verbose) = (output::terminal(), args.text.verbose);
+            let notable = reports.iter().filter(|report| verbose || report.verdict > Verdict::Warn);
+            let mut parts: Vec<_> =
+                notable.map(|report| render::text::render(report, terminal, verbose)).collect();
+            let entries: Vec<_> = reports
+                .into_iter()
+                .map(|report| Entry { source: report.hermes.home.clone(), report })
+                .collect();
+            parts.push(render::fleet::table(&entries, "Home", terminal));
+            parts.join("\n")
+        }
+    }
+}
