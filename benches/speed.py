@@ -1,89 +1,41 @@
-"""Times the doctor and `hermes doctor` side by side on one healthy home. Run it with scripts/bench."""
+"""Times the doctor and `hermes doctor` in turns on healthy homes. Run it with scripts/bench."""
 
 from __future__ import annotations
 
 import os
-import platform
 import pty
-import sqlite3
 import statistics
 import subprocess
-import tempfile
+import sys
+import threading
 import time
-from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager, suppress
+from collections.abc import Callable
+from contextlib import suppress
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
+from homes import HERMES, TARGET, Environment, add_profiles, fill, healthy_home, home_with_gateway
+
 ROUNDS = 11
-TARGET = Path(__file__).resolve().parent.parent / "target"
-TOOLS = TARGET / "tools"
-DOCTOR = [str(TARGET / "release/hermes-browser"), "doctor"]
-HERMES = str(TOOLS / "venv/bin/hermes")
+PROGRAM = str(TARGET / "release/hermes-browser")
+DOCTOR = [PROGRAM, "doctor"]
 
-Environment = dict[str, str]
+Rows = list[tuple[str, str, str]]
 
 
-@contextmanager
-def healthy_home() -> Iterator[Environment]:
-    with tempfile.TemporaryDirectory() as folder:
-        home = Path(folder)
-        cpu = "arm64" if platform.machine() == "aarch64" else "x64"
-        (home / "bin").mkdir()
-        (home / "bin/hermes").symlink_to(HERMES)
-        (home / "bin/agent-browser").symlink_to(
-            TOOLS / f"node_modules/agent-browser/bin/agent-browser-linux-{cpu}"
-        )
-        (home / ".hermes").mkdir()
-        # With lazy installs on, `hermes doctor` would spend its time waiting for pip.
-        config = "browser: {cloud_provider: local}\nsecurity: {allow_lazy_installs: false}\n"
-        (home / ".hermes/config.yaml").write_text(config)
-        browser = (TOOLS / "browser").read_text().strip()
-        (home / ".hermes/.env").write_text(f"AGENT_BROWSER_EXECUTABLE_PATH={browser}\n")
-        yield {"HOME": folder, "PATH": f"{home}/bin:/usr/bin:/bin", "LANG": "C.UTF-8", "TERM": "xterm"}
+class Page(BaseHTTPRequestHandler):
+    def do_GET(self) -> None:
+        self.wfile.write(b"HTTP/1.0 200 OK\r\nContent-Type: text/html\r\n\r\n<h1>Teapot</h1>")
 
 
-@contextmanager
-def home_with_gateway() -> Iterator[Environment]:
-    """The doctor reads logs only on behalf of a running process."""
-    with healthy_home() as env:
-        quiet = subprocess.DEVNULL
-        with subprocess.Popen([HERMES, "gateway", "run"], env=env, stdout=quiet, stderr=quiet) as gateway:
-            try:
-                log = Path(env["HOME"], ".hermes/logs/agent.log")
-                while not (log.exists() and "Press Ctrl+C" in log.read_text()):
-                    if gateway.poll() is not None:
-                        raise SystemExit("the gateway did not start")
-                    time.sleep(0.1)
-                yield env
-            finally:
-                gateway.kill()
-
-
-def fill(env: Environment) -> None:
-    """Adds 200 MB of logs from the gateway's lifetime, 100,000 conversations and a million messages."""
-    home = Path(env["HOME"], ".hermes")
-    stamp = time.strftime("%Y-%m-%d %H:%M:%S,000")
-    turn = (
-        f"{stamp} INFO [s] agent.turn_context: conversation turn: session=s model=m platform=irc msg='hi'\n"
-    )
-    turn += f"{stamp} WARNING tools.registry: check_fn _browser_cdp_check returned False; dependent tools\n"
-    turn += f"{stamp} INFO [s] agent.conversation_loop: API call #1: model=m in=1 out=1 latency=0.4s\n" * 10
-    for suffix in ("", ".1", ".2", ".3"):
-        with (home / f"logs/agent.log{suffix}").open("a") as log:
-            log.write(turn * (50_000_000 // len(turn)))
-    now = time.time()
-    with closing(sqlite3.connect(home / "state.db")) as db, db:
-        # Full-text indexing would take minutes, and the doctor does not read that index.
-        for (trigger,) in db.execute("SELECT name FROM sqlite_master WHERE type = 'trigger'").fetchall():
-            db.execute(f"DROP TRIGGER {trigger}")
-        sessions = ((f"s{n}", now - n) for n in range(100_000))
-        db.executemany("INSERT INTO sessions (id, source, started_at) VALUES (?, 'irc', ?)", sessions)
-        messages = (
-            (f"s{n // 10}", "user" if n % 2 else "assistant", "word " * 40, now) for n in range(1_000_000)
-        )
-        db.executemany(
-            "INSERT INTO messages (session_id, role, content, timestamp) VALUES (?, ?, ?, ?)", messages
-        )
+def floor(env: Environment, url: str) -> float:
+    """Until the page is there. Hermes's clean-up afterwards is not counted."""
+    command = [sys.executable, str(Path(__file__).with_name("floor.py")), url]
+    started = time.perf_counter()
+    with subprocess.Popen(command, env=env, cwd=env["HOME"], stdout=subprocess.PIPE) as hermes:
+        if not (hermes.stdout and hermes.stdout.readline()):
+            raise SystemExit("Hermes loaded no page")
+        return time.perf_counter() - started
 
 
 def elapsed(command: list[str], env: Environment) -> float:
@@ -122,31 +74,73 @@ def medians(*trials: Callable[[], float]) -> list[float]:
     return [statistics.median(column) for column in zip(*rounds, strict=True)]
 
 
-def main() -> None:
-    with healthy_home() as env:
-        peer, full, quick, first = medians(
+def compared(seconds: float, other: float) -> str:
+    return f"{seconds:.2f} s ({seconds / other:.2f} times)"
+
+
+def one_profile() -> Rows:
+    with healthy_home() as env, ThreadingHTTPServer(("127.0.0.1", 0), Page) as page:
+        threading.Thread(target=page.serve_forever, daemon=True).start()
+        peer, full, least, quick, first = medians(
             lambda: elapsed([HERMES, "doctor"], env),
             lambda: elapsed(DOCTOR, env),
+            lambda: floor(env, f"http://127.0.0.1:{page.server_port}/"),
             lambda: elapsed([*DOCTOR, "--quick"], env),
             lambda: first_line(env),
         )
+        page.shutdown()
+    return [
+        ("`hermes doctor`", f"{peer:.2f} s", ""),
+        ("A full run", compared(full, peer), "0.85 times"),
+        ("The floor, and a full run against it", f"{least:.2f} s ({full / least - 1:+.0%})", ""),
+        ("`--quick`", compared(quick, peer), ""),
+        ("The first line on a terminal", f"{first * 1000:.0f} ms", ""),
+    ]
+
+
+def beside_a_gateway() -> Rows:
     with home_with_gateway() as small, home_with_gateway() as large:
         fill(large)
         os.sync()
-        light, heavy = medians(lambda: elapsed(DOCTOR, small), lambda: elapsed(DOCTOR, large))
+        peer, light, heavy = medians(
+            lambda: elapsed([HERMES, "doctor"], small),
+            lambda: elapsed(DOCTOR, small),
+            lambda: elapsed(DOCTOR, large),
+        )
         memory = peak_megabytes(large)
-    rows = [
-        ("Measure", "Result", "Goal"),
-        ("---", "---", "---"),
-        ("`hermes doctor`", f"{peer:.2f} s", ""),
-        ("Full run", f"{full:.2f} s ({full / peer:.2f} times)", "1.25 times"),
-        ("`--quick`", f"{quick:.2f} s ({quick / peer:.2f} times)", "0.75 times"),
-        ("First line on a terminal", f"{first * 1000:.0f} ms", "100 ms"),
-        ("Full run beside a gateway", f"{light:.2f} s", ""),
-        ("The same with large logs and state.db", f"{heavy:.2f} s ({heavy / light - 1:+.0%})", "+20%"),
+    return [
+        ("A full run beside a gateway", compared(light, peer), "1.0 times"),
+        ("The same on the large home", f"{heavy:.2f} s ({heavy / light - 1:+.0%})", "+15%"),
         ("The doctor's own peak memory in that run", f"{memory:.0f} MB", "30 MB"),
     ]
-    for row in rows:
+
+
+def many() -> Rows:
+    with healthy_home() as env:
+        add_profiles(env, 9)
+        report = subprocess.run([*DOCTOR, "--json"], env=env, check=True, capture_output=True).stdout
+        reports = [Path(env["HOME"], f"{number}.json") for number in range(1000)]
+        for path in reports:
+            path.write_bytes(report)
+        one, ten, shown = medians(
+            lambda: elapsed(DOCTOR, env),
+            lambda: elapsed([*DOCTOR, "--all", "--home", f"{env['HOME']}/.hermes"], env),
+            lambda: elapsed([PROGRAM, "show", *map(str, reports)], env),
+        )
+    return [
+        ("`--all` with ten profiles, against one", compared(ten, one), "3 times"),
+        ("`show` on 1,000 reports", f"{shown:.2f} s", "1 s"),
+    ]
+
+
+def main() -> None:
+    for row in [
+        ("Measure", "Result", "Goal"),
+        ("---", "---", "---"),
+        *one_profile(),
+        *beside_a_gateway(),
+        *many(),
+    ]:
         print("|", " | ".join(row), "|")
 
 

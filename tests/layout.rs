@@ -125,3 +125,8 @@ fn one_file_changes_the_status_of_a_finding() {
         NONE
     );
 }
+
+#[test]
+fn only_the_windows_calls_are_unsafe() {
+    assert_eq!(outside(&["sys/windows/"], r"\bunsafe (?:\{|fn|impl|extern)|unsafe_code"), NONE);
+}

@@ -13,15 +13,46 @@ jobs:
     runs-on: ubuntu-24.04
     steps:
       - uses: actions/checkout@v4
+      - uses: mamba-org/setup-micromamba@v2
       - run: rustup update stable
       - run: bash .ci/run
 
-  # The tests against a real Hermes read /proc, so macOS runs the unit tests and one report.
-  macos:
-    runs-on: macos-15
+  # Both runners have Chrome in its usual folder.
+  systems:
+    strategy:
+      fail-fast: false
+      matrix:
+        include:
+          - os: windows-2025
+            scripts: Scripts
+            doctor: hermes-browser.exe
+            chrome: C:/Program Files/Google/Chrome/Application/chrome.exe
+          - os: macos-15
+            scripts: bin
+            doctor: hermes-browser
+            chrome: /Applications/Google Chrome.app/Contents/MacOS/Google Chrome
+    runs-on: ${{ matrix.os }}
+    defaults:
+      run:
+        shell: bash
     steps:
       - uses: actions/checkout@v4
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.11"
       - run: rustup update stable
       - run: cargo clippy --locked -- -D warnings
-      - run: cargo test --locked --lib
-      - run: cargo run --locked -- doctor --json | jq -e '.first_broken == "backend"'
+      - run: cargo build --locked
+      - if: runner.os == 'macOS'
+        run: cargo test --locked --lib
+      - name: Install Hermes and agent-browser
+        run: |
+          python -m venv target/venv
+          target/venv/${{ matrix.scripts }}/python -m pip install --quiet hermes-agent==0.19.0
+          npm install --no-audit --no-fund --ignore-scripts --prefix target/npm agent-browser@0.26.0
+      - name: Test against them
+        run: target/venv/${{ matrix.scripts }}/python -B -m unittest discover --verbose tests/systems
+        env:
+          TEST_DOCTOR: ${{ github.workspace }}/target/debug/${{ matrix.doctor }}
+          TEST_BROWSER: ${{ matrix.chrome }}
+          TEST_HELPER_PACKAGE: ${{ github.workspace }}/target/npm/node_modules/agent-browser

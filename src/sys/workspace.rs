@@ -221,7 +221,9 @@ fn remove_tree(path: &Path) {
         && fs::symlink_metadata(path).is_ok_and(|metadata| metadata.is_dir())
     {
         let _ = os::set_mode(path, PRIVATE);
-        files::entries(path).iter().for_each(|entry| remove_tree(entry));
+        for entry in files::entries(path) {
+            remove_tree(&entry);
+        }
         let _ = fs::remove_dir(path);
     }
 }

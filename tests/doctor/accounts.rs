@@ -65,3 +65,43 @@ fn a_home_that_root_has_taken_over_is_named() {
     machine.apply(&finding);
     assert_eq!(find(), None);
 }
+
+#[test]
+#[ignore = "needs root, with the right to mount"]
+fn root_checks_each_user_s_hermes_with_that_user_s_rights() {
+    let machine = someone_elses(Machine::healthy());
+    // This user points at a folder that is root's, to have the plugins in it run as root.
+    let (lure, other) = (machine.write("lure/config.yaml", "").parent().unwrap().to_owned(), OWNER + 1);
+    machine.link("other/.hermes", &lure);
+    std::os::unix::fs::chown(machine.path("other"), Some(other), None).unwrap();
+    let users = [("ada", OWNER, machine.path("")), ("bob", other, machine.path("other"))];
+    let users = users.map(|(name, uid, home)| format!("{name}:x:{uid}:{uid}::{}:/bin/sh\n", home.display()));
+    machine.write("passwd", users.concat());
+
+    let doctor = as_root(&machine, &["--all", "--quick", "--format=line"]);
+    let mut command = machine.command("/usr/bin/unshare");
+    command.env_remove("HERMES_HOME").args(["--mount", "--pid", "--fork", "--mount-proc", "/bin/sh", "-ec"]);
+    command
+        .args(["/bin/mount --bind passwd /etc/passwd; exec \"$@\"", "-"])
+        .arg(doctor.get_program())
+        .args(doctor.get_args());
+    let output = command.output().unwrap();
+    let lines = String::from_utf8_lossy(&output.stdout);
+    let has = |user: &str, text: &str| {
+        lines.lines().any(|line| line.contains(&format!(" {user}@")) && line.contains(text))
+    };
+    assert!(has("ada", "Nothing is wrong") && has("bob", "[backend.home-unwritable]"), "{output:?}");
+}
+
+#[test]
+#[ignore = "needs root, with the right to mount"]
+fn under_sudo_the_ticket_goes_where_the_caller_can_write_and_is_the_caller_s() {
+    let caller = OWNER + 1;
+    let mut machine = someone_elses(Machine::healthy());
+    let folder = machine.write("admin/.profile", "").parent().unwrap().to_owned();
+    std::os::unix::fs::chown(&folder, Some(caller), None).unwrap();
+    machine.set("SUDO_USER", caller).run(&["--quick", "--report", "admin/ticket.md"]);
+    let ticket = folder.join("ticket.md").metadata().unwrap();
+    assert_eq!((ticket.uid(), ticket.mode() & 0o777), (caller, 0o600));
+    assert!(machine.read("admin/ticket.md").starts_with("# hermes-browser report"));
+}

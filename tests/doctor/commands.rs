@@ -1,25 +1,20 @@
 //! The command line, the terminal report, and the files that are generated from the code.
 
 use std::fs;
-use std::process::Output;
 
 use clap::CommandFactory;
 use clap_mangen::roff::{Roff, bold, roman};
 use hermes_browser::cli::args::Cli;
 use hermes_browser::report::Code;
+use hermes_browser::sys::files;
 
 use crate::support::{Machine, Run, repository};
-
-fn run(machine: &Machine, args: &[&str]) -> (i32, String, String) {
-    let Output { status, stdout, stderr } = machine.hermes_browser(args).output().unwrap();
-    (status.code().unwrap(), String::from_utf8(stdout).unwrap(), String::from_utf8(stderr).unwrap())
-}
 
 #[test]
 fn the_terminal_report_fits_one_screen_and_is_plain_in_a_pipe() {
     let mut machine = Machine::without_browser();
     machine.install_browser(".agent-browser/browsers/chrome-1/chrome");
-    let (code, text, _) = run(&machine, &["doctor", "--quick"]);
+    let (code, text, _) = machine.run(&["doctor", "--quick"]);
     assert_eq!(code, 1);
     assert!(
         text.contains(" ✗ 3 Browser       installed where Hermes does not look\n")
@@ -33,11 +28,32 @@ fn the_terminal_report_fits_one_screen_and_is_plain_in_a_pipe() {
         "{text}"
     );
     assert!(!text.contains('\x1b') && !text.contains("helper.ready"));
+    assert!(text.contains("[browser.unseen-by-hermes]"), "{text}");
 
-    let (_, text, _) = run(&machine, &["doctor", "--quick", "-v", "--color", "always"]);
+    let (_, text, _) = machine.run(&["doctor", "--quick", "-v", "--color", "always"]);
     assert!(text.contains('\x1b') && text.contains("helper.ready"));
-    assert!(run(machine.set("CLICOLOR_FORCE", 1), &["doctor", "--quick"]).1.contains('\x1b'));
-    assert!(!run(machine.set("NO_COLOR", 1), &["doctor", "--quick"]).1.contains('\x1b'));
+    assert!(machine.set("CLICOLOR_FORCE", 1).run(&["doctor", "--quick"]).1.contains('\x1b'));
+    assert!(!machine.set("NO_COLOR", 1).run(&["doctor", "--quick"]).1.contains('\x1b'));
+}
+
+#[test]
+fn no_arguments_run_the_doctor_in_the_width_of_the_terminal() {
+    let mut machine = Machine::with_bad_override();
+    let (code, text, _) = machine.set("COLUMNS", 48).run(&[]);
+    assert!(code == 1 && text.contains("[browser.bad-override]"), "{text}");
+    let is_prose = |line: &&str| !line.contains('/') && !line.contains("install -y");
+    assert_eq!(text.lines().filter(is_prose).find(|line| line.chars().count() > 48), None);
+    let page = machine.run(&["explain", "gateway.stale-b"]).1;
+    assert!(
+        page.starts_with("gateway.stale-browser-check:")
+            && page.lines().all(|line| line.chars().count() <= 48),
+        "{page}"
+    );
+}
+
+#[test]
+fn a_platform_that_a_plugin_brings_is_no_typing_error() {
+    assert_eq!(Machine::healthy().doctor(&["--quick", "--platform", "irc"]).code, 0);
 }
 
 #[test]
@@ -49,23 +65,31 @@ fn strict_fails_on_a_warning_and_the_json_ticket_is_anonymous() {
     assert_eq!((run.code, &run.report["verdict"]), (1, &"warn".into()));
     let saved = Run::checked(1, &fs::read(ticket).unwrap()).report;
     assert_eq!(saved["hermes"]["home"], "/home/USER_1/.hermes");
+    assert_eq!(run.report["host"]["name"], hermes_browser::sys::os::host_name());
+    assert!(saved["host"]["name"].as_str().unwrap().starts_with("HOST"));
     assert!(!saved.to_string().contains(machine.path("").parent().unwrap().join("hbt").to_str().unwrap()));
 }
 
 #[test]
 fn wrong_usage_exits_2_with_a_reason() {
     let machine = Machine::healthy();
-    let cases: [(&[&str], &str); 7] = [
+    let cases: [(&[&str], &str); 13] = [
         (&["doctor", "--quick", "--deep"], "cannot be used with"),
         (&["doctor", "--timeout", "NaN"], "from 1 to 3600"),
         (&["doctor", "--report", "ticket.txt"], ".md or .json"),
         (&["doctor", "--url", "example.com/?token=plum"], "http:// or https://"),
         (&["doctor", "-p", "../other"], "only letters"),
         (&["doctor", "--home", "/gone"], "is not a folder"),
+        (&["--ignore", "host.rot"], "did you mean host.root?"),
+        (&["--quick", "--platform", "telegarm"], "did you mean telegram?"),
+        (&["--quick", "--session", "2026"], "it has none yet"),
+        (&["--all", "--profile", "work"], "cannot be used with"),
+        (&["--json", "--format", "line"], "cannot be used with"),
+        (&["explain", "gateway.stale"], "several codes start with"),
         (&["explain", "gateway.stale-browser-chek"], "did you mean gateway.stale-browser-check?"),
     ];
     for (args, reason) in cases {
-        let (code, stdout, stderr) = run(&machine, args);
+        let (code, stdout, stderr) = machine.run(args);
         assert!(
             code == 2 && stdout.is_empty() && stderr.contains(reason) && !stderr.contains("plum"),
             "{args:?}: {stderr}"
@@ -77,11 +101,9 @@ fn wrong_usage_exits_2_with_a_reason() {
 fn explain_and_completions_need_no_hermes() {
     let machine = Machine::healthy();
     fs::remove_dir_all(machine.path("bin")).unwrap();
-    assert_eq!(run(&machine, &["explain"]).1.lines().count(), Code::ALL.len());
-    assert!(
-        run(&machine, &["explain", "host.apparmor-userns"]).1.contains("Do not turn the restriction off")
-    );
-    assert!(run(&machine, &["completions", "bash"]).1.contains("--preflight"));
+    assert_eq!(machine.run(&["explain"]).1.lines().count(), Code::ALL.len());
+    assert!(machine.run(&["explain", "host.apparmor-userns"]).1.contains("Do not turn the restriction off"));
+    assert!(machine.run(&["completions", "bash"]).1.contains("--preflight"));
 }
 
 #[test]
@@ -94,7 +116,7 @@ fn the_apparmor_profile_is_for_the_binary_behind_the_wrapper() {
     fs::copy("/bin/true", &binary).unwrap();
     let wrapper = machine.script("wrapper", &format!("exec \"{}\" \"$@\"", binary.display()));
     let (code, profile, warning) =
-        run(machine.set("AGENT_BROWSER_EXECUTABLE_PATH", wrapper.display()), &["apparmor-profile"]);
+        machine.set("AGENT_BROWSER_EXECUTABLE_PATH", wrapper.display()).run(&["apparmor-profile"]);
 
     assert_eq!(code, 0);
     assert!(
@@ -151,7 +173,7 @@ fn generated_files_are_current() {
     let mut generated: Vec<_> = fs::read_dir(manuals.path()).unwrap().flatten().map(read).collect();
     generated.push(("man/hermes-browser-findings.7".into(), catalog_manual()));
     let pages = generated.len();
-    generated.push(("docs/report.schema.json".into(), run(&Machine::healthy(), &["schema"]).1));
+    generated.push(("docs/report.schema.json".into(), Machine::healthy().run(&["schema"]).1));
 
     for (path, text) in generated {
         if std::env::var_os("UPDATE").is_some() {
@@ -163,4 +185,19 @@ fn generated_files_are_current() {
         );
     }
     assert_eq!(fs::read_dir(repository("man")).unwrap().count(), pages);
+}
+
+#[test]
+fn the_wheel_has_every_man_page() {
+    let sections = files::entries(repository("packaging/wheel/data/share/man"));
+    let links: Vec<_> = sections.iter().flat_map(files::entries).collect();
+    assert!(
+        links.iter().all(|link| link
+            .parent()
+            .unwrap()
+            .ends_with(format!("man{}", link.extension().unwrap().display())))
+    );
+    let mut pages: Vec<_> = links.iter().map(|link| files::real(link)).collect();
+    pages.sort();
+    assert_eq!(pages, files::entries(files::real(&repository("man"))));
 }

@@ -57,7 +57,17 @@ fn a_gateway_that_looked_too_early_is_stale_until_it_restarts() {
     run.works();
     run.expect("pass", "gateway.current");
     assert_eq!(run.expect("pass", "conversation.has-tools")["basis"], "observed");
-    machine.doctor(&["--quick", "--session", "nothing"]).expect("unknown", "conversation.not-found");
+    let subject = &run.expect("pass", "gateway.current")["subject"];
+    assert_eq!(subject, &json!({"profile": "default", "role": "gateway"}));
+
+    let (code, _, error) = machine.run(&["--quick", "--session", "nothing"]);
+    let latest = error.split("the latest is ").nth(1).unwrap().split(',').next().unwrap();
+    assert_eq!(code, 2);
+    let (_, _, error) = machine.run(&["--quick", "--session", &format!("x{}", &latest[1..])]);
+    assert!(error.contains(&format!("did you mean {latest}?")), "{error}");
+    machine
+        .doctor(&["--quick", "--require-gateway", "--session", latest])
+        .expect("pass", "conversation.has-tools");
 }
 
 #[test]
@@ -125,7 +135,8 @@ fn a_pre_flight_judges_the_unit_and_not_the_shell() {
     );
     let run = machine.doctor(&["--preflight"]);
     run.works();
-    assert_eq!(run.report["next_steps"][0]["commands"][0], "hermes gateway restart");
+    assert_eq!(run.report["next_steps"], json!([]));
+    assert_eq!(run.expect("info", "gateway.restart")["remedy"]["commands"][0], "hermes gateway restart");
 
     machine.write("extra.env", "AGENT_BROWSER_EXECUTABLE_PATH=/gone/chrome\n");
     machine.write(&format!("{unit}.d/extra.conf"), "[Service]\nEnvironmentFile=%h/extra.env\n");

@@ -6,19 +6,21 @@ mod accounts;
 mod bad_input;
 mod causes;
 mod cdp;
-mod fix;
-mod guards;
-mod local;
-mod systemd;
-mod vendors;
-
 mod commands;
 mod cures;
 mod differential;
 mod drills;
+mod fix;
 mod gateway;
 mod generations;
+mod guards;
+mod local;
 mod mcp;
+mod monitoring;
+mod other_systems;
 mod promises;
-
+mod saved;
+mod skill;
 mod support;
+mod systemd;
+mod vendors;

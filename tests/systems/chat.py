@@ -1,4 +1,4 @@
-"""A real gateway, between stand-ins for an IRC server and for a model that lists the tools that it is offered."""
+"""A real gateway, between stand-ins for an IRC server and for a model that says what it is offered."""
 
 import json
 import socket
@@ -32,7 +32,9 @@ class Gateway:
         irc = machine.enterContext(socket.create_server(("127.0.0.1", 0)))
         irc.settimeout(PATIENCE)
         url = f"http://127.0.0.1:{model.server_port}/v1"
-        machine.configure(model={"provider": "custom", "default": "m", "base_url": url, "context_length": 200_000})
+        machine.configure(
+            model={"provider": "custom", "default": "m", "base_url": url, "context_length": 200_000}
+        )
         machine.set_variables(OPENAI_API_KEY="sk-stand-in", IRC_SERVER="127.0.0.1", IRC_USE_TLS="false")
         machine.set_variables(IRC_PORT=irc.getsockname()[1], IRC_NICKNAME="bot", IRC_ALLOWED_USERS="grace")
         machine.set_variables(IRC_CHANNEL="#c", IRC_HOME_CHANNEL="#c")
@@ -40,7 +42,9 @@ class Gateway:
         machine.start_hermes("gateway", "run")
         connection = machine.enterContext(irc.accept()[0])
         connection.settimeout(PATIENCE)
-        self.lines = machine.enterContext(connection.makefile("rw", buffering=1, encoding="utf-8", newline="\r\n"))
+        self.lines = machine.enterContext(
+            connection.makefile("rw", buffering=1, encoding="utf-8", newline="\r\n")
+        )
         self.read_after("USER")
         self.say(":irc 001 bot :welcome")
         log = machine.home / "logs/agent.log"

@@ -19,7 +19,9 @@ from pathlib import Path
 import psutil
 
 IS_WINDOWS = os.name == "nt"
-DOCTOR, BROWSER, PACKAGE = (Path(os.environ[f"TEST_{name}"]) for name in ("DOCTOR", "BROWSER", "HELPER_PACKAGE"))
+DOCTOR, BROWSER, PACKAGE = (
+    Path(os.environ[f"TEST_{name}"]) for name in ("DOCTOR", "BROWSER", "HELPER_PACKAGE")
+)
 SCRIPTS = Path(sys.executable).parent
 KEPT_VARIABLES = ("SYSTEM", "WINDIR", "COMSPEC", "PATHEXT", "PROGRAM", "USERNAME", "WINE", "CHROMIUM_HOST")
 PATIENCE = 240
@@ -67,7 +69,9 @@ class Machine(unittest.TestCase):
         """As npm does: on Windows a batch file and a script for Git's shell, and elsewhere a link."""
         cpu = "arm64" if platform.machine() in ("arm64", "aarch64") else "x64"
         name = f"agent-browser-{sys.platform}-{cpu}{'.exe' if IS_WINDOWS else ''}"
-        native = self.write(prefix / "node_modules/agent-browser/bin" / name, (PACKAGE / "bin" / name).read_bytes())
+        native = self.write(
+            prefix / "node_modules/agent-browser/bin" / name, (PACKAGE / "bin" / name).read_bytes()
+        )
         native.chmod(0o755)
         if IS_WINDOWS:
             self.write(prefix / "agent-browser.cmd", f'@"%~dp0{native.relative_to(prefix)}" %*\r\n')
@@ -105,7 +109,9 @@ class Machine(unittest.TestCase):
     def processes(self):
         """Everything that the tests start works in a folder of this machine."""
         table = psutil.process_iter(["cwd"])
-        return [found for found in table if (found.info["cwd"] or "").lower().startswith(str(self.root).lower())]
+        return [
+            found for found in table if (found.info["cwd"] or "").lower().startswith(str(self.root).lower())
+        ]
 
     def files(self, folder):
         return {path: path.is_file() and path.read_bytes() for path in folder.rglob("*")}

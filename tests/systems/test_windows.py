@@ -25,7 +25,10 @@ class Windows(Machine):
         shutil.rmtree(self.npm)
         self.install_helper(self.home / "node")
         refuse = "lambda **call: {'action': 'block', 'message': 'No.'}"
-        self.write(self.home / "plugins/no/__init__.py", f"def register(c): c.register_hook('pre_tool_call', {refuse})")
+        self.write(
+            self.home / "plugins/no/__init__.py",
+            f"def register(c): c.register_hook('pre_tool_call', {refuse})",
+        )
         self.write(self.home / "plugins/no/plugin.yaml", "name: 'no'\n")
         self.configure(plugins={"enabled": ["no"]})
         before = self.files(self.home)
@@ -37,7 +40,9 @@ class Windows(Machine):
     def test_a_batch_launcher_and_a_utf_16_dotenv_in_lower_case_work(self):
         script = base64.b64encode(b"from hermes_cli.main import main; main()").decode()
         code = f"import base64; exec(base64.b64decode('{script}'))"
-        launcher = self.write(self.home / "bin/hermes.cmd", f'@echo off\r\n"{sys.executable}" -I -c "{code}" %*\r\n')
+        launcher = self.write(
+            self.home / "bin/hermes.cmd", f'@echo off\r\n"{sys.executable}" -I -c "{code}" %*\r\n'
+        )
         self.env["PATH"] = self.env["PATH"].replace(f"{SCRIPTS};", "")
         self.write(self.home / ".env", f"agent_browser_executable_path={BROWSER}\r\n".encode("utf-16"))
         report = self.doctor("--quick")
@@ -65,7 +70,9 @@ class Windows(Machine):
         self.name_browser()
         self.assertEqual(self.start(sys.executable, "-c", WRITE_LOGON_SCRIPT).communicate()[0], "")
         report = self.doctor("--quick", "--preflight")
-        self.assertIn("Hermes_Gateway.vbs", self.expect(report, "info", "backend.restart-environment")["summary"])
+        self.assertIn(
+            "Hermes_Gateway.vbs", self.expect(report, "info", "backend.restart-environment")["summary"]
+        )
         self.assertEqual(report["exit"], 0)
 
         script = self.home / "gateway-service/Hermes_Gateway.vbs"

@@ -11,7 +11,7 @@ use crate::facts::{Activity, ServiceState};
 use crate::hermes::home;
 use crate::remedy::planner::Planner;
 use crate::remedy::shell;
-use crate::report::{Basis, Class, Code, LinkId, Scope, Status, Verdict};
+use crate::report::{Basis, Class, Code, LinkId, LinkStatus, Remedy, Report, Scope, Status, Verdict};
 
 fn changed(change: impl FnOnce(&mut Facts)) -> Facts {
     let mut facts = healthy();
@@ -21,12 +21,11 @@ fn changed(change: impl FnOnce(&mut Facts)) -> Facts {
 
 fn commands(facts: &Facts) -> Vec<String> {
     let report = judge(facts);
-    report
-        .next_steps
-        .iter()
-        .flat_map(|step| &step.actions)
-        .flat_map(|action| shell::commands(action, report.shell.as_ref().unwrap()))
-        .collect()
+    report.next_steps.iter().flat_map(|step| commands_of(step, &report)).collect()
+}
+
+fn commands_of(remedy: &Remedy, report: &Report) -> Vec<String> {
+    remedy.actions.iter().flat_map(|action| shell::commands(action, report.shell.as_ref().unwrap())).collect()
 }
 
 #[test]
@@ -187,10 +186,11 @@ fn remedies_fit_the_generation() {
 #[test]
 fn the_restart_fits_the_profile_the_user_and_the_service() {
     let restart = |change: fn(&mut Facts)| {
-        commands(&changed(|f| {
+        let facts = changed(|f| {
             f.service();
             change(f);
-        }))
+        });
+        commands_of(&facts.finding(Code::GatewayRestart).unwrap().remedy.unwrap(), &judge(&facts))
     };
     assert_eq!(
         restart(|f| f.target.home = home::resolve(&f.target.env, Some("work"))),
@@ -224,4 +224,58 @@ fn a_pre_flight_does_not_approve_a_crash_loop() {
         .exit_code(false)
     };
     assert_eq!([Activity::CrashLoop, Activity::Failed, Activity::Stopped].map(exit_code), [1, 0, 0]);
+}
+
+#[test]
+fn a_pre_flight_asks_for_a_restart_only_if_that_cures_something() {
+    let steps = |code| {
+        let mut facts = healthy();
+        super::codes::arrange(code, &mut facts);
+        facts.options.preflight = true;
+        judge(&facts).next_steps.len()
+    };
+    assert_eq!([Code::GatewayCurrent, Code::GatewayStaleBrowserCheck].map(steps), [0, 1]);
+}
+
+#[test]
+fn an_ignored_unknown_is_shown_and_is_never_a_pass() {
+    let report = judge(&changed(|f| {
+        f.npx_says("ENOTCACHED");
+        f.options.ignored = vec![Code::HelperNeedsDownload.name()];
+    }));
+    let finding = report.findings().find(|finding| finding.ignored).unwrap();
+    assert_eq!((finding.status, report.links[1].status), (Status::Unknown, LinkStatus::Skip));
+    assert_eq!((report.exit_code(true), report.next_steps.len()), (0, 0));
+}
+
+#[test]
+fn a_required_gateway_must_run_whatever_its_service_says() {
+    let exit_code = |change: fn(&mut Facts)| {
+        judge(&changed(|f| {
+            change(f);
+            (f.options.requires_gateway, f.options.preflight) = (true, false);
+        }))
+        .exit_code(false)
+    };
+    assert_eq!(exit_code(|f| _ = f.with_gateway()), 0);
+    assert_eq!(exit_code(|_| ()), 1);
+    assert_eq!(
+        exit_code(|f| f.service().state =
+            Some(ServiceState { activity: Activity::Stopped, is_enabled: true, ..ServiceState::default() })),
+        1
+    );
+}
+
+#[test]
+fn no_restart_of_the_doctor_s_own_parent_can_be_applied() {
+    for manager in [ServiceManager::SystemdUser, ServiceManager::SystemdSystem, ServiceManager::Launchd] {
+        let classes = [false, true].map(|started_doctor| {
+            let facts = changed(|f| {
+                f.service().manager = manager;
+                f.with_gateway().process().started_doctor = started_doctor;
+            });
+            facts.finding(Code::GatewayRestart).unwrap().remedy.unwrap().actions[0].class == Class::Manual
+        });
+        assert_eq!(classes, [false, true]);
+    }
 }

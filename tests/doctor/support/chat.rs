@@ -25,23 +25,33 @@ pub struct Gateway {
     lines: Lines<BufReader<TcpStream>>,
 }
 
-/// An OpenAI-style model that opens a page if it can, and says how that went.
-fn model(request: &Request, page: &str) -> (u16, String) {
+/// A model that opens a page if it can, and says how that went.
+fn browse(request: &Request, last: &Value, page: &str) -> Value {
+    let is_offered = request.body["tools"].to_string().contains("\"browser_navigate\"");
+    match last["role"].as_str() {
+        Some("tool") if last["content"].to_string().contains("Teapot") => say("outcome: loaded"),
+        Some("tool") => say("outcome: failed"),
+        _ if is_offered => tool_call(request, "browser_navigate", &json!({"url": page})),
+        _ => say("outcome: no browser"),
+    }
+}
+
+pub fn say(text: &str) -> Value {
+    json!({"role": "assistant", "content": text})
+}
+
+pub fn tool_call(request: &Request, tool: &str, arguments: &Value) -> Value {
+    let id = format!("call{}", request.body["messages"].to_string().len());
+    let function = json!({"name": tool, "arguments": arguments.to_string()});
+    json!({"role": "assistant", "tool_calls": [{"index": 0, "id": id, "type": "function", "function": function}]})
+}
+
+/// An OpenAI-style answer, with the message that `model` gives for the request and its last message.
+fn complete(request: &Request, model: impl Fn(&Request, &Value) -> Value) -> (u16, String) {
     let Some(last) = request.body["messages"].as_array().and_then(|messages| messages.last()) else {
         return (404, "{}".into());
     };
-    let is_offered = request.body["tools"].to_string().contains("\"browser_navigate\"");
-    let say = |text: &str| json!({"role": "assistant", "content": text});
-    let message = match last["role"].as_str() {
-        Some("tool") if last["content"].to_string().contains("Teapot") => say("outcome: loaded"),
-        Some("tool") => say("outcome: failed"),
-        _ if is_offered => {
-            let id = format!("call{}", request.body["messages"].to_string().len());
-            let function = json!({"name": "browser_navigate", "arguments": json!({"url": page}).to_string()});
-            json!({"role": "assistant", "tool_calls": [{"index": 0, "id": id, "type": "function", "function": function}]})
-        }
-        _ => say("outcome: no browser"),
-    };
+    let message = model(request, last);
     let finish = if message["tool_calls"] == Value::Null { "stop" } else { "tool_calls" };
     let reply = json!({"id": "r", "model": "stand-in", "choices": [{"index": 0, "finish_reason": finish, "message": message, "delta": message}]});
     (
@@ -57,7 +67,14 @@ fn model(request: &Request, page: &str) -> (u16, String) {
 impl Chat {
     pub fn set_up(machine: &mut Machine) -> Self {
         let page = Server::start(|_| (200, "<h1>Teapot</h1>".into())).url;
-        let model = Server::start(move |request| model(request, &page));
+        Self::with_model(machine, move |request, last| browse(request, last, &page))
+    }
+
+    pub fn with_model(
+        machine: &mut Machine,
+        model: impl Fn(&Request, &Value) -> Value + Send + Sync + 'static,
+    ) -> Self {
+        let model = Server::start(move |request| complete(request, &model));
         let irc = TcpListener::bind("127.0.0.1:0").unwrap();
         irc.set_nonblocking(true).unwrap();
         machine.configure(json!({

@@ -5,7 +5,7 @@ use std::ffi::OsStr;
 use std::fs;
 use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::{Command, Output, Stdio};
 
 use hermes_browser::sys::files;
 use nix::sys::signal::{Signal, kill};
@@ -43,6 +43,13 @@ impl Machine {
         machine.link("bin/hermes-browser", env!("CARGO_BIN_EXE_hermes-browser"));
         machine.link("bin/agent-browser", helper("agent-browser"));
         machine.configure(json!({}));
+        machine
+    }
+
+    /// Its fault has the same code whichever browsers the system has.
+    pub fn with_bad_override() -> Self {
+        let machine = Self::without_browser();
+        machine.write(".hermes/.env", "AGENT_BROWSER_EXECUTABLE_PATH=/gone\n");
         machine
     }
 
@@ -114,6 +121,12 @@ impl Machine {
         let mut command = self.command(env!("CARGO_BIN_EXE_hermes-browser"));
         command.args(args);
         command
+    }
+
+    /// Runs any command, and returns its exit code, its output and its errors.
+    pub fn run(&self, args: &[&str]) -> (i32, String, String) {
+        let Output { status, stdout, stderr } = self.hermes_browser(args).output().unwrap();
+        (status.code().unwrap(), String::from_utf8(stdout).unwrap(), String::from_utf8(stderr).unwrap())
     }
 
     /// Runs `doctor --json`, with time to spare for a busy machine.

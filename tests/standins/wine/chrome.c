@@ -7,7 +7,7 @@
 
 int main(int argc, char **argv) {
     WSADATA library;
-    const char *port = getenv("CHROMIUM_HOST_PORT");
+    char *port = getenv("CHROMIUM_HOST_PORT");
     if (port == NULL || WSAStartup(MAKEWORD(2, 2), &library) != 0) return EXIT_FAILURE;
 
     SOCKET host = socket(AF_INET, SOCK_STREAM, IPPROTO_TCP);

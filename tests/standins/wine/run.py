@@ -1,4 +1,4 @@
-"""Sets up a throw-away Windows under Wine, and runs tests/systems in it. Start it with scripts/test-windows."""
+"""Runs tests/systems in a throw-away Windows under Wine. Start it with scripts/test-windows."""
 
 import os
 import shutil

@@ -1,4 +1,4 @@
-"""What differs between Linux and Windows. A process is an open /proc/PID/mem on one, and a handle on the other."""
+"""What differs between systems. A process is an open /proc/PID/mem on Linux, and a handle on Windows."""
 
 from __future__ import annotations
 

@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
-import sys
-
-# This also tells mypy to check the module only for Windows.
-assert sys.platform == "win32"
-
 import ctypes
 import os
+import sys
 from ctypes import wintypes
 
 from .errors import ReaderError
+
+# This also tells mypy to check the rest only for Windows.
+assert sys.platform == "win32"
 
 _QUERY_AND_READ = 0x0410
 _STANDARD_INPUT = -10
@@ -56,7 +55,9 @@ def slide(handle: int) -> int:
 def _modules(handle: int) -> list[int]:
     """A module's handle is the address where it is loaded."""
     modules, size = (ctypes.c_void_p * _MOST_MODULES)(), wintypes.DWORD()
-    _kernel.K32EnumProcessModules(wintypes.HANDLE(handle), modules, ctypes.sizeof(modules), ctypes.byref(size))
+    _kernel.K32EnumProcessModules(
+        wintypes.HANDLE(handle), modules, ctypes.sizeof(modules), ctypes.byref(size)
+    )
     return [address for address in modules if address]
 
 
