@@ -46,15 +46,20 @@ fn chromium(setup: &Setup, env: &Env) -> Browser {
     let os = Os::current();
     let uses_which = os.places.helper_browsers.iter().any(|name| !name.contains('/'));
     let lacks_which = uses_which && env::which(env, "which").is_none();
-    let in_stores =
-        store::unasked(setup).into_iter().flat_map(|store| builds(&store, "chromium-", &every_layout()));
-    let found_by_helper: Vec<_> = in_stores.chain(helper_search(env, lacks_which)).collect();
+    let in_stores: Vec<_> = store::unasked(setup)
+        .into_iter()
+        .flat_map(|store| builds(&store, "chromium-", &every_layout()))
+        .collect();
+    let found_by_helper: Vec<_> = in_stores.iter().cloned().chain(helper_search(env, lacks_which)).collect();
     let chosen = setup.browser_answer().and_then(|answer| answer.chosen.as_deref()).map(locate);
     let (seen_by_hermes, path) = if generation.has_package_manager || chosen.is_some() {
         (chosen.clone().filter(|path| path.is_file()), chosen)
     } else {
         let named = named_by.as_ref().map(|setting| locate(setting.value.as_ref()));
-        (hermes_search(&settings.env), named.or_else(|| found_by_helper.first().cloned()))
+        (
+            hermes_search(&settings.env).or_else(|| in_stores.first().cloned()),
+            named.or_else(|| found_by_helper.first().cloned()),
+        )
     };
     let launched = path.map(|path| executable::inspect(&path, env));
     let binary = launched.as_ref().map(|launched| launched.binary.as_path());

@@ -14,6 +14,7 @@ import tempfile
 import threading
 import time
 import unittest
+from contextlib import suppress
 from pathlib import Path
 
 import psutil
@@ -31,7 +32,7 @@ class Machine(unittest.TestCase):
     def setUp(self):
         folder = tempfile.TemporaryDirectory(dir=None if IS_WINDOWS else "/tmp", ignore_cleanup_errors=True)
         self.root = Path(self.enterContext(folder)).resolve()
-        self.addCleanup(lambda: [process.kill() for process in self.processes()])
+        self.addCleanup(self.end_processes)
         user, self.temp, self.npm = self.root / "a user", self.root / "t", self.root / "npm"
         self.home = user / ("AppData/Local/hermes" if IS_WINDOWS else ".hermes")
         self.temp.mkdir()
@@ -112,6 +113,11 @@ class Machine(unittest.TestCase):
         return [
             found for found in table if (found.info["cwd"] or "").lower().startswith(str(self.root).lower())
         ]
+
+    def end_processes(self):
+        for process in self.processes():
+            with suppress(psutil.NoSuchProcess):
+                process.kill()
 
     def files(self, folder):
         return {path: path.is_file() and path.read_bytes() for path in folder.rglob("*")}

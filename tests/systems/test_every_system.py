@@ -3,9 +3,19 @@
 import json
 import signal
 import subprocess
+import sys
 
 from chat import Gateway
 from machine import BROWSER, DOCTOR, IS_WINDOWS, PATIENCE, Machine
+
+PRESS_CTRL_C = """
+import ctypes, sys
+kernel = ctypes.windll.kernel32
+kernel.FreeConsole()
+kernel.AttachConsole(int(sys.argv[1]))
+kernel.SetConsoleCtrlHandler(None, True)
+kernel.GenerateConsoleCtrlEvent(0, 0)
+"""
 
 
 class EverySystem(Machine):
@@ -13,7 +23,8 @@ class EverySystem(Machine):
         self.name_browser()
         before = self.files(self.home)
         report = self.doctor("--deep", "--report", "ticket.json")
-        self.expect(report, "pass", "launch.loaded")
+        self.assertIn("sandbox", self.expect(report, "pass", "launch.loaded")["summary"])
+        self.expect(report, "pass", "launch.dialog-drill")
         self.expect(report, "pass", "launch.workflow-drill")
         self.expect(report, "info", "host.user-namespaces")
         self.assertEqual(report["exit"], 0)
@@ -44,14 +55,17 @@ class EverySystem(Machine):
 
     def start_doctor_with_browser(self):
         self.name_browser()
-        own_group = {"creationflags": subprocess.CREATE_NEW_PROCESS_GROUP} if IS_WINDOWS else {}
-        doctor = self.start(DOCTOR, "doctor", "--deep", f"--timeout={PATIENCE}", **own_group)
+        own_console = {"creationflags": subprocess.CREATE_NO_WINDOW} if IS_WINDOWS else {}
+        doctor = self.start(DOCTOR, "doctor", "--deep", f"--timeout={PATIENCE}", **own_console)
         self.eventually(lambda: list(self.root.glob("t/hb-*/*/t*/agent-browser-chrome-*")))
         return doctor
 
     def test_an_interruption_leaves_nothing(self):
         doctor = self.start_doctor_with_browser()
-        doctor.send_signal(signal.CTRL_BREAK_EVENT if IS_WINDOWS else signal.SIGINT)
+        if IS_WINDOWS:
+            self.start(sys.executable, "-c", PRESS_CTRL_C, str(doctor.pid)).communicate()
+        else:
+            doctor.send_signal(signal.SIGINT)
         output, _ = doctor.communicate()
         self.assertEqual((doctor.returncode, output), (0xC000013A if IS_WINDOWS else -signal.SIGINT, ""))
         self.assertEqual((self.files(self.temp), self.processes()), ({}, []))

@@ -19,8 +19,8 @@ use windows_sys::Win32::System::JobObjects::{
 };
 use windows_sys::Win32::System::Pipes::PeekNamedPipe;
 use windows_sys::Win32::System::Threading::{
-    CREATE_NEW_PROCESS_GROUP, CREATE_SUSPENDED, OpenThread, PROCESS_QUERY_LIMITED_INFORMATION,
-    PROCESS_TERMINATE, ResumeThread, THREAD_SUSPEND_RESUME, TerminateProcess,
+    CREATE_NEW_PROCESS_GROUP, CREATE_SUSPENDED, OpenThread, PROCESS_QUERY_INFORMATION, PROCESS_TERMINATE,
+    ResumeThread, THREAD_SUSPEND_RESUME, TerminateProcess,
 };
 
 use super::processes::open_process;
@@ -95,8 +95,7 @@ pub fn end_process(pid: i32, _ending: Ending) -> io::Result<()> {
 
 /// A daemon whose parent has ended is still in the job.
 pub fn is_escaped_child(process: &Process, _workspace: &Path) -> bool {
-    let (Ok(job), Ok(process)) = (JOB.as_ref(), open_process(process.pid, PROCESS_QUERY_LIMITED_INFORMATION))
-    else {
+    let (Ok(job), Ok(process)) = (JOB.as_ref(), open_process(process.pid, PROCESS_QUERY_INFORMATION)) else {
         return false;
     };
     let mut is_in_job = 0;

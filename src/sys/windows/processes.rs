@@ -38,10 +38,10 @@ pub(in crate::sys) fn exact_start(pid: i32) -> Option<Timestamp> {
     Timestamp::from_nanosecond((ticks - UNIX_EPOCH) * 100).ok()
 }
 
-/// A handle that can only read the process, as a file so that a child can be given it.
+/// The reader has the doctor's rights, and opens the process itself. This only tries whether it can.
 pub fn open_memory(pid: i32) -> Result<File, NotInspected> {
     let process = open_process(pid, PROCESS_QUERY_INFORMATION | PROCESS_VM_READ);
-    process.map(File::from).map_err(|error| NotInspected::Failed(error.to_string()))
+    process.and_then(|_| File::open("NUL")).map_err(|error| NotInspected::Failed(error.to_string()))
 }
 
 pub fn executable_of(pid: i32) -> io::Result<PathBuf> {

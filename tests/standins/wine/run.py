@@ -8,6 +8,7 @@ import subprocess
 import sys
 import tempfile
 import threading
+import time
 from contextlib import suppress
 from itertools import takewhile
 from pathlib import Path
@@ -37,13 +38,15 @@ class Chromium(socketserver.StreamRequestHandler):
             with suppress(OSError):
                 self.rfile.read()
             browser.kill()
-        # Wine can neither see nor remove these links, and Chrome for Windows makes none.
-        for profile in (word.split("=", 1)[1] for word in switches if word.startswith("--user-data-dir=")):
-            for link in Path(profile).glob("Singleton*"):
-                link.unlink(missing_ok=True)
 
     def hang_up_after(self, browser):
-        browser.wait()
+        # Wine cannot remove these links, and Chrome for Windows makes none.
+        profiles = [word.split("=", 1)[1] for word in browser.args if word.startswith("--user-data-dir=")]
+        while browser.poll() is None:
+            with suppress(OSError):
+                for link in [link for profile in profiles for link in Path(profile).glob("Singleton*")]:
+                    link.unlink()
+            time.sleep(0.02)
         with suppress(OSError):
             self.connection.shutdown(socket.SHUT_RDWR)
 

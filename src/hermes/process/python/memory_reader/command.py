@@ -69,7 +69,7 @@ def _is_valid(request: Request) -> bool:
 def _read(request: Request) -> hermes.Json:
     layout.require_known_python()
     maps = system.read_maps(request.pid) if request.maps is None else request.maps
-    interpreter = Interpreter(system.standard_input(), maps)
+    interpreter = Interpreter(system.examined(request.pid), maps)
     self_check.run()
     return _read_when_settled(interpreter, request.variables)
 

@@ -11,7 +11,7 @@ if sys.platform == "win32":
     from . import windows
 
     read = windows.read
-    standard_input = windows.standard_input
+    examined = windows.open_process
     _open, _close = windows.open_process, windows.close
 
     def read_maps(pid: int) -> str:
@@ -28,7 +28,8 @@ else:
     read_maps = images.read_maps
     _close = os.close
 
-    def standard_input() -> int:
+    def examined(pid: int) -> int:
+        """The doctor may have opened it as root, and passes it as standard input."""
         return 0
 
     def _open(pid: int) -> int:

@@ -13,16 +13,11 @@ from .errors import ReaderError
 assert sys.platform == "win32"
 
 _QUERY_AND_READ = 0x0410
-_STANDARD_INPUT = -10
 _MOST_MODULES = 2048
 _LONGEST_PATH = 32768
 
 _kernel = ctypes.WinDLL("kernel32", use_last_error=True)
-_kernel.GetStdHandle.restype = _kernel.OpenProcess.restype = wintypes.HANDLE
-
-
-def standard_input() -> int:
-    return int(_kernel.GetStdHandle(_STANDARD_INPUT) or 0)
+_kernel.OpenProcess.restype = wintypes.HANDLE
 
 
 def open_process(pid: int) -> int:
