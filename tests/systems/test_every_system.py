@@ -32,6 +32,18 @@ class EverySystem(Machine):
         ticket = json.loads((self.root / "ticket.json").read_bytes())
         self.assertNotIn("a user", json.dumps(ticket))
 
+    def test_a_report_of_all_profiles_can_be_read_back(self):
+        self.name_browser()
+        self.write(self.home / "profiles/work/.env", "AGENT_BROWSER_EXECUTABLE_PATH=gon\u00e9\n")
+        code, lines = self.run_doctor("--all", "--quick", "--json", f"--timeout={PATIENCE}")
+        self.assertEqual((code, lines.isascii()), (1, IS_WINDOWS))
+        for name, line in zip(["default", "work"], lines.splitlines(), strict=True):
+            self.write(self.root / f"reports/{name}.json", line.encode("utf-16"))
+        self.assertIn("[browser.bad-override] (1)", self.run_doctor("show", "reports/*.json")[1])
+        code, changes = self.run_doctor("diff", "reports/default.json", "reports/work.json")
+        self.assertEqual(code, 1)
+        self.assertIn("gon\u00e9", changes)
+
     def test_fix_names_the_installed_chrome_and_undo_takes_that_back(self):
         dotenv = self.write(self.home / ".env", "# mine\r\nOTHER=1\r\n")
         code, output = self.run_doctor("fix", "--yes", f"--timeout={PATIENCE}")
