@@ -65,6 +65,8 @@ class Guards:
         socket.socketpair = allowed
 
     def audit(self, event: str, args: tuple[Any, ...]) -> None:
+        if event == "builtins.id":  # Most events are this one.
+            return
         if event.startswith("socket."):
             self._check_socket(event, args)
         elif event in ("os.kill", "os.killpg"):

@@ -22,7 +22,7 @@ _OLDEST_USABLE = 2
 def confine_thread(writable: Iterable[str]) -> None:
     """Does nothing where the kernel has no Landlock. Where it has, a failure raises."""
     version = _version()
-    if version < _OLDEST_USABLE:
+    if sys.platform != "linux" or version < _OLDEST_USABLE:
         return
     rights = sum(bits for since, bits in _WRITE_RIGHTS.items() if since <= version)
     attributes = struct.pack("=Q", rights)

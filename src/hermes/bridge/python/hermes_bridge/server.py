@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import os
 from collections.abc import Callable
 from functools import partial
@@ -19,6 +20,8 @@ Operations = dict[str, Callable[..., Any]]
 
 
 def serve() -> None:
+    # The process is short-lived, and looking for garbage would take a fifth of the time of its imports.
+    gc.disable()
     channel = Channel()
     requests = channel.requests()
     try:
