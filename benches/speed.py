@@ -27,6 +27,9 @@ class Page(BaseHTTPRequestHandler):
     def do_GET(self) -> None:
         self.wfile.write(b"HTTP/1.0 200 OK\r\nContent-Type: text/html\r\n\r\n<h1>Teapot</h1>")
 
+    def log_message(self, *_: object) -> None:
+        pass
+
 
 def floor(env: Environment, url: str) -> float:
     """Until the page is there. Hermes's clean-up afterwards is not counted."""

@@ -56,9 +56,9 @@ impl Bridge {
     /// Starts a Hermes that may launch a browser. It confines itself, and all its other children.
     pub fn for_browsing(spec: Spec<'_>, workspace: &Workspace) -> Result<Self, BridgeError> {
         let mut bridge = Self::start(spec, Guard::None, workspace)?;
-// This loads its tools while the other Hermes is asked. `prepare` makes the same check again.
-bridge.send("require", &json!({"step": "launch"}));
-Ok(bridge)
+        // Nothing waits for the reply. If this fails, `prepare` fails in the same way.
+        bridge.send("load_tools", &json!({}));
+        Ok(bridge)
     }
 
     fn start(spec: Spec<'_>, guard: Guard<'_>, workspace: &Workspace) -> Result<Self, BridgeError> {

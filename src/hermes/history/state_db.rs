@@ -33,9 +33,7 @@ pub fn read(home: &Path, wanted: Option<&str>, deadline: Deadline) -> Result<Rec
         return Ok(Records::default());
     }
     let reader = Reader::open(&path, header.get(18) == Some(&2), deadline);
-    reader
-        .and_then(|reader| Ok((reader.conversations(wanted)?, reader.calls()?)))
-        .map_err(|error| error.to_string())
+    reader.and_then(|reader| reader.records(wanted)).map_err(|error| error.to_string())
 }
 
 struct Reader {
@@ -66,6 +64,14 @@ impl Reader {
             .query_map([], |row| row.get(0))?
             .collect::<Result<_, _>>()?;
         Ok(Self { db, columns })
+    }
+
+    /// Other parts of Hermes create the file too, before the first chat makes its tables.
+    fn records(&self, wanted: Option<&str>) -> rusqlite::Result<Records> {
+        if self.columns.is_empty() && !self.db.table_exists(None, "messages")? {
+            return Ok(Records::default());
+        }
+        Ok((self.conversations(wanted)?, self.calls()?))
     }
 
     fn conversations(&self, wanted: Option<&str>) -> rusqlite::Result<Vec<Conversation>> {
@@ -266,5 +272,13 @@ mod tests {
         let writer = database(home.path());
         writer.execute_batch("PRAGMA journal_mode = DELETE; BEGIN EXCLUSIVE;").unwrap();
         assert!(read(home.path()).unwrap_err().contains("locked"));
+    }
+
+    #[test]
+    fn a_database_from_before_the_first_chat_has_no_conversations() {
+        let home = tempfile::tempdir().unwrap();
+        let db = Connection::open(home.path().join("state.db")).unwrap();
+        db.execute_batch("CREATE TABLE async_delegations (id TEXT)").unwrap();
+        assert!(read(home.path()).unwrap().is_empty());
     }
 }

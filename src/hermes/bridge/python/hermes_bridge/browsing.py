@@ -6,6 +6,7 @@ import json
 import os
 import re
 import tempfile
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +15,7 @@ from .boot import set_variables
 from .channel import Channel, Json
 from .children import Child, Children
 from .guards import REFUSED, Guards
-from .release import Release, module, optional_module
+from .release import Release, module, optional_module, read_text
 
 TASK = "doctor"
 # The helper and the browser take the first that is set.
@@ -34,6 +35,11 @@ class Browsing:
         self._on_own_page = True
         self._has_own_browser = False
         self._tool_ran = False
+
+    def load_tools(self) -> None:
+        """Loads the plugins and the browser tools. Hermes's many other tools would only cost time."""
+        hooks.DISCOVER_TOOLS.replace(lambda *_, **__: self._import_browser_tools())
+        optional_module("model_tools")
 
     def prepare(self, **plan: Any) -> None:
         """Points the tools at what `plan` names, and at nothing that costs money or is the user's."""
@@ -77,6 +83,15 @@ class Browsing:
         registry = getattr(optional_module("tools.browser_supervisor"), "SUPERVISOR_REGISTRY", None)
         supervisor = registry and registry.get(TASK)
         return supervisor.snapshot().to_dict() if supervisor else None
+
+    def _import_browser_tools(self) -> list[str]:
+        paths = sorted(self._release.source.glob("tools/browser*.py"))
+        names = [f"tools.{path.stem}" for path in paths if "registry.register(" in read_text(path)]
+        for name in names:
+            # Hermes too goes on without a tool that does not load.
+            with suppress(Exception):
+                module(name)
+        return names
 
     def _attaches_to_desktop_browser(self) -> bool:
         """Early `browser_exec` had no browser of its own."""

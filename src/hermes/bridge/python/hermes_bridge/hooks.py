@@ -120,6 +120,7 @@ ALLOW_PRIVATE_URLS = Hook(("allow_private_urls", "_allow_private_urls"), with_te
 WEBSITE_POLICY = Hook(
     ("check_website_access",), with_text("website_policy"), (*BROWSER, "tools.website_policy")
 )
+DISCOVER_TOOLS = Hook(("discover_builtin_tools",), modules=("tools.registry",))
 CALL_TOOL = Hook(("handle_function_call",), modules=("model_tools",))
 
 PLATFORM_TOOLSETS = Hook(("_get_platform_tools",), modules=("hermes_cli.tools_config",))

@@ -61,6 +61,7 @@ def _set_up(channel: Channel, setup: Json) -> Operations:
         "mcp_call": remote_server.call,
         "mcp_close": remote_server.close,
         "require": partial(hooks.require, release=release),
+        "load_tools": browsing.load_tools,
         "prepare": browsing.prepare,
         "call": browsing.call,
         "helper": browsing.helper,
