@@ -96,6 +96,7 @@ fn describe(reports: Vec<Redacted>, args: &OutputArgs) -> String {
         Format::Json => output::fit_json(reports.iter().map(render::json::line).collect()),
         Format::Line => reports.iter().map(render::fleet::line).collect(),
         Format::Prometheus => render::prometheus::render(&reports),
+        Format::Text if reports.is_empty() => String::new(),
         Format::Text => {
             let (terminal, verbose) = (output::terminal(), args.text.verbose);
             let notable = reports.iter().filter(|report| verbose || report.verdict > Verdict::Warn);

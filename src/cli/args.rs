@@ -93,7 +93,10 @@ pub enum Command {
     },
     /// Write a ticket for a doctor that has given up root
     #[command(hide = true)]
-    SaveTicket { path: PathBuf },
+    SaveTicket {
+        #[arg(value_parser = ticket)]
+        ticket: Ticket,
+    },
 }
 
 #[derive(Debug, Args)]

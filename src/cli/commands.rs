@@ -27,7 +27,7 @@ pub fn run(cli: Cli) -> Result<u8> {
         }
         Command::Show { reports, text } => return saved::show(&reports, &text),
         Command::Diff { old, new, color } => return saved::diff(&old, &new, color),
-        Command::SaveTicket { path } => return ticket::save_from_input(&path),
+        Command::SaveTicket { ticket } => return ticket::save_from_input(&ticket.path),
         Command::Fix { consent, options } => return fix::run(&options.into(), &consent),
         Command::Edit(args) => return edit::run(&args),
         Command::Explain { code: None } => render::explain::index(),

@@ -5,12 +5,16 @@ use crate::hermes::install;
 
 /// The nearest Hermes above the doctor, unless the flags ask about something else.
 pub fn find(running: &[HermesProcess], target: &Target, options: &Options) -> Option<HermesProcess> {
-    let is_about_another =
-        options.preflight || options.session.is_some() || options.selection.hermes.is_some();
+    let Options { preflight, requires_gateway, session, selection, platform, .. } = options;
     let parents =
         running.iter().filter(|process| process.started_doctor && process.home.path == target.home.path);
-    let nearest = parents.max_by_key(|process| process.started()).filter(|_| !is_about_another)?;
-    options.platform.as_ref().is_none_or(|platform| nearest.serves(platform)).then(|| nearest.clone())
+    let nearest = parents.max_by_key(|process| process.started()).filter(|parent| parent.env.is_ok())?;
+    let is_about_another = *preflight
+        || *requires_gateway
+        || session.is_some()
+        || selection.hermes.is_some()
+        || platform.as_ref().is_some_and(|platform| !nearest.serves(platform));
+    (!is_about_another).then(|| nearest.clone())
 }
 
 /// Hermes names the conversation and its platform to every command that it runs.

@@ -300,7 +300,7 @@ class VariablesTest(ReaderTest):
             seen.extend(data)
             return data
 
-        with mock.patch("os.pread", record):
+        with mock.patch("memory_reader.system.read", record):
             hermes.read(interpreter.modules(), ["WANTED"], now=0.0)
         self.assertIn(b"the value", seen)
         self.assertNotIn(SECRET.encode(), seen)
@@ -334,7 +334,8 @@ class SettlingTest(ReaderTest):
         child, gate = self.importing()
         request = json.dumps({"pid": child.pid, "variables": []})
         with (
-            mock.patch.multiple(command, STDIN=self.open_memory(child.pid), RETRY_SECONDS=TIMEOUT_SECONDS),
+            mock.patch("memory_reader.system.examined", self.open_memory),
+            mock.patch.object(command, "RETRY_SECONDS", TIMEOUT_SECONDS),
             mock.patch("time.sleep") as pause,
         ):
             pause.side_effect = lambda _: pause.call_count == 1 and os.write(gate, b"\n")
@@ -358,7 +359,7 @@ class SettlingTest(ReaderTest):
             return read(*arguments)
 
         with (
-            mock.patch.object(command, "STDIN", self.open_memory(child.pid)),
+            mock.patch("memory_reader.system.examined", return_value=self.open_memory(child.pid)),
             mock.patch.object(hermes, "read", change_and_read),
         ):
             answer = command.answer([json.dumps({"pid": child.pid, "variables": ["COUNT"]})])
@@ -410,7 +411,7 @@ class RefusalTest(ReaderTest):
             ("memory_reader.layout.VERSION", (3, 10), "this version"),
             ("memory_reader.layout.VERSION", (3, 15), "this version"),
             ("memory_reader.layout.calcsize", lambda _: 4, "64-bit"),
-            ("sys.abiflags", "t", "free-threaded"),
+            ("sys.version", "3.14.0 free-threading build", "free-threaded"),
         ):
             with self.subTest(reason), mock.patch(name, value):
                 self.assertIn(reason, command.answer(['{"pid": 0, "variables": []}'])["error"])
@@ -432,7 +433,7 @@ class SelfCheckTest(ReaderTest):
     def test_any_wrong_offset_stops_the_read(self) -> None:
         pid = self.start().pid
         request = json.dumps({"pid": pid, "variables": []})
-        self.enterContext(mock.patch.object(command, "STDIN", self.open_memory(pid)))
+        self.enterContext(mock.patch("memory_reader.system.examined", return_value=self.open_memory(pid)))
         self.assertEqual(command.answer([request]), {"memory": NOTHING_CACHED})
         for name in (
             *("OB_TYPE", "OB_SIZE", "TP_FLAGS", "TP_DICTOFFSET", "HT_NAME", "HT_CACHED_KEYS", "LONG_SHIFT"),

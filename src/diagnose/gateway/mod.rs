@@ -12,7 +12,7 @@ mod service;
 use self::check::{Cache, CacheState, ProcessCheck, ProcessState};
 use self::inferred::TimelineEvent;
 use super::Context;
-use crate::facts::{HermesProcess, NotInspected, Role};
+use crate::facts::{EnvOrigin, HermesProcess, NotInspected, Role};
 use crate::report::{Action, Basis, Change, Class, Code, Evidence, Finding};
 
 /// `target_findings` are those of links 1 to 4.
@@ -27,7 +27,10 @@ pub(super) fn judge(
             process(check, target_findings).into_iter().map(|finding| finding.about_process(check.process)),
         );
     }
-    findings.extend(service::judge(context));
+    // Asked from a terminal chat or the desktop app, the doctor has not looked for the gateway.
+    if context.facts.gateway().is_some() || !matches!(context.facts.target.origin, EnvOrigin::Parent(_)) {
+        findings.extend(service::judge(context));
+    }
     findings.extend(leftovers::judge(context));
     if context.facts.options.preflight {
         findings.extend(service::restart(context));

@@ -7,7 +7,7 @@ use crate::facts::{
     Account, BridgeError, CLASSIC, CdpFault, Drills, Facts, PM, Platform, ProgramFault, ServiceManager,
     StepError, step,
 };
-use crate::facts::{Activity, ServiceState};
+use crate::facts::{Activity, EnvOrigin, Role, ServiceState};
 use crate::hermes::home;
 use crate::remedy::planner::Planner;
 use crate::remedy::shell;
@@ -278,4 +278,14 @@ fn no_restart_of_the_doctor_s_own_parent_can_be_applied() {
         });
         assert_eq!(classes, [false, true]);
     }
+}
+
+#[test]
+fn a_terminal_chat_that_asks_hears_nothing_about_the_gateway() {
+    let facts = changed(|f| {
+        f.with_gateway().process().role = Role::Chat;
+        (f.target.origin, f.gateway_record.is_hidden) = (EnvOrigin::Parent(41), true);
+    });
+    let codes: Vec<_> = judge(&facts).links[4].findings.iter().map(|finding| finding.code).collect();
+    assert_eq!(codes, [Code::GatewayCurrent]);
 }
