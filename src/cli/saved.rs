@@ -94,7 +94,10 @@ fn parse(text: &str) -> Result<Vec<Redacted>> {
         !text.starts_with("# hermes-browser"),
         "it is a Markdown ticket. Ask for one made with --report ticket.json"
     );
-    let documents = serde_json::Deserializer::from_str(text).into_iter::<Value>();
+    // A report that was copied out of a ticket may still have its Markdown fence.
+    let fenced =
+        text.trim().strip_prefix("```").and_then(|rest| rest.trim_start_matches("json").strip_suffix("```"));
+    let documents = serde_json::Deserializer::from_str(fenced.unwrap_or(text)).into_iter::<Value>();
     let explain = |error: serde_json::Error| match error.classify() {
         Category::Eof => anyhow!("it is cut short at line {}", error.line()),
         _ => anyhow!("line {} is not JSON. {HOW_TO_SAVE}", error.line()),

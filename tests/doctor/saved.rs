@@ -137,7 +137,7 @@ fn a_wrong_file_gets_a_reason_and_exit_2() {
 fn several_reports_make_one_table_with_the_broken_hosts_first() {
     let machine = Machine::with_bad_override();
     let broken = machine.doctor(&["--quick"]).report;
-    machine.write("reports/b.json", format!("{broken}\n{broken}\n"));
+    machine.write("reports/b.json", format!("```json\n{broken}\n{broken}\n```\n"));
     // As Windows PowerShell saves it.
     let utf_16: Vec<_> =
         format!("\u{feff}{}", released()).encode_utf16().flat_map(u16::to_le_bytes).collect();
