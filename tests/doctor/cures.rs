@@ -71,6 +71,10 @@ cures! {
     misspelt_provider: BackendProviderUnknown, QUICK, |m| config(m, json!({"browser": {"cloud_provider": "locl"}}));
     provider_without_key: BackendNoCredentials, QUICK, |m| config(m, json!({"browser": {"cloud_provider": "firecrawl"}}));
     dialog_policy: BackendDialogsAutoAccepted, QUICK, |m| config(m, json!({"browser": {"dialog_policy": "auto_accept"}}));
+    browser_under_an_unread_key: BackendIgnoredKey, QUICK, |m| {
+        let browser = m.script("other/chrome", "echo Chromium 150.0.1.2");
+        config(m, json!({"browser": {"executable_path": browser}}));
+    };
     mcp_filter: BackendMcpFilter, QUICK, |m| server(m, "ego", json!({"tools": {"exclude": ["navigate"]}}));
     mcp_value: BackendMcpEnvNotText, QUICK, |m| server(m, "ego", json!({"env": {"EGO_LINUX_HEADLESS": true}}));
     mcp_name: BackendMcpNameClash, QUICK, |m| server(m, "browser", json!({}));
@@ -224,7 +228,6 @@ const WITHOUT_A_CASE_HERE: [(&str, &[Code]); 7] = [
             BackendServiceBroken,
             BackendConfigInvalid,
             BackendDuplicateKey,
-            BackendIgnoredKey,
             BackendBadValue,
             BackendSkillTools,
             BackendToolsetUnknown,

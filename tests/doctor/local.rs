@@ -87,6 +87,14 @@ fn keys_that_this_hermes_never_reads_are_named() {
 }
 
 #[test]
+fn a_missing_browser_under_an_unread_key_is_not_offered_in_place_of_a_sound_one() {
+    let mut machine = Machine::healthy();
+    machine.configure(json!({"browser": {"executable_path": "/gone/chrome"}}));
+    let run = machine.doctor(&["--quick"]);
+    assert_eq!(run.expect("warn", "backend.ignored-key")["remedy"]["commands"], json!([]));
+}
+
+#[test]
 fn a_helper_that_npx_would_have_to_download_is_unknown() {
     let machine = Machine::healthy();
     fs::remove_file(machine.path("bin/agent-browser")).unwrap();

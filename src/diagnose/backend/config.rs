@@ -139,19 +139,30 @@ fn ignored_keys(context: Context<'_>) -> Vec<Finding> {
                 &setting.source,
                 format!("{} has no default, and no browser code asks for it", setting.name),
             );
-        Some(match (key.as_str(), nearest(key, COMMON_KEYS)) {
-            ("executable_path", _) => finding
-                .remedy(Scope::Config, "Name the browser with AGENT_BROWSER_EXECUTABLE_PATH instead.")
-                .with_actions([context
-                    .planner
-                    .name_browser(&context.setup.settings.env.expand_home(&setting.value))]),
-            (_, Some(meant)) => {
-                finding.remedy(Scope::Config, format!("Rename it to browser.{meant}, if that was meant."))
-            }
-            _ => finding,
-        })
+        match (key.as_str(), nearest(key, COMMON_KEYS)) {
+            ("executable_path", _) => ignored_browser(context, finding, &setting.value),
+            (_, Some(meant)) => Some(
+                finding.remedy(Scope::Config, format!("Rename it to browser.{meant}, if that was meant.")),
+            ),
+            _ => Some(finding),
+        }
     };
     ignored.filter_map(finding).collect()
+}
+
+/// The key does no harm if its browser is used anyway. Only a sound browser is offered in its place.
+fn ignored_browser(context: Context<'_>, finding: Finding, named: &str) -> Option<Finding> {
+    let browser = &context.setup.browser;
+    let path = context.setup.settings.env.expand_home(named);
+    if browser.launched.as_ref().is_some_and(|launched| launched.path == path) {
+        return None;
+    }
+    if !browser.spares.contains(&path) {
+        return Some(finding);
+    }
+    let finding =
+        finding.remedy(Scope::Config, "Name the browser with AGENT_BROWSER_EXECUTABLE_PATH instead.");
+    Some(finding.with_actions([context.planner.name_browser(&path)]))
 }
 
 fn bad_values(context: Context<'_>) -> Vec<Finding> {
