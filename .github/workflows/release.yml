@@ -42,7 +42,7 @@ jobs:
           if [ "$RUNNER_OS" = Windows ]; then
             cp "target/$TARGET/release/hermes-browser.exe" dist
           else
-            tar -czf "dist/hermes-browser-$TARGET.tar.gz" LICENSE man contrib -C "target/$TARGET/release" hermes-browser
+            tar -czf "dist/hermes-browser-$TARGET.tar.gz" LICENSE CHANGELOG.md man -C packaging monitoring -C "$PWD/target/$TARGET/release" hermes-browser
           fi
       - uses: actions/upload-artifact@v4
         with:

@@ -39,7 +39,7 @@ pub fn run(cli: Cli) -> Result<u8> {
             timeout: DEFAULT_TIMEOUT,
             ..Options::default()
         })?,
-        Command::Skill => include_str!("../../skills/hermes-browser/SKILL.md").into(),
+        Command::Skill => include_str!("SKILL.md").into(),
         Command::Schema => report::schema(),
         Command::Completions { shell } => {
             let mut script = Vec::new();

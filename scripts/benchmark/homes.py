@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-TARGET = Path(__file__).resolve().parent.parent / "target"
+TARGET = Path(__file__).resolve().parents[2] / "target"
 TOOLS = TARGET / "tools"
 HERMES = str(TOOLS / "venv/bin/hermes")
 

@@ -1,4 +1,4 @@
-"""The timer, the metrics and the alert in contrib, from end to end. Start it with scripts/test-monitoring."""
+"""The files in packaging/monitoring, from end to end. Start it with scripts/test-monitoring."""
 
 import json
 import platform
@@ -15,7 +15,8 @@ from pathlib import Path
 REPOSITORY = Path(__file__).resolve().parents[2]
 TOOLS = REPOSITORY / "target/tools"
 PROMETHEUS = TOOLS / "prometheus/usr/bin"
-RULES = REPOSITORY / "contrib/hermes-browser.rules.yml"
+MONITORING = REPOSITORY / "packaging/monitoring"
+RULES = MONITORING / "hermes-browser.rules.yml"
 UNIT = "hermes-browser-metrics"
 
 
@@ -68,7 +69,7 @@ class Contrib(unittest.TestCase):
     def start_timer(self):
         """The drop-ins change only the folders and the pace."""
         for kind in ("service", "timer"):
-            shutil.copy(REPOSITORY / f"contrib/{UNIT}.{kind}", self.root / ".config/systemd/user")
+            shutil.copy(MONITORING / f"{UNIT}.{kind}", self.root / ".config/systemd/user")
         variables = f'FOLDER=%h/metrics PATH=%h/bin:/usr/bin:/bin "FLAGS=--all --home {self.root}/.hermes"'
         self.write(
             f".config/systemd/user/{UNIT}.service.d/test.conf", f"[Service]\nEnvironment={variables}\n"
