@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import getpass
+import os
 import platform
 import sqlite3
 import subprocess
@@ -13,7 +15,9 @@ from pathlib import Path
 
 TARGET = Path(__file__).resolve().parents[2] / "target"
 TOOLS = TARGET / "tools"
-HERMES = str(TOOLS / "venv/bin/hermes")
+VENV = (TOOLS / "venv").resolve()
+HERMES = str(VENV / "bin/hermes")
+SYSTEM_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 
 Environment = dict[str, str]
 
@@ -23,9 +27,9 @@ def healthy_home() -> Iterator[Environment]:
     with tempfile.TemporaryDirectory() as folder:
         home = Path(folder)
         cpu = "arm64" if platform.machine() == "aarch64" else "x64"
-        (home / "bin").mkdir()
-        (home / "bin/hermes").symlink_to(HERMES)
-        (home / "bin/agent-browser").symlink_to(
+        (home / ".local/bin").mkdir(parents=True)
+        (home / ".local/bin/hermes").symlink_to(HERMES)
+        (home / ".local/bin/agent-browser").symlink_to(
             TOOLS / f"node_modules/agent-browser/bin/agent-browser-linux-{cpu}"
         )
         (home / ".hermes").mkdir()
@@ -34,17 +38,71 @@ def healthy_home() -> Iterator[Environment]:
         (home / ".hermes/config.yaml").write_text(config)
         browser = (TOOLS / "browser").read_text().strip()
         (home / ".hermes/.env").write_text(f"AGENT_BROWSER_EXECUTABLE_PATH={browser}\n")
-        yield {"HOME": folder, "PATH": f"{home}/bin:/usr/bin:/bin", "LANG": "C.UTF-8", "TERM": "xterm"}
+        (home / "run").mkdir(mode=0o700)
+        yield shell_environment(home)
+
+
+def login_environment(home: Path) -> Environment:
+    """What a user's shell and that user's services both have."""
+    return {
+        "HOME": str(home),
+        "USER": getpass.getuser(),
+        "LOGNAME": getpass.getuser(),
+        "SHELL": "/bin/bash",
+        "LANG": "C.UTF-8",
+        "XDG_RUNTIME_DIR": f"{home}/run",
+        "DBUS_SESSION_BUS_ADDRESS": f"unix:path={home}/run/bus",
+    }
+
+
+def shell_environment(home: Path) -> Environment:
+    """That of a login over SSH."""
+    return login_environment(home) | {
+        "PATH": f"{home}/.local/bin:/usr/local/bin:/usr/bin:/bin:/usr/local/games:/usr/games",
+        "PWD": str(home),
+        "OLDPWD": "/",
+        "SHLVL": "1",
+        "TERM": "xterm-256color",
+        "EDITOR": "vi",
+        "LS_COLORS": "di=01;34:ln=01;36",
+        "LESSOPEN": "| /usr/bin/lesspipe %s",
+        "MOTD_SHOWN": "pam",
+        "SSH_CLIENT": "192.0.2.7 50522 22",
+        "SSH_CONNECTION": "192.0.2.7 50522 192.0.2.1 22",
+        "SSH_TTY": "/dev/pts/0",
+        "XDG_SESSION_CLASS": "user",
+        "XDG_SESSION_ID": "12",
+        "XDG_SESSION_TYPE": "tty",
+    }
+
+
+def service_environment(home: Path) -> Environment:
+    """The three variables of the user unit that Hermes writes, and those that systemd adds."""
+    return login_environment(home) | {
+        "PATH": f"{VENV}/bin:{home}/.local/bin:{SYSTEM_PATH}",
+        "VIRTUAL_ENV": str(VENV),
+        "HERMES_HOME": f"{home}/.hermes",
+        "INVOCATION_ID": "6d1f0c2b9a7e4c53b8e2f4a1d07c3e95",
+        "JOURNAL_STREAM": "8:31245",
+        "MANAGERPID": str(os.getpid()),
+    }
 
 
 @contextmanager
 def home_with_gateway() -> Iterator[Environment]:
-    """The doctor reads logs only on behalf of a running process."""
+    """Starts a gateway as its unit would, and gives the environment of a shell beside it."""
     with healthy_home() as env:
-        quiet = subprocess.DEVNULL
-        with subprocess.Popen([HERMES, "gateway", "run"], env=env, stdout=quiet, stderr=quiet) as gateway:
+        home = Path(env["HOME"])
+        with subprocess.Popen(
+            [VENV / "bin/python", "-m", "hermes_cli.main", "gateway", "run"],
+            env=service_environment(home),
+            cwd=home / ".hermes",
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+        ) as gateway:
             try:
-                log = Path(env["HOME"], ".hermes/logs/agent.log")
+                log = home / ".hermes/logs/agent.log"
                 while not (log.exists() and "Press Ctrl+C" in log.read_text()):
                     if gateway.poll() is not None:
                         raise SystemExit("the gateway did not start")

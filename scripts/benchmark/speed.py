@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import argparse
 import os
 import pty
 import statistics
@@ -11,16 +12,29 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 from homes import HERMES, TARGET, Environment, add_profiles, fill, healthy_home, home_with_gateway
 
-ROUNDS = 11
-PROGRAM = str(TARGET / "release/hermes-browser")
-DOCTOR = [PROGRAM, "doctor"]
+RELEASE_BUILD = TARGET / "release/hermes-browser"
 
 Rows = list[tuple[str, str, str]]
+
+
+@dataclass
+class Bench:
+    program: str
+    rounds: int
+
+    def doctor(self, *flags: str) -> list[str]:
+        return [self.program, "doctor", *flags]
+
+    def medians(self, *trials: Callable[[], float]) -> list[float]:
+        """Takes turns, so that a slow spell hits all alike. The first round only warms the caches."""
+        rounds = [[trial() for trial in trials] for _ in range(self.rounds + 1)][1:]
+        return [statistics.median(column) for column in zip(*rounds, strict=True)]
 
 
 class Page(BaseHTTPRequestHandler):
@@ -49,10 +63,10 @@ def elapsed(command: list[str], env: Environment) -> float:
     return time.perf_counter() - started
 
 
-def first_line(env: Environment) -> float:
+def first_line(command: list[str], env: Environment) -> float:
     reader, terminal = pty.openpty()
     started = time.perf_counter()
-    with subprocess.Popen([*DOCTOR, "--quick"], env=env, stdout=terminal, stderr=terminal):
+    with subprocess.Popen(command, env=env, stdout=terminal, stderr=terminal):
         os.read(reader, 1)
         waited = time.perf_counter() - started
     os.close(reader)
@@ -60,10 +74,10 @@ def first_line(env: Environment) -> float:
     return waited
 
 
-def peak_megabytes(env: Environment) -> float:
+def peak_megabytes(command: list[str], env: Environment) -> float:
     """The high-water mark of the doctor's own process, which rusage would mix with its children's."""
     peak = 0
-    with subprocess.Popen(DOCTOR, env=env, stdout=subprocess.DEVNULL) as doctor:
+    with subprocess.Popen(command, env=env, stdout=subprocess.DEVNULL) as doctor:
         while doctor.poll() is None:
             with suppress(OSError, IndexError):
                 peak = int(Path(f"/proc/{doctor.pid}/status").read_text().split("VmHWM:")[1].split()[0])
@@ -71,25 +85,19 @@ def peak_megabytes(env: Environment) -> float:
     return peak * 1024 / 1e6
 
 
-def medians(*trials: Callable[[], float]) -> list[float]:
-    """Takes turns, so that a slow spell hits all alike. The first round only warms the caches."""
-    rounds = [[trial() for trial in trials] for _ in range(ROUNDS + 1)][1:]
-    return [statistics.median(column) for column in zip(*rounds, strict=True)]
-
-
 def compared(seconds: float, other: float) -> str:
     return f"{seconds:.2f} s ({seconds / other:.2f} times)"
 
 
-def one_profile() -> Rows:
+def one_profile(bench: Bench) -> Rows:
     with healthy_home() as env, ThreadingHTTPServer(("127.0.0.1", 0), Page) as page:
         threading.Thread(target=page.serve_forever, daemon=True).start()
-        peer, full, least, quick, first = medians(
+        peer, full, least, quick, first = bench.medians(
             lambda: elapsed([HERMES, "doctor"], env),
-            lambda: elapsed(DOCTOR, env),
+            lambda: elapsed(bench.doctor(), env),
             lambda: floor(env, f"http://127.0.0.1:{page.server_port}/"),
-            lambda: elapsed([*DOCTOR, "--quick"], env),
-            lambda: first_line(env),
+            lambda: elapsed(bench.doctor("--quick"), env),
+            lambda: first_line(bench.doctor("--quick"), env),
         )
         page.shutdown()
     return [
@@ -101,34 +109,42 @@ def one_profile() -> Rows:
     ]
 
 
-def beside_a_gateway() -> Rows:
+def beside_a_gateway(bench: Bench) -> Rows:
+    with home_with_gateway() as env:
+        peer, full = bench.medians(
+            lambda: elapsed([HERMES, "doctor"], env),
+            lambda: elapsed(bench.doctor(), env),
+        )
+    return [("A full run beside a gateway with a service's environment", compared(full, peer), "1.0 times")]
+
+
+def large_home(bench: Bench) -> Rows:
+    """The doctor reads logs only on behalf of a running process, so both homes have a gateway."""
     with home_with_gateway() as small, home_with_gateway() as large:
         fill(large)
         os.sync()
-        peer, light, heavy = medians(
-            lambda: elapsed([HERMES, "doctor"], small),
-            lambda: elapsed(DOCTOR, small),
-            lambda: elapsed(DOCTOR, large),
+        light, heavy = bench.medians(
+            lambda: elapsed(bench.doctor(), small),
+            lambda: elapsed(bench.doctor(), large),
         )
-        memory = peak_megabytes(large)
+        memory = peak_megabytes(bench.doctor(), large)
     return [
-        ("A full run beside a gateway", compared(light, peer), "1.0 times"),
-        ("The same on the large home", f"{heavy:.2f} s ({heavy / light - 1:+.0%})", "+15%"),
+        ("The large home, against a small one", f"{heavy:.2f} s ({heavy / light - 1:+.0%})", "+15%"),
         ("The doctor's own peak memory in that run", f"{memory:.0f} MB", "30 MB"),
     ]
 
 
-def many() -> Rows:
+def many(bench: Bench) -> Rows:
     with healthy_home() as env:
         add_profiles(env, 9)
-        report = subprocess.run([*DOCTOR, "--json"], env=env, check=True, capture_output=True).stdout
+        report = subprocess.run(bench.doctor("--json"), env=env, check=True, capture_output=True).stdout
         reports = [Path(env["HOME"], f"{number}.json") for number in range(1000)]
         for path in reports:
             path.write_bytes(report)
-        one, ten, shown = medians(
-            lambda: elapsed(DOCTOR, env),
-            lambda: elapsed([*DOCTOR, "--all", "--home", f"{env['HOME']}/.hermes"], env),
-            lambda: elapsed([PROGRAM, "show", *map(str, reports)], env),
+        one, ten, shown = bench.medians(
+            lambda: elapsed(bench.doctor(), env),
+            lambda: elapsed(bench.doctor("--all", "--home", f"{env['HOME']}/.hermes"), env),
+            lambda: elapsed([bench.program, "show", *map(str, reports)], env),
         )
     return [
         ("`--all` with ten profiles, against one", compared(ten, one), "3 times"),
@@ -136,15 +152,28 @@ def many() -> Rows:
     ]
 
 
+SCENARIOS = {"alone": one_profile, "gateway": beside_a_gateway, "large": large_home, "many": many}
+
+
 def main() -> None:
-    for row in [
-        ("Measure", "Result", "Goal"),
-        ("---", "---", "---"),
-        *one_profile(),
-        *beside_a_gateway(),
-        *many(),
-    ]:
-        print("|", " | ".join(row), "|")
+    names = ", ".join(SCENARIOS)
+    parser = argparse.ArgumentParser(prog="scripts/bench")
+    parser.add_argument("scenarios", nargs="*", metavar="SCENARIO", help=f"{names}; all if none is named")
+    parser.add_argument("--program", type=Path, default=RELEASE_BUILD, help="the doctor to time")
+    parser.add_argument("--rounds", type=int, default=11, help="how many times to run each command")
+    args = parser.parse_args()
+    if not set(args.scenarios) <= set(SCENARIOS):
+        parser.error(f"the scenarios are {names}")
+    if args.rounds < 1:
+        parser.error("--rounds must be 1 or more")
+    if not args.program.is_file():
+        parser.error(f"there is no program at {args.program}")
+
+    bench = Bench(str(args.program.resolve()), args.rounds)
+    print("| Measure | Result | Goal |\n| --- | --- | --- |")
+    for name in args.scenarios or SCENARIOS:
+        for row in SCENARIOS[name](bench):
+            print("|", " | ".join(row), "|", flush=True)
 
 
 if __name__ == "__main__":
