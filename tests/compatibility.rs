@@ -1,22 +1,64 @@
-//! Every command, flag, finding code and JSON field of each release in `tests/releases` is still there.
+//! What each release in `tests/releases` promised is still true. Never change a file there.
 
 #![allow(clippy::unwrap_used, reason = "a failed step should fail the test")]
 
+use std::collections::BTreeSet;
 use std::fs;
-use std::path::Path;
+use std::os::unix::fs::{PermissionsExt, symlink};
+use std::path::{Path, PathBuf};
+use std::process::{Command, Output};
 
 use clap::CommandFactory;
 use hermes_browser::cli::args::Cli;
+use hermes_browser::redact::{self, Redacted};
+use hermes_browser::render;
 use hermes_browser::report::{self, Code};
+use hermes_browser::sys::files;
+use hermes_browser::sys::replace::Owner;
+use regex::Regex;
 use serde_json::Value;
 
-/// The file of this name, from each release.
+fn releases() -> Vec<PathBuf> {
+    files::entries(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/releases"))
+}
+
+/// The file of this name, from each release that has one.
 fn released(name: &str) -> Vec<String> {
-    let releases = fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/releases")).unwrap();
-    let texts: Vec<_> =
-        releases.map(|release| fs::read_to_string(release.unwrap().path().join(name)).unwrap()).collect();
-    assert!(!texts.is_empty());
+    let texts: Vec<_> = releases().iter().filter_map(|release| files::text(release.join(name))).collect();
+    assert!(!texts.is_empty(), "no release has {name}");
     texts
+}
+
+/// A user with two profiles, a link to each release's files, and a `hermes` that cannot be asked anything.
+struct User(tempfile::TempDir);
+
+impl User {
+    fn new() -> Self {
+        let user = Self(tempfile::tempdir().unwrap());
+        user.write(".hermes/config.yaml", "browser: {cloud_provider: local}\n");
+        user.write(".hermes/profiles/broken/config.yaml", "browser: [\n");
+        user.write("bin/hermes", "#!/bin/sh\n");
+        fs::set_permissions(user.path("bin/hermes"), fs::Permissions::from_mode(0o755)).unwrap();
+        for release in releases() {
+            symlink(&release, user.path(release.file_name().unwrap())).unwrap();
+        }
+        user
+    }
+
+    fn path(&self, name: impl AsRef<Path>) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    fn write(&self, name: &str, text: &str) {
+        fs::create_dir_all(self.path(name).parent().unwrap()).unwrap();
+        fs::write(self.path(name), text).unwrap();
+    }
+
+    fn run(&self, arguments: &str) -> Output {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_hermes-browser"));
+        command.args(arguments.split(' ')).current_dir(self.0.path());
+        command.env_clear().env("HOME", self.0.path()).env("PATH", self.path("bin")).output().unwrap()
+    }
 }
 
 fn schema() -> Value {
@@ -43,6 +85,16 @@ fn commands_and_flags() {
     }
 }
 
+/// Each line is an exit code and the arguments that gave it.
+#[test]
+fn exit_codes() {
+    for line in released("exit-codes.txt").iter().flat_map(|text| text.lines()) {
+        let (code, arguments) = line.split_once(' ').unwrap();
+        let output = User::new().run(arguments);
+        assert_eq!(output.status.code(), code.parse().ok(), "{arguments}: {output:?}");
+    }
+}
+
 #[test]
 fn finding_codes() {
     for name in released("codes.txt").iter().flat_map(|text| text.lines()) {
@@ -51,32 +103,101 @@ fn finding_codes() {
 }
 
 /// Every field keeps its type, stays required if it was, and keeps its possible values.
-fn assert_kept(old: &Value, new: &Value, path: &str) {
-    match old {
-        Value::Object(entries) => {
-            for (key, value) in
-                entries.iter().filter(|(key, value)| !(*key == "description" && value.is_string()))
-            {
-                assert_kept(value, &new[key], &format!("{path}/{key}"));
-            }
-        }
-        Value::Array(items) => {
-            assert!(items.iter().all(|item| new.as_array().is_some_and(|all| all.contains(item))), "{path}");
-        }
-        _ => assert_eq!(old, new, "{path}"),
+fn first_loss(old: &Value, new: &Value, path: &str) -> Option<String> {
+    match (old, new) {
+        (Value::Object(entries), _) => entries
+            .iter()
+            .filter(|(key, value)| !(*key == "description" && value.is_string()))
+            .find_map(|(key, value)| first_loss(value, &new[key], &format!("{path}/{key}"))),
+        (Value::Array(items), Value::Array(present)) => items
+            .iter()
+            .find(|item| present.iter().all(|other| first_loss(item, other, path).is_some()))
+            .map(|item| format!("{path} lost {item}")),
+        _ => (old != new).then(|| format!("{path} was {old}, and is {new}")),
     }
 }
 
 #[test]
 fn json_fields() {
     for text in released("report.schema.json") {
-        assert_kept(&serde_json::from_str(&text).unwrap(), &schema(), "");
+        assert_eq!(first_loss(&serde_json::from_str(&text).unwrap(), &schema(), ""), None);
     }
 }
 
 #[test]
 fn saved_reports_are_still_valid() {
-    for text in released("report.json") {
-        jsonschema::validate(&schema(), &serde_json::from_str(&text).unwrap()).unwrap();
+    let lines = released("all.jsonl").concat();
+    for text in released("report.json").iter().map(String::as_str).chain(lines.lines()) {
+        jsonschema::validate(&schema(), &serde_json::from_str(text).unwrap()).unwrap();
+    }
+}
+
+#[test]
+fn all_prints_one_report_on_a_line_for_each_profile() {
+    let output = User::new().run("doctor --quick --all --json --home .hermes");
+    let mut profiles = Vec::new();
+    for line in String::from_utf8(output.stdout).unwrap().lines() {
+        let report: Value = serde_json::from_str(line).unwrap();
+        for schema in released("report.schema.json") {
+            jsonschema::validate(&serde_json::from_str(&schema).unwrap(), &report).unwrap();
+        }
+        profiles.push(report["hermes"]["profile"].clone());
+    }
+    assert_eq!(profiles, ["default", "broken"]);
+}
+
+/// The reports of one release's `--all`, from a machine whose metrics and lines it saved too.
+fn reopened(lines: &str) -> Vec<Redacted> {
+    lines.lines().map(|line| redact::reopen(serde_json::from_str(line).unwrap()).unwrap()).collect()
+}
+
+/// The name, the labels and the value of each sample.
+fn samples(metrics: &str) -> Vec<(&str, BTreeSet<&str>, &str)> {
+    let label = Regex::new(r#"\w+="[^"]*""#).unwrap();
+    let mut samples = Vec::new();
+    for line in metrics.lines().filter(|line| !line.starts_with('#')) {
+        let (name, rest) = line.split_once('{').unwrap();
+        let (labels, value) = rest.rsplit_once("} ").unwrap();
+        let value = if name.ends_with("timestamp_seconds") { "a time" } else { value };
+        samples.push((name, label.find_iter(labels).map(|found| found.as_str()).collect(), value));
+    }
+    samples
+}
+
+#[test]
+fn metrics_keep_their_names_types_labels_and_values() {
+    for (reports, old) in released("all.jsonl").iter().zip(released("metrics.prom")) {
+        let new = render::prometheus::render(&reopened(reports));
+        for declaration in old.lines().filter(|line| line.starts_with("# TYPE")) {
+            assert!(new.contains(declaration), "{declaration}");
+        }
+        let present = samples(&new);
+        for (name, labels, value) in samples(&old) {
+            let is_kept =
+                present.iter().any(|new| (new.0, new.2) == (name, value) && new.1.is_superset(&labels));
+            assert!(is_kept, "{name} {labels:?} {value}");
+        }
+    }
+}
+
+#[test]
+fn the_line_format() {
+    for (reports, old) in released("all.jsonl").iter().zip(released("lines.txt")) {
+        assert_eq!(reopened(reports).iter().map(render::fleet::line).collect::<String>(), old);
+    }
+}
+
+/// Each record is that of `edit .env --set A=2` on `A=1`, run by root.
+#[test]
+fn the_last_fix_can_still_be_undone() {
+    let Owner { uid, gid } = Owner::current();
+    for record in released("last-fix.json") {
+        let user = User::new();
+        let record = record.replace("\"uid\": 0", &format!("\"uid\": {uid}"));
+        let record = record.replace("\"gid\": 0", &format!("\"gid\": {gid}"));
+        user.write(".hermes/backups/hermes-browser/last-fix.json", &record);
+        user.write(".hermes/.env", "A=2\n");
+        assert!(user.run("fix --undo").status.success());
+        assert_eq!(fs::read_to_string(user.path(".hermes/.env")).unwrap(), "A=1\n");
     }
 }
