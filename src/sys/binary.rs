@@ -1,11 +1,9 @@
 //! What a program's headers say: its system, its CPU, whether it is whole, and on Windows its version.
 
 use std::fs::{self, File};
-use std::io::{Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 
-use elf::endian::AnyEndian;
-use elf::{ElfStream, abi};
+use object::read::elf::{ElfFile, FileHeader, ProgramHeader};
 use object::read::macho::{FatArch, MachOFatFile32};
 use object::read::pe::{PeFile32, PeFile64};
 use object::{Architecture, FileKind, Object, ObjectSegment, ReadCache};
@@ -21,6 +19,7 @@ struct Headers {
     cpus: Vec<String>,
     /// Where the last part of the program ends.
     end: u64,
+    loader: Option<PathBuf>,
 }
 
 /// What stops a machine that runs programs of this `format` for these `cpus` from running the file.
@@ -38,17 +37,21 @@ pub fn check(path: &Path, format: ProgramFormat, cpus: &[&str]) -> Result<(), Pr
         // A shell reads such a file as a script.
         None => return Ok(()),
     }
-    let headers =
-        if format == ProgramFormat::Elf { elf_headers(file) } else { other_headers(&ReadCache::new(file)) };
-    let Some(headers) = headers.filter(|headers| headers.end <= size) else {
+    let Some(headers) = headers(file).filter(|headers| headers.end <= size) else {
         return Err(ProgramFault::Incomplete(format!("its {size} bytes end before its headers say")));
     };
     if !headers.cpus.iter().any(|cpu| cpus.contains(&cpu.as_str())) {
         return Err(ProgramFault::WrongCpu(headers.cpus.join(" and ")));
     }
-    loader(path)
-        .filter(|loader| !loader.exists())
-        .map_or(Ok(()), |loader| Err(ProgramFault::NoLoader(loader)))
+    match headers.loader {
+        Some(loader) if !loader.exists() => Err(ProgramFault::NoLoader(loader)),
+        _ => Ok(()),
+    }
+}
+
+/// The dynamic loader that an ELF file asks for.
+pub(super) fn loader(path: &Path) -> Option<PathBuf> {
+    headers(files::open(path).ok()?)?.loader
 }
 
 pub fn format_of(path: &Path) -> Option<ProgramFormat> {
@@ -60,29 +63,29 @@ pub fn format_of(path: &Path) -> Option<ProgramFormat> {
     }
 }
 
-fn elf_headers(file: File) -> Option<Headers> {
-    let elf = ElfStream::<AnyEndian, _>::open_stream(file).ok()?;
-    let cpu = match elf.ehdr.e_machine {
-        abi::EM_X86_64 => "x86_64".into(),
-        abi::EM_AARCH64 => "aarch64".into(),
-        abi::EM_386 => "x86".into(),
-        abi::EM_ARM => "arm".into(),
-        other => format!("ELF machine {other}"),
-    };
-    let ends = elf.segments().iter().map(|segment| segment.p_offset.saturating_add(segment.p_filesz));
-    Some(Headers { cpus: vec![cpu], end: ends.max().unwrap_or_default() })
-}
-
-fn other_headers(data: &ReadCache<File>) -> Option<Headers> {
+fn headers(file: File) -> Option<Headers> {
+    let data = &ReadCache::new(file);
     let end_of = |(start, length): (u64, u64)| start.saturating_add(length);
     if FileKind::parse(data).ok()? == FileKind::MachOFat32 {
         let parts = MachOFatFile32::parse(data).ok()?.arches();
         let cpus = parts.iter().map(|part| cpu_name(part.architecture())).collect();
-        return Some(Headers { cpus, end: parts.iter().map(|part| end_of(part.file_range())).max()? });
+        let end = parts.iter().map(|part| end_of(part.file_range())).max()?;
+        return Some(Headers { cpus, end, loader: None });
     }
     let program = object::File::parse(data).ok()?;
     let end = program.segments().map(|segment| end_of(segment.file_range())).max()?;
-    Some(Headers { cpus: vec![cpu_name(program.architecture())], end })
+    let loader = match &program {
+        object::File::Elf32(elf) => interpreter(elf),
+        object::File::Elf64(elf) => interpreter(elf),
+        _ => None,
+    };
+    Some(Headers { cpus: vec![cpu_name(program.architecture())], end, loader })
+}
+
+fn interpreter<'a>(elf: &ElfFile<'a, impl FileHeader, &'a ReadCache<File>>) -> Option<PathBuf> {
+    let mut segments = elf.elf_program_headers().iter();
+    let name = segments.find_map(|segment| segment.interpreter(elf.endian(), elf.data()).ok()?)?;
+    Some(str::from_utf8(name).ok()?.into())
 }
 
 fn cpu_name(architecture: Architecture) -> String {
@@ -116,15 +119,4 @@ fn resource_text(resources: &[u8], key: &str) -> Option<String> {
     let units = after.as_chunks().0.iter().copied().map(u16::from_le_bytes).take(200);
     String::from_utf16(&units.skip_while(|&unit| unit == 0).take_while(|&unit| unit != 0).collect::<Vec<_>>())
         .ok()
-}
-
-/// The dynamic loader that an ELF file asks for.
-pub(super) fn loader(path: &Path) -> Option<PathBuf> {
-    let mut file = files::open(path).ok()?;
-    let elf = ElfStream::<AnyEndian, _>::open_stream(&mut file).ok()?;
-    let segment = *elf.segments().iter().find(|segment| segment.p_type == abi::PT_INTERP)?;
-    let mut name = String::new();
-    file.seek(SeekFrom::Start(segment.p_offset)).ok()?;
-    file.take(segment.p_filesz.min(4096)).read_to_string(&mut name).ok()?;
-    Some(name.trim_end_matches('\0').into())
 }

@@ -174,8 +174,6 @@ mod tests {
     use std::fs;
     use std::os::unix::fs::{PermissionsExt, symlink};
 
-    use elf::abi;
-
     use super::*;
 
     fn fault_of(bytes: &[u8], mode: u32) -> Option<ProgramFault> {
@@ -195,7 +193,7 @@ mod tests {
         assert!(matches!(fault_of(b"", 0o755), Some(ProgramFault::Incomplete(_))));
 
         let mut foreign = sound.clone();
-        foreign[18..20].copy_from_slice(&abi::EM_ARM.to_le_bytes());
+        foreign[18..20].copy_from_slice(&object::elf::EM_ARM.0.to_le_bytes());
         assert_eq!(fault_of(&foreign, 0o755), Some(ProgramFault::WrongCpu("arm".into())));
 
         let mut homeless = sound;
