@@ -3,6 +3,15 @@
 //! Data flows one way: [`collect`] gathers facts, [`diagnose`] judges them, [`redact`] cleans the
 //! report, and [`render`] prints it. The command line is the stable interface; this API is not.
 
+/// A pattern that is compiled on its first use.
+macro_rules! regex {
+    ($pattern:expr) => {{
+        static REGEX: std::sync::LazyLock<regex::Regex> =
+            std::sync::LazyLock::new(|| regex::Regex::new($pattern).expect("the pattern is valid"));
+        &*REGEX
+    }};
+}
+
 pub mod cli;
 pub mod collect;
 pub mod diagnose;

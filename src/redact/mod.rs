@@ -3,15 +3,6 @@
 //! A secret is found in two ways: by its value, which is learnt from the settings (`secrets`), and
 //! by its shape or context (`shapes`). Renderers take only a [`Redacted`] report.
 
-/// A pattern that is compiled on its first use.
-macro_rules! regex {
-    ($pattern:expr) => {{
-        static REGEX: std::sync::LazyLock<regex::Regex> =
-            std::sync::LazyLock::new(|| regex::Regex::new($pattern).expect("the pattern is valid"));
-        &*REGEX
-    }};
-}
-
 mod action;
 mod encodings;
 mod fields;

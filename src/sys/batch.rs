@@ -1,9 +1,8 @@
 //! Reading a Windows batch file, such as one of npm's shims, to see what it starts. It is never run for that.
 
 use std::path::{MAIN_SEPARATOR, Path};
-use std::sync::LazyLock;
 
-use regex::{Captures, Regex};
+use regex::Captures;
 
 use super::script::Exec;
 use super::{env, files};
@@ -40,17 +39,15 @@ struct Reader<'a> {
 impl Reader<'_> {
     /// Makes the assignments, and returns the other lines, less the branches of `IF EXIST` that are not taken.
     fn taken_lines(&mut self, text: &str) -> Vec<String> {
-        static IF_EXIST: LazyLock<Regex> =
-            LazyLock::new(|| Regex::new(r#"(?i)^if (not )?exist "?([^"]+)"? \($"#).expect("valid"));
-        static SET: LazyLock<Regex> =
-            LazyLock::new(|| Regex::new(r#"(?i)^set (?:"(\w+)=(.*)"|(\w+)=(.*))$"#).expect("valid"));
+        let if_exist = regex!(r#"(?i)^if (not )?exist "?([^"]+)"? \($"#);
+        let assignment = regex!(r#"(?i)^set (?:"(\w+)=(.*)"|(\w+)=(.*))$"#);
         let (mut lines, mut is_taken) = (Vec::new(), true);
         for line in text.lines().map(|line| line.trim().trim_start_matches('@')) {
-            if let Some(parts) = IF_EXIST.captures(line) {
+            if let Some(parts) = if_exist.captures(line) {
                 is_taken = Path::new(&self.expand(&parts[2])).exists() != parts.get(1).is_some();
             } else if line.starts_with(')') {
                 is_taken = !(is_taken && line.ends_with('('));
-            } else if let Some(parts) = SET.captures(line).filter(|_| is_taken) {
+            } else if let Some(parts) = assignment.captures(line).filter(|_| is_taken) {
                 let (_, [name, value]) = parts.extract();
                 self.set.push((name.to_uppercase(), self.expand(value)));
             } else if is_taken && !line.to_lowercase().starts_with("rem ") && !line.starts_with(':') {
@@ -82,8 +79,7 @@ impl Reader<'_> {
 
     /// Replaces `%~dp0` and `%NAME%`. What is not known stays as it is.
     fn expand(&self, text: &str) -> String {
-        static REFERENCE: LazyLock<Regex> =
-            LazyLock::new(|| Regex::new(r"%~dp0|%([\w()]+)%").expect("valid"));
+        let reference = regex!(r"%~dp0|%([\w()]+)%");
         let value = |parts: &Captures<'_>| {
             let Some(name) = parts.get(1).map(|name| name.as_str()) else { return self.folder.clone() };
             let own = self
@@ -96,19 +92,18 @@ impl Reader<'_> {
                 .unwrap_or(&parts[0])
                 .to_owned()
         };
-        REFERENCE.replace_all(text, value).into_owned()
+        reference.replace_all(text, value).into_owned()
     }
 }
 
 /// Splits a Windows command line at the spaces that are not between double quotes, as a C program does.
 pub fn split_words(line: &str) -> Vec<String> {
-    static WORD: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r#"(?:"(?:\\\\|\\"|[^"])*"|\\\\|\\"|[^\s"])+"#).expect("valid"));
-    static QUOTE: LazyLock<Regex> = LazyLock::new(|| Regex::new(r#"(\\*)""#).expect("valid"));
+    let words = regex!(r#"(?:"(?:\\\\|\\"|[^"])*"|\\\\|\\"|[^\s"])+"#);
+    let quote = regex!(r#"(\\*)""#);
     // Before a quote, two backslashes stand for one, and a single one keeps the quote.
     let unquote =
         |parts: &regex::Captures<'_>| "\\".repeat(parts[1].len() / 2) + &"\"".repeat(parts[1].len() % 2);
-    WORD.find_iter(line).map(|word| QUOTE.replace_all(word.as_str(), unquote).into_owned()).collect()
+    words.find_iter(line).map(|word| quote.replace_all(word.as_str(), unquote).into_owned()).collect()
 }
 
 #[cfg(test)]

@@ -2,9 +2,8 @@
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
-use std::sync::LazyLock;
 
-use regex::{Captures, Regex};
+use regex::Captures;
 
 use super::{env, files};
 use crate::facts::{Env, file_name, side_effect_in};
@@ -52,27 +51,23 @@ impl Script {
 
     /// Whether it has only plain assignments and commands, so that reading it tells all that it does.
     pub fn is_plain(&self) -> bool {
-        static LOGIC: LazyLock<Regex> = LazyLock::new(|| {
-            Regex::new(r"(?m)\$\(|`|&&|\|\||^\s*(?:\.|source|eval|if|case|for|while)\s").expect("valid")
-        });
-        !LOGIC.is_match(&self.text)
+        let logic = regex!(r"(?m)\$\(|`|&&|\|\||^\s*(?:\.|source|eval|if|case|for|while)\s");
+        !logic.is_match(&self.text)
     }
 
     /// The first words in it that write to a path of the script's own, or attach to a running browser.
     pub fn side_effect(&self) -> Option<String> {
-        static WRITE: LazyLock<Regex> = LazyLock::new(|| {
-            Regex::new(r#"(?:(?:^|\s)[0-9&]?>>?\s*|\btee\s+(?:-a\s+)?)["']?[/~$][^\s"';]*"#).expect("valid")
-        });
-        static SCRATCH: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"(\w+)=.*\bmktemp\b").expect("valid"));
+        let writing = regex!(r#"(?:(?:^|\s)[0-9&]?>>?\s*|\btee\s+(?:-a\s+)?)["']?[/~$][^\s"';]*"#);
+        let temporary = regex!(r"(\w+)=.*\bmktemp\b");
         // A new temporary file is nothing of the user's.
         let scratch: Vec<_> =
-            SCRATCH.captures_iter(&self.text).map(|parts| format!("${}", &parts[1])).collect();
+            temporary.captures_iter(&self.text).map(|parts| format!("${}", &parts[1])).collect();
         let matters = |line: &&str| {
             !line.trim_start().starts_with('#') && !scratch.iter().any(|name| line.contains(name))
         };
         let mut lines = self.text.lines().filter(matters);
         lines.find_map(|line| {
-            let mut writes = WRITE.find_iter(line).map(|found| found.as_str().trim());
+            let mut writes = writing.find_iter(line).map(|found| found.as_str().trim());
             writes.find(|write| !write.contains("/dev/")).or_else(|| side_effect_in(line)).map(str::to_owned)
         })
     }
@@ -110,18 +105,14 @@ impl Script {
 
     /// The script's lines, with an `exec` that spans several joined into one.
     fn statements(&self, folder: &str) -> Vec<String> {
-        static OWN_FOLDER: LazyLock<Regex> = LazyLock::new(|| {
-            Regex::new(
-                r#"^(\w+)="?(?:\$\(|`).*\bdirname\b.*?((?:/\.\.)*)"?(?: [^()`]*)?(?:\)|`)([^()`"]*)"?$"#,
-            )
-            .expect("valid")
-        });
+        let own_folder =
+            regex!(r#"^(\w+)="?(?:\$\(|`).*\bdirname\b.*?((?:/\.\.)*)"?(?: [^()`]*)?(?:\)|`)([^()`"]*)"?$"#);
         let text = self.text.replace("\\\n", " ");
         let mut lines = text.split('\n').map(|line| line.trim_end_matches('\r'));
         let mut statements = Vec::new();
         while let Some(line) = lines.next() {
             let mut statement = line.trim_start().to_owned();
-            if let Some(parts) = OWN_FOLDER.captures(&statement) {
+            if let Some(parts) = own_folder.captures(&statement) {
                 let found = format!("{folder}{}{}", &parts[2], &parts[3]);
                 statement = format!("{}={}", &parts[1], shlex::try_quote(&found).unwrap_or_default());
             }
@@ -156,9 +147,7 @@ fn past_runners(words: &[String]) -> &[String] {
 
 /// Replaces `$NAME` and the forms of `${NAME…}` that wrappers use; what is not known stays as it is.
 fn expand(word: &str, variables: &HashMap<String, String>, env: &Env) -> String {
-    static REFERENCE: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"\$(?:([A-Za-z_]\w*)|\{([A-Za-z_]\w*)(?:(:?-|:\+|[#%/])([^}]*))?\})").expect("valid")
-    });
+    let reference = regex!(r"\$(?:([A-Za-z_]\w*)|\{([A-Za-z_]\w*)(?:(:?-|:\+|[#%/])([^}]*))?\})");
     let value = |parts: &Captures<'_>| {
         let part = |at| parts.get(at).map(|part| part.as_str());
         let name = part(1).or(part(2)).unwrap_or_default();
@@ -174,7 +163,7 @@ fn expand(word: &str, variables: &HashMap<String, String>, env: &Env) -> String 
             (None, _) => parts[0].to_owned(),
         }
     };
-    REFERENCE.replace_all(word, value).into_owned()
+    reference.replace_all(word, value).into_owned()
 }
 
 #[cfg(test)]

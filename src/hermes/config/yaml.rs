@@ -2,10 +2,8 @@
 
 use std::collections::HashMap;
 use std::panic;
-use std::sync::LazyLock;
 
 use libyaml_safer::{Event, EventData, Parser, ScalarStyle};
-use regex::Regex;
 
 use crate::facts::{DuplicateKey, YamlDocument, YamlNode, YamlValue};
 
@@ -180,22 +178,19 @@ fn merge_sources(node: YamlNode) -> Option<Vec<(String, YamlNode)>> {
 }
 
 fn scalar(text: &str, style: ScalarStyle, tag: Option<&str>) -> YamlValue {
-    static NUMBER_OR_DATE: LazyLock<Regex> = LazyLock::new(|| {
-        let forms = [
-            r"[-+]?(?:0b[01_]+|0[0-7_]*|0x[0-9a-fA-F_]+|[1-9][0-9_]*(?::[0-5]?[0-9])*)",
-            r"(?:[-+]?[0-9][0-9_]*\.[0-9_]*|\.[0-9][0-9_]*)(?:[eE][-+][0-9]+)?",
-            r"[-+]?[0-9][0-9_]*(?::[0-5]?[0-9])+\.[0-9_]*|[-+]?\.(?:inf|Inf|INF)|\.(?:nan|NaN|NAN)",
-            r"[0-9]{4}-[0-9]{2}-[0-9]{2}(?:[Tt ] *[0-9]{1,2}:[0-9]{2}:[0-9]{2}[-+.:0-9Z ]*)?",
-        ];
-        Regex::new(&format!("^(?:{})$", forms.join("|"))).expect("valid")
-    });
+    let number_or_date = regex!(
+        r"(?x)^(?: [-+]? (?: 0b[01_]+ | 0[0-7_]* | 0x[0-9a-fA-F_]+ | [1-9][0-9_]* (?::[0-5]?[0-9])* )
+        | (?: [-+]?[0-9][0-9_]*\.[0-9_]* | \.[0-9][0-9_]* ) (?:[eE][-+][0-9]+)?
+        | [-+]?[0-9][0-9_]* (?::[0-5]?[0-9])+ \.[0-9_]* | [-+]?\.(?:inf|Inf|INF) | \.(?:nan|NaN|NAN)
+        | [0-9]{4}-[0-9]{2}-[0-9]{2} (?: [Tt\x20]\x20* [0-9]{1,2}:[0-9]{2}:[0-9]{2} [-+.:0-9Z\x20]* )? )$"
+    );
     let resolved = tag.map_or(style == ScalarStyle::Plain, |tag| !tag.ends_with(":str"));
     match text {
         _ if !resolved => YamlValue::Text(text.to_owned()),
         "" | "~" | "null" | "Null" | "NULL" => YamlValue::Null,
         "yes" | "Yes" | "YES" | "true" | "True" | "TRUE" | "on" | "On" | "ON" => YamlValue::Bool(true),
         "no" | "No" | "NO" | "false" | "False" | "FALSE" | "off" | "Off" | "OFF" => YamlValue::Bool(false),
-        _ if NUMBER_OR_DATE.is_match(text) => YamlValue::Other(text.to_owned()),
+        _ if number_or_date.is_match(text) => YamlValue::Other(text.to_owned()),
         _ => YamlValue::Text(text.to_owned()),
     }
 }

@@ -1,9 +1,6 @@
 //! The script that starts a gateway at a Windows logon, through a scheduled task or the Startup folder.
 
 use std::path::{Path, PathBuf};
-use std::sync::LazyLock;
-
-use regex::Regex;
 
 use crate::facts::{Account, Env, Service, ServiceManager, Setting, Source, file_name};
 use crate::hermes::home;
@@ -37,10 +34,8 @@ fn is_hermes(path: &Path) -> bool {
 }
 
 fn script_named_in(starter: &str) -> Option<PathBuf> {
-    static SCRIPT: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r#"(?:\b\w:|\\\\)[^"<>\r\n:]*gateway-service[^"<>\r\n]*?\.(?:vbs|cmd)"#).expect("valid")
-    });
-    Some(SCRIPT.find(starter)?.as_str().replace("&amp;", "&").into())
+    let script = regex!(r#"(?:\b\w:|\\\\)[^"<>\r\n:]*gateway-service[^"<>\r\n]*?\.(?:vbs|cmd)"#);
+    Some(script.find(starter)?.as_str().replace("&amp;", "&").into())
 }
 
 fn read(path: &Path, session: &Env) -> Option<Service> {
@@ -75,9 +70,7 @@ struct Script {
 
 impl Script {
     fn parse(text: &str) -> Self {
-        static VARIABLE: LazyLock<Regex> = LazyLock::new(|| {
-            Regex::new(r#"(?i)^(?:env(?:\.Item)?\("(\w+)"\) = "(.*)"|set "(\w+)=(.*)")$"#).expect("valid")
-        });
+        let variable = regex!(r#"(?i)^(?:env(?:\.Item)?\("(\w+)"\) = "(.*)"|set "(\w+)=(.*)")$"#);
         let unquoted = |text: &str| {
             text.split_once('"')
                 .and_then(|(_, rest)| rest.rsplit_once('"'))
@@ -86,7 +79,7 @@ impl Script {
         };
         let mut script = Self::default();
         for line in text.lines().map(str::trim) {
-            if let Some((_, [name, value])) = VARIABLE.captures(line).map(|parts| parts.extract()) {
+            if let Some((_, [name, value])) = variable.captures(line).map(|parts| parts.extract()) {
                 script
                     .variables
                     .push((name.to_owned(), value.trim_end_matches(&format!(";%{name}%")).to_owned()));
