@@ -1,8 +1,6 @@
 //! The entries of a `.env` file.
 
-use std::sync::LazyLock;
-
-use regex::{Captures, Regex};
+use regex::Captures;
 
 use super::{Env, Os};
 
@@ -27,10 +25,9 @@ impl Dotenv {
 
     /// Overrides `env` with the file's values.
     pub fn apply(&self, env: &mut Env) {
-        static REFERENCE: LazyLock<Regex> =
-            LazyLock::new(|| Regex::new(r"\$\{([^}:]*)(?::-([^}]*))?\}").expect("valid"));
         /// Linux starts no program with a longer variable, so doubling tricks end here.
         const VALUE_LIMIT: usize = 128 << 10;
+        let reference = regex!(r"\$\{([^}:]*)(?::-([^}]*))?\}");
         let mut scope = env.clone();
         let mut set = std::collections::BTreeMap::new();
         for entry in &self.entries {
@@ -42,7 +39,7 @@ impl Dotenv {
                 if room > 0 { value.to_owned() } else { String::new() }
             };
             let value =
-                REFERENCE.replace_all(entry.value.as_deref().unwrap_or_default(), look_up).into_owned();
+                reference.replace_all(entry.value.as_deref().unwrap_or_default(), look_up).into_owned();
             scope.set(&entry.name, &value);
             set.insert(&entry.name, entry.value.is_some().then_some(value));
         }
@@ -56,12 +53,4 @@ pub struct DotenvEntry {
     /// Before `${NAME}` is expanded. A bare name has none, and cancels the file's earlier values.
     pub value: Option<String>,
     pub line: usize,
-}
-
-/// A line that sets `name` to `value`.
-pub fn assignment(name: &str, value: &str) -> String {
-    if value.chars().all(|c| c.is_ascii_alphanumeric() || "_-./:,=@+".contains(c)) {
-        return format!("{name}={value}");
-    }
-    format!("{name}=\"{}\"", value.replace('\\', r"\\").replace('"', "\\\"").replace('\n', r"\n"))
 }

@@ -7,9 +7,9 @@ use std::time::Duration;
 use jiff::Timestamp;
 use similar::TextDiff;
 
-use super::edit::decode;
 use super::state::{self, Contents, State, Step};
 use super::{Reason, Refusal, edited};
+use crate::hermes::config::dotenv;
 use crate::report::Change;
 use crate::sys::files;
 use crate::sys::replace::{self, Owner};
@@ -115,7 +115,7 @@ impl FileEdit {
 
 /// With plain line ends, and one after the last line, so that adding a line does not show the one before.
 fn readable(state: &State) -> String {
-    let text = decode(state.bytes()).map(|(text, _)| text).unwrap_or_default();
+    let text = dotenv::decode(state.bytes());
     text.replace("\r\n", "\n").replace('\r', "\n").lines().flat_map(|line| [line, "\n"]).collect()
 }
 

@@ -46,14 +46,9 @@ pub fn text(path: impl AsRef<Path>) -> Option<String> {
     Some(decode(&read(path.as_ref()).ok()?))
 }
 
-/// UTF-8, or the UTF-16 that Windows PowerShell writes, without its byte order mark.
+/// UTF-8, or the UTF-16 that Windows programs write, without its byte order mark.
 pub fn decode(bytes: &[u8]) -> String {
-    match bytes {
-        [0xff, 0xfe, units @ ..] => String::from_utf16_lossy(
-            &units.as_chunks().0.iter().copied().map(u16::from_le_bytes).collect::<Vec<_>>(),
-        ),
-        _ => String::from_utf8_lossy(bytes).trim_start_matches('\u{feff}').to_owned(),
-    }
+    encoding_rs::UTF_8.decode(bytes).0.into_owned()
 }
 
 pub fn json<T: DeserializeOwned>(path: impl AsRef<Path>) -> Option<T> {

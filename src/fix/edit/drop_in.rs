@@ -1,7 +1,8 @@
 //! Adds lines to a systemd drop-in. What an earlier fix or the user put there stays.
 
+use super::EditError;
+use super::encoding::{decode_utf8, encode_like};
 use super::source::{LINE_BREAKS, Source};
-use super::{EditError, decode};
 
 const HEADER: &str = "[Service]";
 
@@ -9,10 +10,7 @@ pub fn add(bytes: &[u8], lines: &[String]) -> Result<Vec<u8>, EditError> {
     if lines.iter().any(|line| line.contains(char::is_control) || line.ends_with('\\')) {
         return Err(EditError::UnwritableValue("it does not fit on one line"));
     }
-    let (text, encoding) = decode(bytes)?;
-    if !encoding.is_utf8() {
-        return Err(EditError::NotUtf8);
-    }
+    let text = decode_utf8(bytes)?;
     let existing: Vec<&str> = text.split(LINE_BREAKS).map(str::trim).filter(|l| !l.is_empty()).collect();
     let last_section = existing.iter().rposition(|line| line.starts_with('[')).map(|at| &existing[at..]);
     let addition = match last_section {
@@ -22,7 +20,7 @@ pub fn add(bytes: &[u8], lines: &[String]) -> Result<Vec<u8>, EditError> {
         _ => format!("{HEADER}\n{}", lines.join("\n")),
     };
     let source = Source(&text);
-    encoding.encode(&source.spliced(vec![source.append(&addition)])?)
+    Ok(encode_like(bytes, &source.spliced(vec![source.append(&addition)])?))
 }
 
 /// Whether `lines` are the section's last word on the settings that they name.

@@ -7,7 +7,6 @@ mod error;
 mod source;
 mod yaml;
 
-pub(super) use self::encoding::decode;
 pub use self::error::EditError;
 use crate::report::Change;
 

@@ -12,8 +12,9 @@ mod tests;
 mod tree;
 mod wanted;
 
+use super::EditError;
+use super::encoding::{decode_utf8, encode_like};
 use super::source::Source;
-use super::{EditError, decode};
 use crate::facts::{YamlNode, YamlValue};
 use crate::hermes::config::yaml::{self, YamlError};
 use crate::report::ConfigEdit;
@@ -24,10 +25,7 @@ const STEP_LIMIT: usize = 200;
 const KEY_LIMIT: usize = 32;
 
 pub fn edit(bytes: &[u8], key: &[String], edit: &ConfigEdit) -> Result<Vec<u8>, EditError> {
-    let (original, encoding) = decode(bytes)?;
-    if !encoding.is_utf8() {
-        return Err(EditError::NotUtf8);
-    }
+    let original = decode_utf8(bytes)?;
     if !(1..=KEY_LIMIT).contains(&key.len()) {
         return Err(EditError::InvalidName);
     }
@@ -40,7 +38,7 @@ pub fn edit(bytes: &[u8], key: &[String], edit: &ConfigEdit) -> Result<Vec<u8>, 
     if text == padded {
         return Ok(bytes.to_vec());
     }
-    encoding.encode(without_padding(&text, &padded, padding)?)
+    Ok(encode_like(bytes, without_padding(&text, &padded, padding)?))
 }
 
 fn converge(original: &str, key: &[&str], wanted: &YamlNode) -> Result<String, EditError> {
