@@ -98,10 +98,3 @@ pub fn base64_forms(value: &str) -> Vec<String> {
     forms.dedup();
     forms
 }
-
-/// Undoes percent-encoding.
-pub fn percent_decode(text: &str) -> String {
-    // The parser is meant for forms, so the characters that it would act on are hidden from it.
-    let single_name = text.replace('+', "%2B").replace('&', "%26").replace('=', "%3D");
-    url::form_urlencoded::parse(single_name.as_bytes()).map(|(name, _)| name).collect()
-}

@@ -3,6 +3,8 @@
 use std::collections::{BTreeMap, HashSet};
 use std::ops::Range;
 
+use percent_encoding::percent_decode_str;
+
 use super::setting_name::is_secret_name;
 use super::shapes::{self, Sensitivity};
 use super::text::{mask_ranges, printable};
@@ -48,7 +50,7 @@ impl Secrets {
         for range in shapes::find(text, Sensitivity::Likely) {
             let secret = &text[range];
             self.learn(secret);
-            self.learn(&encodings::percent_decode(secret));
+            self.learn(&percent_decode_str(secret).decode_utf8_lossy());
         }
     }
 

@@ -66,6 +66,12 @@ fn a_proxy_without_a_scheme_loses_its_password() {
 }
 
 #[test]
+fn a_word_is_not_ordinary_because_a_page_of_the_catalog_has_it() {
+    assert!(crate::report::Code::ALL.iter().any(|code| code.page().body.contains("Gatekeeper")));
+    assert_eq!(knowing(&[("A_PW", "Gatekeeper")]).mask("got Gatekeeper"), "got [redacted]");
+}
+
+#[test]
 fn an_ordinary_password_is_masked_only_as_a_credential() {
     let redactor =
         knowing(&[("A_PW", "hermes"), ("B_PW", "quokka"), ("C_PW", "brow"), ("DIR", "/srv/quokka")]);
