@@ -1,12 +1,13 @@
 //! Applies actions in order: a change to a file through the transaction, and all else as its printed command.
 
+use std::fmt::{self, Write};
+use std::io;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
-use std::{fmt, io};
 
 use jiff::Timestamp;
 
-use super::files::{self, Effect, FileEdit, Plan};
+use super::files::{self, FileEdit, Plan};
 use super::{Error, Refusal, Transaction};
 use crate::facts::{Env, Exit, Os};
 use crate::remedy::planner::words;
@@ -47,11 +48,10 @@ impl Applier {
         let has_given_up_root = started_as_root && !account::is_root();
         // `systemctl --user` needs it.
         let mut env = env.clone();
-        env.extend(
-            Some(crate::sys::env::runtime_folder(&env))
-                .filter(|folder| folder.exists())
-                .map(|folder| ("XDG_RUNTIME_DIR", folder)),
-        );
+        let runtime_folder = crate::sys::env::runtime_folder(&env);
+        if runtime_folder.exists() {
+            env.extend([("XDG_RUNTIME_DIR", runtime_folder)]);
+        }
         Self { home: home.to_owned(), env, has_given_up_root, transaction: None }
     }
 
@@ -151,15 +151,11 @@ impl Step {
 
     /// What would happen to each file. It is **not masked**.
     pub fn details(&self) -> String {
-        let describe = |edit: &FileEdit| match edit.effect() {
-            Effect::Create | Effect::Edit => edit.diff(),
-            Effect::MakeExecutable | Effect::Remove => String::new(),
-        };
-        let refusals =
-            self.plan.refusals.iter().map(|refusal| {
-                format!("{} will not be changed. {}\n", refusal.path.display(), refusal.reason)
-            });
-        self.plan.edits.iter().map(describe).chain(refusals).collect()
+        let mut details: String = self.plan.edits.iter().map(FileEdit::diff).collect();
+        for Refusal { path, reason } in &self.plan.refusals {
+            let _ = writeln!(details, "{} will not be changed. {reason}", path.display());
+        }
+        details
     }
 }
 

@@ -51,7 +51,7 @@ impl Backups {
         let backups = match FolderLock::try_take(&home) {
             Ok(Some(lock)) => Self { home, _lock: lock },
             Ok(None) => return Err(Error::Busy { home }),
-            Err(source) => return Err(Error::Lock { home, source }),
+            Err(why) => return Err(Error::Lock { home, why }),
         };
         backups.remove_leftovers();
         backups.settle()?;
@@ -70,7 +70,7 @@ impl Backups {
     /// Makes the pending record the last one.
     pub fn commit_pending(&self) -> Result<(), Error> {
         let path = self.path(LAST);
-        replace::rename(&self.path(PENDING), &path).map_err(|source| Error::BackupNotWritten { path, source })
+        replace::rename(&self.path(PENDING), &path).map_err(|why| Error::BackupNotWritten { path, why })
     }
 
     /// If this fails, the next run settles the record.
@@ -84,7 +84,7 @@ impl Backups {
             return self.save(LAST, steps);
         }
         let path = self.path(LAST);
-        replace::remove(&path).map_err(|source| Error::BackupNotWritten { path, source })
+        replace::remove(&path).map_err(|why| Error::BackupNotWritten { path, why })
     }
 
     /// A killed run's pending record counts only if its newest step reached the file.
@@ -120,7 +120,7 @@ impl Backups {
         let steps = steps.iter().map(relative).collect();
         let record = Record { version: VERSION, saved_at: Timestamp::now().to_string(), steps };
         let path = self.path(name);
-        self.write(&path, &record).map_err(|source| Error::BackupNotWritten { path, source })
+        self.write(&path, &record).map_err(|why| Error::BackupNotWritten { path, why })
     }
 
     fn write(&self, path: &Path, record: &Record) -> io::Result<()> {
@@ -144,7 +144,7 @@ impl Backups {
 
 /// A record says what to write where, so root must not obey one that another account wrote.
 fn read(path: &Path) -> Result<Vec<u8>, Error> {
-    let unreadable = |source| Error::BackupUnreadable { path: path.to_owned(), source };
+    let unreadable = |why| Error::BackupUnreadable { path: path.to_owned(), why };
     let uid = Owner::of(&fs::symlink_metadata(path).map_err(unreadable)?).uid;
     if uid != Owner::current().uid {
         return Err(Error::BackupOfOtherAccount { path: path.to_owned(), uid });
