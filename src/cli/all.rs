@@ -9,15 +9,13 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail};
 use clap::ColorChoice;
 
-use super::args::{Format, OutputArgs};
+use super::args::OutputArgs;
 use super::examination::Examination;
-use super::output::{self, OWN_ERROR};
+use super::output::{self, Extent, OWN_ERROR};
 use crate::collect::{self, FoundHome, Proofs, Session};
 use crate::facts::{Exit, Options};
 use crate::redact::{self, Redacted};
 use crate::render;
-use crate::render::fleet::Entry;
-use crate::report::Verdict;
 use crate::sys::account;
 use crate::sys::child::{Child, Guard};
 use crate::sys::deadline::{self, Deadline};
@@ -50,7 +48,7 @@ pub fn run(options: &Options, args: &OutputArgs) -> Result<u8> {
         reports.iter().map(|report| report.exit_code(args.strict)).chain((!is_whole).then_some(OWN_ERROR));
     // The lower a code above 0 is, the more serious it is.
     let code = codes.filter(|&code| code != 0).min().unwrap_or(0);
-    output::print(&describe(reports, args), args.text.color)?;
+    output::print_reports(reports, Extent::AllProfiles, args)?;
     Ok(code)
 }
 
@@ -89,25 +87,4 @@ fn examine_home(home: &FoundHome, options: &Options, reports: &mut Vec<Redacted>
         }
     }
     bail!("it has {MOST_PROFILES} profiles or more")
-}
-
-fn describe(reports: Vec<Redacted>, args: &OutputArgs) -> String {
-    match args.format() {
-        Format::Json => output::fit_json(reports.iter().map(render::json::line).collect()),
-        Format::Line => reports.iter().map(render::fleet::line).collect(),
-        Format::Prometheus => render::prometheus::render(&reports),
-        Format::Text if reports.is_empty() => String::new(),
-        Format::Text => {
-            let (terminal, verbose) = (output::terminal(), args.text.verbose);
-            let notable = reports.iter().filter(|report| verbose || report.verdict > Verdict::Warn);
-            let mut parts: Vec<_> =
-                notable.map(|report| render::text::render(report, terminal, verbose)).collect();
-            let entries: Vec<_> = reports
-                .into_iter()
-                .map(|report| Entry { source: report.hermes.home.clone(), report })
-                .collect();
-            parts.push(render::fleet::table(&entries, "Home", terminal));
-            parts.join("\n")
-        }
-    }
 }

@@ -5,8 +5,11 @@ use std::io::{self, Write};
 use anyhow::{Context, Result};
 use clap::ColorChoice;
 
-use crate::redact::printable;
+use super::args::{Format, OutputArgs};
+use crate::redact::{Redacted, printable};
+use crate::render::fleet::Entry;
 use crate::render::{self, Terminal};
+use crate::report::Verdict;
 use crate::sys::os;
 
 /// The exit code for wrong usage, and for the doctor's own error.
@@ -23,7 +26,42 @@ pub fn terminal() -> Terminal {
     }
 }
 
-pub fn fit_json(json: String) -> String {
+/// What a run was asked to check. With `--all`, even a single report is printed as one of many.
+#[derive(Clone, Copy)]
+pub enum Extent {
+    OneProfile,
+    AllProfiles,
+}
+
+pub fn print_reports(reports: Vec<Redacted>, extent: Extent, args: &OutputArgs) -> Result<()> {
+    let verbose = args.text.verbose;
+    let text = match (args.format(), extent, &reports[..]) {
+        (Format::Text, Extent::OneProfile, [report]) => render::text::render(report, terminal(), verbose),
+        (Format::Text, ..) => overview(reports, verbose),
+        (Format::Json, Extent::OneProfile, [report]) => fit_json(render::json::document(report)),
+        (Format::Json, ..) => fit_json(reports.iter().map(render::json::line).collect()),
+        (Format::Line, ..) => reports.iter().map(render::fleet::line).collect(),
+        (Format::Prometheus, ..) => render::prometheus::render(&reports),
+    };
+    print(&text, args.text.color)
+}
+
+/// The reports that need attention, and then one table of all.
+fn overview(reports: Vec<Redacted>, verbose: bool) -> String {
+    let (mut parts, mut entries) = (Vec::new(), Vec::new());
+    for report in reports {
+        if verbose || report.verdict > Verdict::Warn {
+            parts.push(render::text::render(&report, terminal(), verbose));
+        }
+        entries.push(Entry { source: report.hermes.home.clone(), report });
+    }
+    if !entries.is_empty() {
+        parts.push(render::fleet::table(&entries, "Home", terminal()));
+    }
+    parts.join("\n")
+}
+
+fn fit_json(json: String) -> String {
     if os::shows_unicode() { json } else { render::json::in_ascii(&json) }
 }
 
