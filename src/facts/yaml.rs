@@ -1,15 +1,29 @@
-//! A YAML document, with the line of each value.
+//! A YAML document: the values that Hermes reads, and where each one is written.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
 
 #[derive(Debug, Clone, Default)]
 pub struct YamlNode {
     /// For a mapping's value, the line of its key. The first line is 1.
     pub line: usize,
     pub value: YamlValue,
+    pub place: YamlPlace,
 }
 
+/// As in Python, the order of keys does not count.
 impl PartialEq for YamlNode {
     fn eq(&self, other: &Self) -> bool {
-        self.value == other.value
+        match (&self.value, &other.value) {
+            (YamlValue::Map(_), YamlValue::Map(_)) => self.by_key() == other.by_key(),
+            (own, others) => own == others,
+        }
+    }
+}
+
+impl From<YamlValue> for YamlNode {
+    fn from(value: YamlValue) -> Self {
+        Self { value, ..Self::default() }
     }
 }
 
@@ -26,8 +40,17 @@ impl YamlNode {
         if let YamlValue::Map(entries) = &self.value { entries } else { &[] }
     }
 
+    fn by_key(&self) -> BTreeMap<&String, &Self> {
+        self.entries().iter().map(|(key, node)| (key, node)).collect()
+    }
+
     pub fn items(&self) -> &[Self] {
         if let YamlValue::List(items) = &self.value { items } else { &[] }
+    }
+
+    /// A mapping's values, or a list's items.
+    pub fn children(&self) -> impl Iterator<Item = &Self> {
+        self.entries().iter().map(|(_, node)| node).chain(self.items())
     }
 
     /// A scalar's text.
@@ -61,8 +84,7 @@ impl YamlNode {
     }
 
     pub fn depth(&self) -> usize {
-        let children = self.entries().iter().map(|(_, node)| node).chain(self.items());
-        1 + children.map(Self::depth).max().unwrap_or(0)
+        1 + self.children().map(Self::depth).max().unwrap_or(0)
     }
 }
 
@@ -76,6 +98,33 @@ pub enum YamlValue {
     Text(String),
     List(Vec<YamlNode>),
     Map(Vec<(String, YamlNode)>),
+}
+
+/// Where a value is written, in bytes from the start of the text.
+#[derive(Debug, Clone, Default)]
+pub struct YamlPlace {
+    pub form: YamlForm,
+    /// Its key, or its dash. It is empty for an item between brackets.
+    pub head: Range<usize>,
+    /// With its anchor and tag. It is empty for a value that was left out.
+    pub span: Range<usize>,
+    /// A collection's members as they are written, each with its head: `<<` and discarded keys too.
+    pub members: Vec<Range<usize>>,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum YamlForm {
+    #[default]
+    Plain,
+    SingleQuoted,
+    DoubleQuoted,
+    /// Lines of text after `|` or `>`.
+    TextBlock,
+    Alias,
+    /// A collection with one member on each line.
+    Block,
+    /// A collection between brackets or braces.
+    Flow,
 }
 
 #[derive(Debug, Clone, Default)]

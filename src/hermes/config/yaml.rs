@@ -1,11 +1,12 @@
-//! YAML as PyYAML's safe loader reads it, with the line numbers and duplicates that it drops.
+//! YAML as PyYAML's safe loader reads it, with the places and duplicates that it drops.
 
 use std::collections::HashMap;
+use std::ops::Range;
 use std::panic;
 
-use libyaml_safer::{Event, EventData, Parser, ScalarStyle};
+use libyaml_safer::{Event, EventData, MappingStyle, Parser, ScalarStyle, SequenceStyle};
 
-use crate::facts::{DuplicateKey, YamlDocument, YamlNode, YamlValue};
+use crate::facts::{DuplicateKey, YamlDocument, YamlForm, YamlNode, YamlPlace, YamlValue};
 
 const DEPTH_LIMIT: usize = 100;
 /// Counted after aliases are expanded, as are the bytes.
@@ -24,13 +25,14 @@ pub enum YamlError {
 
 pub fn parse(text: &str) -> Result<YamlDocument, YamlError> {
     // libyaml-safer panics on a block scalar that ends without a newline, and on a few odd tags.
-    let load = |text: &str| panic::catch_unwind(|| Loader::new(text.as_bytes()).document()).ok();
+    let load = |text: &str| panic::catch_unwind(|| Loader::new(text).document()).ok();
     load(text)
         .or_else(|| load(&format!("{text}\n")))
         .unwrap_or(Err(YamlError::Unsupported("the YAML parser gave up")))
 }
 
 struct Loader<'a> {
+    text: &'a str,
     parser: Parser<&'a [u8]>,
     anchors: HashMap<String, YamlNode>,
     duplicates: Vec<DuplicateKey>,
@@ -38,10 +40,10 @@ struct Loader<'a> {
 }
 
 impl<'a> Loader<'a> {
-    fn new(bytes: &'a [u8]) -> Self {
+    fn new(text: &'a str) -> Self {
         let mut parser = Parser::new();
-        parser.set_input(bytes);
-        Self { parser, anchors: HashMap::new(), duplicates: Vec::new(), spent: (0, 0) }
+        parser.set_input(text.as_bytes());
+        Self { text, parser, anchors: HashMap::new(), duplicates: Vec::new(), spent: (0, 0) }
     }
 
     fn document(mut self) -> Result<YamlDocument, YamlError> {
@@ -50,7 +52,9 @@ impl<'a> Loader<'a> {
             let event = self.next()?;
             match event.data {
                 EventData::StreamEnd => {
-                    return Ok(YamlDocument { root: root.unwrap_or_default(), duplicates: self.duplicates });
+                    let place = YamlPlace { span: self.text.len()..self.text.len(), ..YamlPlace::default() };
+                    let root = root.unwrap_or(YamlNode { place, ..YamlNode::default() });
+                    return Ok(YamlDocument { root, duplicates: self.duplicates });
                 }
                 EventData::DocumentStart { .. } if root.is_some() => {
                     return Err(invalid(&event, "a second document begins"));
@@ -72,18 +76,25 @@ impl<'a> Loader<'a> {
 
     fn node(&mut self, event: &Event, path: &str, depth: usize) -> Result<YamlNode, YamlError> {
         self.spend((1, 0), depth)?;
+        let mut place = YamlPlace { form: form(event), span: span(event), ..YamlPlace::default() };
         let (anchor, tag, value) = match &event.data {
             EventData::Alias { anchor } => {
                 let node =
                     self.anchors.get(anchor).ok_or_else(|| invalid(event, "an alias has no anchor"))?;
                 self.spend(node.size(), depth + node.depth())?;
-                return Ok(self.anchors[anchor].clone());
+                return Ok(YamlNode { place, ..self.anchors[anchor].clone() });
             }
             EventData::Scalar { anchor, tag, value, style, .. } => {
+                // The parser counts the last line break of a block of text. Every other node ends before it.
+                let written = self.slice(span(event));
+                let trimmed = written.strip_suffix("\r\n").or(written.strip_suffix(['\n', '\r']));
+                place.span.end -= written.len() - trimmed.unwrap_or(written).len();
                 (anchor, tag, scalar(value, *style, tag.as_deref()))
             }
-            EventData::SequenceStart { anchor, tag, .. } => (anchor, tag, self.list(path, depth)?),
-            EventData::MappingStart { anchor, tag, .. } => (anchor, tag, self.map(path, depth)?),
+            EventData::SequenceStart { anchor, tag, .. } => {
+                (anchor, tag, self.list(&mut place, path, depth)?)
+            }
+            EventData::MappingStart { anchor, tag, .. } => (anchor, tag, self.map(&mut place, path, depth)?),
             _ => return Err(invalid(event, "a value is missing")),
         };
         if tag
@@ -92,7 +103,7 @@ impl<'a> Loader<'a> {
         {
             return Err(invalid(event, "a value has a tag that Hermes does not know"));
         }
-        let node = YamlNode { line: line_number(event.start_mark.line), value };
+        let node = YamlNode { line: line_number(event.start_mark.line), value, place };
         if let Some(anchor) = anchor {
             self.spend(node.size(), depth)?;
             if self.anchors.insert(anchor.clone(), node.clone()).is_some() {
@@ -113,25 +124,23 @@ impl<'a> Loader<'a> {
         Ok(())
     }
 
-    fn list(&mut self, path: &str, depth: usize) -> Result<YamlValue, YamlError> {
+    fn list(&mut self, list: &mut YamlPlace, path: &str, depth: usize) -> Result<YamlValue, YamlError> {
         let mut items = Vec::new();
-        loop {
-            match self.next()? {
-                Event { data: EventData::SequenceEnd, .. } => return Ok(YamlValue::List(items)),
-                event => items.push(self.node(&event, path, depth + 1)?),
-            }
+        while let Some(event) = self.next_member(list)? {
+            let mut item = self.node(&event, path, depth + 1)?;
+            let gap_start = list.members.last().map_or(list.span.start, |previous| previous.end);
+            item.place.head = self.dash_in(gap_start..item.place.span.start);
+            list.members.push(item.place.head.start..item.place.span.end);
+            items.push(item);
         }
+        Ok(YamlValue::List(items))
     }
 
-    fn map(&mut self, path: &str, depth: usize) -> Result<YamlValue, YamlError> {
+    fn map(&mut self, map: &mut YamlPlace, path: &str, depth: usize) -> Result<YamlValue, YamlError> {
         let mut entries: Vec<(String, YamlNode)> = Vec::new();
         let mut positions: HashMap<String, usize> = HashMap::new();
         let mut merged = Vec::new();
-        loop {
-            let event = self.next()?;
-            if matches!(event.data, EventData::MappingEnd) {
-                break;
-            }
+        while let Some(event) = self.next_member(map)? {
             let key = self.node(&event, path, depth + 1)?;
             if matches!(key.value, YamlValue::List(_) | YamlValue::Map(_)) {
                 return Err(invalid(&event, "a key is a list or a mapping"));
@@ -139,10 +148,13 @@ impl<'a> Loader<'a> {
             let name = key.text().unwrap_or("null").to_owned();
             let child_path = if path.is_empty() { name.clone() } else { format!("{path:.200}.{name}") };
             let start = self.next()?;
-            let node = YamlNode {
-                line: line_number(event.start_mark.line),
-                ..self.node(&start, &child_path, depth + 1)?
-            };
+            let mut node = self.node(&start, &child_path, depth + 1)?;
+            node.line = line_number(event.start_mark.line);
+            if node.place.span.is_empty() {
+                node.place.span = self.after_colon(key.place.span.end);
+            }
+            node.place.head = key.place.span;
+            map.members.push(node.place.head.start..node.place.span.end);
             if matches!(&event.data, EventData::Scalar { value, style: ScalarStyle::Plain, .. } if value == "<<")
             {
                 // Among several `<<` keys the last wins; within one list, the first.
@@ -166,6 +178,57 @@ impl<'a> Loader<'a> {
         entries.extend(merged.into_iter().filter(|(name, _)| positions.insert(name.clone(), 0).is_none()));
         Ok(YamlValue::Map(entries))
     }
+
+    /// The first event of the next member. After the last one, this notes where the collection ends.
+    fn next_member(&mut self, collection: &mut YamlPlace) -> Result<Option<Event>, YamlError> {
+        let event = self.next()?;
+        if !matches!(event.data, EventData::SequenceEnd | EventData::MappingEnd) {
+            return Ok(Some(event));
+        }
+        // The end mark of a block is at the next key, past any comments that belong to that key.
+        collection.span.end = match (collection.form, collection.members.last()) {
+            (YamlForm::Block, Some(last)) => last.end,
+            _ => span(&event).end,
+        };
+        Ok(None)
+    }
+
+    /// The dash in the gap before an item, or else the empty place at which the item starts.
+    fn dash_in(&self, gap: Range<usize>) -> Range<usize> {
+        match regex!(r"(?mR)^ *-").find(self.slice(gap.clone())) {
+            Some(dash) => gap.start + dash.end() - 1..gap.start + dash.end(),
+            None => gap.end..gap.end,
+        }
+    }
+
+    /// The place of a value that was left out, which the parser may put at the next key.
+    fn after_colon(&self, key_end: usize) -> Range<usize> {
+        let colon = regex!("^[ \t]*:").find(self.slice(key_end..self.text.len()));
+        let at = key_end + colon.map_or(0, |colon| colon.end());
+        at..at
+    }
+
+    fn slice(&self, range: Range<usize>) -> &'a str {
+        self.text.get(range).unwrap_or_default()
+    }
+}
+
+fn form(event: &Event) -> YamlForm {
+    match event.data {
+        EventData::Alias { .. } => YamlForm::Alias,
+        EventData::Scalar { style: ScalarStyle::SingleQuoted, .. } => YamlForm::SingleQuoted,
+        EventData::Scalar { style: ScalarStyle::DoubleQuoted, .. } => YamlForm::DoubleQuoted,
+        EventData::Scalar { style: ScalarStyle::Literal | ScalarStyle::Folded, .. } => YamlForm::TextBlock,
+        EventData::SequenceStart { style: SequenceStyle::Flow, .. }
+        | EventData::MappingStart { style: MappingStyle::Flow, .. } => YamlForm::Flow,
+        EventData::SequenceStart { .. } | EventData::MappingStart { .. } => YamlForm::Block,
+        _ => YamlForm::Plain,
+    }
+}
+
+fn span(event: &Event) -> Range<usize> {
+    let offset = |index: u64| usize::try_from(index).unwrap_or(usize::MAX);
+    offset(event.start_mark.index)..offset(event.end_mark.index)
 }
 
 fn merge_sources(node: YamlNode) -> Option<Vec<(String, YamlNode)>> {

@@ -2,15 +2,15 @@
 
 use std::ops::Range;
 
-use super::tree::{Member, Node};
+use crate::facts::YamlPlace;
 use crate::fix::edit::source::{Source, Splice};
 
-pub fn append(source: Source<'_>, collection: &Node, member: &str) -> Vec<Splice> {
+pub fn append(source: Source<'_>, collection: &YamlPlace, member: &str) -> Vec<Splice> {
     let close = closing_bracket(collection);
-    let Some(last) = collection.members.last().map(Member::span) else {
+    let Some(last) = collection.members.last() else {
         return vec![Splice::insert(close, member)];
     };
-    if !has_own_lines(source, &last, close) {
+    if !has_own_lines(source, last, close) {
         return vec![Splice::insert(last.end, format!(", {member}"))];
     }
     let line = format!("\n{}{member}", source.indentation(last.start));
@@ -22,18 +22,18 @@ pub fn append(source: Source<'_>, collection: &Node, member: &str) -> Vec<Splice
 }
 
 /// Removes the member at `index` with one comma: the one after it, or else the one before it.
-pub fn remove(source: Source<'_>, collection: &Node, index: usize) -> Vec<Splice> {
+pub fn remove(source: Source<'_>, collection: &YamlPlace, index: usize) -> Vec<Splice> {
     let members = &collection.members;
-    let span = members[index].span();
-    let next = members.get(index + 1).map_or(closing_bracket(collection), |next| next.head.start);
-    let previous = members[..index].last().map_or(span.start, |previous| previous.value.span.end);
+    let span = members[index].clone();
+    let next = members.get(index + 1).map_or(closing_bracket(collection), |next| next.start);
+    let previous = members[..index].last().map_or(span.start, |previous| previous.end);
     let comma = comma(source, span.end..next).or_else(|| comma(source, previous..span.start));
     let removed = if has_own_lines(source, &span, next) { source.whole_lines(span) } else { span };
     let comma = comma.filter(|comma| !removed.contains(&comma.start));
     comma.into_iter().chain([removed]).map(Splice::delete).collect()
 }
 
-fn closing_bracket(collection: &Node) -> usize {
+fn closing_bracket(collection: &YamlPlace) -> usize {
     collection.span.end.saturating_sub(1)
 }
 

@@ -9,13 +9,12 @@ mod spelling;
 mod step;
 #[cfg(test)]
 mod tests;
-mod tree;
 mod wanted;
 
 use super::EditError;
 use super::encoding::{decode_utf8, encode_like};
 use super::source::Source;
-use crate::facts::{YamlNode, YamlValue};
+use crate::facts::{YamlForm, YamlNode, YamlValue};
 use crate::hermes::config::yaml::{self, YamlError};
 use crate::report::ConfigEdit;
 
@@ -49,37 +48,40 @@ fn converge(original: &str, key: &[&str], wanted: &YamlNode) -> Result<String, E
             return if current == *wanted { Ok(text) } else { Err(EditError::SideEffect) };
         }
         let source = Source(&text);
-        let splices = step::next(source, key, current.at(key), wanted.at(key))?;
+        let splices = step::next(source, &current, key, wanted.at(key)).ok_or(EditError::SideEffect)?;
         text = source.spliced(splices)?;
     }
     Err(EditError::UnsupportedYaml("the change touches too many lines"))
 }
 
-/// The document as Hermes reads it. Keys are sorted, so that their order is not compared.
+/// The document as Hermes reads it.
 fn read(text: &str) -> Result<YamlNode, EditError> {
     let document = yaml::parse(text).map_err(|error| match error {
         YamlError::Invalid { line, problem } => EditError::InvalidYaml { line, problem },
         YamlError::Unsupported(why) => EditError::UnsupportedYaml(why),
     })?;
-    let mut root = document.root;
+    let root = document.root;
     if !matches!(root.value, YamlValue::Null | YamlValue::Map(_)) {
         return Err(EditError::NotAMapping { line: root.line });
     }
-    wanted::sort_keys(&mut root);
     Ok(root)
 }
 
 /// At the end of a block of text (`|` or `>`), the last line break is a part of the value.
 fn without_padding<'a>(text: &'a str, padded: &str, padding: &str) -> Result<&'a str, EditError> {
-    let ends_in_text_block = |text| {
-        tree::parse(Source(text)).map(|root| root.ends_in_text_block() && root.span.end + 2 >= text.len())
-    };
     if padding.is_empty() {
         return Ok(text);
     }
-    match (ends_in_text_block(padded)?, ends_in_text_block(text)?) {
+    match (ends_in_text_block(&read(padded)?, padded), ends_in_text_block(&read(text)?, text)) {
         (true, false) => Err(EditError::UnsupportedYaml("it ends in a block of text with no line break")),
         (false, true) => Ok(text),
         _ => Ok(text.strip_suffix(padding).unwrap_or(text)),
     }
+}
+
+fn ends_in_text_block(node: &YamlNode, text: &str) -> bool {
+    let is_last = node.place.span.end + "\r\n".len() >= text.len();
+    is_last
+        && (node.place.form == YamlForm::TextBlock
+            || node.children().any(|child| ends_in_text_block(child, text)))
 }

@@ -6,7 +6,7 @@ use crate::facts::{YamlNode, YamlValue};
 use crate::fix::EditError;
 use crate::report::ConfigEdit;
 
-/// The whole document after the edit, with its keys sorted.
+/// The whole document after the edit.
 pub fn document(mut root: YamlNode, key: &[&str], edit: &ConfigEdit) -> Result<YamlNode, EditError> {
     match edit {
         ConfigEdit::Set(value) => *make(&mut root, key)? = from_json(value),
@@ -18,26 +18,12 @@ pub fn document(mut root: YamlNode, key: &[&str], edit: &ConfigEdit) -> Result<Y
             }
         }
     }
-    sort_keys(&mut root);
     Ok(root)
-}
-
-pub fn sort_keys(node: &mut YamlNode) {
-    match &mut node.value {
-        YamlValue::List(items) => items.iter_mut().for_each(sort_keys),
-        YamlValue::Map(entries) => {
-            entries.sort_by(|(a, _), (b, _)| a.cmp(b));
-            for (_, child) in entries {
-                sort_keys(child);
-            }
-        }
-        _ => {}
-    }
 }
 
 /// `value` under these keys, each inside the one before it.
 pub fn nested(key: &[&str], value: &YamlNode) -> YamlNode {
-    key.iter().rfold(value.clone(), |inner, &name| node(YamlValue::Map(vec![(name.to_owned(), inner)])))
+    key.iter().rfold(value.clone(), |inner, &name| YamlValue::Map(vec![(name.to_owned(), inner)]).into())
 }
 
 fn find<'a>(root: &'a mut YamlNode, key: &[&str]) -> Option<&'a mut YamlNode> {
@@ -73,7 +59,7 @@ fn remove(root: &mut YamlNode, key: &[&str]) {
 }
 
 fn add_item(list: &mut YamlNode, item: &str) -> Result<(), EditError> {
-    let item = node(YamlValue::Text(item.to_owned()));
+    let item = YamlValue::Text(item.to_owned()).into();
     match &mut list.value {
         YamlValue::Null => list.value = YamlValue::List(vec![item]),
         YamlValue::List(items) if items.contains(&item) => {}
@@ -93,7 +79,7 @@ fn remove_item(list: &mut YamlNode, item: &str) -> Result<(), EditError> {
 }
 
 fn from_json(value: &Value) -> YamlNode {
-    node(match value {
+    YamlNode::from(match value {
         Value::Null => YamlValue::Null,
         Value::Bool(switch) => YamlValue::Bool(*switch),
         Value::Number(number) => YamlValue::Other(number.to_string()),
@@ -101,8 +87,4 @@ fn from_json(value: &Value) -> YamlNode {
         Value::Array(items) => YamlValue::List(items.iter().map(from_json).collect()),
         Value::Object(map) => YamlValue::Map(map.iter().map(|(k, v)| (k.clone(), from_json(v))).collect()),
     })
-}
-
-fn node(value: YamlValue) -> YamlNode {
-    YamlNode { line: 0, value }
 }
