@@ -33,10 +33,13 @@ pub fn show(paths: &[PathBuf], args: &TextArgs) -> Result<u8> {
         }
     }
     let terminal = output::terminal();
-    let shown_whole = entries.iter().filter(|_| entries.len() == 1 || args.verbose);
-    let mut parts: Vec<_> =
-        shown_whole.map(|entry| render::text::render(&entry.report, terminal, args.verbose)).collect();
-    parts.extend((entries.len() > 1).then(|| render::fleet::table(&entries, "File", terminal)));
+    let mut parts = Vec::new();
+    if entries.len() == 1 || args.verbose {
+        parts.extend(entries.iter().map(|entry| render::text::render(&entry.report, terminal, args.verbose)));
+    }
+    if entries.len() > 1 {
+        parts.push(render::fleet::table(&entries, "File", terminal));
+    }
     output::print(&parts.join("\n"), args.color)?;
     Ok(code)
 }

@@ -28,13 +28,13 @@ pub struct TicketWriter<'a> {
 
 impl<'a> TicketWriter<'a> {
     pub fn prepare(ticket: &'a Ticket) -> Result<Self> {
-        let start = || {
-            let mut command = Command::new(std::env::current_exe()?);
-            Child::spawn(command.args(["save-ticket", "--"]).arg(&ticket.path), Guard::None)
-        };
-        let as_root =
-            account::is_root().then(start).transpose().context("cannot prepare to write the report")?;
-        Ok(Self { ticket, as_root })
+        if !account::is_root() {
+            return Ok(Self { ticket, as_root: None });
+        }
+        let mut command = Command::new(std::env::current_exe()?);
+        command.args(["save-ticket", "--"]).arg(&ticket.path);
+        let writer = Child::spawn(&mut command, Guard::None).context("cannot prepare to write the report")?;
+        Ok(Self { ticket, as_root: Some(writer) })
     }
 
     pub fn write(self, report: &Redacted) -> Result<()> {

@@ -72,8 +72,11 @@ impl Applier {
     pub fn apply(&mut self, actions: &[Action], diagnosed_at: Timestamp) -> Result<Vec<Applied>, Error> {
         let Plan { edits, refusals } = plan_files(actions, diagnosed_at);
         if !edits.is_empty() {
-            let transaction = self.transaction.take().map_or_else(|| Transaction::begin(&self.home), Ok)?;
-            self.transaction.insert(transaction).apply(&edits)?;
+            let transaction = match &mut self.transaction {
+                Some(begun) => begun,
+                none => none.insert(Transaction::begin(&self.home)?),
+            };
+            transaction.apply(&edits)?;
         }
         let mut outcomes: Vec<_> = edits.iter().map(|edit| Applied::Edited(edit.path().to_owned())).collect();
         outcomes.extend(refusals.into_iter().map(Applied::Refused));
@@ -95,7 +98,8 @@ impl Applier {
 
     /// Runs the commands of an action as this process's user would type them.
     pub fn run(&self, action: &Action) -> Applied {
-        let own = Action { user: action.user.clone().filter(|_| action.needs_root()), ..action.clone() };
+        let user = if action.needs_root() { action.user.clone() } else { None };
+        let own = Action { user, ..action.clone() };
         let shell = Shell {
             is_powershell: Os::current().uses_powershell,
             is_root: account::is_root(),
@@ -113,7 +117,7 @@ impl Applier {
     }
 
     pub fn has_changed_files(&self) -> bool {
-        self.transaction.as_ref().is_some_and(|transaction| transaction.changed_files().next().is_some())
+        self.transaction.as_ref().is_some_and(Transaction::has_changed_files)
     }
 
     fn run_program(&self, command: &[String], limit: Duration) -> Exit {

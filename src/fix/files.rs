@@ -35,14 +35,6 @@ pub struct FileEdit {
     pub(super) step: Step,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Effect {
-    Create,
-    Edit,
-    MakeExecutable,
-    Remove,
-}
-
 /// Changes that are not about a file are passed over.
 pub fn plan(changes: &[&Change], diagnosed_at: Timestamp) -> Plan {
     let mut plan = Plan::default();
@@ -75,20 +67,6 @@ impl FileEdit {
         &self.named
     }
 
-    /// The file that is written, after any links.
-    pub fn target(&self) -> &Path {
-        &self.step.path
-    }
-
-    pub fn effect(&self) -> Effect {
-        match (&self.step.before, &self.step.after) {
-            (State::Missing, _) => Effect::Create,
-            (_, State::Missing) => Effect::Remove,
-            (_, State::Mode { .. }) => Effect::MakeExecutable,
-            _ => Effect::Edit,
-        }
-    }
-
     /// A unified diff of the changed lines, **not masked**. It is empty unless text is written.
     ///
     /// It has no context, because the neighbouring lines hold secrets.
@@ -98,14 +76,14 @@ impl FileEdit {
         }
         let (old, new) = (readable(&self.step.before), readable(&self.step.after));
         let name = self.named.to_string_lossy();
-        let old_name = if self.effect() == Effect::Create { "/dev/null" } else { &name };
+        let old_name = if self.step.before == State::Missing { "/dev/null" } else { &name };
         let diff = TextDiff::configure().timeout(DIFF_TIME).diff_lines(&old, &new);
         diff.unified_diff().context_radius(0).header(old_name, &name).to_string()
     }
 
     /// Refuses if the file is no longer the one that was planned for.
     pub(super) fn check(&self) -> Result<(), Reason> {
-        let leads_there = self.effect() == Effect::Remove || link_target(&self.named) == self.step.path;
+        let leads_there = self.step.after == State::Missing || link_target(&self.named) == self.step.path;
         if !leads_there || self.step.current()? != self.step.before {
             return Err(Reason::ChangedSincePlan);
         }

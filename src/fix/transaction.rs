@@ -30,9 +30,8 @@ impl Transaction {
         edits.iter().try_for_each(|edit| self.apply_one(edit))
     }
 
-    /// The files that were written so far, in order, once for each edit.
-    pub fn changed_files(&self) -> impl Iterator<Item = &Path> {
-        self.applied.iter().map(|step| step.path.as_path())
+    pub fn has_changed_files(&self) -> bool {
+        !self.applied.is_empty()
     }
 
     fn apply_one(&mut self, edit: &FileEdit) -> Result<(), Error> {

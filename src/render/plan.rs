@@ -40,11 +40,11 @@ fn describe(step: &PlannedStep, remedy: &Remedy, number: usize, terminal: Termin
     // A diff says more than the command that makes it.
     let is_all_in_diff =
         step.class != Class::Manual && remedy.actions.iter().all(|action| action.change.edits_settings());
-    let commands =
-        remedy.commands.iter().filter(|_| !is_all_in_diff).map(|command| command.cyan().to_string());
-    let lines = step.details.lines().map(paint).chain(commands).map(|line| format!("{INDENT}{line}\n"));
-    [terminal.wrap(&format!("({class}) {}", remedy.summary), &format!("  {number}. "), INDENT)]
-        .into_iter()
-        .chain(lines)
-        .collect()
+    let mut lines: Vec<_> = step.details.lines().map(paint).collect();
+    if !is_all_in_diff {
+        lines.extend(remedy.commands.iter().map(|command| command.cyan().to_string()));
+    }
+    let mut text = terminal.wrap(&format!("({class}) {}", remedy.summary), &format!("  {number}. "), INDENT);
+    text.extend(lines.iter().map(|line| format!("{INDENT}{line}\n")));
+    text
 }

@@ -106,14 +106,14 @@ impl Page<'_> {
             mark,
             &format!("{time} {platform} {}{error}", host.as_ref().unwrap_or(tool)),
         );
-        match text.trim_end().split_once('\n').filter(|_| !self.verbose) {
-            Some((first_line, _)) => format!("{first_line} {}\n", self.terminal.ellipsis()),
-            None => text,
+        match text.trim_end().split_once('\n') {
+            Some((first_line, _)) if !self.verbose => format!("{first_line} {}\n", self.terminal.ellipsis()),
+            _ => text,
         }
     }
 
     fn answer(&self) -> String {
-        let Some(finding) = self.leading.filter(|_| !self.verbose) else {
+        let (Some(finding), false) = (self.leading, self.verbose) else {
             return self.wrap(&self.report.summary, "", "") + &self.timeline();
         };
         let summary = self.wrap(&format!("{} {}", self.report.summary, self.tag(finding)), "", "");
@@ -153,8 +153,10 @@ impl Page<'_> {
         if finding.steps.is_empty() {
             return self.evidence(&finding.evidence);
         }
-        let is_worth_listing = finding.steps.len() > 1 || finding.status != Status::Info;
-        finding.steps.iter().filter(|_| is_worth_listing).map(|step| self.step(step)).collect()
+        if finding.steps.len() == 1 && finding.status == Status::Info {
+            return String::new();
+        }
+        finding.steps.iter().map(|step| self.step(step)).collect()
     }
 
     fn evidence(&self, evidence: &[Evidence]) -> String {
@@ -241,8 +243,12 @@ impl Page<'_> {
         if self.verbose || needs_evidence && !finding.ignored {
             text += &self.details(finding);
         }
-        let remedy = finding.remedy.iter().filter(|_| !is_next && (self.verbose || !finding.ignored));
-        text.extend(remedy.map(|remedy| self.remedy(remedy, "  ")));
+        if let Some(remedy) = &finding.remedy
+            && !is_next
+            && (self.verbose || !finding.ignored)
+        {
+            text += &self.remedy(remedy, "  ");
+        }
         text
     }
 

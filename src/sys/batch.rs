@@ -22,11 +22,12 @@ pub fn exec(path: &Path, env: &Env) -> Option<Exec> {
     let text = files::decode(&files::head(path, SIZE_LIMIT).ok()?);
     let mut reader =
         Reader { folder: format!("{}{MAIN_SEPARATOR}", path.parent()?.display()), env, set: Vec::new() };
-    let mut last = None;
-    for line in reader.taken_lines(&text) {
-        last = line.contains("%*").then(|| reader.command(&line)).flatten().or(last);
-    }
-    last
+    reader
+        .taken_lines(&text)
+        .iter()
+        .rev()
+        .filter(|line| line.contains("%*"))
+        .find_map(|line| reader.command(line))
 }
 
 struct Reader<'a> {
@@ -47,7 +48,7 @@ impl Reader<'_> {
                 is_taken = Path::new(&self.expand(&parts[2])).exists() != parts.get(1).is_some();
             } else if line.starts_with(')') {
                 is_taken = !(is_taken && line.ends_with('('));
-            } else if let Some(parts) = assignment.captures(line).filter(|_| is_taken) {
+            } else if is_taken && let Some(parts) = assignment.captures(line) {
                 let (_, [name, value]) = parts.extract();
                 self.set.push((name.to_uppercase(), self.expand(value)));
             } else if is_taken && !line.to_lowercase().starts_with("rem ") && !line.starts_with(':') {

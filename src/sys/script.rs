@@ -39,10 +39,12 @@ impl Script {
     pub fn parse(text: String) -> Option<Self> {
         let mut words =
             text.strip_prefix("#!")?.split('\n').next()?.split([' ', '\t']).filter(|word| !word.is_empty());
-        let first = words.next()?;
-        let named =
-            first.ends_with("/env").then(|| words.find(|word| !word.starts_with('-') && !word.contains('=')));
-        Some(Self { interpreter: named.flatten().unwrap_or(first).to_owned(), text })
+        let mut interpreter = words.next()?;
+        if interpreter.ends_with("/env") {
+            interpreter =
+                words.find(|word| !word.starts_with('-') && !word.contains('=')).unwrap_or(interpreter);
+        }
+        Some(Self { interpreter: interpreter.to_owned(), text })
     }
 
     pub fn is_shell(&self) -> bool {

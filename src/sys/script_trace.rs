@@ -52,8 +52,9 @@ pub fn trace(
     let words: Vec<_> = fields.by_ref().take(count).map(str::to_owned).collect();
     let passed_on: Env = fields.filter_map(|entry| entry.split_once('=')).collect();
     let mut changed = differing_variables(&given, &passed_on);
-    changed
-        .extend((given.raw("HERMES_HOME") != passed_on.raw("HERMES_HOME")).then(|| "HERMES_HOME".to_owned()));
+    if given.raw("HERMES_HOME") != passed_on.raw("HERMES_HOME") {
+        changed.extend(["HERMES_HOME".to_owned()]);
+    }
     let changes: Vec<_> =
         changed.iter().map(|name| (name.clone(), passed_on.raw(name).map(str::to_owned))).collect();
     script::exec_of(&words, &changes, &passed_on)

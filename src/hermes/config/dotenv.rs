@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use regex::Captures;
+
 use crate::facts::{Dotenv, DotenvEntry};
 use crate::sys::files;
 
@@ -139,17 +141,12 @@ fn with_trimmed_lines(text: &str) -> String {
 }
 
 fn unescape(text: &str, quote: char) -> String {
-    let mut plain = String::with_capacity(text.len());
-    let mut chars = text.chars().peekable();
-    while let Some(c) = chars.next() {
-        let escaped = chars.peek().filter(|_| c == '\\').and_then(|&next| match (next, quote) {
-            ('\\' | '\'', _) | ('"', '"') => Some(next),
-            (_, '"') => "abfnrtv".find(next).and_then(|at| "\x07\x08\x0c\n\r\t\x0b".chars().nth(at)),
-            _ => None,
-        });
-        plain.push(escaped.inspect(|_| _ = chars.next()).unwrap_or(c));
-    }
-    plain
+    let escape = if quote == '"' { regex!(r#"\\([\\'"abfnrtv])"#) } else { regex!(r"\\([\\'])") };
+    let meaning = |parts: &Captures<'_>| match "abfnrtv".find(&parts[1]) {
+        Some(at) => "\x07\x08\x0c\n\r\t\x0b"[at..=at].to_owned(),
+        None => parts[1].to_owned(),
+    };
+    escape.replace_all(text, meaning).into_owned()
 }
 
 #[cfg(test)]

@@ -46,14 +46,17 @@ pub(super) fn read(path: &Path, account: &Account) -> Option<Service> {
 }
 
 /// The gateway's own command. Hermes puts it behind a wrapper that stamps its errors, and both behind osascript.
-fn unwrapped(words: Vec<String>) -> Vec<String> {
-    let is_osascript = words.first().is_some_and(|program| program_name(program) == "osascript");
-    let words =
-        words.last().filter(|_| is_osascript).and_then(|script| shell_command_in(script)).unwrap_or(words);
+fn unwrapped(mut words: Vec<String>) -> Vec<String> {
+    if let [program, .., script] = &words[..]
+        && program_name(program) == "osascript"
+        && let Some(inner) = shell_command_in(script)
+    {
+        words = inner;
+    }
     let is_stamped = words.iter().any(|word| word.contains("stderr_timestamp"));
-    match words.iter().position(|word| word == "--").filter(|_| is_stamped) {
-        Some(at) => words[at + 1..].to_vec(),
-        None => words,
+    match words.iter().position(|word| word == "--") {
+        Some(at) if is_stamped => words.split_off(at + 1),
+        _ => words,
     }
 }
 
@@ -104,11 +107,11 @@ fn state(listing: &str) -> ServiceState {
         (_, None) => Activity::Stopped,
     };
     // launchd counts the starts that were asked for too, so they matter only after a failure.
-    let runs = property("runs").and_then(|runs| runs.parse::<u32>().ok()).filter(|_| failure.is_some());
+    let runs: u32 = property("runs").and_then(|runs| runs.parse().ok()).unwrap_or_default();
     ServiceState {
         activity,
         main_pid: property("pid").and_then(|pid| pid.parse().ok()),
-        restarts: runs.unwrap_or_default().saturating_sub(1),
+        restarts: if failure.is_some() { runs.saturating_sub(1) } else { 0 },
         last_exit,
         ..ServiceState::default()
     }

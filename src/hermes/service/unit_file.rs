@@ -10,7 +10,7 @@ pub fn directives(path: &Path, text: &str) -> Vec<Setting> {
     for (number, line) in logical_lines(text) {
         if line.starts_with('[') {
             in_service = line == "[Service]";
-        } else if let Some((name, value)) = line.split_once('=').filter(|_| in_service) {
+        } else if in_service && let Some((name, value)) = line.split_once('=') {
             found.push(Setting {
                 name: name.trim().into(),
                 value: value.trim().into(),
@@ -23,13 +23,19 @@ pub fn directives(path: &Path, text: &str) -> Vec<Setting> {
 
 /// Unlike a `.env` file, systemd's has no `export`, no trailing comments and no references.
 pub fn environment_file(text: &str) -> Vec<(String, String)> {
-    let entry = |(_, line): (usize, String)| {
-        let (name, value) = line.split_once('=').map(|(name, value)| (name.trim(), value.trim()))?;
-        let quoted = value.starts_with(['"', '\'']).then(|| shlex::split(value)).flatten();
-        (!name.contains(' '))
-            .then(|| (name.to_owned(), quoted.map_or_else(|| value.to_owned(), |words| words.concat())))
-    };
-    logical_lines(text).into_iter().filter_map(entry).collect()
+    let mut entries = Vec::new();
+    for (_, line) in logical_lines(text) {
+        let Some((name, value)) = line.split_once('=') else { continue };
+        let (name, value) = (name.trim(), value.trim());
+        let value = match shlex::split(value) {
+            Some(words) if value.starts_with(['"', '\'']) => words.concat(),
+            _ => value.to_owned(),
+        };
+        if !name.contains(' ') {
+            entries.push((name.to_owned(), value));
+        }
+    }
+    entries
 }
 
 /// Lines without comments, joined where they end in a backslash, each with its number.
