@@ -161,6 +161,7 @@ fn config_after(mut root: Value, key: &[String], edit: &ConfigEdit) -> Option<Va
 }
 
 #[test]
+#[ignore = "needs the tools that scripts/test installs"]
 fn pyyaml_reads_the_intended_change_and_no_other() {
     let mut changed = 0;
     for trial in Trial::run_all("yaml", sample(&(yaml_file(), config_change()), 1500)) {
@@ -218,6 +219,7 @@ fn dotenv_change() -> impl Strategy<Value = Change> {
 }
 
 #[test]
+#[ignore = "needs the tools that scripts/test installs"]
 fn python_dotenv_reads_the_intended_change_and_no_other() {
     let mut changed = 0;
     for trial in Trial::run_all("dotenv", sample(&(dotenv_file(), dotenv_change()), 1000)) {
@@ -239,6 +241,7 @@ fn python_dotenv_reads_the_intended_change_and_no_other() {
 }
 
 #[test]
+#[ignore = "needs the tools that scripts/test installs"]
 fn a_variable_is_not_left_behind_a_byte_order_mark() {
     let change = Change::SetVariable { file: String::new(), name: "A".into(), value: "1".into() };
     let files = ["\u{feff}", "\u{feff}A=0\n", "\u{feff}export A=1\r\n"];

@@ -15,6 +15,7 @@ fn fifo(machine: &Machine, path: &str) {
 }
 
 #[test]
+#[ignore = "needs the tools that scripts/test installs"]
 fn what_is_not_a_file_is_not_read() {
     let arrangements: [fn(&Machine); 5] = [
         |machine| fifo(machine, CONFIG),
@@ -31,6 +32,7 @@ fn what_is_not_a_file_is_not_read() {
 }
 
 #[test]
+#[ignore = "needs the tools that scripts/test installs"]
 fn a_file_that_cannot_be_read_is_a_finding() {
     let machine = Machine::healthy();
     // Even root gets an error from this one.
@@ -39,6 +41,7 @@ fn a_file_that_cannot_be_read_is_a_finding() {
 }
 
 #[test]
+#[ignore = "needs the tools that scripts/test installs"]
 fn a_config_that_hermes_cannot_parse_is_named_and_not_quoted() {
     let utf16: Vec<u8> = "\u{feff}a: 1\n".encode_utf16().flat_map(u16::to_le_bytes).collect();
     let cases: [(&[u8], &str); 4] =
@@ -57,6 +60,7 @@ fn a_config_that_hermes_cannot_parse_is_named_and_not_quoted() {
 }
 
 #[test]
+#[ignore = "needs the tools that scripts/test installs"]
 fn a_config_beyond_the_limits_is_unknown_and_is_not_given_to_hermes() {
     let laughs = (1..30).fold("a0: &a0 [x]\n".to_owned(), |text, n| {
         text + &format!("a{n}: &a{n} [*a{m}, *a{m}, *a{m}]\n", m = n - 1)
@@ -73,6 +77,7 @@ fn a_config_beyond_the_limits_is_unknown_and_is_not_given_to_hermes() {
 }
 
 #[test]
+#[ignore = "needs the tools that scripts/test installs"]
 fn damaged_records_do_not_stop_the_run() {
     let machine = Machine::healthy();
     machine.write(".hermes/state.db", [&b"SQLite format 3\0"[..], &[0xa5; 9000]].concat());
@@ -88,6 +93,7 @@ fn damaged_records_do_not_stop_the_run() {
 }
 
 #[test]
+#[ignore = "needs the tools that scripts/test installs"]
 fn a_hermes_that_prints_without_end_is_cut_off() {
     let machine = Machine::healthy();
     let python = machine.script("endless/python", "yes '{}' & exec yes >&2");
@@ -97,6 +103,7 @@ fn a_hermes_that_prints_without_end_is_cut_off() {
 }
 
 #[test]
+#[ignore = "needs the tools that scripts/test installs"]
 fn a_full_disk_is_an_error_and_a_closed_pipe_is_not() {
     let machine = Machine::healthy();
     let full = machine
@@ -119,6 +126,7 @@ fn a_full_disk_is_an_error_and_a_closed_pipe_is_not() {
 }
 
 #[test]
+#[ignore = "needs the tools that scripts/test installs"]
 fn a_ticket_that_cannot_be_written_does_not_lose_the_report() {
     let output = Machine::healthy()
         .hermes_browser(&["doctor", "--quick", "--report", "/gone/ticket.md"])

@@ -18,6 +18,7 @@ def register(ctx): ctx.register_hook('pre_tool_call', check)
 }
 
 #[test]
+#[ignore = "needs the tools that scripts/test installs"]
 fn a_plugin_that_refuses_every_page_fails_and_one_that_refuses_loopback_does_not() {
     let mut machine = Machine::healthy();
     let run = machine.plugin(&blocking_plugin("tool_name.startswith('browser_')")).doctor(&[]);
@@ -26,6 +27,7 @@ fn a_plugin_that_refuses_every_page_fails_and_one_that_refuses_loopback_does_not
 }
 
 #[test]
+#[ignore = "needs the tools that scripts/test installs"]
 fn an_error_status_fails_and_a_login_page_warns() {
     let site = Server::start(|request| match request.line.as_str() {
         "GET /down" => (502, "<h1>Bad gateway</h1>".into()),
@@ -42,6 +44,7 @@ fn an_error_status_fails_and_a_login_page_warns() {
 }
 
 #[test]
+#[ignore = "needs the tools that scripts/test installs"]
 fn an_untrusted_certificate_names_its_issuer() {
     let machine = Machine::healthy();
     let mut front = machine.command(tool("venv/bin/python"));
@@ -54,6 +57,7 @@ fn an_untrusted_certificate_names_its_issuer() {
 }
 
 #[test]
+#[ignore = "needs the tools that scripts/test installs"]
 fn an_experiment_finds_the_setting_behind_an_unknown_error() {
     let mut machine = Machine::healthy();
     let browser = machine.path("bin/google-chrome");
@@ -63,6 +67,7 @@ fn an_experiment_finds_the_setting_behind_an_unknown_error() {
 }
 
 #[test]
+#[ignore = "needs the tools that scripts/test installs"]
 fn a_traceback_from_inside_hermes_is_a_damaged_hermes() {
     let mut machine = Machine::healthy();
     machine
@@ -72,6 +77,7 @@ fn a_traceback_from_inside_hermes_is_a_damaged_hermes() {
 }
 
 #[test]
+#[ignore = "needs the tools that scripts/test installs"]
 fn a_byte_order_mark_that_hides_the_first_variable_is_named() {
     let machine = Machine::without_browser();
     machine.link("bin/hermes", tool("hermes-0.16.0/bin/hermes"));
@@ -110,6 +116,7 @@ fn a_read_only_mount_a_noexec_mount_and_a_full_disk_are_named() {
 }
 
 #[test]
+#[ignore = "needs the tools that scripts/test installs"]
 fn a_blocked_site_gets_the_entry_that_blocks_it() {
     let mut machine = Machine::healthy();
     let site = Server::start(|_| (200, "<p>".into())).url;

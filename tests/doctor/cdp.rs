@@ -23,6 +23,7 @@ pub fn socket_url(port: u16) -> String {
 }
 
 #[test]
+#[ignore = "needs the tools that scripts/test installs"]
 fn a_deep_run_passes_every_step_and_never_touches_the_user_s_tab() {
     let site =
         Server::start(|_| (200, "<title>mine</title><script>window.draft = 'unsaved'</script>".into()));
@@ -76,6 +77,7 @@ fn a_deep_run_passes_every_step_and_never_touches_the_user_s_tab() {
 }
 
 #[test]
+#[ignore = "needs the tools that scripts/test installs"]
 fn each_stage_has_its_own_fault() {
     let mut machine = Machine::without_browser();
     let mut fault =
@@ -104,6 +106,7 @@ fn each_stage_has_its_own_fault() {
 }
 
 #[test]
+#[ignore = "needs the tools that scripts/test installs"]
 fn a_proxy_in_the_way_and_hermes_s_address_guard_are_named() {
     let mut machine = Machine::without_browser();
     let (_browser, port) = machine.debug_browser("about:blank");
@@ -115,6 +118,7 @@ fn a_proxy_in_the_way_and_hermes_s_address_guard_are_named() {
 }
 
 #[test]
+#[ignore = "needs the tools that scripts/test installs"]
 fn tls_works_with_a_trusted_certificate_and_fails_without() {
     let mut machine = Machine::without_browser();
     let (_browser, port) = machine.debug_browser("about:blank");
@@ -138,6 +142,7 @@ fn tls_works_with_a_trusted_certificate_and_fails_without() {
 }
 
 #[test]
+#[ignore = "needs the tools that scripts/test installs"]
 fn lightpanda_serves_as_an_endpoint() {
     let mut machine = Machine::without_browser();
     let port = closed_port().to_string();
@@ -152,6 +157,7 @@ fn lightpanda_serves_as_an_endpoint() {
 }
 
 #[test]
+#[ignore = "needs the tools that scripts/test installs"]
 fn a_frozen_first_tab_fails_although_the_doctor_s_own_tab_loads() {
     let site = Server::start(|_| (200, "<script>for (;;);</script>".into()));
     let mut machine = Machine::without_browser();

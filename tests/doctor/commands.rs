@@ -11,6 +11,7 @@ use hermes_browser::sys::files;
 use crate::support::{Machine, Run, repository};
 
 #[test]
+#[ignore = "needs the tools that scripts/test installs"]
 fn the_terminal_report_fits_one_screen_and_is_plain_in_a_pipe() {
     let mut machine = Machine::without_browser();
     machine.install_browser(".agent-browser/browsers/chrome-1/chrome");
@@ -37,6 +38,7 @@ fn the_terminal_report_fits_one_screen_and_is_plain_in_a_pipe() {
 }
 
 #[test]
+#[ignore = "needs the tools that scripts/test installs"]
 fn no_arguments_run_the_doctor_in_the_width_of_the_terminal() {
     let mut machine = Machine::with_bad_override();
     let (code, text, _) = machine.set("COLUMNS", 48).run(&[]);
@@ -52,11 +54,13 @@ fn no_arguments_run_the_doctor_in_the_width_of_the_terminal() {
 }
 
 #[test]
+#[ignore = "needs the tools that scripts/test installs"]
 fn a_platform_that_a_plugin_brings_is_no_typing_error() {
     assert_eq!(Machine::healthy().doctor(&["--quick", "--platform", "irc"]).code, 0);
 }
 
 #[test]
+#[ignore = "needs the tools that scripts/test installs"]
 fn strict_fails_on_a_warning_and_the_json_ticket_is_anonymous() {
     let mut machine = Machine::healthy();
     machine.configure(serde_json::json!({"browser": {"dialog_policy": "auto_accept"}}));
@@ -71,6 +75,7 @@ fn strict_fails_on_a_warning_and_the_json_ticket_is_anonymous() {
 }
 
 #[test]
+#[ignore = "needs the tools that scripts/test installs"]
 fn wrong_usage_exits_2_with_a_reason() {
     let machine = Machine::healthy();
     let cases: [(&[&str], &str); 13] = [
@@ -98,6 +103,7 @@ fn wrong_usage_exits_2_with_a_reason() {
 }
 
 #[test]
+#[ignore = "needs the tools that scripts/test installs"]
 fn explain_and_completions_need_no_hermes() {
     let machine = Machine::healthy();
     fs::remove_dir_all(machine.path("bin")).unwrap();
@@ -107,6 +113,7 @@ fn explain_and_completions_need_no_hermes() {
 }
 
 #[test]
+#[ignore = "needs the tools that scripts/test installs"]
 fn the_apparmor_profile_is_for_the_binary_behind_the_wrapper() {
     let mut machine = Machine::healthy();
     let binary = machine.path("my {builds}/chrome");
@@ -164,6 +171,7 @@ fn catalog_manual() -> String {
 
 /// `UPDATE=1 scripts/test generated` rewrites them.
 #[test]
+#[ignore = "needs the tools that scripts/test installs"]
 fn generated_files_are_current() {
     let manuals = tempfile::tempdir().unwrap();
     clap_mangen::generate_to(Cli::command(), manuals.path()).unwrap();

@@ -29,6 +29,7 @@ macro_rules! cures {
     ($($name:ident: $code:ident, $flags:expr, $arrange:expr;)+) => {
         const CURED_HERE: &[Code] = &[$($code),+];
         $(#[test]
+        #[ignore = "needs the tools that scripts/test installs"]
         fn $name() {
             assert_cured($code, $flags, $arrange);
         })+

@@ -63,6 +63,7 @@ fn plain(node: &YamlNode) -> Value {
 }
 
 #[test]
+#[ignore = "needs the tools that scripts/test installs"]
 fn yaml_is_read_as_pyyaml_reads_it() {
     let value = r#"(off|Yes|~|7|x y|"q: #"|'it''s'|\[a, no\]|\{k: v\}|&r z|\*r|\[a|a: b|@|"open|)"#;
     let noise = sample(&format!("((|  |    |\t)(- |[a-c]: |<<: |# ){value}(| # c)(\n|\r\n)){{1,5}}"), 3000);
@@ -79,6 +80,7 @@ fn yaml_is_read_as_pyyaml_reads_it() {
 }
 
 #[test]
+#[ignore = "needs the tools that scripts/test installs"]
 fn dotenv_is_read_as_hermes_reads_it() {
     let usual = "export A=x y # c\r\nB='it\\'s ${A}'\r\nC=\"l1\\nl2\r\n  l3\" # c\r\nD=C:\\Users\\x\r\nE=pa$word${NO:-d}\r\nF={\"k\":\"é\"}\r\nG\r\n";
     let utf16 = |bytes: fn(u16) -> [u8; 2]| {

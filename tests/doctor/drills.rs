@@ -5,6 +5,7 @@ use serde_json::json;
 use crate::support::{Machine, helper};
 
 #[test]
+#[ignore = "needs the tools that scripts/test installs"]
 fn a_local_browser_passes_the_drills_and_a_skill_s_missing_tool_is_named() {
     let machine = Machine::healthy();
     machine.write(
@@ -32,6 +33,7 @@ fn lying_helper(machine: &Machine, pattern: &str) {
 }
 
 #[test]
+#[ignore = "needs the tools that scripts/test installs"]
 fn every_workflow_step_fails_when_its_effect_does_not_show() {
     let machine = Machine::healthy();
     lying_helper(
@@ -59,6 +61,7 @@ fn every_workflow_step_fails_when_its_effect_does_not_show() {
 }
 
 #[test]
+#[ignore = "needs the tools that scripts/test installs"]
 fn the_supervisor_s_steps_fail_apart_from_the_browser_s() {
     let mut machine = Machine::without_browser();
     let (_browser, port) = machine.debug_browser("about:blank");

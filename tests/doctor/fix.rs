@@ -23,6 +23,7 @@ fn three_faults() -> Machine {
 }
 
 #[test]
+#[ignore = "needs the tools that scripts/test installs"]
 fn one_report_names_every_fault_and_proves_the_remedies() {
     let machine = three_faults();
     let before = machine.snapshot();
@@ -39,6 +40,7 @@ fn one_report_names_every_fault_and_proves_the_remedies() {
 }
 
 #[test]
+#[ignore = "needs the tools that scripts/test installs"]
 fn a_fix_cures_the_machine_shows_no_secret_and_is_undone_byte_for_byte() {
     let machine = three_faults();
     let files = || [".hermes/.env", ".hermes/config.yaml"].map(|file| machine.read(file));
@@ -63,6 +65,7 @@ fn denied() -> Machine {
 }
 
 #[test]
+#[ignore = "needs the tools that scripts/test installs"]
 fn without_consent_nothing_changes() {
     let machine = denied();
     let before = machine.snapshot();
@@ -79,6 +82,7 @@ fn without_consent_nothing_changes() {
 }
 
 #[test]
+#[ignore = "needs the tools that scripts/test installs"]
 fn yes_applies_a_safe_step() {
     let machine = Machine::without_browser();
     machine.install_browser(".agent-browser/browsers/chrome-1/chrome");
@@ -86,6 +90,7 @@ fn yes_applies_a_safe_step() {
 }
 
 #[test]
+#[ignore = "needs the tools that scripts/test installs"]
 fn on_a_terminal_each_step_is_asked_about() {
     let machine = denied();
     for (answer, code) in [("\n", 1), ("y\n", 0)] {
@@ -101,6 +106,7 @@ fn on_a_terminal_each_step_is_asked_about() {
 }
 
 #[test]
+#[ignore = "needs the tools that scripts/test installs"]
 fn a_read_only_file_is_refused_with_the_reason() {
     let machine = denied();
     fs::set_permissions(machine.path(".hermes/config.yaml"), fs::Permissions::from_mode(0o444)).unwrap();
@@ -109,6 +115,7 @@ fn a_read_only_file_is_refused_with_the_reason() {
 }
 
 #[test]
+#[ignore = "needs the tools that scripts/test installs"]
 fn a_command_that_would_hold_a_secret_gives_way_to_fix() {
     let machine = Machine::healthy();
     machine.write(

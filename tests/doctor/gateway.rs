@@ -16,6 +16,7 @@ fn memory_basis() -> &'static str {
 }
 
 #[test]
+#[ignore = "needs the tools that scripts/test installs"]
 fn a_gateway_that_looked_too_early_is_stale_until_it_restarts() {
     let mut machine = Machine::without_browser();
     let chat = Chat::set_up(&mut machine);
@@ -71,6 +72,7 @@ fn a_gateway_that_looked_too_early_is_stale_until_it_restarts() {
 }
 
 #[test]
+#[ignore = "needs the tools that scripts/test installs"]
 fn a_no_from_a_terminal_chat_is_not_held_against_an_idle_gateway() {
     let mut machine = Machine::without_browser();
     let chat = Chat::set_up(&mut machine);
@@ -85,6 +87,7 @@ fn a_no_from_a_terminal_chat_is_not_held_against_an_idle_gateway() {
 }
 
 #[test]
+#[ignore = "needs the tools that scripts/test installs"]
 fn a_gateway_with_another_path_needs_more_than_a_restart() {
     let mut machine = Machine::without_browser();
     let chat = Chat::set_up(&mut machine);
@@ -108,6 +111,7 @@ fn a_gateway_with_another_path_needs_more_than_a_restart() {
 }
 
 #[test]
+#[ignore = "needs the tools that scripts/test installs"]
 fn a_gateway_finds_what_is_in_usr_bin_whatever_its_path() {
     let machine = Machine::without_browser();
     let finds_browser = |flags: &[&str]| {
@@ -122,6 +126,7 @@ fn a_gateway_finds_what_is_in_usr_bin_whatever_its_path() {
 }
 
 #[test]
+#[ignore = "needs the tools that scripts/test installs"]
 fn a_pre_flight_judges_the_unit_and_not_the_shell() {
     let machine = Machine::healthy();
     let unit = ".config/systemd/user/hermes-gateway.service";
@@ -150,6 +155,7 @@ fn a_pre_flight_judges_the_unit_and_not_the_shell() {
 }
 
 #[test]
+#[ignore = "needs the tools that scripts/test installs"]
 fn a_release_that_logs_nothing_is_known_to_be_stale_only_from_its_memory() {
     let mut machine = Machine::without_browser();
     machine.link("bin/hermes", tool("hermes-0.16.0/bin/hermes"));
@@ -164,6 +170,7 @@ fn a_release_that_logs_nothing_is_known_to_be_stale_only_from_its_memory() {
 }
 
 #[test]
+#[ignore = "needs the tools that scripts/test installs"]
 fn a_variable_that_left_dotenv_stays_in_the_gateway() {
     let mut machine = Machine::healthy();
     let chat = Chat::set_up(&mut machine);
@@ -178,6 +185,7 @@ fn a_variable_that_left_dotenv_stays_in_the_gateway() {
 }
 
 #[test]
+#[ignore = "needs the tools that scripts/test installs"]
 fn a_failed_call_outranks_a_launch_that_works_until_a_later_call_works() {
     let mut machine = Machine::healthy();
     let browser = machine.path("bin/google-chrome");
@@ -207,6 +215,7 @@ fn a_failed_call_outranks_a_launch_that_works_until_a_later_call_works() {
 }
 
 #[test]
+#[ignore = "needs the tools that scripts/test installs"]
 fn a_browser_that_only_the_gateway_finds_is_a_warning_for_the_shell() {
     let mut machine = Machine::without_browser();
     let chat = Chat::set_up(&mut machine);

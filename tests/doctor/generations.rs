@@ -37,6 +37,7 @@ fn store_chromium(machine: &Machine, version: &str) {
 }
 
 #[test]
+#[ignore = "needs the tools that scripts/test installs"]
 fn hermes_s_own_launcher_loads_a_page_without_agent_browser_or_a_bootstrap() {
     let machine = launcher_install();
     store_chromium(&machine, "pinned");
@@ -48,6 +49,7 @@ fn hermes_s_own_launcher_loads_a_page_without_agent_browser_or_a_bootstrap() {
 }
 
 #[test]
+#[ignore = "needs the tools that scripts/test installs"]
 fn remedies_use_the_package_manager_and_the_config_key() {
     let machine = launcher_install();
     store_chromium(&machine, "older");
@@ -66,6 +68,7 @@ fn remedies_use_the_package_manager_and_the_config_key() {
 }
 
 #[test]
+#[ignore = "needs the tools that scripts/test installs"]
 fn without_the_terminal_toolset_there_is_no_browser() {
     let mut machine = launcher_install();
     store_chromium(&machine, "pinned");
@@ -79,6 +82,7 @@ fn without_the_terminal_toolset_there_is_no_browser() {
 }
 
 #[test]
+#[ignore = "needs the tools that scripts/test installs"]
 fn a_newer_hermes_gets_what_can_be_asked_and_unknown_for_the_rest() {
     let machine = launcher_install();
     store_chromium(&machine, "pinned");
@@ -92,6 +96,7 @@ fn a_newer_hermes_gets_what_can_be_asked_and_unknown_for_the_rest() {
 }
 
 #[test]
+#[ignore = "needs the tools that scripts/test installs"]
 fn a_later_version_number_is_unknown_although_its_page_loads() {
     let machine = launcher_install();
     store_chromium(&machine, "pinned");
@@ -103,6 +108,7 @@ fn a_later_version_number_is_unknown_although_its_page_loads() {
 }
 
 #[test]
+#[ignore = "needs the tools that scripts/test installs"]
 fn old_releases_are_diagnosed_and_cured_and_left_unchanged() {
     for release in ["0.13.0", "0.16.0"] {
         let machine = Machine::without_browser();

@@ -6,6 +6,7 @@ use crate::support::http::Server;
 use crate::support::{Machine, chromium, tool};
 
 #[test]
+#[ignore = "needs the tools that scripts/test installs"]
 fn a_renamed_hook_stops_its_step_and_is_named() {
     for hook in [
         "_get_cdp_override",
@@ -25,6 +26,7 @@ fn a_renamed_hook_stops_its_step_and_is_named() {
 }
 
 #[test]
+#[ignore = "needs the tools that scripts/test installs"]
 fn an_answer_that_lacks_the_route_of_the_settings_launches_nothing() {
     let browser = Server::start(|_| (200, "{}".into()));
     let mut machine = Machine::healthy();
@@ -36,6 +38,7 @@ fn an_answer_that_lacks_the_route_of_the_settings_launches_nothing() {
 }
 
 #[test]
+#[ignore = "needs the tools that scripts/test installs"]
 fn a_plugin_can_write_neither_through_a_sqlite_uri_nor_through_a_child() {
     let mut machine = Machine::healthy();
     machine.plugin(
@@ -60,6 +63,7 @@ def register(ctx): ctx.register_tool('extra', 'extra-tools', {'name': 'extra'}, 
 }
 
 #[test]
+#[ignore = "needs the tools that scripts/test installs"]
 fn paths_in_switches_variables_and_the_helper_s_config_are_redirected() {
     let mut machine = Machine::healthy();
     let kept = machine.write("kept/chrome.log", "mine");
@@ -79,6 +83,7 @@ fn paths_in_switches_variables_and_the_helper_s_config_are_redirected() {
 }
 
 #[test]
+#[ignore = "needs the tools that scripts/test installs"]
 fn a_wrapper_that_names_a_profile_is_not_launched() {
     let machine = Machine::healthy();
     machine.script("bin/google-chrome", &format!("exec {} \"$@\" --user-data-dir=$HOME/mine", chromium()));
@@ -87,6 +92,7 @@ fn a_wrapper_that_names_a_profile_is_not_launched() {
 }
 
 #[test]
+#[ignore = "needs the tools that scripts/test installs"]
 fn lists_of_sites_do_not_fail_the_doctor_s_own_page() {
     let mut machine = Machine::healthy();
     machine.configure(
@@ -96,6 +102,7 @@ fn lists_of_sites_do_not_fail_the_doctor_s_own_page() {
 }
 
 #[test]
+#[ignore = "needs the tools that scripts/test installs"]
 fn a_hermes_command_that_sources_a_file_is_followed() {
     let machine = Machine::without_browser();
     let browser = machine.install_browser("elsewhere/browser");

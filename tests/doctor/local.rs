@@ -8,6 +8,7 @@ use crate::support::http::{Server, closed_port};
 use crate::support::{Machine, helper, tool};
 
 #[test]
+#[ignore = "needs the tools that scripts/test installs"]
 fn a_healthy_machine_loads_a_page_and_shows_the_real_command_line() {
     let run = Machine::healthy().doctor(&[]);
     let evidence = run.works()["evidence"].to_string();
@@ -17,6 +18,7 @@ fn a_healthy_machine_loads_a_page_and_shows_the_real_command_line() {
 }
 
 #[test]
+#[ignore = "needs the tools that scripts/test installs"]
 fn quick_launches_nothing() {
     let mut machine = Machine::healthy();
     machine.fake_browser("touch ~/launched");
@@ -26,6 +28,7 @@ fn quick_launches_nothing() {
 }
 
 #[test]
+#[ignore = "needs the tools that scripts/test installs"]
 fn without_hermes_the_helper_and_the_browser_are_still_reported() {
     let machine = Machine::healthy();
     fs::remove_file(machine.path("bin/hermes")).unwrap();
@@ -37,6 +40,7 @@ fn without_hermes_the_helper_and_the_browser_are_still_reported() {
 }
 
 #[test]
+#[ignore = "needs the tools that scripts/test installs"]
 fn a_misspelt_toolset_gets_its_nearest_name_and_a_command_that_works() {
     let mut machine = Machine::healthy();
     machine.configure(json!({"platform_toolsets": {"cli": ["brwoser", "file", "notes", "no_mcp"]}, "mcp_servers": {"notes": {"command": "x"}}}));
@@ -48,6 +52,7 @@ fn a_misspelt_toolset_gets_its_nearest_name_and_a_command_that_works() {
 }
 
 #[test]
+#[ignore = "needs the tools that scripts/test installs"]
 fn a_profile_has_its_own_settings_and_its_own_commands() {
     let machine = Machine::healthy();
     machine.write(".hermes/profiles/work/config.yaml", "browser:\n  cloud_provider: firecrawl\n");
@@ -59,6 +64,7 @@ fn a_profile_has_its_own_settings_and_its_own_commands() {
 }
 
 #[test]
+#[ignore = "needs the tools that scripts/test installs"]
 fn the_managed_overlay_wins_and_is_named() {
     let mut machine = Machine::healthy();
     let overlay = machine.write("managed/config.yaml", "agent:\n  disabled_toolsets: [browser]\n");
@@ -71,6 +77,7 @@ fn the_managed_overlay_wins_and_is_named() {
 }
 
 #[test]
+#[ignore = "needs the tools that scripts/test installs"]
 fn keys_that_this_hermes_never_reads_are_named() {
     let mut machine = Machine::healthy();
     machine.configure(json!({"browser": {"backend": "off", "chromium_args": ["--x"], "use_gateway": false, "headed": false}}));
@@ -87,6 +94,7 @@ fn keys_that_this_hermes_never_reads_are_named() {
 }
 
 #[test]
+#[ignore = "needs the tools that scripts/test installs"]
 fn a_missing_browser_under_an_unread_key_is_not_offered_in_place_of_a_sound_one() {
     let mut machine = Machine::healthy();
     machine.configure(json!({"browser": {"executable_path": "/gone/chrome"}}));
@@ -95,6 +103,7 @@ fn a_missing_browser_under_an_unread_key_is_not_offered_in_place_of_a_sound_one(
 }
 
 #[test]
+#[ignore = "needs the tools that scripts/test installs"]
 fn a_helper_that_npx_would_have_to_download_is_unknown() {
     let machine = Machine::healthy();
     fs::remove_file(machine.path("bin/agent-browser")).unwrap();
@@ -107,6 +116,7 @@ fn a_helper_that_npx_would_have_to_download_is_unknown() {
 }
 
 #[test]
+#[ignore = "needs the tools that scripts/test installs"]
 fn a_helper_in_hermes_s_own_folder_is_found_by_its_real_path() {
     let machine = Machine::healthy();
     machine.link("bin/agent-browser", "/gone/agent-browser");
@@ -119,6 +129,7 @@ fn a_helper_in_hermes_s_own_folder_is_found_by_its_real_path() {
 }
 
 #[test]
+#[ignore = "needs the tools that scripts/test installs"]
 fn a_browser_that_only_the_helper_finds_is_cured_by_naming_it() {
     let machine = Machine::without_browser();
     machine.install_browser(".agent-browser/browsers/chrome-1 it's \"$new\"/chrome");
@@ -127,6 +138,7 @@ fn a_browser_that_only_the_helper_finds_is_cured_by_naming_it() {
 }
 
 #[test]
+#[ignore = "needs the tools that scripts/test installs"]
 fn an_override_that_points_nowhere_has_no_fallback() {
     let mut machine = Machine::healthy();
     machine.set("AGENT_BROWSER_EXECUTABLE_PATH", "/gone/chrome");
@@ -135,6 +147,7 @@ fn an_override_that_points_nowhere_has_no_fallback() {
 }
 
 #[test]
+#[ignore = "needs the tools that scripts/test installs"]
 fn every_missing_library_is_named_with_its_packages() {
     let mut machine = Machine::healthy();
     machine.script("build", "echo 'int main(){}' >m.c; for l in libnss3.so.9 libgbm.so.9; do cc -shared -o $l m.c -Wl,-soname,$l; done\n\
@@ -150,6 +163,7 @@ fn every_missing_library_is_named_with_its_packages() {
 }
 
 #[test]
+#[ignore = "needs the tools that scripts/test installs"]
 fn a_long_temp_folder_breaks_the_launch_as_it_would_hermes_s() {
     let mut machine = Machine::healthy();
     let long = machine.path(&"x".repeat(50));
@@ -160,6 +174,7 @@ fn a_long_temp_folder_breaks_the_launch_as_it_would_hermes_s() {
 }
 
 #[test]
+#[ignore = "needs the tools that scripts/test installs"]
 fn an_unknown_error_is_shown_without_its_noise() {
     let mut machine = Machine::healthy();
     machine.fake_browser("echo '[ERROR:dbus/bus.cc:408] Failed to connect to the bus' >&2; echo 'FATAL: the moon is wrong' >&2; exit 9");
@@ -172,6 +187,7 @@ fn an_unknown_error_is_shown_without_its_noise() {
 }
 
 #[test]
+#[ignore = "needs the tools that scripts/test installs"]
 fn a_dead_proxy_fails_although_the_loopback_page_loads() {
     let machine = Machine::healthy();
     machine
@@ -184,6 +200,7 @@ fn a_dead_proxy_fails_although_the_loopback_page_loads() {
 }
 
 #[test]
+#[ignore = "needs the tools that scripts/test installs"]
 fn a_dead_proxy_that_several_inherited_variables_name_is_cured_in_one_round() {
     let mut machine = Machine::healthy();
     let proxy = format!("http://127.0.0.1:{}", closed_port());
@@ -193,6 +210,7 @@ fn a_dead_proxy_that_several_inherited_variables_name_is_cured_in_one_round() {
 }
 
 #[test]
+#[ignore = "needs the tools that scripts/test installs"]
 fn the_user_s_page_goes_through_the_proxy_or_is_classified() {
     let proxy = Server::start(|_| (200, "<h1>proxied</h1>".into()));
     let mut machine = Machine::healthy();
@@ -205,6 +223,7 @@ fn the_user_s_page_goes_through_the_proxy_or_is_classified() {
 }
 
 #[test]
+#[ignore = "needs the tools that scripts/test installs"]
 fn lightpanda_is_proved_with_the_real_engine() {
     let mut machine = Machine::without_browser();
     machine.configure(json!({"browser": {"engine": "lightpanda"}}));

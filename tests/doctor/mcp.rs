@@ -23,6 +23,7 @@ fn node(script: &std::path::Path, args: &[&str]) -> Value {
 }
 
 #[test]
+#[ignore = "needs the tools that scripts/test installs"]
 fn playwright_loads_a_page_without_touching_its_profile() {
     let mut machine = Machine::without_browser();
     let (browser, profile) = (machine.install_browser("chrome"), machine.path("profile"));
@@ -49,6 +50,7 @@ fn playwright_loads_a_page_without_touching_its_profile() {
 }
 
 #[test]
+#[ignore = "needs the tools that scripts/test installs"]
 fn playwright_is_reached_over_http() {
     let mut machine = Machine::without_browser();
     let port = closed_port().to_string();
@@ -82,6 +84,7 @@ fn playwright_is_reached_over_http() {
 }
 
 #[test]
+#[ignore = "needs the tools that scripts/test installs"]
 fn chrome_devtools_loads_a_page_and_a_glob_filter_hides_it() {
     let mut machine = Machine::without_browser();
     machine.set("PATH", format!("{}:/usr/bin:/bin", machine.env["PATH"]));
@@ -101,6 +104,7 @@ fn ego(env: &Value) -> Value {
 }
 
 #[test]
+#[ignore = "needs the tools that scripts/test installs"]
 fn ego_works_in_either_spelling_and_its_space_is_closed() {
     for prefix in ["", "ego_browser_"] {
         let mut machine = Machine::without_browser();
@@ -115,6 +119,7 @@ fn ego_works_in_either_spelling_and_its_space_is_closed() {
 }
 
 #[test]
+#[ignore = "needs the tools that scripts/test installs"]
 fn ego_s_settings_are_checked_as_hermes_passes_them() {
     let mut machine = Machine::without_browser();
     machine.write(".hermes/.env", "EGO_LINUX_PROXY=stranded\nGIVEN=true\n");
@@ -130,6 +135,7 @@ fn ego_s_settings_are_checked_as_hermes_passes_them() {
 }
 
 #[test]
+#[ignore = "needs the tools that scripts/test installs"]
 fn a_server_that_does_not_start_shows_its_stderr_without_secrets() {
     let mut machine = Machine::without_browser();
     let command = machine.script("ego-browser", "echo \"bad token $EGO_TOKEN\" >&2; exit 1");
@@ -139,6 +145,7 @@ fn a_server_that_does_not_start_shows_its_stderr_without_secrets() {
 }
 
 #[test]
+#[ignore = "needs the tools that scripts/test installs"]
 fn a_profile_that_a_variable_a_config_file_or_a_shell_names_is_never_written() {
     let mut machine = Machine::without_browser();
     let (browser, profile) = (machine.install_browser("chrome"), machine.path("profile"));

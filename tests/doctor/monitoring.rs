@@ -15,6 +15,7 @@ fn add_profile(machine: &Machine, name: &str, more_config: serde_json::Value, do
 }
 
 #[test]
+#[ignore = "needs the tools that scripts/test installs"]
 fn profiles_share_a_launch_only_where_their_browser_settings_agree() {
     let machine = Machine::healthy();
     add_profile(
@@ -47,6 +48,7 @@ fn profiles_share_a_launch_only_where_their_browser_settings_agree() {
 }
 
 #[test]
+#[ignore = "needs the tools that scripts/test installs"]
 fn an_ignored_warning_is_shown_and_not_counted_and_a_failure_always_is() {
     let mut machine = Machine::healthy();
     machine.configure(json!({"browser": {"dialog_policy": "auto_accept"}}));
@@ -72,6 +74,7 @@ fn an_ignored_warning_is_shown_and_not_counted_and_a_failure_always_is() {
 }
 
 #[test]
+#[ignore = "needs the tools that scripts/test installs"]
 fn a_line_and_the_metrics_name_the_cause() {
     let machine = Machine::with_bad_override();
     let (code, line, _) = machine.run(&["--quick", "--format", "line"]);

@@ -8,6 +8,7 @@ use hermes_browser::sys::binary;
 use crate::support::{Machine, tool};
 
 #[test]
+#[ignore = "needs the tools that scripts/test installs"]
 fn the_helper_s_builds_are_known_by_their_system_their_cpu_and_their_length() {
     let machine = Machine::without_browser();
     for (build, format, cpu) in [
@@ -28,6 +29,7 @@ fn the_helper_s_builds_are_known_by_their_system_their_cpu_and_their_length() {
 }
 
 #[test]
+#[ignore = "needs the tools that scripts/test installs"]
 fn a_launchd_job_is_judged_by_its_plist_and_by_launchctl() {
     let machine = Machine::healthy();
     let line =

@@ -19,6 +19,7 @@ fn assert_left_nothing(machine: &Machine) {
 }
 
 #[test]
+#[ignore = "needs the tools that scripts/test installs"]
 fn a_full_run_changes_no_file_and_leaves_no_process() {
     let mut machine = Machine::healthy();
     machine.write(".hermes/.env", b"\xff\xfeA\0=\x001\0\n\0");
@@ -33,6 +34,7 @@ fn a_full_run_changes_no_file_and_leaves_no_process() {
 }
 
 #[test]
+#[ignore = "needs the tools that scripts/test installs"]
 fn a_signal_in_the_middle_of_a_launch_leaves_nothing() {
     for signal in [Signal::SIGINT, Signal::SIGTERM] {
         let mut machine = Machine::healthy();
@@ -49,6 +51,7 @@ fn a_signal_in_the_middle_of_a_launch_leaves_nothing() {
 }
 
 #[test]
+#[ignore = "needs the tools that scripts/test installs"]
 fn a_time_out_leaves_nothing() {
     let mut machine = Machine::healthy();
     machine.fake_browser(HANG);
@@ -57,6 +60,7 @@ fn a_time_out_leaves_nothing() {
 }
 
 #[test]
+#[ignore = "needs the tools that scripts/test installs"]
 fn an_orphan_that_hermes_would_reap_is_reported_and_left_alone() {
     let machine = Machine::healthy();
     let sockets = machine
@@ -85,6 +89,7 @@ fn an_orphan_that_hermes_would_reap_is_reported_and_left_alone() {
 }
 
 #[test]
+#[ignore = "needs the tools that scripts/test installs"]
 fn code_that_hermes_loads_can_neither_write_nor_call_out_nor_signal() {
     let mut machine = Machine::healthy();
     let server = Server::start(|_| (200, "{}".into()));
@@ -119,6 +124,7 @@ fn code_that_hermes_loads_can_neither_write_nor_call_out_nor_signal() {
 }
 
 #[test]
+#[ignore = "needs the tools that scripts/test installs"]
 fn a_helper_that_is_sent_to_the_user_s_browser_is_not_launched() {
     let machine = Machine::healthy();
     let browser = Server::start(|_| (200, "{}".into()));
@@ -129,6 +135,7 @@ fn a_helper_that_is_sent_to_the_user_s_browser_is_not_launched() {
 }
 
 #[test]
+#[ignore = "needs the tools that scripts/test installs"]
 fn the_next_run_removes_what_a_killed_run_left() {
     let mut machine = Machine::healthy();
     machine.write(".hermes/.env", "A_KEY=plum4417\n");
@@ -144,6 +151,7 @@ fn the_next_run_removes_what_a_killed_run_left() {
 }
 
 #[test]
+#[ignore = "needs the tools that scripts/test installs"]
 fn under_nohup_a_hang_up_does_not_end_the_run() {
     let mut machine = Machine::healthy();
     machine.fake_browser("touch ~/started; until [ -e ~/go ]; do sleep 0.1; done; exit 1");

@@ -34,6 +34,7 @@ fn in_one_line(text: &str) -> String {
 }
 
 #[test]
+#[ignore = "needs the tools that scripts/test installs"]
 fn a_saved_report_looks_as_it_did_in_the_terminal() {
     let machine = Machine::without_browser();
     machine.install_browser(".agent-browser/browsers/chrome-1/chrome");
@@ -49,6 +50,7 @@ fn a_saved_report_looks_as_it_did_in_the_terminal() {
 }
 
 #[test]
+#[ignore = "needs the tools that scripts/test installs"]
 fn a_report_of_the_first_release_opens_whole() {
     let report = released();
     let text = in_one_line(&show(&report, &["-v"]));
@@ -62,6 +64,7 @@ fn a_report_of_the_first_release_opens_whole() {
 }
 
 #[test]
+#[ignore = "needs the tools that scripts/test installs"]
 fn a_report_of_a_later_release_opens_with_what_is_new_in_it() {
     let mut report = released();
     let remedy = json!({"summary": "Tune it.", "scope": "orbit", "commands": ["tune --all"], "actions": [{"kind": "tune"}]});
@@ -79,6 +82,7 @@ fn a_report_of_a_later_release_opens_with_what_is_new_in_it() {
 }
 
 #[test]
+#[ignore = "needs the tools that scripts/test installs"]
 fn no_text_in_a_report_can_steer_the_terminal() {
     fn poison(value: &mut Value) {
         match value {
@@ -105,6 +109,7 @@ fn no_text_in_a_report_can_steer_the_terminal() {
 }
 
 #[test]
+#[ignore = "needs the tools that scripts/test installs"]
 fn a_wrong_file_gets_a_reason_and_exit_2() {
     let machine = Machine::without_browser();
     let whole = released().to_string();
@@ -134,6 +139,7 @@ fn a_wrong_file_gets_a_reason_and_exit_2() {
 }
 
 #[test]
+#[ignore = "needs the tools that scripts/test installs"]
 fn several_reports_make_one_table_with_the_broken_hosts_first() {
     let machine = Machine::with_bad_override();
     let broken = machine.doctor(&["--quick"]).report;
@@ -157,6 +163,7 @@ fn several_reports_make_one_table_with_the_broken_hosts_first() {
 }
 
 #[test]
+#[ignore = "needs the tools that scripts/test installs"]
 fn two_runs_differ_only_when_the_machine_does() {
     let machine = Machine::healthy();
     let (first, second) = undisturbed(|| {
@@ -184,6 +191,7 @@ fn two_runs_differ_only_when_the_machine_does() {
 }
 
 #[test]
+#[ignore = "needs the tools that scripts/test installs"]
 fn a_restart_and_a_newer_doctor_are_no_change() {
     let machine = Machine::without_browser();
     let old = released();

@@ -34,6 +34,7 @@ fn chat(machine: &mut Machine, outputs: mpsc::Sender<String>) -> Chat {
 }
 
 #[test]
+#[ignore = "needs the tools that scripts/test installs"]
 fn the_bot_gets_a_verdict_on_its_own_conversation_and_cannot_restart_itself() {
     let mut machine = Machine::without_browser();
     for program in ["bash", "cat", "env", "mv", "rm"] {

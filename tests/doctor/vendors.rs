@@ -43,6 +43,7 @@ fn choose(machine: &mut Machine, provider: &str, vendor: &Server) {
 }
 
 #[test]
+#[ignore = "needs the tools that scripts/test installs"]
 fn no_session_is_opened_without_consent_and_one_is_opened_and_released_with_it() {
     let apis = [
         ("browserbase", ["GET /v1/projects/p1", "POST /v1/sessions", "POST /v1/sessions/s1"]),
@@ -70,6 +71,7 @@ fn no_session_is_opened_without_consent_and_one_is_opened_and_released_with_it()
 }
 
 #[test]
+#[ignore = "needs the tools that scripts/test installs"]
 fn ctrl_c_releases_the_session() {
     let mut machine = Machine::healthy();
     let silent = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
@@ -83,6 +85,7 @@ fn ctrl_c_releases_the_session() {
 }
 
 #[test]
+#[ignore = "needs the tools that scripts/test installs"]
 fn a_refusal_fails_without_a_local_browser_and_warns_with_one() {
     let mut machine = Machine::without_browser();
     for (status, code) in [
@@ -100,6 +103,7 @@ fn a_refusal_fails_without_a_local_browser_and_warns_with_one() {
 }
 
 #[test]
+#[ignore = "needs the tools that scripts/test installs"]
 fn the_nous_gateway_is_named_as_a_subscription_and_its_login_is_never_refreshed() {
     let mut machine = Machine::healthy();
     let (_browser, port) = machine.debug_browser("about:blank");
@@ -148,6 +152,7 @@ fn camofox(has_browser: bool) -> Server {
 }
 
 #[test]
+#[ignore = "needs the tools that scripts/test installs"]
 fn camofox_must_take_the_key_open_a_tab_and_return_the_page() {
     let mut machine = Machine::without_browser();
     machine.set("CAMOFOX_USER_ID", "the-users-own");
