@@ -114,8 +114,8 @@ fn code_asks_what_a_generation_or_a_route_can_do_and_not_which_it_is() {
         outside(&["facts/generation.rs"], r"\b(?:CLASSIC|NPX|PM|LAUNCHER|UNKNOWN)\b|generation\.name [=!]="),
         NONE
     );
-    let by_route = r"\bBackend::(?:Chromium|RealProfile|Lightpanda|Cdp|Camofox|Cloud)";
-    assert_eq!(outside(&["hermes/route.rs", "routes/mod.rs"], by_route), NONE);
+    let by_route = r"\bBackend::(?:Chromium|RealProfile|Lightpanda|Cdp|Camofox|Cloud|Sandbox)";
+    assert_eq!(outside(&["facts/route.rs", "hermes/route.rs", "routes/mod.rs"], by_route), NONE);
 }
 
 #[test]

@@ -8,8 +8,8 @@ use crate::facts::{
     EnvOrigin, HermesProcess, Install, NoInstall, Restrictions, Service, ServiceManager, Target,
 };
 use crate::hermes::bridge::Bridge;
-use crate::hermes::install;
 use crate::hermes::service::{self, restrictions};
+use crate::hermes::{config, install};
 
 /// Returns the restrictions that it would have.
 pub fn switch_to_next_gateway(
@@ -63,7 +63,8 @@ fn as_hermes_would_write_it(service: Service, target: &Target, collector: Collec
     let home = service::home_of(&service);
     let request =
         SetupRequest { home: &home, launch_home: &home, ..request_for(target, Restrictions::default()) };
-    let text = Bridge::for_questions(request.spec(install), collector.workspace)
+    let settings = config::load(&home, &target.env);
+    let text = Bridge::for_questions(request.spec(install, &settings), collector.workspace)
         .and_then(|mut bridge| bridge.ask::<String>("user_unit", &json!({}), collector.deadline));
     text.map(|text| service::with_unit_text(&service, &text, &target.env)).unwrap_or(service)
 }

@@ -107,8 +107,12 @@ fn inspect(
     if differs_from_target(&request, target) {
         facts.setup = ProcessSetup::Own(Box::new(setup_with_cause(collector, &request, options.depth())));
     }
-    let overrides =
+    let mut overrides =
         facts.memory.as_ref().map(|memory| old_variables(process, env, memory)).unwrap_or_default();
+    let kept = facts.memory.as_ref().ok().and_then(|memory| memory.kept_for(&process.home));
+    if let Some(address) = kept.and_then(|kept| kept.connected.clone()) {
+        overrides.insert("BROWSER_CDP_URL".into(), Some(address));
+    }
     if !overrides.is_empty() {
         facts.with_old_variables =
             Some(Box::new(collector.setup(&SetupRequest { overrides, ..request }, options.depth())));

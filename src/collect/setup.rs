@@ -11,18 +11,22 @@ use serde_json::{Value, json};
 use super::{Progress, Proofs, join, side_by_side, timed};
 use crate::facts::{
     BROWSER_VARIABLE, BridgeError, Browser, BrowserSource, Depth, Env, Generation, Helper, Home, Install,
-    Launch, McpLaunches, McpRoute, McpServer, NoInstall, Options, Restrictions, Service, Setup, Tools,
-    sandbox_bypass_blocker, wants_builtin,
+    Launch, McpLaunches, McpRoute, McpServer, NoInstall, Options, Restrictions, Service, Settings, Setup,
+    Tools, sandbox_bypass_blocker, wants_builtin,
 };
 use crate::hermes::bridge::{Bridge, Spec};
 use crate::hermes::config::{self, helper_options};
-use crate::hermes::{browser, helper, paths, route, source};
+use crate::hermes::{browser, helper, paths, profile_lock, route, source};
 use crate::net::fixture::Fixture;
+use crate::net::http::Request;
 use crate::routes::{self, Attempt, Hermes, local};
 use crate::sys::deadline::Deadline;
 use crate::sys::guard_variables::guard_variables;
 use crate::sys::system;
 use crate::sys::workspace::Workspace;
+
+/// How long Hermes waits for the browser that holds its profile.
+const HOLDER_LIMIT: Duration = Duration::from_secs(10);
 
 /// Which Hermes process a setup stands for.
 #[derive(Clone)]
@@ -65,6 +69,7 @@ impl<'a> Collector<'a> {
     pub fn setup(self, request: &SetupRequest<'_>, depth: Depth) -> Setup {
         (self.progress)("Asking Hermes");
         let settings = config::load(request.home, request.env);
+        self.workspace.link_downloads(&settings.env);
         let mut setup = Setup {
             depth,
             launch_home: request.launch_home.clone(),
@@ -74,32 +79,60 @@ impl<'a> Collector<'a> {
         let mut asked = spec(request, &setup).and_then(|spec| Bridge::for_questions(spec, self.workspace));
         let driven = (depth == Depth::Pages)
             .then(|| spec(request, &setup).and_then(|spec| Bridge::for_browsing(spec, self.workspace)));
-        self.ask_questions(&mut setup, &mut asked);
-        // A Hermes that could not say where it browses is not driven.
-        let route_answer =
-            setup.answers.as_ref().and_then(|answers| answers.route.as_ref()).map_err(BridgeError::clone);
-        let driven = driven.map(|bridge| Ok(route_answer.and(bridge)?));
+        self.ask_questions(&mut setup, request, &mut asked);
+        let driven = driven.map(|bridge| Ok(can_be_driven(&setup).and(bridge)?));
         let mut setup = self.try_routes(setup, request, asked, driven);
+        if !setup.generation.is_known {
+            self.learn_from_launch(&mut setup);
+        }
         setup.unusable_paths = paths::unusable(&setup, request.service, self.options.preflight);
         setup
     }
 
     /// Fills in Hermes's answers, and what follows from them without running anything.
-    fn ask_questions(self, setup: &mut Setup, asked: &mut Result<Bridge, BridgeError>) {
-        let question = json!({"browser_keys": setup.settings.keys(&["browser"])});
+    fn ask_questions(
+        self,
+        setup: &mut Setup,
+        request: &SetupRequest<'_>,
+        asked: &mut Result<Bridge, BridgeError>,
+    ) {
+        let platform = &self.platforms(setup, request)[0];
+        let question = json!({"browser_keys": setup.settings.keys(&["browser"]), "platform": platform});
         (setup.answers, setup.times[0]) = timed(|| self.ask(asked, "questions", &question));
-        if let Ok(answers) = &setup.answers {
+        if let Ok(answers) = &mut setup.answers {
             let imposed = guard_variables(self.workspace.root(), &setup.settings.env);
             setup.settings.adopt(&answers.env, &imposed.iter().map(|(name, _)| *name).collect::<Vec<_>>());
-            setup.generation = Generation::identify(&answers.generation, answers.version.as_deref());
+            setup.generation = Generation::identify(answers);
             setup.code_changed = source::code_changed(&answers.source);
             setup.commit = source::checked_out(&answers.source);
+            if route::is_in_doubt(&setup.settings, answers) {
+                answers.watched_route =
+                    self.ask(asked, "watch_route", &json!({"is_exec": answers.exec_mode})).ok();
+            }
         }
         setup.route = route::resolve(&setup.settings, setup.answers.as_ref().ok(), setup.generation);
         setup.helper_options =
             helper_options::read(&setup.settings, setup.restrictions.working_folder.as_deref());
         setup.browser = browser::find(setup, &helper::environment(setup));
-        setup.profile_lock = browser::profile_lock(setup);
+        setup.profile_lock = profile_lock::find(setup, |address| {
+            let question = Request::get(&format!("http://{address}/json/version"));
+            question.send(self.deadline.within(HOLDER_LIMIT)).is_ok() || self.deadline.passed()
+        });
+    }
+
+    /// A release that cannot name its programs shows them by starting them.
+    fn learn_from_launch(self, setup: &mut Setup) {
+        let env = helper::environment(setup);
+        setup.helper = helper::as_launched(setup, &env, self.workspace, self.deadline);
+        setup.browser = browser::as_launched(setup, &env);
+        setup.browser = browser::with_version(setup, &env, self.workspace, self.deadline);
+        setup.route.is_observed |= setup.launch.page_load().is_some();
+    }
+
+    /// The platforms to ask about. The first is the one that matters most.
+    fn platforms(self, setup: &Setup, request: &SetupRequest<'_>) -> Vec<String> {
+        let first = self.options.platform.iter().chain(&request.platforms).cloned();
+        first.chain(["cli".to_owned()]).chain(setup.settings.keys(&["platform_toolsets"])).collect()
     }
 
     fn try_routes(
@@ -165,9 +198,12 @@ impl<'a> Collector<'a> {
         asked: &mut Result<Bridge, BridgeError>,
     ) -> Result<Tools, BridgeError> {
         setup.answers.as_ref().map_err(BridgeError::clone)?;
-        let platforms =
-            [vec!["cli".to_owned()], setup.settings.keys(&["platform_toolsets"]), request.platforms.clone()];
-        self.ask(asked, "tools", &json!({"platforms": platforms.concat(), "named": self.options.platform}))
+        let (platforms, named) = (self.platforms(setup, request), &self.options.platform);
+        self.ask(
+            asked,
+            "tools",
+            &json!({"platforms": platforms, "named": named, "is_exec": setup.route.exec_mode}),
+        )
     }
 
     fn run_programs(self, setup: &Setup) -> Programs {
@@ -198,7 +234,7 @@ impl<'a> Collector<'a> {
         }
         (self.progress)("Starting MCP servers");
         let names: Vec<_> = servers.iter().map(|server| &server.name).collect();
-        let all = self.ask::<McpLaunches>(&mut asked, "mcp_launches", &json!({"names": names}));
+        let all = self.ask::<McpLaunches>(&mut asked, "mcp_launches", &json!({"servers": names}));
         let try_out = |server: &McpServer| {
             let launch = all.as_ref().map_err(ToString::to_string).and_then(|all| {
                 all.servers.get(&server.name).cloned().ok_or("Hermes does not load the entry".into())
@@ -210,29 +246,48 @@ impl<'a> Collector<'a> {
                 check: check.map(|launch| routes::mcp::check(self.attempt(setup), server, launch, hermes)),
                 launch,
                 has_sdk: all.iter().all(|all| all.has_sdk),
-                filters_take_globs: all.iter().all(|all| all.filters_take_globs),
+                filters: None,
                 start_wait: all.iter().find_map(|all| Duration::try_from_secs_f64(all.start_wait?).ok()),
             }
         };
-        side_by_side(servers, try_out)
+        let mut routes = side_by_side(servers, try_out);
+        for route in routes.iter_mut().filter(|route| route.server.entry.get("tools").is_some()) {
+            let McpRoute { server, check, filters, .. } = route;
+            if let Some(Ok(handshake)) = check.as_ref().and_then(|check| check.handshake.as_ref()) {
+                let question =
+                    json!({"name": server.name, "tools": handshake.tools, "patterns": server.patterns()});
+                *filters = Some(self.ask(&mut asked, "mcp_filter", &question));
+            }
+        }
+        routes
     }
 }
 
-fn spec<'a>(request: &'a SetupRequest<'_>, setup: &Setup) -> Result<Spec<'a>, BridgeError> {
+/// A Hermes that fails as it chooses its route is not driven, nor one whose settings cannot be copied.
+fn can_be_driven(setup: &Setup) -> Result<(), BridgeError> {
+    match &setup.answers.as_ref().map_err(BridgeError::clone)?.route {
+        _ if !setup.settings.own.problems.is_empty() => Err(BridgeError::SettingsNotRead),
+        Ok(_) | Err(BridgeError::MissingNames(_)) => Ok(()),
+        Err(error) => Err(error.clone()),
+    }
+}
+
+fn spec<'a>(request: &'a SetupRequest<'_>, setup: &'a Setup) -> Result<Spec<'a>, BridgeError> {
     let install = request.install.as_ref().map_err(|_| BridgeError::NoInstall)?;
     if setup.settings.is_incomplete() {
         return Err(BridgeError::SettingsNotRead);
     }
-    Ok(request.spec(install))
+    Ok(request.spec(install, &setup.settings))
 }
 
 impl SetupRequest<'_> {
-    pub fn spec<'a>(&'a self, install: &'a Install) -> Spec<'a> {
+    pub fn spec<'a>(&'a self, install: &'a Install, settings: &'a Settings) -> Spec<'a> {
         Spec {
             install,
             home: self.home,
             launch_home: self.launch_home,
             env: self.env,
+            settings,
             live_variables: &self.overrides,
             restrictions: &self.restrictions,
             as_gateway: self.as_gateway,
@@ -244,7 +299,8 @@ impl SetupRequest<'_> {
 fn only_hermes_drops_sandbox(setup: &Setup, env: &Env) -> bool {
     let launches_helper = setup.depth == Depth::Pages
         && setup.route.kind().browser == BrowserSource::Checked
-        && setup.generation.uses_agent_browser;
+        && setup.generation.uses_agent_browser
+        && setup.generation.is_known;
     let system = system::read(env);
     launches_helper
         && system.hermes_bypasses()

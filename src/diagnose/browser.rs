@@ -6,7 +6,8 @@ use super::Context;
 use super::finding::list;
 use super::helper::{self, downloads_on_first_use, state};
 use crate::facts::{
-    Browser, BrowserSource, Confinement, Endpoint, Executable, ProgramFault, Remote, Setup, file_name,
+    Browser, BrowserSource, Confinement, Endpoint, Executable, ProgramFault, Remote, Setup, UnreadableFolder,
+    file_name,
 };
 use crate::remedy::packages;
 use crate::report::{Change, Class, Code, Evidence, Finding, Scope, Status};
@@ -19,11 +20,7 @@ pub(super) fn judge(context: Context<'_>) -> Vec<Finding> {
             .pass(format!("The CDP endpoint is {product}."))
             .brief(product)
             .evidence("Browser.getVersion", product),
-        (BrowserSource::Remote, _) => {
-            return vec![
-                Code::BrowserRemote.info("This route needs no local browser.").brief("none needed here"),
-            ];
-        }
+        (BrowserSource::Remote, _) => return vec![not_needed(context)],
         (BrowserSource::Desktop, _) if setup.offers_builtin() => {
             return vec![
                 Code::BrowserRemote
@@ -33,13 +30,15 @@ pub(super) fn judge(context: Context<'_>) -> Vec<Finding> {
                     .brief("your default browser"),
             ];
         }
-        _ if !setup.generation.is_known => helper::unknown_rules(Code::BrowserUnchecked, "browser"),
+        _ if !setup.generation.is_known && browser.launched.is_none() => {
+            helper::not_started(context, Code::BrowserUnchecked, "browser")
+        }
         (BrowserSource::OtherEngine, _) if browser.launched.is_none() => Code::BrowserMissing
             .fail("The engine is Lightpanda, but Lightpanda is not installed.")
             .settings(&route.chosen_by)
             .remedy(Scope::Package, "Install Lightpanda on PATH. Or go back to Chromium.")
             .with_actions(route.chosen_by.as_ref().and_then(|setting| context.planner.remove(setting))),
-        _ => local(context, browser).inferred_if(setup.browser_answer().is_none()),
+        _ => local(context, browser).inferred_if(!setup.shows_programs()),
     };
     let confined = browser
         .launched
@@ -49,7 +48,76 @@ pub(super) fn judge(context: Context<'_>) -> Vec<Finding> {
     [finding].into_iter().chain(confined).chain(quarantine(context)).collect()
 }
 
+fn not_needed(context: Context<'_>) -> Finding {
+    let Setup { route, browser, settings, answers, .. } = context.setup;
+    if let Some(placement) = route.backend.placement() {
+        let place = format!("in the {} sandbox", placement.backend);
+        return Code::BrowserRemote
+            .info(format!("The browser belongs {place}. None on this machine is used."))
+            .brief(place);
+    }
+    let is_hybrid =
+        answers.iter().flat_map(|answers| &answers.route).any(|route| route.uses_local_for_private);
+    if route.backend.provider().is_none() || !is_hybrid || browser.hermes_finds {
+        return Code::BrowserRemote.info("This route needs no local browser.").brief("none needed here");
+    }
+    // It is Hermes's default, and most who use a cloud never open a private address.
+    let asked_for = settings.browser("auto_local_for_private_urls");
+    Code::BrowserMissing
+        .with(
+            if asked_for.is_some() { Status::Warn } else { Status::Info },
+            "Hermes opens private addresses, such as localhost, in a local Chromium, and has none. Public sites need none.",
+        )
+        .brief("none for private addresses")
+        .settings(&asked_for)
+        .evidence("Hermes's check", "finds no browser")
+        .with_actions(context.planner.install_browser())
+}
+
+/// Adds the cause and the remedy to Hermes's own word that it has no browser.
+pub(super) fn missed_by_launch(context: Context<'_>, finding: Finding) -> Finding {
+    let browser = &context.setup.browser;
+    if let Some(folder) = &browser.unreadable {
+        return unreadable(context, folder).with_evidence(finding.evidence);
+    }
+    if !context.setup.generation.is_known && context.setup.settings.allows_lazy_installs() {
+        return Code::BrowserNeedsDownload
+            .unknown(
+                "Hermes has no Chromium. It may download one on first use, which the doctor does not allow.",
+            )
+            .with_evidence(finding.evidence);
+    }
+    match browser.spares.first().filter(|_| !context.setup.generation.is_known) {
+        Some(spare) => point_at(context, finding.evidence(spare.display(), "is installed"), spare),
+        None => finding.with_actions(context.planner.install_browser()),
+    }
+}
+
+fn unreadable(context: Context<'_>, folder: &UnreadableFolder) -> Finding {
+    let (closed, user) = (folder.closed.display(), &context.facts.target.account.name);
+    let finding = Code::BrowserUnreadable
+        .fail(format!("Hermes looks for its browser in {closed}, which {user} has no permission to read."))
+        .brief(format!("{closed} cannot be read"))
+        .settings(&folder.named_by)
+        .evidence(&closed, format!("is owned by {}; permission denied", folder.owner));
+    if let Some(action) = context.planner.take_back(&folder.closed).filter(|_| folder.owner != *user) {
+        return finding.remedy(Scope::File, format!("Give {closed} back to {user}.")).with_actions([action]);
+    }
+    // A folder further up may be someone's home, which stays closed.
+    if folder.closed.starts_with(&folder.searched) || file_name(&folder.closed).contains("chrom") {
+        let open = context.planner.make_executable(&folder.closed, None);
+        return finding.remedy(Scope::File, format!("Let every user read {closed}.")).with_actions([open]);
+    }
+    match context.setup.browser.spares.first() {
+        Some(spare) => point_at(context, finding, spare),
+        None => finding.with_actions(context.planner.install_browser()),
+    }
+}
+
 fn local(context: Context<'_>, browser: &Browser) -> Finding {
+    if let Some(folder) = &browser.unreadable {
+        return unreadable(context, folder).with_evidence(both_answers(context, browser));
+    }
     let finding = match &browser.launched {
         Some(launched) if launched.fault.is_some() => {
             let finding = broken(context, launched, browser.named_by.is_some()).settings(&browser.named_by);
@@ -116,7 +184,7 @@ fn both_answers(context: Context<'_>, browser: &Browser) -> Vec<Evidence> {
         }
         None => "nothing".into(),
     };
-    let who = if context.setup.generation.has_package_manager {
+    let who = if context.setup.generation.has_package_manager || !context.setup.generation.is_known {
         "Hermes would launch"
     } else {
         "agent-browser would launch"
@@ -160,7 +228,7 @@ pub(super) fn unseen_by_helper(context: Context<'_>, program: &Path) -> Finding 
 fn absent(context: Context<'_>, browser: &Browser) -> Finding {
     let install = context.planner.install_browser();
     let is_docker = context.facts.system.containers.iter().any(|container| container.hermes_bypasses);
-    if downloads_on_first_use(context) && !is_docker {
+    if downloads_on_first_use(context) && context.setup.can_install_browser() && !is_docker {
         return Code::BrowserNeedsDownload
             .unknown("Hermes has no Chromium, and would download one on first use.")
             .with_actions(install);

@@ -158,7 +158,9 @@ fn assess(
         state,
     };
     let in_memory = check
-        .filter(|check| check.process.role != Role::Chat)
+        .filter(|check| {
+            check.process.role != Role::Chat && setup.answers.iter().all(|answers| answers.has_known_caches)
+        })
         .and_then(|check| check.memory.ok()?.agents.as_ref());
     Some(match in_memory {
         Some(agents) => {

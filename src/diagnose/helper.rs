@@ -4,7 +4,9 @@ use std::path::PathBuf;
 
 use super::Context;
 use super::finding::list;
-use crate::facts::{ChildOutput, Executable, HELPER_NAME, Program, ProgramFault, file_name, wants_download};
+use crate::facts::{
+    ChildOutput, Depth, Executable, HELPER_NAME, Program, ProgramFault, Setup, file_name, wants_download,
+};
 use crate::report::{Class, Code, Evidence, Finding, Scope, Status};
 
 pub(super) const NOEXEC_REMEDY: &str =
@@ -13,7 +15,7 @@ pub(super) const NOEXEC_REMEDY: &str =
 pub(super) fn judge(context: Context<'_>) -> Vec<Finding> {
     let setup = context.setup;
     if !setup.generation.is_known {
-        return vec![unknown_rules(Code::HelperUnchecked, "helper")];
+        return as_launched(context);
     }
     let needs_agent_browser = setup.generation.uses_agent_browser && setup.route.needs_helper();
     let mut findings = if needs_agent_browser { agent_browser(context) } else { Vec::new() };
@@ -24,10 +26,51 @@ pub(super) fn judge(context: Context<'_>) -> Vec<Finding> {
     findings.into_iter().map(|finding| finding.inferred_if(setup.helper_answer().is_none())).collect()
 }
 
-/// For a Hermes whose rules are not known, only a loaded page proves anything.
-pub(super) fn unknown_rules(code: Code, what: &str) -> Finding {
-    code.unknown(format!("The doctor does not know where this Hermes looks for its {what}."))
-        .evidence("Hermes", "is newer than this doctor")
+/// An unknown release shows its helpers only by starting them.
+fn as_launched(context: Context<'_>) -> Vec<Finding> {
+    let Setup { helper, route, answers, .. } = context.setup;
+    let mut findings = Vec::new();
+    if let Some(Program::Installed(started)) = &helper.chosen {
+        findings.push(broken(context, started, HELPER_NAME).unwrap_or_else(|| ready(started)));
+    }
+    if let Some(Program::Installed(started)) = &helper.harness {
+        let ready = || harness_ready().evidence("Hermes started", started.path.display());
+        findings.push(broken(context, started, "The program of browser_exec").unwrap_or_else(ready));
+    }
+    let lacks_harness = answers.as_ref().is_ok_and(|answers| !answers.has_harness);
+    let is_withheld = context.setup.platforms().any(|(_, platform)| platform.on && platform.has_terminal)
+        && !context.setup.offers_builtin();
+    if route.exec_mode && lacks_harness && is_withheld {
+        let remedy = "Run `hermes update`, which installs what Hermes's Python lacks.";
+        findings.push(harness_missing().inferred().remedy(Scope::Package, remedy));
+    }
+    if findings.is_empty() {
+        findings.push(not_started(context, Code::HelperUnchecked, "helper"));
+    }
+    findings
+}
+
+/// For a program that an unknown release did not start. If a launch was wanted, link 4 says why.
+pub(super) fn not_started(context: Context<'_>, code: Code, what: &str) -> Finding {
+    let summary = format!("Only a launch shows which {what} this Hermes uses");
+    if context.setup.depth == Depth::Pages {
+        return code.info(format!("{summary}, and it did not get that far.")).brief("not started");
+    }
+    code.unknown(format!("{summary}."))
+        .brief("not known without a launch")
+        .evidence("--quick", "nothing was launched")
+        .remedy(Scope::Diagnosis, "Run the doctor without --quick.")
+}
+
+fn harness_ready() -> Finding {
+    Code::HelperReady.pass("The program that browser_exec runs is installed.").brief("browser_exec harness")
+}
+
+fn harness_missing() -> Finding {
+    Code::HelperMissing
+        .fail("browser_exec is selected, but the program that it runs is not installed.")
+        .brief("the program of browser_exec is missing")
+        .evidence("Hermes", "finds neither browser-harness nor browser-use")
 }
 
 fn agent_browser(context: Context<'_>) -> Vec<Finding> {
@@ -111,18 +154,12 @@ pub(super) fn downloads_on_first_use(context: Context<'_>) -> bool {
 fn harness(context: Context<'_>) -> Finding {
     let (setup, planner) = (context.setup, context.planner);
     let finding = match &setup.helper.harness {
-        None => Code::HelperMissing
-            .fail("browser_exec is selected, but the program that it runs is not installed.")
-            .brief("the program of browser_exec is missing")
-            .evidence("Hermes", "finds neither browser-harness nor browser-use"),
+        None => harness_missing(),
         Some(Program::Fetched { command, output }) => fetched(command, output, "browser-use"),
         Some(Program::Installed(program)) => broken(context, program, "browser-use").unwrap_or_else(|| {
             let command =
                 setup.helper_answer().map(|answer| answer.exec_command.join(" ")).unwrap_or_default();
-            Code::HelperReady
-                .pass("The program that browser_exec runs is installed.")
-                .brief("browser_exec harness")
-                .evidence("Hermes runs", command)
+            harness_ready().evidence("Hermes runs", command)
         }),
     };
     match (finding.blocks(), setup.generation.has_package_manager) {

@@ -24,15 +24,25 @@ pub(super) fn judge(context: Context<'_>) -> Vec<Finding> {
     let findings =
         conditions.into_iter().enumerate().map(|(at, Condition { code, summary, evidence, .. })| {
             if Some(at) == warned {
-                code.warn(summary)
-                    .inferred_if(observed.is_none())
-                    .with_evidence(evidence)
-                    .evidence("cost", SANDBOX_COST)
+                let warning = code.warn(summary).inferred_if(observed.is_none()).with_evidence(evidence);
+                with_way_back(context, warning.evidence("cost", SANDBOX_COST))
             } else {
                 code.info(summary).with_evidence(evidence)
             }
         });
     account(context).into_iter().chain(findings).chain(needless).chain(user_namespaces(context)).collect()
+}
+
+/// An AppArmor profile changes nothing for a Hermes that passes the flag in any case.
+fn with_way_back(context: Context<'_>, warning: Finding) -> Finding {
+    if warning.code != Code::HostApparmorUserns || context.setup.generation.can_keep_sandbox() {
+        return warning;
+    }
+    warning.remedy(
+        Scope::Config,
+        "The doctor knows no setting that stops this Hermes from passing --no-sandbox here. To browse with the \
+         sandbox, start a browser of your own that has it, and name that in browser.cdp_url.",
+    )
 }
 
 /// Whether Hermes's rule applies and no variable cancels it.

@@ -9,6 +9,7 @@ mod conversation;
 mod finding;
 mod gateway;
 mod helper;
+mod hermes_words;
 mod host;
 mod launch;
 mod mcp;
@@ -108,10 +109,12 @@ impl<'a> Context<'a> {
 
     fn builtin_findings(self, general: &[Finding]) -> Vec<Finding> {
         let mut programs = [helper::judge(self), browser::judge(self)].concat();
-        status::weigh_inventory(self.setup, general, &mut programs);
+        status::weigh_inventory(self.setup, &mut programs);
         let mut findings = [backend::route::judge(self), programs].concat();
 
-        let is_blocked = findings.iter().any(Finding::blocks)
+        // On an unknown release, it is the launch that shows the programs.
+        let is_known = self.setup.generation.is_known;
+        let is_blocked = findings.iter().any(|finding| finding.fails() || finding.blocks() && is_known)
             || self.setup.answers.is_err() && general.iter().any(Finding::fails);
         findings.extend(if is_blocked { launch::predict(self) } else { launch::judge(self) });
         let is_early = |finding: &&Finding| finding.code.link() < Some(LinkId::Launch);

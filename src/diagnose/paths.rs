@@ -35,12 +35,26 @@ pub(super) fn launch(context: Context<'_>) -> Vec<Finding> {
             PathPurpose::BrowserProfile if is_local => {
                 (Code::LaunchPathUnusable, "The browser cannot write its profile")
             }
+            PathPurpose::ToolFolder => {
+                (Code::LaunchPathUnusable, "The browser tool cannot write its files there")
+            }
             PathPurpose::Program => (Code::LaunchPathUnusable, "Hermes cannot run it"),
             _ => return None,
         };
         Some(describe(context, code, Status::Fail, unusable, effect))
     };
     context.setup.unusable_paths.iter().filter_map(finding).collect()
+}
+
+/// Whether the launch failed on a folder of the home that cannot be written.
+pub(super) fn stopped_launch(setup: &Setup) -> bool {
+    let mut met = setup.launch.page_load().into_iter().flat_map(|page_load| &page_load.notes.unwritable);
+    met.any(|path| {
+        setup
+            .unusable_paths
+            .iter()
+            .any(|unusable| unusable.path == *path && unusable.purpose == PathPurpose::ToolFolder)
+    })
 }
 
 fn temp_folder_matters(setup: &Setup, unusable: &UnusablePath) -> bool {

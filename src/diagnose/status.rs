@@ -3,10 +3,10 @@
 use super::Context;
 use crate::diagnose::gateway::check::ProcessCheck;
 use crate::facts::{Options, Platform, Setup};
-use crate::report::{Basis, Code, Evidence, Finding, LinkId, LinkStatus, Status, Verdict};
+use crate::report::{Basis, Code, Evidence, Finding, LinkStatus, Remedy, Scope, Status, Verdict};
 
 /// A loaded page outranks how the helper and the browser look, and Hermes outranks the doctor's own search.
-pub(super) fn weigh_inventory(setup: &Setup, general: &[Finding], programs: &mut [Finding]) {
+pub(super) fn weigh_inventory(setup: &Setup, programs: &mut [Finding]) {
     if setup.launch.loaded() {
         for finding in programs.iter_mut().filter(|finding| finding.status == Status::Unknown) {
             finding.status = Status::Pass;
@@ -16,16 +16,13 @@ pub(super) fn weigh_inventory(setup: &Setup, general: &[Finding], programs: &mut
         }
         lower_to_warning(programs, "A page loaded anyway.");
     }
-    let is_guess = |finding: &&mut Finding| match finding.code.link() {
-        Some(LinkId::Helper) => setup.helper_answer().is_none(),
-        _ => setup.browser_answer().is_none(),
-    };
-    if !general.iter().any(Finding::fails) {
-        programs
-            .iter_mut()
-            .filter(is_guess)
-            .filter(|finding| finding.fails())
-            .for_each(|finding| finding.status = Status::Unknown);
+    // Which programs Hermes needs depends on its generation, so a guess gets no remedy of its own.
+    if !setup.shows_programs() {
+        for finding in programs.iter_mut().filter(|finding| finding.fails()) {
+            finding.status = Status::Unknown;
+            finding.remedy =
+                Some(Remedy::new(Scope::Diagnosis, "Fix link 1 first. Not every Hermes needs this."));
+        }
     }
 }
 

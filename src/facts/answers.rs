@@ -5,14 +5,17 @@ use std::fmt;
 use std::path::PathBuf;
 
 use serde::Deserialize;
+use serde_json::Value;
 
 use super::{ChildOutput, Exit};
 
 #[derive(Debug, Clone, Deserialize)]
 pub struct Answers {
     pub version: Option<String>,
-    /// The name of the generation that its files resemble.
+    /// The name of the generation that its names show.
     pub generation: String,
+    /// What it lacks of the generation that it is most like.
+    pub missing_names: Vec<String>,
     /// The folder that holds Hermes's code.
     pub source: PathBuf,
     /// The environment once Hermes has loaded its files.
@@ -20,14 +23,34 @@ pub struct Answers {
     pub config_parses: Option<bool>,
     /// `browser.*` keys that this release never reads.
     pub ignored_keys: Vec<String>,
-    /// Whether a failed availability check leaves a line in the log.
+    /// The top-level keys that `config.yaml` may have.
+    pub sections: Vec<String>,
+    /// Whether a failed availability check leaves a line in the log, under a name that the doctor knows.
     pub logs_failed_checks: bool,
+    /// Whether it has the modules in which the memory reader looks for caches.
+    pub has_known_caches: bool,
+    /// The fresh values of the settings that a process keeps from its first look.
+    pub kept_settings: BTreeMap<String, Value>,
+    /// Whether its code takes the browser's switches from `config.yaml`.
+    pub reads_browser_keys: bool,
+    /// Whether its package manager has a Chromium for this system.
+    pub can_install_browser: bool,
+    /// Whether it can restart a gateway in the background without a service.
+    pub can_detach_gateway: bool,
+    /// Whether its Python has browser-harness.
+    pub has_harness: bool,
     /// Whether its `--no-sandbox` reaches the browser. That of 0.13 does not.
     pub can_drop_sandbox: bool,
     /// The registered providers. They are listed only when the config names one.
     pub providers: Vec<String>,
     /// Packages in the store that no longer match the pin.
     pub outdated: BTreeMap<String, String>,
+    /// Whether `browser_exec` replaces the classic tools.
+    pub exec_mode: bool,
+    pub placement: Option<Placement>,
+    /// Present where the settings name several routes, or Hermes could not name its own.
+    pub watched_route: Option<WatchedRoute>,
+    /// These three need the private names of a known generation.
     pub route: Result<RouteAnswer, BridgeError>,
     pub helper: Result<HelperAnswer, BridgeError>,
     pub browser: Result<BrowserAnswer, BridgeError>,
@@ -35,12 +58,30 @@ pub struct Answers {
 
 #[derive(Debug, Clone, Default, Deserialize)]
 pub struct RouteAnswer {
-    pub exec_mode: bool,
     pub cdp_url: Option<String>,
     pub camofox: bool,
     pub provider: Option<Provider>,
     pub engine: Option<String>,
     pub real_profile: bool,
+    /// Whether a cloud route sends private addresses to the local browser.
+    pub uses_local_for_private: bool,
+}
+
+/// What Hermes wanted when its tool was called, and the guards refused everything.
+#[derive(Debug, Clone, Default, Deserialize)]
+pub struct WatchedRoute {
+    /// The hosts and ports that it tried to reach.
+    pub addresses: Vec<(String, u16)>,
+    pub starts_browser: bool,
+}
+
+/// A terminal backend that takes the browser off this machine.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Deserialize)]
+pub struct Placement {
+    /// Such as `docker` or `ssh`.
+    pub backend: String,
+    /// Hermes's reason, if that backend cannot hold a browser.
+    pub refusal: Option<String>,
 }
 
 #[derive(Debug, Clone, Default, Deserialize)]
@@ -57,9 +98,8 @@ pub struct HelperAnswer {
 #[derive(Debug, Clone, Default, Deserialize)]
 pub struct BrowserAnswer {
     pub is_found: bool,
-    /// The browser and its switches, in the generations where Hermes chooses them itself.
+    /// The browser, in the generations where Hermes chooses it itself.
     pub chosen: Option<PathBuf>,
-    pub switches: Vec<String>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Deserialize)]
@@ -125,7 +165,6 @@ pub struct ChildRun {
 #[serde(default)]
 pub struct McpLaunches {
     pub has_sdk: bool,
-    pub filters_take_globs: bool,
     /// How many seconds a terminal chat waits for its servers before it builds its tool list.
     pub start_wait: Option<f64>,
     pub servers: BTreeMap<String, McpLaunch>,
@@ -142,12 +181,22 @@ pub struct McpLaunch {
     pub headers: BTreeMap<String, String>,
 }
 
+/// Which of a server's tools Hermes lets through.
+#[derive(Debug, Clone, Default, Deserialize)]
+pub struct McpFilters {
+    pub admitted: Vec<String>,
+    /// The tools that each pattern of the entry matches.
+    pub matches: BTreeMap<String, Vec<String>>,
+}
+
 /// Why Hermes gave no answer.
 #[derive(Debug, Clone, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum BridgeError {
     /// This release lacks functions that the step needs, so the step was not run.
-    MissingHooks(Vec<String>),
+    MissingNames(Vec<String>),
+    /// The chat that stands in for Hermes's registry gave no answer.
+    Unanswered(String),
     /// A Python exception.
     Raised { kind: String, message: String },
     #[serde(skip)]
@@ -184,13 +233,14 @@ impl BridgeError {
 impl fmt::Display for BridgeError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::MissingHooks(names) => {
+            Self::MissingNames(names) => {
                 write!(
                     f,
                     "this release has no {}, which the doctor needs for this step",
                     names.join(", and no ")
                 )
             }
+            Self::Unanswered(why) => f.write_str(why),
             Self::Raised { kind, message } => write!(f, "{kind}: {message}"),
             Self::NoInstall => f.write_str("there is no Hermes to ask"),
             Self::ForeignCode(uid) => write!(f, "its code belongs to uid {uid}, and is not run as root"),

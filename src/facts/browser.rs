@@ -21,6 +21,8 @@ pub struct Browser {
     pub named_by: Option<Setting>,
     /// Other browsers that look sound.
     pub spares: Vec<PathBuf>,
+    /// A folder where browsers are looked for, and that this user may not read.
+    pub unreadable: Option<UnreadableFolder>,
     /// agent-browser searches `PATH` by running `which`.
     pub lacks_which: bool,
     /// Whether a headed browser needs `DISPLAY` here. A Mac does not, nor a helper that can start Xvfb.
@@ -30,4 +32,14 @@ pub struct Browser {
     pub replaceable_through: Option<PathBuf>,
     /// Whether what finally runs is still a script.
     pub ends_in_script: bool,
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct UnreadableFolder {
+    /// The place where the browser is looked for.
+    pub searched: PathBuf,
+    /// The outermost folder that keeps this user out. It may be above that place or inside it.
+    pub closed: PathBuf,
+    pub owner: String,
+    pub named_by: Option<Setting>,
 }

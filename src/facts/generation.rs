@@ -4,6 +4,8 @@
 
 use std::time::Duration;
 
+use super::Answers;
+
 /// The newest release that the rows describe.
 const NEWEST_KNOWN: [u32; 2] = [0, 23];
 
@@ -11,7 +13,7 @@ const NEWEST_KNOWN: [u32; 2] = [0, 23];
 pub struct Generation {
     /// As the bridge and the JSON report spell it.
     pub name: &'static str,
-    /// False if only a loaded page can prove anything about the helper and the browser.
+    /// False if only a launch shows the helper and the browser. No advice of one generation is then given.
     pub is_known: bool,
     pub tools: ToolKinds,
     pub uses_agent_browser: bool,
@@ -54,7 +56,6 @@ pub struct McpRules {
     pub sdk: &'static str,
     pub builtin_toolset_hides_server: bool,
     pub keeps_servers_running: bool,
-    pub empty_include_admits_all: bool,
 }
 
 /// 0.13 to 0.19.
@@ -74,12 +75,7 @@ pub const CLASSIC: Generation = Generation {
     chooses_camofox_as_provider: false,
     exempts_loopback_from_proxy: false,
     finds_usable_temp_folder: false,
-    mcp: McpRules {
-        sdk: "mcp==1.26.0",
-        builtin_toolset_hides_server: true,
-        keeps_servers_running: true,
-        empty_include_admits_all: true,
-    },
+    mcp: McpRules { sdk: "mcp==1.26.0", builtin_toolset_hides_server: true, keeps_servers_running: true },
 };
 
 /// 0.20 and 0.21: `browser_exec` appears, and npx supplies the helper.
@@ -93,12 +89,7 @@ pub const NPX: Generation = Generation {
     chooses_camofox_as_provider: true,
     exempts_loopback_from_proxy: true,
     finds_usable_temp_folder: true,
-    mcp: McpRules {
-        sdk: "mcp",
-        builtin_toolset_hides_server: false,
-        keeps_servers_running: false,
-        empty_include_admits_all: false,
-    },
+    mcp: McpRules { sdk: "mcp", builtin_toolset_hides_server: false, keeps_servers_running: false },
     ..CLASSIC
 };
 
@@ -116,20 +107,45 @@ pub const LAUNCHER: Generation = Generation {
     ..PM
 };
 
-pub const UNKNOWN: Generation =
-    Generation { name: "unknown", is_known: false, has_package_manager: false, ..LAUNCHER };
+/// A release that is none of these, and that takes its browser's settings from `config.yaml`.
+pub const UNKNOWN: Generation = Generation {
+    name: "unknown",
+    is_known: false,
+    has_package_manager: false,
+    can_reload_tools: false,
+    ..LAUNCHER
+};
+
+/// One that takes them from the variables of agent-browser.
+const UNKNOWN_WITH_HELPER: Generation = Generation {
+    tools: ToolKinds::Both,
+    uses_agent_browser: true,
+    configures_browser_in_yaml: false,
+    ..UNKNOWN
+};
 
 const KNOWN: [&Generation; 4] = [&CLASSIC, &NPX, &PM, &LAUNCHER];
 
+/// Whether a release with this version came after all that the rows describe.
+pub fn is_newer_than_known(version: &str) -> bool {
+    let numbers: Vec<u32> = version.split('.').take(2).map_while(|part| part.parse().ok()).collect();
+    numbers[..] > NEWEST_KNOWN[..]
+}
+
 impl Generation {
-    /// A release that is newer than the known ones is unknown, whichever generation its files resemble.
-    pub fn identify(resembles: &str, version: Option<&str>) -> &'static Self {
-        let numbers: Vec<u32> =
-            version.unwrap_or_default().split('.').take(2).map_while(|part| part.parse().ok()).collect();
-        if numbers[..] > NEWEST_KNOWN[..] {
-            return &UNKNOWN;
+    /// A newer release may have the names of a known one and other rules, so it too is unknown.
+    pub fn identify(answers: &Answers) -> &'static Self {
+        let is_newer = answers.version.as_deref().is_some_and(is_newer_than_known);
+        match KNOWN.into_iter().find(|generation| generation.name == answers.generation) {
+            Some(generation) if !is_newer => generation,
+            _ if answers.reads_browser_keys || !answers.can_drop_sandbox => &UNKNOWN,
+            _ => &UNKNOWN_WITH_HELPER,
         }
-        KNOWN.into_iter().find(|generation| generation.name == resembles).unwrap_or(&UNKNOWN)
+    }
+
+    /// Whether a setting stops Hermes from passing `--no-sandbox` where AppArmor restricts user namespaces.
+    pub fn can_keep_sandbox(&self) -> bool {
+        self.is_known && self.uses_agent_browser
     }
 
     /// The rules that are assumed where Hermes cannot be asked.
@@ -143,9 +159,8 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_newer_release_does_not_pass_as_the_one_that_it_resembles() {
-        let name = |version| Generation::identify("pm", version).name;
-        assert_eq!([Some("0.22.2.post1"), Some("0.23.9"), Some("0.0.0"), None].map(name), ["pm"; 4]);
-        assert_eq!([Some("0.24.0"), Some("0.100.1"), Some("1.0.0")].map(name), ["unknown"; 3]);
+    fn versions_are_compared_as_numbers() {
+        assert_eq!(["0.22.2.post1", "0.23.9", "main"].map(is_newer_than_known), [false; 3]);
+        assert_eq!(["0.24.0", "0.100.1", "1.0.0"].map(is_newer_than_known), [true; 3]);
     }
 }

@@ -1,5 +1,6 @@
 //! What came of using the built-in route.
 
+use std::path::PathBuf;
 use std::time::Duration;
 
 use serde::Deserialize;
@@ -28,15 +29,11 @@ pub struct PageLoad {
     pub elapsed: Duration,
     /// The browser took longer to open its debugging port than Hermes allows it.
     pub missed_start_limit: bool,
-    /// `AGENT_BROWSER_ARGS` as Hermes passed it.
-    pub helper_args: Option<String>,
+    pub notes: CallNotes,
     /// The local browser's real command line.
     pub command_line: Vec<String>,
     /// The name and version that the local browser gives.
     pub product: Option<String>,
-    pub engine_fallback: Option<String>,
-    /// A hook allows only some sites, and the doctor went around it for its own page.
-    pub policy_lists_sites: bool,
     /// After a failure, a setting without which the page did load.
     pub works_without: Option<Setting>,
     pub proxy: Option<ProxyCheck>,
@@ -45,6 +42,41 @@ pub struct PageLoad {
     /// Who signed its certificate, if the browser does not trust that.
     pub certificate_issuer: Option<String>,
     pub drills: Drills,
+}
+
+/// What the bridge saw while Hermes's tool ran, besides the result.
+#[derive(Debug, Clone, Default)]
+pub struct CallNotes {
+    /// The programs that Hermes started for browsing, in order.
+    pub started: Vec<Started>,
+    /// The children and connections that the guards refused, such as `to start docker`.
+    pub refused: Vec<String>,
+    /// The folders and files of the real home that Hermes needed, and could not have written.
+    pub unwritable: Vec<PathBuf>,
+    /// `AGENT_BROWSER_ARGS` as Hermes passed it.
+    pub helper_args: Option<String>,
+    /// Hermes's note that it tried a Lightpanda command again on Chrome.
+    pub engine_fallback: Option<String>,
+    /// Hermes's reason for using a fresh browser in place of the user's profile.
+    pub signed_out: Option<String>,
+    /// A hook allows only some sites, and the doctor went around it for its own page.
+    pub policy_lists_sites: bool,
+}
+
+#[derive(Debug, Clone, Deserialize)]
+pub struct Started {
+    pub purpose: Purpose,
+    pub program: PathBuf,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Purpose {
+    /// agent-browser.
+    Helper,
+    /// What `browser_exec` runs.
+    Harness,
+    Browser,
 }
 
 #[derive(Debug, Clone)]
@@ -90,6 +122,12 @@ impl Launch {
         self.page_load().is_some_and(|page_load| page_load.loaded.is_ok())
     }
 
+    /// The first program that Hermes started for this purpose.
+    pub fn started(&self, purpose: Purpose) -> Option<&PathBuf> {
+        let mut started = self.page_load()?.notes.started.iter();
+        Some(&started.find(|started| started.purpose == purpose)?.program)
+    }
+
     pub fn error(&self) -> Option<&StepError> {
         self.page_load()?.loaded.as_ref().err()
     }
@@ -113,11 +151,9 @@ impl PageLoad {
             loaded,
             elapsed,
             missed_start_limit: false,
-            helper_args: None,
+            notes: CallNotes::default(),
             command_line: Vec::new(),
             product: None,
-            engine_fallback: None,
-            policy_lists_sites: false,
             works_without: None,
             proxy: None,
             users_page: None,

@@ -2,10 +2,7 @@
 
 use std::time::Duration;
 
-use super::{
-    Executable, McpLaunch, McpRules, Platform, Settings, Source, StepError, Tools, WebPage, YamlNode,
-    YamlValue,
-};
+use super::{Executable, McpLaunch, Platform, Settings, Source, StepError, Tools, WebPage, YamlNode};
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub enum McpKind {
@@ -166,12 +163,9 @@ impl McpServer {
         self.entry.at(&["tools", which]).map(YamlNode::texts).unwrap_or_default()
     }
 
-    /// Whether Hermes registers `tool`. `include` wins over `exclude`.
-    pub fn admits(&self, tool: &str, globs: bool, rules: &McpRules) -> bool {
-        let is_listed = |which| self.filter(which).iter().any(|pattern| filter_matches(pattern, tool, globs));
-        let has_list = self.entry.at(&["tools", "include"]).is_some_and(|node| node.value != YamlValue::Null);
-        let includes_all = !has_list || self.filter("include").is_empty() && rules.empty_include_admits_all;
-        if includes_all { !is_listed("exclude") } else { is_listed("include") }
+    /// The patterns of both lists.
+    pub fn patterns(&self) -> Vec<&str> {
+        [self.filter("include"), self.filter("exclude")].concat()
     }
 
     /// The place of one of the entry's own lines.
@@ -179,19 +173,6 @@ impl McpServer {
         let overlay = if let Source::Config { overlay, .. } = &self.source { overlay.clone() } else { None };
         Source::Config { overlay, line: node.line }
     }
-}
-
-pub fn filter_matches(pattern: &str, tool: &str, globs: bool) -> bool {
-    let expression = || {
-        regex::escape(pattern)
-            .replace(r"\*", ".*")
-            .replace(r"\?", ".")
-            .replace(r"\[!", "[^")
-            .replace(r"\[", "[")
-            .replace(r"\]", "]")
-    };
-    pattern == tool
-        || globs && regex::Regex::new(&format!("^{}$", expression())).is_ok_and(|glob| glob.is_match(tool))
 }
 
 #[derive(Debug, Clone, Default)]

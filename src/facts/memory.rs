@@ -5,6 +5,8 @@ use std::path::PathBuf;
 
 use serde::Deserialize;
 
+use super::Home;
+
 /// A list is `None` where this release keeps it in a form that is not known.
 #[derive(Debug, Clone, Default, Deserialize)]
 pub struct Memory {
@@ -12,12 +14,33 @@ pub struct Memory {
     pub finds_chromium: Option<bool>,
     pub helper: Option<CachedHelper>,
     pub provider: Option<CachedProvider>,
+    /// By home, the settings that it has kept from its first look.
+    #[serde(default)]
+    pub kept: BTreeMap<PathBuf, KeptSettings>,
     /// Availability checks whose failure it would still reuse for the profile that it was started for.
     pub failed_checks: Option<Vec<String>>,
     pub tool_lists: Option<Vec<CachedToolList>>,
     pub agents: Option<Vec<Agent>>,
     /// The present values of the variables that were asked for.
     pub variables: BTreeMap<String, Option<String>>,
+}
+
+impl Memory {
+    /// Hermes knows a home by its real path, which may differ from ours in all but its last part.
+    pub fn kept_for(&self, home: &Home) -> Option<&KeptSettings> {
+        let named = |(path, _): &(&PathBuf, &KeptSettings)| path.file_name() == home.path.file_name();
+        self.kept.get(&home.path).or_else(|| Some(self.kept.iter().find(named)?.1))
+    }
+}
+
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default)]
+pub struct KeptSettings {
+    /// By their names in the table of names.
+    pub values: BTreeMap<String, serde_json::Value>,
+    pub provider: Option<CachedProvider>,
+    /// The address that `/browser connect` gave it.
+    pub connected: Option<String>,
 }
 
 #[derive(Debug, Clone, Default, Deserialize)]

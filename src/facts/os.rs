@@ -52,6 +52,8 @@ pub struct Places {
     pub chrome_builds: &'static [&'static str],
     /// The program in a download of Playwright's, as far as the helper knows. An older helper knows fewer.
     pub playwright_builds: &'static [&'static str],
+    /// The program in a download that the helper does not know.
+    pub other_builds: &'static [&'static str],
     /// Where Chrome's installer puts it, on a system where the helper cannot use Playwright's download.
     pub installed_chrome: Option<&'static str>,
 }
@@ -111,7 +113,8 @@ pub const LINUX: Os = Os {
         ],
         playwright_cache: "~/.cache/ms-playwright",
         chrome_builds: &["chrome", "chrome-linux64/chrome"],
-        playwright_builds: &["chrome-linux64/chrome", "chrome-linux-arm64/chrome", "chrome-linux/chrome"],
+        playwright_builds: &["chrome-linux64/chrome", "chrome-linux/chrome"],
+        other_builds: &["chrome-linux-arm64/chrome"],
         installed_chrome: None,
     },
 };
@@ -200,6 +203,7 @@ pub const WINDOWS: Os = Os {
         playwright_cache: "%LOCALAPPDATA%/ms-playwright",
         chrome_builds: &["chrome.exe", "chrome-win64/chrome.exe"],
         playwright_builds: &["chrome-win/chrome.exe"],
+        other_builds: &[],
         installed_chrome: Some(WINDOWS_CHROME),
     },
 };

@@ -50,6 +50,8 @@ pub enum PathPurpose {
     HomeEntry,
     Temp,
     BrowserProfile,
+    /// What the browser tool writes besides: the harness's files, or a folder of its own in the home.
+    ToolFolder,
     Program,
 }
 

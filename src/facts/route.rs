@@ -1,6 +1,6 @@
 //! The routes that the built-in tools can take to a browser, with one row of properties for each.
 
-use super::{Provider, Setting};
+use super::{Placement, Provider, Setting};
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub enum Backend {
@@ -12,6 +12,8 @@ pub enum Backend {
     Cdp(String),
     Camofox(String),
     Cloud(Provider),
+    /// The browser belongs inside the terminal's sandbox, where the doctor starts nothing.
+    Sandbox(Placement),
 }
 
 #[derive(Debug, PartialEq, Eq)]
@@ -66,6 +68,8 @@ const CLOUD: RouteKind =
     RouteKind { name: "cloud", browser: BrowserSource::Remote, helper: HelperUse::UnlessExec, ..CHROMIUM };
 const CDP: RouteKind = RouteKind { name: "CDP endpoint", follows_provider: false, ..CLOUD };
 const CAMOFOX: RouteKind = RouteKind { name: "Camofox", helper: HelperUse::Never, has_cdp: false, ..CDP };
+const SANDBOX: RouteKind =
+    RouteKind { name: "a browser in the terminal's sandbox", helper: HelperUse::Never, ..CLOUD };
 
 impl Backend {
     pub fn kind(&self) -> &'static RouteKind {
@@ -76,7 +80,12 @@ impl Backend {
             Self::Cdp(_) => &CDP,
             Self::Camofox(_) => &CAMOFOX,
             Self::Cloud(_) => &CLOUD,
+            Self::Sandbox(_) => &SANDBOX,
         }
+    }
+
+    pub fn placement(&self) -> Option<&Placement> {
+        if let Self::Sandbox(placement) = self { Some(placement) } else { None }
     }
 
     pub fn provider(&self) -> Option<&Provider> {
@@ -111,10 +120,11 @@ impl Route {
     }
 
     pub fn name(&self) -> String {
-        match self.backend.provider() {
-            Some(provider) if provider.managed_token.is_some() => "Nous managed gateway".into(),
-            Some(provider) => format!("{} cloud", provider.name),
-            None => self.kind().name.into(),
+        match &self.backend {
+            Backend::Cloud(provider) if provider.managed_token.is_some() => "Nous managed gateway".into(),
+            Backend::Cloud(provider) => format!("{} cloud", provider.name),
+            Backend::Sandbox(placement) => format!("a browser in the {} sandbox", placement.backend),
+            _ => self.kind().name.into(),
         }
     }
 

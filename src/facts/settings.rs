@@ -63,11 +63,15 @@ impl Settings {
         self.node(path).is_some_and(|(node, _)| node.is_true())
     }
 
-    /// A `browser.*` key that is not blank.
-    pub fn browser(&self, key: &str) -> Option<Setting> {
-        let (node, source) = self.node(&["browser", key])?;
+    /// A config key that is not blank.
+    pub fn key(&self, path: &[&str]) -> Option<Setting> {
+        let (node, source) = self.node(path)?;
         let value = node.texts().join(",").trim().to_owned();
-        (!value.is_empty()).then(|| Setting { name: format!("browser.{key}"), value, source })
+        (!value.is_empty()).then(|| Setting { name: path.join("."), value, source })
+    }
+
+    pub fn browser(&self, key: &str) -> Option<Setting> {
+        self.key(&["browser", key])
     }
 
     /// A variable that is not blank.
@@ -101,13 +105,20 @@ impl Settings {
         self.keys(&["secrets"]).into_iter().find(|name| self.is_on(&["secrets", name, "enabled"]))
     }
 
-    /// Whether a file could not be read at all. One that does not parse is complete: Hermes sees the same.
+    /// The variable that makes Hermes take its settings from somewhere other than `config.yaml`.
+    pub fn other_store(&self) -> Option<Setting> {
+        self.variable("HERMES_CONFIG_BACKEND").filter(|setting| !setting.value.eq_ignore_ascii_case("file"))
+    }
+
+    /// Whether some settings could not be read at all. A file that does not parse is complete: Hermes sees the same.
     pub fn is_incomplete(&self) -> bool {
-        self.own
-            .problems
-            .iter()
-            .chain(&self.managed.problems)
-            .any(|problem| !matches!(problem, FileProblem::Invalid { .. }))
+        self.other_store().is_some()
+            || self
+                .own
+                .problems
+                .iter()
+                .chain(&self.managed.problems)
+                .any(|problem| !matches!(problem, FileProblem::Invalid { .. }))
     }
 
     pub fn has_nous_login(&self) -> bool {

@@ -7,8 +7,8 @@ use jiff::Timestamp;
 
 use super::{
     Answers, BridgeError, Browser, BrowserAnswer, ChildRun, Generation, Helper, HelperAnswer, HelperOptions,
-    Home, Install, Launch, McpCheck, McpLaunch, McpServer, NoInstall, Platform, Restrictions, Route, Setting,
-    Settings, Tools, UnusablePath,
+    Home, Install, Launch, McpCheck, McpFilters, McpLaunch, McpServer, NoInstall, Platform, Restrictions,
+    Route, Setting, Settings, Tools, UnusablePath,
 };
 
 /// How much is checked.
@@ -55,12 +55,14 @@ pub struct Setup {
     pub times: [Duration; 4],
 }
 
-/// A browser profile that a Chromium on another machine holds.
+/// A browser profile that Hermes cannot use, because another Chromium holds it.
 #[derive(Debug, Clone, Default)]
 pub struct ProfileLock {
     pub profile: Setting,
     pub file: PathBuf,
     pub host: String,
+    /// Present if the holder runs on this machine, and does not answer.
+    pub silent_pid: Option<i32>,
 }
 
 impl Setup {
@@ -100,6 +102,16 @@ impl Setup {
 
     pub fn browser_answer(&self) -> Option<&BrowserAnswer> {
         self.answers.as_ref().ok()?.browser.as_ref().ok()
+    }
+
+    /// Whether Hermes itself showed its helper and its browser, by its answers or by its launch.
+    pub fn shows_programs(&self) -> bool {
+        !self.generation.is_known || self.helper_answer().is_some() && self.browser_answer().is_some()
+    }
+
+    /// Whether `hermes pm install chromium` can work here.
+    pub fn can_install_browser(&self) -> bool {
+        self.generation.has_package_manager && self.answers.iter().all(|answers| answers.can_install_browser)
     }
 
     /// The setting that gives the browser extra switches.
@@ -164,7 +176,8 @@ pub struct McpRoute {
     pub server: McpServer,
     pub launch: Result<McpLaunch, String>,
     pub has_sdk: bool,
-    pub filters_take_globs: bool,
+    /// Absent if the entry has no filter, or the server listed no tools.
+    pub filters: Option<Result<McpFilters, BridgeError>>,
     /// How long a terminal chat waits for the server.
     pub start_wait: Option<Duration>,
     /// Absent if the server is on for no platform, or could not be asked about.

@@ -50,7 +50,7 @@ impl From<BridgeError> for StepError {
     fn from(error: BridgeError) -> Self {
         match error {
             _ if error.timed_out() => Self::TimedOut,
-            BridgeError::MissingHooks(_) => Self::Unsupported(error.to_string()),
+            BridgeError::MissingNames(_) | BridgeError::Unanswered(_) => Self::Unsupported(error.to_string()),
             _ => Self::Failed(error.to_string()),
         }
     }

@@ -3,9 +3,7 @@
 //! Switches, flags, variables and JSON keys spell the same option in different ways, so names are
 //! compared without case and punctuation.
 
-use std::sync::LazyLock;
-
-use regex::{Captures, Regex};
+use regex::Captures;
 
 const OUTPUTS: [&str; 11] = [
     "userdatadir",
@@ -52,14 +50,12 @@ pub fn is_attaching(name: &str) -> bool {
 
 /// The first option in a line of shell that does either.
 pub fn side_effect_in(line: &str) -> Option<&str> {
-    static OPTION: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"(--[\w-]+|\b(?:CHROME|PLAYWRIGHT_MCP|AGENT_BROWSER)_\w+)(?:=| +)?([^\s-]\S*)?")
-            .expect("valid")
-    });
+    let option_pattern =
+        regex!(r"(--[\w-]+|\b(?:CHROME|PLAYWRIGHT_MCP|AGENT_BROWSER)_\w+)(?:=| +)?([^\s-]\S*)?");
     let has_effect = |parts: &Captures<'_>| {
         is_attaching(&parts[1]) || parts.get(2).is_some_and(|value| is_output_path(&parts[1], value.as_str()))
     };
-    Some(OPTION.captures_iter(line).find(has_effect)?.get(1)?.as_str())
+    Some(option_pattern.captures_iter(line).find(has_effect)?.get(1)?.as_str())
 }
 
 #[cfg(test)]

@@ -73,6 +73,18 @@ impl YamlNode {
             .is_some_and(|text| ["true", "1", "yes", "on"].contains(&text.trim().to_lowercase().as_str()))
     }
 
+    /// A date becomes a text.
+    pub fn to_json(&self) -> serde_json::Value {
+        match &self.value {
+            YamlValue::Null => serde_json::Value::Null,
+            YamlValue::Bool(value) => (*value).into(),
+            YamlValue::Other(text) => text.parse().unwrap_or_else(|_| text.as_str().into()),
+            YamlValue::Text(text) => text.as_str().into(),
+            YamlValue::List(items) => items.iter().map(Self::to_json).collect(),
+            YamlValue::Map(entries) => entries.iter().map(|(key, node)| (key, node.to_json())).collect(),
+        }
+    }
+
     /// Its nodes and its bytes of text.
     pub fn size(&self) -> (usize, usize) {
         let keyed = self.entries().iter().map(|(key, node)| (key.len(), node));

@@ -4,12 +4,13 @@ use std::path::{Path, PathBuf};
 
 use super::store;
 use crate::facts::{
-    BROWSER_VARIABLE, Browser, BrowserSource, Env, Executable, LINUX, Os, ProfileLock, Setup, file_name,
+    BROWSER_VARIABLE, Browser, BrowserSource, Env, Executable, LINUX, Os, ProgramFault, Purpose, Setting,
+    Setup, UnreadableFolder, file_name,
 };
 use crate::sys::deadline::Deadline;
 use crate::sys::script::Script;
 use crate::sys::workspace::Workspace;
-use crate::sys::{access, env, executable, files, os};
+use crate::sys::{access, account, env, executable, files};
 
 const HERMES_NAMES: [&str; 4] = ["google-chrome", "chromium", "chromium-browser", "chrome"];
 
@@ -17,14 +18,29 @@ const HERMES_NAMES: [&str; 4] = ["google-chrome", "chromium", "chromium-browser"
 const COMMAND_NAMES: &[&str] = LINUX.places.helper_browsers;
 /// The only cache of Playwright's that the helper knows, on every system.
 const DEFAULT_CACHE: &str = "~/.cache/ms-playwright";
+const HELPER_DOWNLOADS: &str = "~/.agent-browser/browsers";
 
 /// Looks for the route's browser without running anything. `env` is the helper's.
 pub fn find(setup: &Setup, env: &Env) -> Browser {
     if setup.route.kind().browser == BrowserSource::OtherEngine {
         lightpanda(setup, env)
     } else {
-        chromium(setup, env)
+        let chosen = setup.browser_answer().and_then(|answer| answer.chosen.as_deref());
+        chromium(setup, env, chosen, setup.generation.has_package_manager || chosen.is_some())
     }
+}
+
+/// The browser of an unknown release: the one that its launch started, or else a named one that is broken.
+pub fn as_launched(setup: &Setup, env: &Env) -> Browser {
+    let by_helper = setup.launch.page_load().and_then(|page_load| page_load.command_line.first());
+    let named = setup.browser.named_by.as_ref().map(|setting| env.expand_home(&setting.value));
+    let is_cause = |path: &PathBuf| {
+        let path = env::which(env, path).unwrap_or_else(|| path.clone());
+        setup.launch.error().is_some() && executable::inspect(&path, env).is_broken()
+    };
+    let started = setup.launch.started(Purpose::Browser).cloned().or(by_helper.map(PathBuf::from));
+    let path = started.or_else(|| named.filter(is_cause));
+    Browser { hermes_finds: path.is_some(), ..chromium(setup, env, path.as_deref(), true) }
 }
 
 /// The browser that was found, with its version.
@@ -35,7 +51,8 @@ pub fn with_version(setup: &Setup, env: &Env, workspace: &Workspace, deadline: D
     Browser { launched: setup.browser.launched.as_ref().map(run), ..setup.browser.clone() }
 }
 
-fn chromium(setup: &Setup, env: &Env) -> Browser {
+/// Where Hermes `chooses` the browser, `chosen` is its choice. Otherwise the helper searches.
+fn chromium(setup: &Setup, env: &Env, chosen: Option<&Path>, chooses: bool) -> Browser {
     let (settings, generation) = (&setup.settings, setup.generation);
     let named_by = match (generation.configures_browser_in_yaml, generation.has_package_manager) {
         (true, _) => settings.browser("executable_path"),
@@ -51,8 +68,8 @@ fn chromium(setup: &Setup, env: &Env) -> Browser {
         .flat_map(|store| builds(&store, "chromium-", &every_layout()))
         .collect();
     let found_by_helper: Vec<_> = in_stores.iter().cloned().chain(helper_search(env, lacks_which)).collect();
-    let chosen = setup.browser_answer().and_then(|answer| answer.chosen.as_deref()).map(locate);
-    let (seen_by_hermes, path) = if generation.has_package_manager || chosen.is_some() {
+    let (seen_by_hermes, path) = if chooses {
+        let chosen = chosen.map(locate);
         (chosen.clone().filter(|path| path.is_file()), chosen)
     } else {
         let named = named_by.as_ref().map(|setting| locate(setting.value.as_ref()));
@@ -78,11 +95,47 @@ fn chromium(setup: &Setup, env: &Env) -> Browser {
         replaceable_through: binary.and_then(access::replaceable_through),
         needs_display_variable: os.needs_display_variable && env::which(env, "Xvfb").is_none(),
         ends_in_script: binary.and_then(Script::read).is_some(),
+        unreadable: unreadable(setup, env, launched.as_ref(), named_by.as_ref()),
         seen_by_hermes,
         launched,
         named_by,
         lacks_which,
     }
+}
+
+/// A folder that hides the chosen browser from this user, or else one that might hide a download.
+fn unreadable(
+    setup: &Setup,
+    env: &Env,
+    launched: Option<&Executable>,
+    named_by: Option<&Setting>,
+) -> Option<UnreadableFolder> {
+    let describe = |searched: &Path, closed: PathBuf, named_by| UnreadableFolder {
+        searched: searched.to_owned(),
+        owner: account::with_uid(files::owner(&closed).unwrap_or_default()).name,
+        closed,
+        named_by,
+    };
+    if let Some(launched) = launched {
+        let path = match launched.fault.as_ref()? {
+            ProgramFault::Dangling(target) => target,
+            _ => &launched.path,
+        };
+        return Some(describe(path, access::closed_folder(path.parent()?)?, named_by.cloned()));
+    }
+    let stores = if setup.generation.uses_agent_browser && !setup.generation.has_package_manager {
+        [all_caches(env), vec![env.place(HELPER_DOWNLOADS)]].concat()
+    } else {
+        vec![store::own(setup)]
+    };
+    stores.iter().find_map(|store| {
+        let builds = files::entries(store).into_iter().filter(|build| file_name(build).starts_with("chrom"));
+        let inside = builds.flat_map(|build| [vec![build.clone()], files::entries(build)].concat());
+        let closed =
+            [store.clone()].into_iter().chain(inside).find_map(|path| access::closed_folder(&path))?;
+        let variable = setup.settings.variable("PLAYWRIGHT_BROWSERS_PATH");
+        Some(describe(store, closed, variable.filter(|variable| store == Path::new(&variable.value))))
+    })
 }
 
 /// Those of `candidates` that look sound and lead to a binary of their own.
@@ -100,7 +153,8 @@ fn spares(candidates: impl Iterator<Item = PathBuf>, in_use: Option<&Path>, env:
 /// Hermes does not check for Lightpanda. The helper looks for it.
 fn lightpanda(setup: &Setup, env: &Env) -> Browser {
     let named_by = setup.helper_options.executable.clone();
-    let usual = [".lightpanda/lightpanda", ".local/bin/lightpanda"].map(|path| env.home().join(path));
+    let mut usual = env.places(&["~/.lightpanda/lightpanda", "~/.local/bin/lightpanda"]);
+    usual.push(setup.home.path.join("bin/lightpanda"));
     let named = named_by.as_ref().map(|setting| PathBuf::from(&setting.value));
     let path = named
         .or_else(|| env::which(env, "lightpanda"))
@@ -135,7 +189,7 @@ fn helper_search(env: &Env, lacks_which: bool) -> Vec<PathBuf> {
             env::which(env, name).filter(|_| !lacks_which)
         }
     };
-    let mut found = builds(&env.place("~/.agent-browser/browsers"), "chrome-", places.chrome_builds);
+    let mut found = builds(&env.place(HELPER_DOWNLOADS), "chrome-", places.chrome_builds);
     found.extend(places.helper_browsers.iter().filter_map(installed));
     let puppeteer = env
         .get("PUPPETEER_CACHE_DIR")
@@ -163,7 +217,7 @@ fn elsewhere(env: &Env) -> Vec<PathBuf> {
 
 fn every_layout() -> Vec<&'static str> {
     let places = &Os::current().places;
-    [places.chrome_builds, places.playwright_builds].concat()
+    [places.chrome_builds, places.playwright_builds, places.other_builds].concat()
 }
 
 /// The caches that Hermes looks in.
@@ -190,13 +244,4 @@ fn builds(cache: &Path, prefix: &str, layouts: &[&str]) -> Vec<PathBuf> {
         .filter(|build| file_name(build).starts_with(prefix))
         .filter_map(executable)
         .collect()
-}
-
-/// The lock on the configured profile, if a Chromium on another machine holds it.
-pub fn profile_lock(setup: &Setup) -> Option<ProfileLock> {
-    let profile = setup.browser_profile()?;
-    let file = setup.settings.env.expand_home(&profile.value).join("SingletonLock");
-    let holder = std::fs::read_link(&file).ok()?;
-    let (host, _pid) = holder.to_str()?.rsplit_once('-')?;
-    (os::host_name() != host).then(|| ProfileLock { profile, file, host: host.to_owned() })
 }

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::store;
 use crate::facts::{
-    Env, Executable, HELPER_NAME, Helper, NPX_HELPER, Os, Program, Setup, is_same_path, program_name,
+    Env, Executable, HELPER_NAME, Helper, NPX_HELPER, Os, Program, Purpose, Setup, is_same_path, program_name,
 };
 use crate::sys::deadline::Deadline;
 use crate::sys::workspace::Workspace;
@@ -65,6 +65,22 @@ pub fn inspect(setup: &Setup, env: &Env, workspace: &Workspace, deadline: Deadli
         node: env::which(env, "node"),
         has_npm: env::which(&setup.settings.env, "npm").is_some(),
         has_npx: env::which(env, "npx").is_some(),
+    }
+}
+
+/// The helper and the harness of an unknown release: those that its launch started.
+pub fn as_launched(setup: &Setup, env: &Env, workspace: &Workspace, deadline: Deadline) -> Helper {
+    let started = |purpose| {
+        let program = setup.launch.started(purpose)?;
+        Some(env::which(env, program).unwrap_or_else(|| program.clone()))
+    };
+    let helper = started(Purpose::Helper)
+        .map(|path| executable::run_for_version(&path, "--version", env, workspace, deadline));
+    let harness = started(Purpose::Harness).map(|path| executable::inspect(&path, env));
+    Helper {
+        chosen: helper.map(Program::Installed),
+        harness: harness.map(Program::Installed),
+        ..setup.helper.clone()
     }
 }
 

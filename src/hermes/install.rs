@@ -1,9 +1,6 @@
 //! Finding Hermes installs, and the interpreter behind each one's command.
 
 use std::path::{Path, PathBuf};
-use std::sync::LazyLock;
-
-use regex::Regex;
 
 use super::{launcher, store};
 use crate::facts::{Env, Home, Install, NoInstall, Os, ProgramFormat, file_name};
@@ -121,11 +118,10 @@ pub fn of_process(argv: &[String], env: &Env) -> Option<Install> {
 }
 
 fn of_command(python: PathBuf, args: &[String]) -> Install {
-    static INSERTED: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r#"sys\.path\.insert\(0, (?:'([^']+)'|"([^"]+)")\)"#).expect("valid"));
+    let inserted_pattern = regex!(r#"sys\.path\.insert\(0, (?:'([^']+)'|"([^"]+)")\)"#);
     let inserted = |word: &String| {
         let script = launcher::decoded(word);
-        let parts = INSERTED.captures(&script)?;
+        let parts = inserted_pattern.captures(&script)?;
         Some(PathBuf::from(parts.get(1).or(parts.get(2))?.as_str().replace(r"\\", r"\")))
     };
     let beside = |word: &String| {

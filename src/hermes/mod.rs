@@ -10,6 +10,7 @@ pub mod install;
 pub mod launcher;
 pub mod paths;
 pub mod process;
+pub mod profile_lock;
 pub mod route;
 pub mod service;
 pub mod skills;

@@ -51,9 +51,32 @@ fn needed(setup: &Setup) -> Vec<(PathBuf, PathPurpose)> {
         .push((named_temp.unwrap_or_else(|| env.place(Os::current().places.temp_folder)), PathPurpose::Temp));
     let profile = setup.browser_profile().map(|profile| env.expand_home(profile.value));
     needed.extend(profile.filter(|path| path.is_absolute()).map(|path| (path, PathPurpose::BrowserProfile)));
+    needed.extend(tool_folders(setup).into_iter().map(|folder| (folder, PathPurpose::ToolFolder)));
     let python = setup.install.iter().map(|install| install.python.clone());
     needed.extend(python.chain(programs(setup)).map(|program| (program, PathPurpose::Program)));
     needed
+}
+
+/// What the launch showed that it needs in the home, and where browser-harness keeps its daemon's files.
+fn tool_folders(setup: &Setup) -> Vec<PathBuf> {
+    let failed_load = setup.launch.page_load().filter(|page_load| page_load.loaded.is_err());
+    let mut folders = failed_load.map(|page_load| page_load.notes.unwritable.clone()).unwrap_or_default();
+    // Hermes does without some files, and then its error is about something else.
+    let error = setup.launch.error().map(ToString::to_string).unwrap_or_default();
+    folders.retain(|folder| error.contains(&*folder.to_string_lossy()));
+    if setup.route.exec_mode {
+        let named = |name| setup.settings.env.get(name).map(|path| setup.settings.env.expand_home(path));
+        let config = named("XDG_CONFIG_HOME").unwrap_or_else(|| setup.settings.env.place("~/.config"));
+        let root = named("BH_HOME").or_else(|| named("BROWSER_HARNESS_HOME"));
+        let root = root.unwrap_or_else(|| config.join("browser-harness"));
+        let temp = named("BH_TMP_DIR");
+        let runtime = named("BH_RUNTIME_DIR").or(temp.clone()).unwrap_or_else(|| root.join("runtime"));
+        for folder in [runtime, temp.unwrap_or_else(|| root.join("tmp"))] {
+            folders.extend(folder.ancestors().find(|folder| files::present(folder)).map(Path::to_owned));
+        }
+    }
+    folders.dedup();
+    folders
 }
 
 /// The helper and the browser that the route uses, and the binaries behind them.

@@ -4,18 +4,12 @@ use std::path::Path;
 
 use jiff::Timestamp;
 
+use crate::facts::NAMES;
 use crate::sys::files;
 
 /// When the code in `source` last changed, by the files that decide about browsers.
 pub fn code_changed(source: &Path) -> Option<Timestamp> {
-    let deciding = [
-        "hermes_cli/__init__.py",
-        "model_tools.py",
-        "tools/registry.py",
-        "tools/browser_tool.py",
-        "tools/browser_use_cli.py",
-    ];
-    deciding.iter().filter_map(|file| files::modified(&source.join(file))).max()
+    NAMES.files.deciding.iter().filter_map(|file| files::modified(&source.join(file))).max()
 }
 
 /// The commit that a checkout is at.

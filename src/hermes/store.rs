@@ -17,10 +17,15 @@ pub fn unasked(setup: &Setup) -> Vec<PathBuf> {
     if setup.answers.is_ok() {
         return Vec::new();
     }
-    let named = setup.settings.env.get("HERMES_RUNTIME_DIR").map(PathBuf::from);
     let around_python = setup.install.iter().flat_map(|install| install.python.ancestors());
     let bundled = around_python.filter_map(|folder| in_manifest(folder, "/store"));
-    named.into_iter().chain(bundled).chain([setup.home.root.join("tools")]).collect()
+    bundled.chain([own(setup)]).collect()
+}
+
+/// The store that Hermes uses, unless it is part of a bundle.
+pub fn own(setup: &Setup) -> PathBuf {
+    let named = setup.settings.env.get("HERMES_RUNTIME_DIR");
+    named.map_or_else(|| setup.home.root.join("tools"), PathBuf::from)
 }
 
 /// The helper's own programs in a store. Each is named after the system that it is for.

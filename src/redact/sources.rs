@@ -62,7 +62,8 @@ fn settings(facts: &Facts) -> SettingList {
     for env in of_processes.chain(of_service) {
         list.add_all(env.texts());
     }
-    if let Some(url) = &facts.options.url {
+    let kept = facts.processes.iter().flat_map(|facts| &facts.memory).flat_map(|memory| memory.kept.values());
+    for url in kept.flat_map(|kept| &kept.connected).chain(&facts.options.url) {
         list.add("url", url);
     }
     list

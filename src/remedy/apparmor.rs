@@ -125,11 +125,13 @@ profile {NAME} "{}" flags=(unconfined) {{
 
     fn steps(&self) -> [Section; 3] {
         let save = format!("hermes-browser apparmor-profile | {} >/dev/null", self.as_root(&["tee", FILE]));
-        let keep_sandbox = if self.planner.setup.generation.uses_agent_browser {
+        let keep_sandbox = if self.planner.setup.generation.can_keep_sandbox() {
             let title = "Hermes keeps passing --no-sandbox unless AGENT_BROWSER_ARGS is set. Set it, and restart the gateway:";
             (title.into(), shell::commands(&self.planner.keep_sandbox(), &self.shell))
         } else {
-            ("This Hermes has no setting that stops it from passing --no-sandbox while the restriction is on.".into(), Vec::new())
+            let title = "The profile alone changes nothing, because this Hermes passes --no-sandbox while the restriction \
+                         is on. Start this browser yourself with --remote-debugging-port, and name it in browser.cdp_url.";
+            (title.into(), Vec::new())
         };
         [
             (

@@ -28,7 +28,7 @@ pub fn restart_offer(restart: Action) -> Remedy {
 
 fn restart_after(lead: &str, restart: Action) -> Remedy {
     let caveat = match (&restart.change, restart.class) {
-        (Change::Restart { is_service: false, .. }, _) => {
+        (Change::Restart { is_service: false, command }, _) if !command.ends_with(&["--detach".into()]) => {
             " It was started by hand, so this command keeps running as the new gateway."
         }
         (_, Class::Manual) => " The doctor runs inside it, so do this from a terminal of your own.",

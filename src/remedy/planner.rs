@@ -181,6 +181,11 @@ impl Planner<'_> {
                 is_service,
             });
         }
+        if !is_service && gateway.is_some_and(|gateway| self.is_detached(gateway)) {
+            let command = self.hermes_in(home, &["gateway", "restart", "--detach"]);
+            let class = if is_busy { Class::Unsafe } else { Class::Safe };
+            return self.as_owner(Change::Restart { command, is_service }, class);
+        }
         // Without a service, `gateway restart` may exit and do nothing.
         let (arguments, class): (&[_], _) = match (is_service, is_busy) {
             (false, _) => (&["gateway", "run", "--replace"], Class::Manual),
@@ -188,6 +193,12 @@ impl Planner<'_> {
             (true, false) => (&["gateway", "restart"], Class::Safe),
         };
         self.as_owner(Change::Restart { command: self.hermes_in(home, arguments), is_service }, class)
+    }
+
+    /// Whether Hermes started it in the background, as any chat of 0.23 does, and can do so again.
+    fn is_detached(self, gateway: &HermesProcess) -> bool {
+        let is_marked = gateway.env.as_ref().is_ok_and(|env| env.get("HERMES_GATEWAY_DETACHED").is_some());
+        is_marked && self.setup.answers.as_ref().is_ok_and(|answers| answers.can_detach_gateway)
     }
 
     /// Some terminals pass systemd's variable on to what is started in them, so it counts only with a unit.
@@ -213,7 +224,11 @@ impl Planner<'_> {
         self.as_owner(Change::Install { command }, Class::Unsafe)
     }
 
+    /// Nothing for an unknown release, whose own error says how.
     pub fn install_helper(self) -> Vec<Action> {
+        if !self.setup.generation.is_known {
+            return Vec::new();
+        }
         if self.setup.generation.has_package_manager {
             return vec![self.hermes_install(&["pm", "install", HELPER_NAME])];
         }
@@ -233,8 +248,17 @@ impl Planner<'_> {
 
     /// Not `agent-browser install`: that fills a folder where Hermes does not look.
     pub fn install_browser(self) -> Vec<Action> {
-        if self.setup.generation.has_package_manager {
+        if !self.setup.generation.is_known {
+            return Vec::new();
+        }
+        if self.setup.can_install_browser() {
             return vec![self.hermes_install(&["pm", "install", "chromium"])];
+        }
+        // Neither Hermes's package manager nor Playwright has a build for this system.
+        if self.setup.generation.has_package_manager {
+            let by_hand =
+                || by_hand("Install your system's chromium package, and then run the doctor again.");
+            return vec![self.install_packages(&["chromium"], false).unwrap_or_else(by_hand)];
         }
         let Some(chrome) = self.system.os.places.installed_chrome else {
             return vec![self.install_chromium()];

@@ -87,7 +87,7 @@ pub enum Change {
     EndProcesses {
         pids: Vec<i32>,
     },
-    /// Restarts a gateway. Without a service, the command becomes the new gateway and does not return.
+    /// Restarts a gateway. Without a service or `--detach`, the command becomes the new gateway and does not return.
     Restart {
         command: Vec<String>,
         is_service: bool,

@@ -1,11 +1,11 @@
 //! Hermes's browser tools, called as a model would call them, in either of their two forms.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::redirect::Redirected;
@@ -21,6 +21,8 @@ pub struct Plan {
     pub camofox_user: Option<String>,
     /// Whether Hermes may reach beyond loopback.
     pub needs_network: bool,
+    /// Whether Hermes's rules about addresses must stay in force.
+    pub opens_users_page: bool,
     pub extra_switches: Vec<&'static str>,
     #[serde(flatten)]
     pub redirected: Redirected,
@@ -58,9 +60,6 @@ pub struct Driver {
     pub deadline: Deadline,
     /// Another thread sets this to end the wait for a reply.
     pub give_up: Arc<AtomicBool>,
-    /// Hermes's note that it tried a Lightpanda command again on Chrome.
-    pub engine_fallback: Option<String>,
-    pub policy_lists_sites: bool,
     is_camofox: bool,
     /// The doctor's own page, while the browser is on one.
     own_url: Option<String>,
@@ -79,8 +78,6 @@ impl Driver {
             exec_mode,
             deadline,
             give_up: Arc::default(),
-            engine_fallback: None,
-            policy_lists_sites: false,
             is_camofox: plan.camofox_user.is_some(),
             own_url: None,
         })
@@ -178,10 +175,7 @@ impl Driver {
     fn request(&mut self, op: &str, args: &Value) -> Result<Value, StepError> {
         self.bridge.send(op, args);
         let reply = self.wait_for_reply()?;
-        if let Some(warning) = reply["fallback_warning"].as_str() {
-            self.engine_fallback.get_or_insert_with(|| warning.to_owned());
-        }
-        self.policy_lists_sites |= reply["policy_lists_sites"] == true;
+        self.take_notes(&reply);
         if reply["success"] != false && !reply["error"].is_string() {
             return Ok(reply);
         }
@@ -193,6 +187,16 @@ impl Driver {
             Some("guard") => StepError::Unsupported(said),
             _ => StepError::Failed(said),
         })
+    }
+
+    fn take_notes(&mut self, reply: &Value) {
+        let notes = &mut self.bridge.notes;
+        let text = |key: &str| reply[key].as_str().map(str::to_owned);
+        notes.engine_fallback = notes.engine_fallback.take().or(text("fallback_warning"));
+        notes.signed_out = notes.signed_out.take().or(text("real_profile_unavailable"));
+        notes.policy_lists_sites |= reply["policy_lists_sites"] == true;
+        notes.refused.extend(Vec::<String>::deserialize(&reply["refused"]).unwrap_or_default());
+        notes.unwritable.extend(Vec::<PathBuf>::deserialize(&reply["unwritable"]).unwrap_or_default());
     }
 
     fn wait_for_reply(&mut self) -> Result<Value, BridgeError> {

@@ -13,7 +13,7 @@ mod web_page;
 use std::time::Instant;
 
 use self::driver::{Driver, Plan};
-use crate::facts::{Backend, Launch, NotTried, Options, PageLoad, Setup};
+use crate::facts::{Backend, Launch, NotTried, Options, PageLoad, Setup, StepError};
 use crate::hermes::bridge::Bridge;
 use crate::net::cdp::{Cdp, Page};
 use crate::net::fixture::Fixture;
@@ -45,6 +45,7 @@ pub fn launch(attempt: Attempt<'_>, hermes: Option<Hermes>) -> Launch {
         Backend::Cdp(url) => cdp::launch(attempt, url, hermes),
         Backend::Camofox(url) => camofox::launch(attempt, url, hermes),
         Backend::Cloud(provider) => cloud::launch(attempt, provider, hermes),
+        Backend::Sandbox(_) => Launch::default(),
     }
 }
 
@@ -63,8 +64,7 @@ impl Attempt<'_> {
         }
         let redirected = redirect::helper_options(self.setup, &bridge.folder)
             .map_err(|error| NotTried::new("the doctor's folder", error.to_string()))?;
-        let plan =
-            Plan { needs_network: plan.needs_network || self.options.url.is_some(), redirected, ..plan };
+        let plan = Plan { opens_users_page: self.options.url.is_some(), redirected, ..plan };
         Driver::prepare(bridge, &plan, self.setup.route.exec_mode, self.deadline)
     }
 
@@ -72,12 +72,11 @@ impl Attempt<'_> {
     fn load_marker(self, driver: &mut Driver, is_near: bool) -> PageLoad {
         let started = Instant::now();
         let loaded = self.fixture.load_marker(is_near, |url| driver.open(url));
-        PageLoad {
-            helper_args: driver.bridge.helper_args.clone(),
-            engine_fallback: driver.engine_fallback.clone(),
-            policy_lists_sites: driver.policy_lists_sites,
-            ..PageLoad::new(loaded, started.elapsed())
-        }
+        let loaded = loaded.map_err(|error| match self.workspace.hides(&error.to_string()) {
+            Some(folder) => StepError::Unsupported(format!("the doctor hid {} from it", folder.display())),
+            None => error,
+        });
+        PageLoad { notes: driver.bridge.notes.clone(), ..PageLoad::new(loaded, started.elapsed()) }
     }
 
     /// What follows a loaded page: the drills, and then the user's own page.

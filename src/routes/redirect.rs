@@ -2,10 +2,9 @@
 
 use std::collections::BTreeMap;
 use std::path::Path;
-use std::sync::LazyLock;
 use std::{fs, io};
 
-use regex::{Captures, Regex};
+use regex::Captures;
 use serde::Serialize;
 use serde_json::Value;
 
@@ -34,7 +33,8 @@ pub struct Redirected {
     /// `None` removes a variable.
     pub variables: BTreeMap<String, Option<String>>,
     pub helper_file_args: String,
-    pub browser_switches: Vec<String>,
+    /// `browser.chromium_args`, in the form in which it is written.
+    pub browser_switches: Option<Value>,
 }
 
 impl Redirect<'_> {
@@ -48,9 +48,7 @@ impl Redirect<'_> {
 
     /// Redirects each `--name=path` in a list of switches.
     pub fn switches(&self, text: &str) -> String {
-        static SWITCH: LazyLock<Regex> = LazyLock::new(|| {
-            Regex::new(r#"(--[\w-]+)=(["']?(?:[/\\~$%.]|\w:[/\\])(?:[^,\n ]| [^-,\n])*)"#).expect("valid")
-        });
+        let switch_pattern = regex!(r#"(--[\w-]+)=(["']?(?:[/\\~$%.]|\w:[/\\])(?:[^,\n ]| [^-,\n])*)"#);
         let redirect = |parts: &Captures<'_>| {
             let is_output = is_output_path(&parts[1], &parts[2]);
             if is_output {
@@ -59,7 +57,7 @@ impl Redirect<'_> {
                 parts[0].to_owned()
             }
         };
-        SWITCH.replace_all(text, redirect).into_owned()
+        switch_pattern.replace_all(text, redirect).into_owned()
     }
 
     pub fn json(&self, name: &str, value: &Value) -> Value {
@@ -113,11 +111,11 @@ pub fn helper_options(setup: &Setup, folder: &Path) -> io::Result<Redirected> {
         fs::write(&copy, redirect.json("", &merged_config(&setup.helper_options)).to_string())?;
         variables.insert("AGENT_BROWSER_CONFIG".into(), Some(copy.display().to_string()));
     }
-    let switches = setup.browser_answer().into_iter().flat_map(|answer| &answer.switches);
+    let switches = setup.settings.node(&["browser", "chromium_args"]);
     Ok(Redirected {
         variables,
         helper_file_args: redirect.switches(setup.helper_options.file_args()),
-        browser_switches: switches.map(|switch| redirect.switches(switch)).collect(),
+        browser_switches: switches.map(|(node, _)| redirect.json("", &node.to_json())),
     })
 }
 

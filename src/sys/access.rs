@@ -61,3 +61,14 @@ pub fn replaceable_through(path: &Path) -> Option<PathBuf> {
     };
     path.ancestors().filter(is_open).last().map(Path::to_owned)
 }
+
+/// The outermost folder, at or above `path`, that this user may not look into.
+pub fn closed_folder(path: &Path) -> Option<PathBuf> {
+    let is_closed = |folder: &&Path| {
+        folder.is_dir()
+            && folder.join(".").metadata().is_err_and(|error| error.kind() == ErrorKind::PermissionDenied)
+    };
+    let is_unlisted = || path.read_dir().is_err_and(|error| error.kind() == ErrorKind::PermissionDenied);
+    let closed = path.ancestors().filter(is_closed).last();
+    closed.or_else(|| is_unlisted().then_some(path)).map(Path::to_owned)
+}

@@ -66,6 +66,8 @@ pub fn run_for_version(
     if output.succeeded() {
         found.version = Some(output.first_line().to_owned());
         found.fault = None;
+    } else if workspace.hides(&output.stderr).is_some() {
+        found.fault = Some(ProgramFault::Unchecked(output));
     } else if found.fault.is_none() {
         found.fault = Some(explain(&found, output, env, workspace, deadline));
     }

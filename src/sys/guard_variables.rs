@@ -7,6 +7,9 @@ use crate::facts::Env;
 /// Set, to the workspace's path, in everything that a doctor starts.
 pub const MARKER: &str = "HERMES_BROWSER_WORKSPACE";
 
+/// The folder of the workspace that stands for the user's cache.
+pub const CACHE: &str = "cache";
+
 const SWITCHES: [(&str, &str); 15] = [
     ("PYTHONDONTWRITEBYTECODE", "1"),
     ("HERMES_DISABLE_LAZY_INSTALLS", "1"),
@@ -29,7 +32,7 @@ pub fn guard_variables(workspace: &Path, env: &Env) -> Vec<(&'static str, String
     let folders = [
         (MARKER, workspace.to_owned()),
         ("CHROME_CONFIG_HOME", workspace.join("config")),
-        ("XDG_CACHE_HOME", workspace.join("cache")),
+        ("XDG_CACHE_HOME", workspace.join(CACHE)),
         ("npm_config_logs_dir", workspace.join("npm")),
     ];
     // On Windows, uv does not follow `XDG_CACHE_HOME`.
@@ -40,6 +43,9 @@ pub fn guard_variables(workspace: &Path, env: &Env) -> Vec<(&'static str, String
 
 /// Where a program keeps its downloads, which it must still find after `XDG_CACHE_HOME` has moved.
 pub fn in_cache(env: &Env, variable: &str, name: &str) -> PathBuf {
-    let cache = env.get("XDG_CACHE_HOME").map_or_else(|| env.home().join(".cache"), PathBuf::from);
-    env.get(variable).map_or_else(|| cache.join(name), PathBuf::from)
+    env.get(variable).map_or_else(|| real_cache(env).join(name), PathBuf::from)
+}
+
+pub fn real_cache(env: &Env) -> PathBuf {
+    env.get("XDG_CACHE_HOME").map_or_else(|| env.home().join(".cache"), PathBuf::from)
 }

@@ -7,6 +7,7 @@ pub mod account;
 pub mod app_bundle;
 pub mod batch;
 pub mod binary;
+mod cache_view;
 pub mod child;
 pub mod deadline;
 pub mod env;

@@ -13,10 +13,10 @@ use std::{fs, io, thread};
 
 use super::child::{self, Guard};
 use super::deadline::Deadline;
-use super::guard_variables::{MARKER, guard_variables};
+use super::guard_variables::{CACHE, MARKER, guard_variables, real_cache};
 use super::os::Ending;
 use super::replace::Owner;
-use super::{account, files, os};
+use super::{account, cache_view, files, os};
 use crate::facts::{ChildOutput, Env, Process, file_name};
 
 const PREFIX: &str = "hb-";
@@ -32,6 +32,8 @@ pub struct Workspace {
     /// What ran before the doctor started anything.
     earlier: Vec<Process>,
     lock: Mutex<Option<File>>,
+    /// The user's cache folders that the private one stands for.
+    real_caches: Mutex<Vec<PathBuf>>,
 }
 
 impl Workspace {
@@ -56,6 +58,7 @@ impl Workspace {
             folders: AtomicUsize::new(0),
             earlier: os::processes(),
             lock: Mutex::new(Some(lock)),
+            real_caches: Mutex::default(),
         })
     }
 
@@ -82,6 +85,23 @@ impl Workspace {
         let mut command = Command::new(program);
         command.current_dir(&self.root).env_clear().envs(env.iter()).envs(guard_variables(&self.root, env));
         command
+    }
+
+    /// Keeps the programs in the cache folder of `env` in reach of this run's children.
+    pub fn link_downloads(&self, env: &Env) {
+        let real = real_cache(env);
+        if let Ok(mut linked) = self.real_caches.lock()
+            && !linked.contains(&real)
+        {
+            cache_view::link_downloads(&real, &self.root.join(CACHE));
+            linked.push(real);
+        }
+    }
+
+    /// The part of the user's cache that a child missed, going by its error. That failure is the doctor's.
+    pub fn hides(&self, error: &str) -> Option<PathBuf> {
+        let caches = self.real_caches.lock().ok()?;
+        caches.iter().find_map(|real| cache_view::hidden_entry(real, &self.root.join(CACHE), error))
     }
 
     /// The guard for every child but the browser under test.

@@ -1,11 +1,12 @@
 //! Root examines and fixes another user's Hermes as that user.
 
-use std::os::unix::fs::MetadataExt;
+use std::fs;
+use std::os::unix::fs::{MetadataExt, PermissionsExt, chown};
 use std::process::Command;
 
 use serde_json::json;
 
-use crate::support::{Machine, Run};
+use crate::support::{Machine, Run, chromium};
 
 const OWNER: u32 = 10_000;
 
@@ -104,4 +105,36 @@ fn under_sudo_the_ticket_goes_where_the_caller_can_write_and_is_the_caller_s() {
     let ticket = folder.join("ticket.md").metadata().unwrap();
     assert_eq!((ticket.uid(), ticket.mode() & 0o777), (caller, 0o600));
     assert!(machine.read("admin/ticket.md").starts_with("# hermes-browser report"));
+}
+
+/// Runs the doctor while `folder` is another user's, as a root that may not pass over a file's mode.
+fn kept_out_of(machine: &Machine, folder: &str, mode: u32) -> Run {
+    let folder = machine.path(folder);
+    fs::create_dir_all(&folder).unwrap();
+    fs::set_permissions(&folder, fs::Permissions::from_mode(mode)).unwrap();
+    chown(&folder, Some(OWNER), Some(OWNER)).unwrap();
+    let mut command = machine.command("/usr/bin/setpriv");
+    command.arg("--bounding-set=-dac_override,-dac_read_search");
+    Run::of(command.args(["hermes-browser", "doctor", "--json", "--timeout", "180"]))
+}
+
+#[test]
+#[ignore = "needs root, with the right to mount"]
+fn a_browser_in_a_closed_folder_is_not_called_missing() {
+    let mut machine = Machine::without_browser();
+    let browser = machine.install_browser("closed/chromium-1/chrome");
+    machine.set("AGENT_BROWSER_EXECUTABLE_PATH", browser.display());
+    let run = kept_out_of(&machine, "closed/chromium-1", 0o700);
+    machine.apply(run.fails("browser.unreadable"));
+    assert_eq!(machine.doctor(&["--quick"]).code, 0);
+}
+
+#[test]
+#[ignore = "needs root, with the right to mount"]
+fn a_folder_that_the_doctor_moves_must_be_writable_where_it_really_is() {
+    for folder in [".config", ".hermes/cache/browser"] {
+        let machine = Machine::with_launcher(&["--unseen", "--browser", &chromium()]);
+        let run = kept_out_of(&machine, folder, 0o755);
+        assert_eq!(run.fails("launch.path-unusable")["evidence"][0]["source"], json!(machine.path(folder)));
+    }
 }

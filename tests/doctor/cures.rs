@@ -119,8 +119,10 @@ cures! {
 
 const WITHOUT_A_CASE_HERE: [(&str, &[Code]); 7] = [
     (
-        "another test applies it, in accounts.rs, local.rs, causes.rs, gateway.rs or systemd.rs",
+        "another test applies it, in accounts.rs, local.rs, causes.rs, gateway.rs, generations.rs or systemd.rs",
         &[
+            BackendPlacementRefused,
+            BrowserUnreadable,
             BackendEnvLineSkipped,
             BackendHomeUnwritable,
             BrowserBadOverride,
@@ -145,6 +147,7 @@ const WITHOUT_A_CASE_HERE: [(&str, &[Code]); 7] = [
             GatewayMcpNotRunning,
             GatewayMaybeStale,
             GatewayStaleProvider,
+            GatewayStaleSettings,
             GatewayCodeUpdated,
             GatewayProfileBroken,
             GatewayNotRunning,
@@ -218,6 +221,7 @@ const WITHOUT_A_CASE_HERE: [(&str, &[Code]); 7] = [
             LaunchCamofoxKey,
             LaunchCamofoxNoBrowser,
             LaunchSessionUnreleased,
+            LaunchHumanHasControl,
             GatewayLeftovers,
             GatewayBusy,
         ],
@@ -257,6 +261,7 @@ const WITHOUT_A_CASE_HERE: [(&str, &[Code]); 7] = [
             BrowserUnchecked,
             LaunchNotTried,
             LaunchNotPaid,
+            LaunchInSandbox,
             LaunchTimedOut,
             LaunchFailed,
             LaunchUrlLoaded,

@@ -10,7 +10,7 @@ use crate::support::http::closed_port;
 use crate::support::{Machine, Run, tool};
 
 /// Yama lets only root read another process's memory.
-fn memory_basis() -> &'static str {
+pub fn memory_basis() -> &'static str {
     let is_open = files::text("/proc/sys/kernel/yama/ptrace_scope").is_none_or(|scope| scope.trim() == "0");
     if is_open || account::is_root() { "observed" } else { "inferred" }
 }

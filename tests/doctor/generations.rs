@@ -1,110 +1,146 @@
-//! Other releases than 0.19: the real 0.13 and 0.16, a stand-in for 0.23, and one beyond it.
+//! Other releases than 0.19: the real 0.13 and 0.16, and the stand-in for 0.23.
 
 use std::fs;
 
+use nix::sys::signal::{Signal, kill};
+use nix::unistd::Pid;
 use serde_json::json;
 
-use crate::support::{Machine, repository, tool};
+use crate::support::chat::Chat;
+use crate::support::http::closed_port;
+use crate::support::{Machine, chromium, tool};
 
-/// A source install behind a PM launcher, with the terminal toolset on.
-fn launcher_install() -> Machine {
-    let mut machine = Machine::without_browser();
-    let source = machine.path("source");
-    assert!(
-        machine
-            .command("/bin/cp")
-            .arg("-r")
-            .arg(repository("tests/standins/launcher"))
-            .arg(&source)
-            .status()
-            .unwrap()
-            .success()
-    );
-    let script = format!("import sys\nsys.path.insert(0, \"{}\")\nimport hermes_bootstrap", source.display());
-    machine
-        .script("bin/hermes", &format!("exec {} -I -c '{script}' \"$@\"", tool("venv/bin/python").display()));
-    fs::remove_file(machine.path("bin/agent-browser")).unwrap();
-    machine.configure(json!({"browser": {"chromium_args": ["--no-sandbox"]}, "platform_toolsets": {"cli": ["browser", "terminal"]}}));
-    machine
-}
-
-fn store_chromium(machine: &Machine, version: &str) {
-    machine.install_browser(".hermes/tools/chromium/chrome");
-    machine.write(
-        ".hermes/tools/facts.json",
-        json!({"packages": {"chromium": {"entry": "chromium", "version": version}}}).to_string(),
-    );
+fn healthy_023() -> Machine {
+    Machine::with_launcher(&["--browser", &chromium()])
 }
 
 #[test]
 #[ignore = "needs the tools that scripts/test installs"]
-fn hermes_s_own_launcher_loads_a_page_without_agent_browser_or_a_bootstrap() {
-    let machine = launcher_install();
-    store_chromium(&machine, "pinned");
+fn hermes_s_own_launcher_loads_a_page_and_its_version_is_the_stamp_s() {
+    let machine = healthy_023();
+    let before = machine.snapshot();
     let run = machine.doctor(&[]);
-    assert_eq!(run.report["hermes"]["generation"], "launcher");
+    assert_eq!(
+        [&run.report["hermes"]["generation"], &run.report["hermes"]["version"]],
+        ["launcher", "0.23.0"]
+    );
     assert_eq!(run.works()["evidence"][0]["source"], "browser_exec");
-    assert!(run.works().to_string().contains("Browser.getVersion"));
-    assert_eq!(machine.processes(), []);
+    assert!(machine.snapshot() == before && machine.processes().is_empty());
 }
 
 #[test]
 #[ignore = "needs the tools that scripts/test installs"]
-fn remedies_use_the_package_manager_and_the_config_key() {
-    let machine = launcher_install();
-    store_chromium(&machine, "older");
-    assert_eq!(
-        machine.doctor(&[]).fails("browser.outdated")["remedy"]["commands"],
-        json!(["hermes pm install chromium"])
-    );
+fn remedies_use_the_package_manager_only_where_it_has_a_build() {
+    let machine = Machine::with_launcher(&[]);
+    let commands = || machine.doctor(&["--quick"]).report["next_steps"][0]["commands"].to_string();
+    machine.script("bin/google-chrome", "exit 1");
+    machine.install_browser(".agent-browser/browsers/chrome-1/chrome");
+    assert!(commands().contains("--set browser.executable_path="), "{}", commands());
 
-    fs::remove_dir_all(machine.path(".hermes/tools")).unwrap();
-    let browser = machine.install_browser(".agent-browser/browsers/chrome-1/chrome");
-    let command = format!(
-        "hermes-browser edit ~/.hermes/config.yaml --set browser.executable_path={}",
-        browser.display()
-    );
-    assert_eq!(machine.doctor(&[]).fails("browser.unseen-by-hermes")["remedy"]["commands"], json!([command]));
+    let machine = healthy_023();
+    let edit = |file: &str, pointer: &str, value| {
+        let mut json: serde_json::Value = serde_json::from_str(&machine.read(file)).unwrap();
+        *json.pointer_mut(pointer).unwrap() = value;
+        machine.write(file, json.to_string());
+    };
+    edit(".hermes/tools/facts.json", "/packages/chromium/version", json!("older"));
+    let remedy = machine.doctor(&["--quick"]).fails("browser.outdated")["remedy"].clone();
+    assert_eq!(remedy["commands"], json!(["hermes pm install chromium"]));
+    edit(".hermes/hermes-agent/pm/lock.json", "/packages/chromium/artifacts", json!({}));
+    assert!(!machine.doctor(&["--quick"]).report["next_steps"].to_string().contains("pm install"));
 }
 
 #[test]
 #[ignore = "needs the tools that scripts/test installs"]
 fn without_the_terminal_toolset_there_is_no_browser() {
-    let mut machine = launcher_install();
-    store_chromium(&machine, "pinned");
+    let mut machine = healthy_023();
     let run = machine.configure(json!({"platform_toolsets": {"cli": ["browser"]}})).doctor(&["--quick"]);
-    assert!(
-        run.fails("backend.exec-needs-terminal")["remedy"]["summary"]
-            .as_str()
-            .unwrap()
-            .starts_with("Add terminal")
+    machine.apply(run.fails("backend.exec-needs-terminal"));
+    assert_eq!(machine.doctor(&["--quick"]).code, 0);
+}
+
+#[test]
+#[ignore = "needs the tools that scripts/test installs"]
+fn lightpanda_runs_as_a_server_of_its_own() {
+    let mut machine = Machine::with_launcher(&[]);
+    machine.link("bin/lightpanda", tool("venv/bin/lightpanda"));
+    machine.configure(json!({"browser": {"engine": "lightpanda"}})).doctor(&[]).works();
+}
+
+#[test]
+#[ignore = "needs the tools that scripts/test installs"]
+fn a_person_at_the_screen_and_a_fallback_from_the_real_profile_are_named() {
+    let mut machine = healthy_023();
+    let lease = machine.write(".hermes/bot-desktop/lease.json", r#"{"holder": "human"}"#);
+    machine.doctor(&[]).fails("launch.human-has-control");
+    fs::remove_file(lease).unwrap();
+    let run = machine.configure(json!({"browser": {"use_real_profile": true}})).doctor(&[]);
+    assert_eq!(run.expect("warn", "launch.real-profile")["subject"]["key"], "browser.use_real_profile");
+}
+
+#[test]
+#[ignore = "needs the tools that scripts/test installs"]
+fn a_shared_profile_fails_only_while_its_holder_does_not_answer() {
+    let mut machine = healthy_023();
+    let (holder, _) = machine.debug_browser("about:blank");
+    let profile = machine.path("debug");
+    machine.configure(json!({"browser": {"user_data_dir": profile}})).doctor(&[]).works();
+    kill(Pid::from_raw(holder.0.id().cast_signed()), Signal::SIGSTOP).unwrap();
+    let run = machine.doctor(&[]);
+    assert_eq!(
+        run.fails("launch.profile-locked")["remedy"]["commands"][0],
+        format!("kill {}", holder.0.id())
     );
 }
 
 #[test]
 #[ignore = "needs the tools that scripts/test installs"]
-fn a_newer_hermes_gets_what_can_be_asked_and_unknown_for_the_rest() {
-    let machine = launcher_install();
-    store_chromium(&machine, "pinned");
-    fs::rename(machine.path("source/tools/browser_launcher.py"), machine.path("source/tools/moved.py"))
-        .unwrap();
-    let run = machine.doctor(&["--quick"]);
-    run.expect("unknown", "backend.newer-hermes");
-    run.expect("unknown", "helper.unchecked");
-    run.expect("unknown", "browser.unchecked");
+fn nothing_is_started_in_a_sandbox_and_a_refused_placement_names_its_setting() {
+    let mut machine = Machine::with_launcher(&[]);
+    machine.script("bin/docker", "[ \"$1\" = version ] || touch ~/started");
+    let run = machine.configure(json!({"terminal": {"backend": "docker"}})).doctor(&[]);
+    run.expect("unknown", "launch.in-sandbox");
+    assert!(run.code == 3 && !machine.path("started").exists());
+
+    machine.script("bin/singularity", "");
+    let run = machine.configure(json!({"terminal": {"backend": "singularity"}})).doctor(&[]);
+    machine.apply(run.fails("backend.placement-refused"));
+    assert_eq!(machine.doctor(&["--quick"]).report["first_broken"], "browser");
+}
+
+#[test]
+#[ignore = "needs the tools that scripts/test installs"]
+fn settings_in_another_store_are_unknown_with_the_reason() {
+    let mut machine = healthy_023();
+    let run = machine.set("HERMES_CONFIG_BACKEND", "remote").doctor(&[]);
+    assert_eq!(run.expect("unknown", "backend.config-unreadable")["subject"]["key"], "HERMES_CONFIG_BACKEND");
     assert_eq!(run.code, 3);
 }
 
 #[test]
 #[ignore = "needs the tools that scripts/test installs"]
-fn a_later_version_number_is_unknown_although_its_page_loads() {
-    let machine = launcher_install();
-    store_chromium(&machine, "pinned");
-    machine.write("source/hermes_cli/__init__.py", "__version__ = '0.24.0'");
+fn a_gateway_that_kept_its_engine_is_stale() {
+    let mut machine = healthy_023();
+    let chat = Chat::set_up(&mut machine);
+    let toolsets = json!({"cli": ["browser", "terminal"], "irc": ["browser", "terminal"]});
+    machine.configure(json!({"browser": {"engine": "lightpanda"}, "platform_toolsets": toolsets}));
+    let mut gateway = chat.start(&machine, &[]);
+    assert_eq!(gateway.ask(), "failed");
+    machine.configure(json!({"browser": {"engine": "auto"}}));
+    assert_eq!(gateway.ask(), "failed");
     let run = machine.doctor(&[]);
-    run.expect("unknown", "backend.newer-hermes");
-    run.expect("pass", "launch.loaded");
-    assert_eq!((run.code, &run.report["hermes"]["generation"]), (3, &json!("unknown")));
+    if crate::gateway::memory_basis() == "observed" {
+        assert_eq!(run.fails("gateway.stale-settings")["subject"]["key"], "browser.engine");
+    }
+    assert_eq!(run.report["first_broken"], "gateway");
+}
+
+#[test]
+#[ignore = "needs the tools that scripts/test installs"]
+fn a_setting_of_an_older_release_chooses_no_route() {
+    let mut machine = healthy_023();
+    machine.set("CAMOFOX_URL", format!("http://127.0.0.1:{}", closed_port()));
+    machine.configure(json!({"browser": {"cloud_provider": "camofox"}})).doctor(&[]).works();
 }
 
 #[test]

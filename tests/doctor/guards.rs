@@ -7,22 +7,13 @@ use crate::support::{Machine, chromium, tool};
 
 #[test]
 #[ignore = "needs the tools that scripts/test installs"]
-fn a_renamed_hook_stops_its_step_and_is_named() {
-    for hook in [
-        "_get_cdp_override",
-        "_maybe_autoinstall_chromium",
-        "_reap_orphaned_browser_sessions",
-        "_socket_safe_tmpdir",
-    ] {
-        let mut machine = Machine::healthy();
-        machine.fake_browser("touch ~/launched");
-        let run = machine.patch_hermes("tools.browser_tool", &format!("del {hook}")).doctor(&[]);
-        let names_hook = |finding: &&serde_json::Value| {
-            finding["status"] == "unknown" && finding["evidence"].to_string().contains(hook)
-        };
-        assert!(run.findings().any(|finding| names_hook(&finding)), "{hook}: {:#}", run.report["links"]);
-        assert!(run.code == 3 && !machine.path("launched").exists(), "{hook}");
-    }
+fn a_renamed_function_costs_detail_and_not_the_verdict() {
+    // Python finds a name among the builtins too, so Hermes works on while the module lacks it.
+    let patch = "import builtins\nbuiltins._get_cdp_override = _get_cdp_override\ndel _get_cdp_override";
+    let run = Machine::healthy().patch_hermes("tools.browser_tool", patch).doctor(&[]);
+    run.works();
+    assert!(run.expect("warn", "backend.newer-hermes")["evidence"].to_string().contains("cdp_override"));
+    assert_eq!(run.report["hermes"]["helper_version"], "agent-browser 0.26.0");
 }
 
 #[test]
@@ -57,9 +48,7 @@ def register(ctx): ctx.register_tool('extra', 'extra-tools', {'name': 'extra'}, 
         run.findings().all(|finding| finding["code"] != "backend.toolset-unknown"),
         "the plugin did not run"
     );
-    assert!(!machine.path("notes.db").exists());
-    // Only the kernel can stop a child.
-    assert_eq!(machine.path("touched").exists(), !hermes_browser::sys::os::can_confine());
+    assert!(!machine.path("notes.db").exists() && !machine.path("touched").exists());
 }
 
 #[test]
@@ -116,4 +105,31 @@ fn a_hermes_command_that_sources_a_file_is_followed() {
     let run = machine.doctor(&["--quick"]);
     // Without the kernel's guard the script is only read, and the doctor then finds no browser.
     assert_eq!(run.code == 0, hermes_browser::sys::os::can_confine(), "{:#}", run.report["links"]);
+}
+
+#[test]
+#[ignore = "needs the tools that scripts/test installs"]
+fn what_the_doctor_moves_stays_in_reach() {
+    let machine = Machine::without_browser();
+    machine.install_browser(".cache/mine/1.0/chrome");
+    machine.script("bin/google-chrome", "exec \"${XDG_CACHE_HOME:-$HOME/.cache}\"/mine/*/chrome \"$@\"");
+    machine.doctor(&[]).works();
+
+    let mut machine = Machine::without_browser();
+    machine.install_browser(".hermes/own/chrome");
+    machine.write(".hermes/.env", "AGENT_BROWSER_EXECUTABLE_PATH=${HERMES_HOME}/own/chrome\n");
+    let home = machine.path(".hermes");
+    machine.set("HERMES_HOME", home.display()).doctor(&[]).works();
+}
+
+#[test]
+#[ignore = "needs the tools that scripts/test installs"]
+fn a_file_that_the_moved_cache_lacks_is_not_the_machine_s_fault() {
+    let machine = Machine::without_browser();
+    machine.write(".cache/which-browser", chromium());
+    machine.script(
+        "bin/google-chrome",
+        "set -e\nread=$(cat \"${XDG_CACHE_HOME:-$HOME/.cache}/which-browser\")\nexec \"$read\" \"$@\"",
+    );
+    assert_eq!(machine.doctor(&[]).code, 3);
 }

@@ -23,4 +23,5 @@ mod saved;
 mod skill;
 mod support;
 mod systemd;
+mod unseen;
 mod vendors;

@@ -1,19 +1,26 @@
-"""The bridge's guards and hooks, on small made-up releases."""
+"""The bridge's guards and names, on small made-up releases."""
 
+import json
 import os
+import re
 import subprocess
 import sys
 import tempfile
 import unittest
 from pathlib import Path
-from types import SimpleNamespace
 from unittest import mock
 
-from hermes_bridge import hooks, landlock, policy
+import tomllib
+from hermes_bridge import landlock, names, policy
 from hermes_bridge.channel import describe_error
-from hermes_bridge.children import Child, _without_consent
+from hermes_bridge.commands import Child, Purpose
 from hermes_bridge.guards import REFUSED, Guards
-from hermes_bridge.release import MissingHooks, Release, call_with, optional_module
+from hermes_bridge.moved import HomeMirror
+from hermes_bridge.release import Release
+from hermes_bridge.settings import PrivateSettings
+
+SOURCE = Path(__file__).resolve().parents[2] / "src"
+names.TABLE.update(tomllib.loads((SOURCE / "facts/names.toml").read_text()))
 
 
 class InFolder(unittest.TestCase):
@@ -21,39 +28,47 @@ class InFolder(unittest.TestCase):
         self.folder = Path(self.enterContext(tempfile.TemporaryDirectory()))
 
 
-class HookTests(InFolder):
+class NameTests(InFolder):
     def release(self, files):
         for name, text in {"tools/__init__.py": "", **files}.items():
             (self.folder / name).parent.mkdir(exist_ok=True)
             (self.folder / name).write_text(text)
         self.enterContext(mock.patch.object(sys, "path", [str(self.folder)]))
         self.enterContext(mock.patch.dict(sys.modules))
-        optional_module.cache_clear()
-        self.addCleanup(optional_module.cache_clear)
+        names.optional_module.cache_clear()
+        self.addCleanup(names.optional_module.cache_clear)
         return Release(self.folder)
 
-    def missing(self, step, release):
-        with self.assertRaises(MissingHooks) as raised:
-            hooks.require(step, release)
-        return raised.exception.names
+    def test_the_code_uses_every_name_of_the_table_and_no_other(self):
+        code = "".join(path.read_text() for path in SOURCE.glob("hermes/bridge/python/**/*.py"))
+        asked = set(re.findall(r'names\.(?:find|has|need|call|replace|fix_answer)\(\s*"(\w+)"', code))
+        self.assertEqual(asked - names.TABLE["code"].keys(), set())
+        indirect = json.dumps([names.TABLE["generations"], names.TABLE["kept_settings"]])
+        self.assertEqual([key for key in names.TABLE["code"] if f'"{key}"' not in code + indirect], [])
 
-    def test_a_missing_hook_is_named_and_is_not_read_as_no(self):
+    def test_no_module_of_hermes_is_named_outside_the_table(self):
+        for path in SOURCE.glob("hermes/**/*.py"):
+            named = re.findall(r'"(?:hermes_cli|tools|gateway|agent|pm|model_tools)\.\w+', path.read_text())
+            self.assertEqual(named, [], path)
+
+    def test_a_stub_of_an_older_generation_does_not_hide_the_launcher(self):
+        launcher = (
+            "launch_chromium = _resolve_executable = chromium_executable = chromium_args = _find_cli = id\n"
+        )
+        launcher += "get_cdp_override_raw = get_cloud_provider = get_browser_engine = use_real_profile = id"
+        release = self.release({"tools/browser_tool.py": "", "tools/browser_launcher.py": launcher})
+        self.assertEqual(release.generation, "launcher")
+
+    def test_one_missing_name_makes_a_release_unknown_and_is_named(self):
+        classic = "_find_agent_browser = _merge_browser_path = _chromium_installed = _get_cdp_override = id\n"
         release = self.release(
-            {"tools/browser_tool.py": "_get_cloud_provider = _is_camofox_mode = _get_browser_engine = id"}
+            {"tools/browser_tool.py": classic + "_is_camofox_mode = _get_browser_engine = id"}
         )
-        self.assertEqual(self.missing("route", release), [" or ".join(hooks.CDP_URL.names)])
+        self.assertEqual((release.generation, release.missing_names()), ("unknown", ["get_cloud_provider"]))
 
-    def test_a_feature_that_the_code_mentions_needs_its_hook(self):
-        release = self.release({"tools/browser_tool.py": "# Chromium auto-install"})
-        self.assertIn("_maybe_autoinstall_chromium", self.missing("launch", release))
-        self.assertNotIn("ensure_dependency", self.missing("launch", release))
-
-    def test_an_unknown_generation_needs_the_hooks_of_all(self):
-        release = self.release({})
-        self.assertEqual(release.generation, "unknown")
-        self.assertLessEqual(
-            {"_start_browser_cleanup_thread", "user_data_dir"}, set(self.missing("launch", release))
-        )
+    def test_the_stamp_outranks_the_placeholder(self):
+        release = self.release({"install-stamp.json": '\ufeff{"baseVersion": "0.23.3"}'})
+        self.assertEqual(release.version(), "0.23.3")
 
     def test_a_replacement_reaches_every_module_that_imported_the_hook(self):
         self.release(
@@ -62,23 +77,24 @@ class HookTests(InFolder):
                 "tools/browser_tool.py": "from tools.browser_tool_cloud import get_cloud_provider",
             }
         )
-        hooks.PROVIDER.fix_answer(None)
+        names.fix_answer("provider", None)
         for name in ("tools.browser_tool", "tools.browser_tool_cloud"):
             self.assertIsNone(sys.modules[name].get_cloud_provider())
 
     def test_a_broken_module_is_not_an_absent_one(self):
-        release = self.release({"tools/browser_tool.py": "import no_such_dependency"})
+        self.release({"tools/browser_tool.py": "import no_such_dependency"})
         with self.assertRaises(ModuleNotFoundError):
-            hooks.require("route", release)
+            names.require("cdp_url")
 
     def test_only_known_options_are_passed(self):
-        self.assertEqual(call_with(lambda a, old=0: (a, old), 1, old=2, new=3), (1, 2))
+        self.assertEqual(names.call_with(lambda a, old=0: (a, old), 1, old=2, new=3), (1, 2))
 
 
 class GuardTests(InFolder):
     def is_refused(self, event, *args, **state):
         guards = Guards(str(self.folder))
-        vars(guards).update(state)
+        guards.children = state.pop("children", set())
+        vars(guards.network).update(state)
         try:
             guards.audit(event, args)
         except OSError as error:
@@ -103,12 +119,16 @@ class GuardTests(InFolder):
 
     def test_the_network_opens_in_steps(self):
         def refused(**state):
-            hosts = ("127.0.0.1", "192.0.2.1")
-            return [self.is_refused("socket.connect", None, (host, 80), **state) for host in hosts]
+            addresses = (("127.0.0.1", 80), ("127.0.0.1", 9222), ("192.0.2.1", 80))
+            return [self.is_refused("socket.connect", None, address, **state) for address in addresses]
 
-        self.assertEqual(refused(), [True, True])
-        self.assertEqual(refused(loopback_open=True), [False, True])
-        self.assertEqual(refused(network_open=True), [False, False])
+        self.assertEqual(refused(), [True, True, True])
+        self.assertEqual(refused(own_ports={80}), [False, True, True])
+        self.assertEqual(refused(is_open=True), [False, False, False])
+
+    def test_no_program_starts_past_the_list(self):
+        for event in ("os.system", "os.exec", "os.posix_spawn", "subprocess.Popen"):
+            self.assertTrue(self.is_refused(event, "docker"), event)
 
     def test_only_children_can_be_signalled(self):
         calls = [(7, 9), (8, 9), (8, 0)]
@@ -132,17 +152,64 @@ class GuardTests(InFolder):
 
 
 class ChildTests(unittest.TestCase):
-    def test_only_a_command_that_uses_a_browser_is_left_unconfined(self):
-        commands = [
-            ["/b/agent-browser", "--session", "s", "open"],
-            ["/b/agent-browser", "install"],
-            ["tmux", "--session"],
-        ]
-        self.assertEqual([Child(argv, {}).is_helper for argv in commands], [True, False, False])
+    def test_each_command_has_its_purpose(self):
+        for purpose, commands in {
+            Purpose.QUESTION: [
+                "docker version",
+                "npx -y agent-browser --version",
+                "git -C /a rev-parse HEAD",
+            ],
+            Purpose.HELPER: ["/b/agent-browser --session s open"],
+            Purpose.BROWSER: ["/b/x --remote-debugging-port=0", "lightpanda serve --port 4000"],
+            Purpose.HARNESS: ["python -m browser_harness.run", "driver --cdp 4000"],
+            Purpose.OTHER: [
+                "agent-browser install",
+                "docker run image --version",
+                "ssh host agent-browser --session s open",
+                "docker exec c chromium --remote-debugging-port=0",
+                "pip install browser-use",
+                "git pull",
+                "tmux --session",
+                "",
+            ],
+        }.items():
+            for command in commands:
+                self.assertEqual(Child(command.split(), {}).purpose, purpose, command)
 
     def test_npx_may_not_install(self):
-        self.assertEqual(_without_consent(["/b/npx", "-y", "x"]), ["/b/npx", "--yes=false", "x"])
-        self.assertEqual(_without_consent(["apt", "-y"]), ["apt", "-y"])
+        children = [Child(["/b/npx", "-y", "x"], {}), Child(["apt", "-y"], {})]
+        for child in children:
+            child.forbid_downloads()
+        self.assertEqual([child.argv for child in children], [["/b/npx", "--yes=false", "x"], ["apt", "-y"]])
+
+
+class SettingsTests(InFolder):
+    def test_the_copy_names_no_browser_of_the_user_s_and_no_vendor(self):
+        variables = {"HERMES_HOME": str(self.folder), "BU_CDP_WS": "ws://mine", "BROWSER_USE_API_KEY": "k"}
+        self.enterContext(mock.patch.dict(os.environ, variables))
+        own = {"browser": {"cloud_provider": "nous", "user_data_dir": "/mine", "engine": "${HERMES_HOME}"}}
+        setup = {"folder": self.folder, "served_home": None, "moved_variables": {"HERMES_HOME": "/real"}}
+        settings = PrivateSettings({**setup, "config": own, "managed_config": {"browser": {"cdp_url": "x"}}})
+        (self.folder / ".env").write_text("BROWSER_CDP_URL=ws://mine")
+        settings.point_at({"browser_switches": None, "camofox_user": None, "cdp_url": None}, {})
+        settings.save()
+
+        saved = [
+            json.loads((self.folder / name).read_text()) for name in ("config.yaml", "overlay/config.yaml")
+        ]
+        browser = {"cloud_provider": "local", "engine": "${HERMES_BROWSER_REAL_HERMES_HOME}"}
+        self.assertEqual(saved, [{"browser": browser}, {"browser": {}}])
+        self.assertEqual(
+            (os.environ.keys() & variables, (self.folder / ".env").read_text()), ({"HERMES_HOME"}, "")
+        )
+
+    def test_a_write_to_the_private_home_fails_where_the_real_one_would(self):
+        (self.folder / "cache").write_text("a file in the way")
+        mirror = HomeMirror("/private", str(self.folder))
+        mirror.check("/private/logs/new.log")
+        with self.assertRaises(PermissionError):
+            mirror.check("/private/cache/browser")
+        self.assertEqual(mirror.unwritable, [str(self.folder / "cache")])
 
 
 class PolicyTests(unittest.TestCase):
@@ -150,7 +217,7 @@ class PolicyTests(unittest.TestCase):
         def invoke_hook(_, tool_name, args, task_id):
             return [{"action": "block"}] if blocks(args) else []
 
-        with mock.patch.object(policy, "optional_module", lambda _: SimpleNamespace(invoke_hook=invoke_hook)):
+        with mock.patch.object(names, "find", lambda _: invoke_hook):
             return policy.scope_of_refusal("browser_navigate", {"url": "http://own/"}, "http://own/")
 
     def test_a_refusal_has_a_scope(self):

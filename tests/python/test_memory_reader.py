@@ -15,6 +15,7 @@ from typing import Any
 from unittest import mock
 
 import memory_reader
+import tomllib
 from memory_reader import command, hermes, images, layout, memory
 from memory_reader.errors import ReaderError
 from memory_reader.interpreter import Interpreter
@@ -22,6 +23,9 @@ from memory_reader.interpreter import Interpreter
 Json = dict[str, Any]
 
 PROGRAM = str(Path(memory_reader.__file__).parent.parent)
+TABLE = tomllib.loads((Path(PROGRAM).resolve().parents[2] / "facts/names.toml").read_text())
+NAMES = {part: TABLE[part] for part in ("memory", "attributes")}
+NO_PROCESS = json.dumps({"pid": 0, "variables": [], "names": NAMES})
 TIMEOUT_SECONDS = 30
 SECRET = "plum-tree-4417"
 
@@ -63,6 +67,7 @@ NOTHING_CACHED: Json = {
     "finds_chromium": None,
     "helper": None,
     "provider": None,
+    "kept": {},
     "failed_checks": [],
     "tool_lists": [],
     "agents": [],
@@ -97,7 +102,7 @@ class ReaderTest(unittest.TestCase):
         return answer
 
     def ask(self, target: int, **request: object) -> Json:
-        text = json.dumps({"pid": target, "variables": [], **request})
+        text = json.dumps({"pid": target, "variables": [], "names": NAMES, **request})
         return self.run_reader(self.open_memory(target), text)
 
     def read(self, code: str, *variables: str) -> Json:
@@ -227,6 +232,24 @@ class ToolListsTest(ReaderTest):
             [["/home/zoë", None, ["browser"], 1, 2, []], ["/other", [], [], None, None, []]],
         )
 
+    def test_an_expired_list_stays_in_the_table_and_is_not_in_use(self) -> None:
+        found = self.read("""
+            old, new = [("/home", frozenset({name}), None, 7, None) for name in ("old", "new")]
+            memo({old: schemas("read_file"), new: schemas("browser_exec")})
+            now = time.monotonic()
+            sys.modules["model_tools"]._tool_defs_expiry = {old: now, new: now + 300}
+        """)
+        self.assertEqual([entry["enabled"] for entry in found["tool_lists"]], [["new"]])
+
+    def test_what_each_home_has_kept(self) -> None:
+        found = self.read("""
+            slots = {"engine": {"/a": "lightpanda"}, "headed": {"/a": True}, "command_timeout": {"/a": 30}}
+            module("tools.browser_session_cloud", _memo_slots=slots, _cached_providers={("/a", (0, 0)): None})
+            module("tools.browser_session_cdp", _live_overrides={"/b": "ws://mine"})
+        """)
+        first = {"values": {"engine": "lightpanda", "headed": True}, "provider": {"name": None}}
+        self.assertEqual(found["kept"], {"/a": first, "/b": {"values": {}, "connected": "ws://mine"}})
+
     def test_an_unknown_memo_is_not_an_empty_one(self) -> None:
         for code in (
             "memo({}); module('model_tools')",
@@ -301,7 +324,7 @@ class VariablesTest(ReaderTest):
             return data
 
         with mock.patch("memory_reader.system.read", record):
-            hermes.read(interpreter.modules(), ["WANTED"], now=0.0)
+            hermes.read(interpreter.modules(), hermes.Names(**NAMES), ["WANTED"], now=0.0)
         self.assertIn(b"the value", seen)
         self.assertNotIn(SECRET.encode(), seen)
 
@@ -332,7 +355,7 @@ class SettlingTest(ReaderTest):
 
     def test_an_import_that_ends_is_waited_for(self) -> None:
         child, gate = self.importing()
-        request = json.dumps({"pid": child.pid, "variables": []})
+        request = json.dumps({"pid": child.pid, "variables": [], "names": NAMES})
         with (
             mock.patch("memory_reader.system.examined", self.open_memory),
             mock.patch.object(command, "RETRY_SECONDS", TIMEOUT_SECONDS),
@@ -362,7 +385,7 @@ class SettlingTest(ReaderTest):
             mock.patch("memory_reader.system.examined", return_value=self.open_memory(child.pid)),
             mock.patch.object(hermes, "read", change_and_read),
         ):
-            answer = command.answer([json.dumps({"pid": child.pid, "variables": ["COUNT"]})])
+            answer = command.answer([json.dumps({"pid": child.pid, "variables": ["COUNT"], "names": NAMES})])
         self.assertEqual(answer, {"error": "The process's caches kept changing while they were being read."})
 
 
@@ -385,11 +408,13 @@ class RefusalTest(ReaderTest):
         descriptor, maps = self.open_memory(child.pid), images.read_maps(child.pid)
         child.kill()
         child.wait()
-        answer = self.run_reader(descriptor, json.dumps({"pid": child.pid, "variables": [], "maps": maps}))
+        answer = self.run_reader(
+            descriptor, json.dumps({"pid": child.pid, "variables": [], "names": NAMES, "maps": maps})
+        )
         self.assertIn("The process ended", answer["error"])
 
     def test_input_that_is_not_memory(self) -> None:
-        request = json.dumps({"pid": self.start().pid, "variables": []})
+        request = json.dumps({"pid": self.start().pid, "variables": [], "names": NAMES})
         answer = self.run_reader(subprocess.PIPE, request)
         self.assertEqual(answer, {"error": "The process's memory could not be read."})
 
@@ -414,25 +439,25 @@ class RefusalTest(ReaderTest):
             ("sys.version", "3.14.0 free-threading build", "free-threaded"),
         ):
             with self.subTest(reason), mock.patch(name, value):
-                self.assertIn(reason, command.answer(['{"pid": 0, "variables": []}'])["error"])
+                self.assertIn(reason, command.answer([NO_PROCESS])["error"])
 
     def test_the_budget_is_enforced(self) -> None:
         interpreter = self.interpreter()
         interpreter.modules()
         for limit in ("MAX_READS", "MAX_BYTES"):
             with mock.patch.object(memory, limit, 20), self.assertRaisesRegex(ReaderError, "allowed to read"):
-                hermes.read(interpreter.modules(), [], now=0.0)
+                hermes.read(interpreter.modules(), hermes.Names(**NAMES), [], now=0.0)
 
     def test_an_unexpected_error_is_not_quoted(self) -> None:
         with mock.patch.object(layout, "require_known_python", side_effect=KeyError(SECRET)):
-            answer = command.answer(['{"pid": 0, "variables": []}'])
+            answer = command.answer([NO_PROCESS])
         self.assertEqual(answer, {"error": "The reader failed with an unexpected KeyError."})
 
 
 class SelfCheckTest(ReaderTest):
     def test_any_wrong_offset_stops_the_read(self) -> None:
         pid = self.start().pid
-        request = json.dumps({"pid": pid, "variables": []})
+        request = json.dumps({"pid": pid, "variables": [], "names": NAMES})
         self.enterContext(mock.patch("memory_reader.system.examined", return_value=self.open_memory(pid)))
         self.assertEqual(command.answer([request]), {"memory": NOTHING_CACHED})
         for name in (

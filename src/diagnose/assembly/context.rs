@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 
-use crate::diagnose::launch::failure::denoise;
+use crate::diagnose::hermes_words::denoise;
 use crate::facts::{Facts, LogEvent, LogEventKind, Program, ToolCall};
 use crate::report::{self, Call, Evidence};
 

@@ -110,12 +110,14 @@ fn summary(facts: &Facts, links: &[Link]) -> String {
         .into_iter()
         .find_map(|status| findings().find(|finding| finding.weight() == status));
     let has = |code| findings().any(|finding| finding.code == code && finding.weight() == Status::Warn);
+    let has_browsed =
+        |finding: &Finding| finding.code == Code::LaunchInSandbox && finding.status == Status::Pass;
     match leading {
         Some(finding) if finding.code.page().has_timeline && facts.setup.loaded_a_page() => {
             format!("The browser works. {}", finding.summary)
         }
         Some(finding) => finding.summary.clone(),
-        None if !facts.setups().any(Setup::loaded_a_page) => {
+        None if !facts.setups().any(Setup::loaded_a_page) && !findings().any(has_browsed) => {
             "Nothing is wrong in what was checked. No page was loaded.".into()
         }
         None if facts.options.preflight => {

@@ -21,6 +21,14 @@ const COMMON_KEYS: [&str; 7] = [
 
 pub(super) fn judge(context: Context<'_>) -> Vec<Finding> {
     let Settings { own, managed, .. } = &context.setup.settings;
+    if let Some(store) = context.setup.settings.other_store() {
+        let finding = Code::BackendConfigUnreadable
+            .unknown("Hermes takes its settings from another store than config.yaml, and the doctor does not read that.")
+            .brief("the settings are not in config.yaml")
+            .settings([&store])
+            .remedy(Scope::Diagnosis, "Ask the bot to open a page, or run `hermes doctor --live`.");
+        return vec![finding];
+    }
     let parses = context.setup.answers.as_ref().ok().and_then(|answers| answers.config_parses);
     let mut findings: Vec<_> =
         own.problems.iter().map(|problem| unusable(context, problem, parses)).collect();

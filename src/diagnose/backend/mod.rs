@@ -5,8 +5,9 @@ mod preflight;
 pub(super) mod route;
 pub(super) mod toolsets;
 
+use super::finding::list;
 use super::{Context, paths};
-use crate::facts::{BridgeError, Install, NoInstall, Setup, Target};
+use crate::facts::{Answers, BridgeError, Install, NoInstall, Setup, Target, is_newer_than_known};
 use crate::report::{Code, Evidence, Finding, Scope};
 
 /// What holds for every route.
@@ -90,12 +91,11 @@ fn answers(setup: &Setup, install: &Install) -> Finding {
         .into_iter()
         .filter_map(|(topic, error)| Some(Evidence::new(format!("question about the {topic}"), error?)))
         .collect();
-    let finding = if !setup.generation.is_known {
-        let summary = format!(
-            "Hermes {version} is newer than the releases that this doctor knows, so its rules may differ."
-        );
-        Code::BackendNewerHermes.unknown(summary).brief("a Hermes newer than this doctor")
-    } else if unanswered.is_empty() || !setup.wants_builtin() {
+    if !setup.generation.is_known {
+        return unknown_release(answers, version)
+            .evidence(install.command.display(), format!("runs {python}"));
+    }
+    let finding = if unanswered.is_empty() || !setup.wants_builtin() {
         Code::BackendInstall.info(format!(
             "This is Hermes {version}, of the {} generation, in a {}.",
             setup.generation.name,
@@ -106,6 +106,19 @@ fn answers(setup: &Setup, install: &Install) -> Finding {
             .unknown("Some questions could not be put to Hermes, so those parts are inferred from its files.")
     };
     finding.with_evidence(unanswered).evidence(install.command.display(), format!("runs {python}"))
+}
+
+fn unknown_release(answers: &Answers, version: &str) -> Finding {
+    let (how, brief) = if is_newer_than_known(version) {
+        ("is newer than this doctor", "a Hermes newer than this doctor")
+    } else {
+        ("differs from the releases that this doctor knows", "a Hermes that this doctor does not know")
+    };
+    let missing = Some(list(&answers.missing_names)).filter(|names| !names.is_empty());
+    Code::BackendNewerHermes
+        .warn(format!("Hermes {version} {how}. It was judged by what it does, with less detail."))
+        .brief(brief)
+        .with_evidence(missing.map(|names| Evidence::new("Hermes", format!("has no {names}"))))
 }
 
 fn missing_profile(context: Context<'_>) -> Option<Finding> {

@@ -102,7 +102,8 @@ fn slow_checks(context: Context<'_>) -> Option<Finding> {
 }
 
 fn skills(context: Context<'_>) -> Option<Finding> {
-    let registered = &context.setup.tools.as_ref().ok()?.registered;
+    let registered =
+        &context.setup.tools.as_ref().ok().filter(|tools| !tools.registered.is_empty())?.registered;
     let handshakes =
         context.setup.mcp.iter().filter_map(|route| route.check.as_ref()?.handshake.as_ref()?.as_ref().ok());
     let known: Vec<_> = registered.iter().chain(handshakes.flat_map(|handshake| &handshake.tools)).collect();

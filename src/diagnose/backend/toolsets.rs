@@ -125,7 +125,7 @@ fn needs_terminal(context: Context<'_>, platforms: &[&str], status: Status) -> F
         )
         .brief(format!("browser_exec needs terminal on {names}"));
     let finding = with_list(context, finding, &DENY_LIST);
-    if context.setup.generation.tools == ToolKinds::Both {
+    if context.setup.generation.tools == ToolKinds::Both && context.setup.generation.is_known {
         return finding.with_actions([context.planner.set_browser_key("backend", "off", Class::Unsafe)]);
     }
     finding
@@ -194,6 +194,10 @@ fn unknown_name(
     key: [&str; 2],
     source: &Source,
 ) -> Option<Finding> {
+    // Hermes could not list its toolsets.
+    if tools.builtin_toolsets.is_empty() {
+        return None;
+    }
     let servers = context.setup.settings.keys(&["mcp_servers"]);
     let known =
         tools.builtin_toolsets.iter().chain(&tools.other_toolsets).chain(&servers).map(String::as_str);

@@ -5,13 +5,13 @@ use jiff::SignedDuration;
 use super::check::ProcessCheck;
 use super::observed;
 use crate::diagnose::Context;
-use crate::diagnose::launch::failure::denoise;
+use crate::diagnose::hermes_words::{self, denoise};
 use crate::diagnose::launch::users_page::{site_code, with_blocklist_entry};
 use crate::facts::{Program, Setup, ToolCall};
 use crate::report::{Code, Evidence, Finding, recognise};
 
 /// Hermes itself rewrites its settings during a first turn.
-const SAME_TURN: SignedDuration = SignedDuration::from_secs(3);
+pub(in crate::diagnose) const SAME_TURN: SignedDuration = SignedDuration::from_secs(3);
 /// A call of a process that has ended says little about the present after this.
 const RECENT: SignedDuration = SignedDuration::from_hours(24);
 
@@ -28,16 +28,21 @@ pub(super) fn last_call(check: &ProcessCheck<'_>, is_explained: bool) -> Option<
     if site_code(error).is_some() || was_tried_again && !has_old_provider {
         return Some(warning(context, call));
     }
-    let cause = recognise(error).map(|code| format!(" {}.", code.page().title)).unwrap_or_default();
+    let page = recognise(error).map(Code::page);
+    let cause = page.map_or_else(|| hermes_words::quote(error), |page| format!("{}.", page.title));
     let finding = Code::GatewayCallsFail
         .fail(format!(
-            "{} failed its last browser call, and nothing has changed since.{cause}",
+            "{} failed its last browser call, and nothing has changed since. {cause}",
             check.title()
         ))
         .brief(format!("the last call of pid {} failed", check.process.pid()))
         .with_evidence([evidence(call)])
         .settings(context.setup.restrictions.rules.iter().map(|(_, setting)| setting));
-    Some(check.fixed_by_restart(finding))
+    Some(match page {
+        Some(page) if !page.needs_restart => Finding { remedy: page.remedy(), ..finding },
+        Some(page) if !page.defers_to_hermes => check.fixed_by_restart(finding),
+        _ => check.fixed_by_restart(finding).led_by(error, context.setup),
+    })
 }
 
 /// The same for the latest call of the profile, if the process that made it has ended.
@@ -75,10 +80,14 @@ fn warning(context: Context<'_>, call: &ToolCall) -> Finding {
         .warn(format!("The bot's last browser call failed on {site}. {}.", code.page().title))
         .brief(format!("the last call failed on {site}"))
         .with_evidence([evidence(call)]);
-    with_blocklist_entry(context, Finding { remedy: code.page().remedy(), ..finding }, call.host.as_deref())
+    with_blocklist_entry(
+        context,
+        Finding { remedy: code.page().remedy(), ..finding },
+        call.error.as_deref().unwrap_or_default(),
+    )
 }
 
-pub(super) fn evidence(call: &ToolCall) -> Evidence {
+pub(in crate::diagnose) fn evidence(call: &ToolCall) -> Evidence {
     Evidence::new(
         format!("{}: {} on {}", call.source, call.tool, call.platform),
         denoise(call.error.as_deref().unwrap_or_default()),

@@ -2,11 +2,16 @@
 
 use super::check::ProcessCheck;
 use super::observed;
-use crate::facts::McpRoute;
-use crate::report::{Code, Finding, Status};
+use crate::diagnose::finding::list;
+use crate::facts::{McpRoute, NAMES};
+use crate::report::{Code, Evidence, Finding, Status};
 
 pub(super) fn judge(check: &ProcessCheck<'_>) -> Vec<Finding> {
-    let findings = old_provider(check).into_iter().chain(old_code(check)).chain(missing_servers(check));
+    let findings = old_provider(check)
+        .into_iter()
+        .chain(old_settings(check))
+        .chain(old_code(check))
+        .chain(missing_servers(check));
     findings.map(|finding| check.fixed_by_restart(finding)).collect()
 }
 
@@ -26,6 +31,30 @@ fn old_provider(check: &ProcessCheck<'_>) -> Option<Finding> {
     let (used, source) =
         check.history.earlier_provider().filter(|(used, _)| route.kind().follows_provider && *used != now)?;
     Some(warning(used).inferred().evidence(source, format!("created a {used} session")))
+}
+
+/// The settings that the process read once, and that have changed since.
+pub(super) fn old_settings(check: &ProcessCheck<'_>) -> Option<Finding> {
+    let (setup, pid) = (check.context.setup, check.process.pid());
+    let fresh = &setup.answers.as_ref().ok()?.kept_settings;
+    let mut keys = Vec::new();
+    let mut evidence = Vec::new();
+    for (name, kept) in &check.memory.ok()?.kept_for(&check.process.home)?.values {
+        if let Some((now, key)) =
+            fresh.get(name).filter(|now| *now != kept).zip(NAMES.kept_settings.get(name))
+        {
+            evidence.push(Evidence::new(
+                format!("memory of pid {pid}"),
+                format!("browser.{key} is {kept}, and a fresh process has {now}"),
+            ));
+            keys.push(format!("browser.{key}"));
+        }
+    }
+    let status = if check.history.last_failure().is_some() { Status::Fail } else { Status::Warn };
+    let finding = Code::GatewayStaleSettings
+        .with(status, format!("{} still uses the old value of {}.", check.title(), list(&keys)))
+        .brief(format!("pid {pid} still has its old {}", list(&keys)));
+    Some(finding.citing(keys.first()?).with_evidence(evidence))
 }
 
 /// Servers that a fresh process would start, and that this one is not running.

@@ -124,6 +124,20 @@ fn use_shell_s_program(check: &ProcessCheck<'_>, fault: &Finding) -> Option<Reme
 }
 
 pub(super) fn old_variables(check: &ProcessCheck<'_>, fault: &Finding) -> Finding {
+    let kept = check.memory.ok().and_then(|memory| memory.kept_for(&check.process.home));
+    if kept.is_some_and(|kept| kept.connected.is_some()) {
+        let finding = Code::GatewayStaleEnvironment
+            .fail(format!(
+                "{} still uses the browser that /browser connect gave it. {}",
+                check.title(),
+                fault.summary
+            ))
+            .brief(format!("pid {} is connected to a browser that does not work", check.process.pid()))
+            .with_evidence(fault.evidence.clone());
+        return check
+            .fixed_by_restart(finding)
+            .map_remedy(|restart| format!("{restart} Or send /browser disconnect in the chat."));
+    }
     let memory = check.memory.into_iter().flat_map(|memory| &memory.variables);
     let (fresh, mut held) = (&check.context.setup.settings.env, check.context.setup.settings.env.clone());
     for (name, value) in memory.filter(|(name, _)| !["PATH", "TMPDIR"].contains(&name.as_str())) {

@@ -9,8 +9,8 @@ use jiff::{SignedDuration, Timestamp};
 use super::check::{Cache, CacheState};
 use crate::diagnose::launch::users_page::site_code;
 use crate::facts::{
-    BrowserSource, Conversation, Facts, HermesProcess, History, LogEvent, LogEventKind, Program, Role, Setup,
-    ToolCall, ToolKinds, Trigger,
+    BrowserSource, Conversation, Facts, HermesProcess, History, LogEvent, LogEventKind, NAMES, Program, Role,
+    Setup, ToolCall, ToolKinds, Trigger,
 };
 use crate::report::{Code, recognise};
 
@@ -261,7 +261,7 @@ impl<'a> ProcessHistory<'a> {
     }
 
     fn means_no_browser(&self, check: &str, at: DateTime) -> bool {
-        let is_exec = |check: &str| matches!(check, "is_browser_use_cli_mode" | "browser_exec_available");
+        let is_exec = |check: &str| NAMES.checks.exec.iter().any(|name| name == check);
         let is_failed_exec_check = |event: &LogEvent| {
             let is_near = event.at.duration_since(at).abs() <= WINDOW;
             is_near

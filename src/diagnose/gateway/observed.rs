@@ -4,16 +4,15 @@ use jiff::Timestamp;
 
 use super::check::{Cache, CacheState, ProcessCheck};
 use crate::facts::{
-    BrowserSource, CachedHelper, CachedToolList, Memory, NPX_HELPER, Program, Setup, opens_pages,
+    BrowserSource, CachedHelper, CachedToolList, Memory, NAMES, NPX_HELPER, Program, Setup, opens_pages,
     plain_option,
 };
-
-const CLASSIC_CHECKS: [&str; 2] = ["check_browser_requirements", "check_browser_navigate_requirements"];
 
 /// `None` if the memory does not hold the tool lists in a known form. A fresh process is known to work.
 pub(super) fn cache_state(memory: &Memory, check: &ProcessCheck<'_>) -> Option<CacheState> {
     let (setup, since) = (check.context.setup, check.process.started());
-    let lists = memory.tool_lists.as_ref()?;
+    let has_known_caches = setup.answers.iter().all(|answers| answers.has_known_caches);
+    let lists = memory.tool_lists.as_ref().filter(|_| has_known_caches)?;
     let helper = memory.helper.as_ref().filter(|_| setup.route.needs_helper());
     let needs_chromium = setup.route.kind().browser == BrowserSource::Checked;
     Some(
@@ -60,7 +59,7 @@ fn has_failed_check(memory: &Memory, check: &ProcessCheck<'_>) -> bool {
     let setup = check.context.setup;
     let is_meaningful =
         setup.offers_builtin() && !setup.route.exec_mode && setup.home.path == setup.launch_home.path;
-    is_meaningful && memory.failed_checks.iter().flatten().any(|name| CLASSIC_CHECKS.contains(&name.as_str()))
+    is_meaningful && memory.failed_checks.iter().flatten().any(|name| NAMES.checks.navigate.contains(name))
 }
 
 fn is_failing_npx(helper: &CachedHelper, check: &ProcessCheck<'_>) -> bool {
@@ -70,9 +69,11 @@ fn is_failing_npx(helper: &CachedHelper, check: &ProcessCheck<'_>) -> bool {
 
 /// The provider that the process has cached, if a fresh one would choose another.
 pub(super) fn other_provider<'a>(memory: &'a Memory, check: &ProcessCheck<'_>) -> Option<&'a str> {
-    // In later releases the cache belongs to whichever profile was served last.
-    let is_own = check.process.reloads_dotenv() && check.context.setup.route.kind().follows_provider;
-    let cached = memory.provider.as_ref().filter(|_| is_own)?.name.as_deref();
+    let (setup, kept) = (check.context.setup, memory.kept_for(&check.process.home));
+    // Where there is only one cache, it belongs to whichever profile was served last.
+    let shared = memory.provider.as_ref().filter(|_| check.process.reloads_dotenv());
+    let cached = kept.and_then(|kept| kept.provider.as_ref()).or(shared);
+    let cached = cached.filter(|_| setup.route.kind().follows_provider)?.name.as_deref();
     let is_same = match (cached, check.context.setup.route.backend.provider()) {
         (Some(class), Some(provider)) => plain_option(class).contains(&plain_option(&provider.name)),
         (cached, fresh) => cached.is_none() && fresh.is_none(),

@@ -4,18 +4,10 @@ use std::time::Duration;
 
 use super::{not_tried, sandbox};
 use crate::diagnose::finding::list;
+use crate::diagnose::hermes_words::{self, denoise};
 use crate::diagnose::{Context, browser};
 use crate::facts::{ARGS_VARIABLE, PageLoad, Setting, Setup, Source, StepError, unloadable_library};
 use crate::report::{Action, Class, Code, Evidence, Finding, Scope, recognise};
-
-const NOISE: [&str; 5] =
-    ["dbus/", "cpufreq", "Hint: try --args", "(also tried parsing stderr)", "Chrome stderr"];
-
-/// An error without the lines that Chromium and the helper print whatever is wrong.
-pub(in crate::diagnose) fn denoise(error: &str) -> String {
-    let is_telling = |line: &&str| !line.is_empty() && !NOISE.iter().any(|noise| line.contains(noise));
-    error.lines().map(str::trim).filter(is_telling).collect::<Vec<_>>().join("\n")
-}
 
 /// The finding for a failed load on any route. `source` is who reported it.
 pub(in crate::diagnose) fn classify(
@@ -41,14 +33,33 @@ pub(in crate::diagnose) fn classify(
             browser::missing_libraries(context, format!("The browser needs {library}, which cannot be found."), &[library])
         }
         (_, Some(Code::HelperNeedsDownload)) => Code::HelperNeedsDownload.unknown("A program would first have to be downloaded."),
+        (_, Some(code)) if code.page().defers_to_hermes => code.fail(format!("{}. {}", code.page().title, hermes_words::quote(&said))),
         (_, Some(code)) => code.fail(format!("The page did not load. {}.", code.page().title)),
-        (_, None) => Code::LaunchFailed.fail("The page did not load, with an error that the doctor does not know."),
+        (_, None) => Code::LaunchFailed.fail(format!("The page did not load. {}", hermes_words::quote(&said))),
     };
     finding.evidence(source, said)
 }
 
 /// Adds what is known of the built-in route's settings to the finding.
 pub(super) fn of_builtin(context: Context<'_>, error: &StepError, page_load: &PageLoad) -> Finding {
+    let (setup, said) = (context.setup, error.to_string());
+    let finding = with_cause(context, error, page_load);
+    if let Some(refusal) = page_load.notes.refused.first()
+        && [Code::LaunchFailed, Code::LaunchBlockedByHook].contains(&finding.code)
+    {
+        return not_tried("the doctor", format!("refused {refusal}, which may be the cause"))
+            .with_evidence(finding.evidence);
+    }
+    let is_missing = [Code::BrowserMissing, Code::BrowserNeedsDownload].contains(&finding.code);
+    let lacks_own_advice = is_missing && !setup.generation.is_known;
+    if finding.code.page().defers_to_hermes || lacks_own_advice {
+        finding.led_by(&said, setup)
+    } else {
+        finding
+    }
+}
+
+fn with_cause(context: Context<'_>, error: &StepError, page_load: &PageLoad) -> Finding {
     let Setup { route, settings, browser, .. } = context.setup;
     let finding = if page_load.missed_start_limit {
         let limit = context.setup.generation.browser_start_limit.as_secs();
@@ -77,12 +88,16 @@ pub(super) fn of_builtin(context: Context<'_>, error: &StepError, page_load: &Pa
         }
         (Code::LaunchRealProfile, _) => {
             let switch_off = context.planner.set_browser_key("use_real_profile", false, Class::Unsafe);
+            let finding = match hermes_words::advice(&error.to_string()) {
+                Some(_) => finding.remedy(Scope::Config, "Turn browser.use_real_profile off."),
+                None => finding,
+            };
             finding.settings(&route.chosen_by).with_actions([switch_off])
         }
         (Code::BrowserMissing, _) => match &browser.launched {
             // Older helpers know fewer layouts of a download than the doctor does.
             Some(found) => browser::unseen_by_helper(context, &found.path).with_evidence(finding.evidence),
-            None => finding.with_actions(context.planner.install_browser()),
+            None => browser::missed_by_launch(context, finding),
         },
         (_, Some(setting)) => caused_by(context, finding, setting),
         (_, None) => with_suspects(context.setup, finding, &error.to_string()),
@@ -120,7 +135,9 @@ pub(super) fn without_switches(
 }
 
 fn engine(finding: Finding, page_load: &PageLoad) -> Finding {
-    let Some(args) = page_load.helper_args.as_ref().filter(|args| !args.is_empty()) else { return finding };
+    let Some(args) = page_load.notes.helper_args.as_ref().filter(|args| !args.is_empty()) else {
+        return finding;
+    };
     Code::LaunchEngineArguments
         .fail("Lightpanda is given Chromium's switches, which agent-browser refuses.")
         .with_evidence(finding.evidence)

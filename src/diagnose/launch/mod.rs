@@ -7,8 +7,8 @@ pub(super) mod users_page;
 
 use std::fmt::Display;
 
-use self::failure::denoise;
 use super::{Context, paths, routes};
+use crate::diagnose::hermes_words::denoise;
 use crate::facts::{
     BrowserSource, Depth, PageLoad, ProxyCheck, Remote, Setting, Setup, Shortage, switch_value,
 };
@@ -19,9 +19,12 @@ pub(super) fn judge(context: Context<'_>) -> Vec<Finding> {
     match &context.setup.launch.page_load {
         Some(Ok(page_load)) => match &page_load.loaded {
             Ok(()) => findings.extend(after_load(context, page_load)),
+            // The folder that cannot be written is named below.
+            Err(_) if paths::stopped_launch(context.setup) => {}
             Err(error) => findings.push(failure::of_builtin(context, error, page_load)),
         },
         Some(Err(reason)) => findings.push(not_tried(&reason.source, &reason.why)),
+        None if context.setup.route.backend.placement().is_some() => {}
         None if context.setup.depth < Depth::Pages => findings.push(skipped()),
         None => {}
     }
@@ -83,12 +86,20 @@ fn after_load(context: Context<'_>, page_load: &PageLoad) -> Vec<Finding> {
     let route = &context.setup.route;
     let mut findings = vec![loaded(context.setup, page_load)];
     findings.extend(sandbox::bare_helper(context, page_load));
-    findings.extend(page_load.engine_fallback.iter().map(|note| {
+    findings.extend(page_load.notes.engine_fallback.iter().map(|note| {
         let finding = Code::LaunchEngineFallback
             .warn("Lightpanda failed, and Hermes loaded the page with Chrome instead.");
         finding.evidence(route.tool(), denoise(note)).settings(&route.chosen_by)
     }));
-    if page_load.policy_lists_sites && page_load.users_page.is_none() {
+    findings.extend(page_load.notes.signed_out.iter().map(|reason| {
+        Code::LaunchRealProfile
+            .warn("Hermes could not use your profile, and loaded the page in a fresh browser without your logins.")
+            .brief("without your logins")
+            .evidence(route.tool(), reason)
+            .settings(&route.chosen_by)
+            .led_by(reason, context.setup)
+    }));
+    if page_load.notes.policy_lists_sites && page_load.users_page.is_none() {
         let summary = "A plugin or a hook refuses some sites, and the doctor's page is one. Could not tell which sites it allows.";
         let finding = Code::LaunchBlockedByHook
             .unknown(summary)
@@ -128,6 +139,9 @@ fn loaded(setup: &Setup, page_load: &PageLoad) -> Finding {
         .pass(format!("Hermes {brief}."))
         .brief(brief)
         .evidence(setup.route.tool(), "a page opened, and could be read")
+        .with_evidence(
+            page_load.notes.refused.iter().map(|what| Evidence::new("the doctor", format!("refused {what}"))),
+        )
         .with_evidence(page_load.product.iter().map(|product| Evidence::new("Browser.getVersion", product)))
         .with_evidence(command_line.map(|line| Evidence::new("browser command line", line)))
 }
@@ -180,6 +194,21 @@ fn remove_proxy(context: Context<'_>, setting: &Setting) -> Vec<Action> {
 /// The doctor launches with a scratch profile, so it has to read the real one's lock.
 fn locked_profile(context: Context<'_>) -> Option<Finding> {
     let lock = context.setup.profile_lock.as_ref().filter(|_| context.setup.route.kind().is_local())?;
+    if let Some(pid) = lock.silent_pid {
+        let end = context.planner.as_owner(Change::EndProcesses { pids: vec![pid] }, Class::Unsafe);
+        let finding = Code::LaunchProfileLocked
+            .fail(format!(
+                "A browser that does not answer (pid {pid}) holds the profile, so Hermes refuses to use it."
+            ))
+            .inferred()
+            .settings([&lock.profile])
+            .evidence(
+                lock.file.display(),
+                format!("names pid {pid}, which has no DevTools port that answers"),
+            )
+            .remedy(Scope::Process, "Close that browser. Its open tabs are lost.");
+        return Some(finding.with_actions([end]));
+    }
     let removal = Change::RemoveFile { file: lock.file.display().to_string() };
     let finding = Code::LaunchProfileLocked
         .fail("The browser's profile is locked by a Chromium on another machine or container.")

@@ -1,7 +1,7 @@
 //! A launch and Chromium's sandbox.
 
-use super::failure::denoise;
 use crate::diagnose::Context;
+use crate::diagnose::hermes_words::denoise;
 use crate::diagnose::host::{self, SANDBOX_COST};
 use crate::facts::{APPARMOR_SWITCH, ARGS_VARIABLE, PageLoad, UserNamespaces, sandbox_bypass_blocker};
 use crate::report::{Code, Evidence, Finding, Scope};
@@ -22,8 +22,11 @@ pub(super) fn explain(context: Context<'_>, error: Vec<Evidence>) -> Finding {
         UserNamespaces::Denied(step) => Some(Evidence::new("user namespace test", step)),
         _ => None,
     };
-    let help =
-        if system.apparmor_restricts_userns { "apparmor-profile" } else { "explain launch.no-sandbox" };
+    let help = if system.apparmor_restricts_userns && setup.generation.can_keep_sandbox() {
+        "apparmor-profile"
+    } else {
+        "explain launch.no-sandbox"
+    };
     let remedy = format!(
         "Run this one browser with --no-sandbox. {SANDBOX_COST} To keep the sandbox instead, see `hermes-browser {help}`."
     );
@@ -51,6 +54,7 @@ pub(super) fn predict(context: Context<'_>) -> Option<Finding> {
 
 pub(super) fn bare_helper(context: Context<'_>, page_load: &PageLoad) -> Option<Finding> {
     let added = page_load
+        .notes
         .helper_args
         .as_ref()
         .filter(|args| args.contains("--no-sandbox") && host::hermes_drops_sandbox(context))?;

@@ -1,10 +1,8 @@
 //! The page of `--url`, and the errors that concern one site.
 
-use url::Url;
-
-use super::failure::denoise;
 use crate::diagnose::Context;
-use crate::facts::{StepError, WebPage, filter_matches};
+use crate::diagnose::hermes_words::denoise;
+use crate::facts::{StepError, WebPage};
 use crate::report::{Class, Code, ConfigEdit, Evidence, Finding, Scope, recognise};
 
 const SITE_CODES: [Code; 4] =
@@ -64,7 +62,6 @@ fn failed(context: Context<'_>, url: &str, error: &StepError) -> Finding {
             .unwrap_or(Code::LaunchUrlFailed),
     };
     let finding = code.fail(format!("{url} did not load. {}.", code.page().title)).evidence("--url", &said);
-    let host = Url::parse(url).ok().and_then(|url| url.host_str().map(str::to_owned));
     let issuer = context
         .setup
         .launch
@@ -73,9 +70,7 @@ fn failed(context: Context<'_>, url: &str, error: &StepError) -> Finding {
         .filter(|_| code == Code::LaunchUrlTls);
     match issuer {
         Some(issuer) => untrusted(context, finding, issuer),
-        None => {
-            with_blocklist_entry(context, finding, host.as_deref().filter(|_| code == Code::LaunchUrlBlocked))
-        }
+        None => with_blocklist_entry(context, finding, &said),
     }
 }
 
@@ -98,26 +93,27 @@ pub(in crate::diagnose) fn site_code(error: &str) -> Option<Code> {
     }
 }
 
-/// Names the entry of the website blocklist that covers `host`, if one does.
+/// Names the entry of the website blocklist behind `error`. Hermes's refusal says which rule matched.
 pub(in crate::diagnose) fn with_blocklist_entry(
     context: Context<'_>,
     finding: Finding,
-    host: Option<&str>,
+    error: &str,
 ) -> Finding {
     const KEY: [&str; 3] = ["security", "website_blocklist", "domains"];
-    let Some(((domains, source), host)) = context.setup.settings.node(&KEY).zip(host) else { return finding };
-    let covers = |entry: &&str| {
-        let domain = entry.trim().to_lowercase();
-        let domain = domain.trim_start_matches("*.").trim_start_matches("www.");
-        host == domain || host.ends_with(&format!(".{domain}")) || filter_matches(entry, host, true)
+    let Some((rule, origin)) =
+        error.split_once("matched rule '").and_then(|(_, rest)| rest.split_once("' from "))
+    else {
+        return finding;
     };
-    let Some(entry) = domains.texts().into_iter().find(covers) else { return finding };
+    let remedy = format!("If the bot should be able to open that site, take {rule} off the blocklist.");
+    let finding = finding.remedy(Scope::Config, remedy);
+    let Some((domains, source)) = context.setup.settings.node(&KEY).filter(|_| origin.starts_with("config"))
+    else {
+        return finding.evidence("security.website_blocklist", format!("{rule} is listed in {origin}"));
+    };
+    // Hermes drops the scheme, the path and `www.` from what the user wrote.
+    let written = domains.texts().into_iter().filter(|entry| entry.to_lowercase().contains(rule));
+    let Some(entry) = written.min_by_key(|entry| entry.len()) else { return finding };
     let removal = context.planner.edit_config(&KEY, ConfigEdit::RemoveItem(entry.to_owned()), Class::Unsafe);
-    finding
-        .evidence(source, format!("{} lists {entry}", KEY.join(".")))
-        .remedy(
-            Scope::Config,
-            format!("If the bot should be able to open {host}, take {entry} off the blocklist."),
-        )
-        .with_actions([removal])
+    finding.evidence(source, format!("{} lists {entry}", KEY.join("."))).with_actions([removal])
 }

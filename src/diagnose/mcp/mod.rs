@@ -9,7 +9,7 @@ use super::finding::{count, list};
 use super::host::SANDBOX_COST;
 use super::launch::{self, drills, failure, users_page};
 use super::{Context, browser, helper};
-use crate::diagnose::launch::failure::denoise;
+use crate::diagnose::hermes_words::denoise;
 use crate::facts::{Depth, McpCheck, McpRoute, McpServer, StepError, wants_download};
 use crate::report::{Class, Code, ConfigEdit, Evidence, Finding, Scope, Status};
 

@@ -4,19 +4,23 @@ use super::entry;
 use crate::diagnose::Context;
 use crate::diagnose::finding::list;
 use crate::facts::{
-    EGO_RAW_TOOLS, EGO_SAFE_TOOLS, Handshake, McpKind, McpRoute, McpServer, filter_matches, plain_name,
+    EGO_RAW_TOOLS, EGO_SAFE_TOOLS, Handshake, McpFilters, McpKind, McpRoute, McpServer, plain_name,
 };
 use crate::report::{Action, Class, Code, ConfigEdit, Evidence, Finding};
 
 pub(super) fn judge(context: Context<'_>, route: &McpRoute, handshake: &Handshake) -> Vec<Finding> {
-    let (server, globs) = (&route.server, route.filters_take_globs);
-    let admitted: Vec<_> = handshake
-        .tools
-        .iter()
-        .filter(|tool| server.admits(tool, globs, &context.setup.generation.mcp))
-        .collect();
-    let mut unmatched = [server.filter("include"), server.filter("exclude")].concat();
-    unmatched.retain(|pattern| !handshake.tools.iter().any(|tool| filter_matches(pattern, tool, globs)));
+    let server = &route.server;
+    let filters = match &route.filters {
+        None => &McpFilters { admitted: handshake.tools.clone(), ..McpFilters::default() },
+        Some(Ok(filters)) => filters,
+        Some(Err(error)) => {
+            let summary = format!("Could not tell which tools of {} pass its filters.", server.name);
+            return vec![Code::BackendHermesUnasked.unknown(summary).evidence(&server.source, error)];
+        }
+    };
+    let admitted: Vec<_> = filters.admitted.iter().collect();
+    let unmatched: Vec<_> =
+        filters.matches.iter().filter(|(_, tools)| tools.is_empty()).map(|(pattern, _)| pattern).collect();
     let unmatched = (!unmatched.is_empty())
         .then(|| Evidence::new(&server.source, format!("filters that match no tool: {}", list(&unmatched))));
 
@@ -31,7 +35,7 @@ pub(super) fn judge(context: Context<'_>, route: &McpRoute, handshake: &Handshak
             finding
                 .with_evidence(unmatched)
                 .with_evidence(ego_allow_list(server))
-                .with_actions(admit(context, route, handshake)),
+                .with_actions(admit(context, server, handshake, filters)),
         )
     } else if unmatched.is_some() {
         Some(
@@ -46,15 +50,20 @@ pub(super) fn judge(context: Context<'_>, route: &McpRoute, handshake: &Handshak
 }
 
 /// Lets the tools that open a page through the filter.
-fn admit(context: Context<'_>, route: &McpRoute, handshake: &Handshake) -> Vec<Action> {
-    let server = &route.server;
+fn admit(
+    context: Context<'_>,
+    server: &McpServer,
+    handshake: &Handshake,
+    filters: &McpFilters,
+) -> Vec<Action> {
     let openers = handshake.tools.iter().filter(|tool| server.kind.opens_pages(tool));
     let edit = |list, edit| entry::edit(context, server, &["tools", list], edit, Class::Unsafe);
     if server.entry.at(&["tools", "include"]).is_some() {
         return openers.map(|tool| edit("include", ConfigEdit::AddItem(tool.clone()))).collect();
     }
-    let hides_opener =
-        |pattern: &&str| openers.clone().any(|tool| filter_matches(pattern, tool, route.filters_take_globs));
+    let hides_opener = |pattern: &&str| {
+        filters.matches.get(*pattern).into_iter().flatten().any(|tool| server.kind.opens_pages(tool))
+    };
     server
         .filter("exclude")
         .into_iter()

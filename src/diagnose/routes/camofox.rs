@@ -11,8 +11,12 @@ fn chosen_provider(settings: &Settings) -> Option<Setting> {
     settings.browser("cloud_provider").filter(|setting| setting.value.eq_ignore_ascii_case("camofox"))
 }
 
+/// From 0.23 Camofox is a plugin, and the provider of that name is the local browser.
 pub(super) fn missing_address(context: Context<'_>) -> Option<Finding> {
     let Setup { settings, route, .. } = context.setup;
+    if !context.setup.generation.uses_agent_browser {
+        return None;
+    }
     let is_outranked = route.kind().has_cdp && !route.kind().follows_provider;
     let setting =
         chosen_provider(settings).filter(|_| settings.variable(ADDRESS).is_none() && !is_outranked)?;

@@ -3,6 +3,7 @@
 mod camofox;
 mod cdp;
 mod cloud;
+mod sandbox;
 
 use super::Context;
 use crate::facts::Remote;
@@ -10,20 +11,29 @@ use crate::report::{Code, Evidence, Finding, Scope};
 
 /// Link 1: whether the route has what it needs in the settings.
 pub(super) fn configuration(context: Context<'_>) -> Option<Finding> {
+    if let Some(placement) = context.setup.route.backend.placement() {
+        return sandbox::refused(context, placement);
+    }
     camofox::missing_address(context)
         .or_else(|| cloud::credentials_finding(context, context.setup.route.backend.provider()?))
 }
 
 /// Link 4: what the doctor found at the other end.
 pub(super) fn remote(context: Context<'_>) -> Vec<Finding> {
+    let route = &context.setup.route;
     let findings = match &context.setup.launch.remote {
-        None | Some(Remote::Camofox(Ok(()))) => Vec::new(),
+        None => route
+            .backend
+            .placement()
+            .map(|placement| sandbox::launch(context, placement))
+            .into_iter()
+            .collect(),
+        Some(Remote::Camofox(Ok(()))) => Vec::new(),
         Some(Remote::Cdp(Ok(endpoint))) => cdp::reached(context, endpoint),
         Some(Remote::Cdp(Err(fault))) => vec![cdp::unreachable(context, fault)],
         Some(Remote::Camofox(Err(fault))) => vec![camofox::unusable(context, fault)],
         Some(Remote::Cloud(cloud)) => cloud::session(context, cloud).into_iter().collect(),
     };
-    let route = &context.setup.route;
     findings.into_iter().map(|finding| finding.settings(&route.chosen_by).shadowing(&route.shadows)).collect()
 }
 

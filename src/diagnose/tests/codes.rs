@@ -7,9 +7,9 @@ use super::machine::{at, failed, failure, program};
 use crate::facts::{
     Activity, Backend, BridgeError, CamofoxFault, CdpFault, ChildOutput, ChildRun, Confinement, Container,
     Depth, Endpoint, Exit, Facts, FileProblem, GatewayStatus, Leftover, LeftoverKind, LogEventKind,
-    NoInstall, NotTried, PM, PathProblem, PathPurpose, Platform, ProcessSetup, ProfileLock, ProgramFault,
-    Provider, ProxyCheck, Remote, ServiceState, Setting, Source, StepError, SupervisorDrill, UNKNOWN,
-    UserNamespaces, VendorReply,
+    McpFilters, NoInstall, NotTried, PM, PathProblem, PathPurpose, Platform, ProcessSetup, ProfileLock,
+    ProgramFault, Provider, ProxyCheck, Remote, ServiceState, Setting, Source, StepError, SupervisorDrill,
+    UNKNOWN, UnreadableFolder, UserNamespaces, VendorReply,
 };
 use crate::report::Code::{self, *};
 use crate::report::Status;
@@ -46,7 +46,7 @@ pub fn arrange(code: Code, f: &mut Facts) {
         BackendHermesMissing => f.setup.install = Err(NoInstall::NotFound),
         BackendHermesBroken => f.setup.answers = Err(BridgeError::Raised { kind: "ImportError".into(), message: "No module named 'hermes_cli'".into() }),
         BackendHermesUnasked => f.setup.answers = Err(BridgeError::ForeignCode(1000)),
-        BackendNewerHermes => f.setup.generation = &UNKNOWN,
+        BackendNewerHermes => { f.setup.generation = &UNKNOWN; f.answers().version = Some("0.25.0".into()); }
         BackendProfileMissing => { f.target.home.path.push("profiles/gone"); f.target.home_owner = None; }
         BackendRestartEnvironment | GatewayRestart => _ = f.service(),
         BackendServiceBroken => f.service().unreadable.push(("/etc/gone".into(), std::io::ErrorKind::NotFound)),
@@ -58,6 +58,7 @@ pub fn arrange(code: Code, f: &mut Facts) {
         BackendIgnoredKey => f.config("browser: {cdp_ulr: x}").answers().ignored_keys.push("cdp_ulr".into()),
         BackendBadValue => _ = f.config("browser: {dialog_policy: ask}"),
         BackendDialogsAutoAccepted => _ = f.config("browser: {dialog_policy: auto_accept}"),
+        BackendPlacementRefused => _ = f.sandbox("modal", Some(&code.page().signatures[0].sample)),
         BackendProviderUnknown => f.config("browser: {cloud_provider: browserbse}").answers().providers.push("browserbase".into()),
         BackendNoCredentials => f.unlaunched().route.backend = Backend::Cloud(Provider { name: "firecrawl".into(), ..Provider::default() }),
         BackendCloudAccepted | LaunchNotPaid | BrowserRemote => _ = f.cloud(200),
@@ -80,7 +81,7 @@ pub fn arrange(code: Code, f: &mut Facts) {
         BackendMcpUnresolved => f.mcp("").launch.as_mut().unwrap().args.push("${UNSET}".into()),
         BackendMcpEnvStripped => { f.target.env.set("EGO_LINUX_CHROME", "/c"); f.mcp(""); }
         BackendMcpOutputFolder => f.check().output_problem = Some("is relative"),
-        BackendMcpFilter => _ = f.mcp("tools: {include: ['nav*']}"),
+        BackendMcpFilter => f.mcp("tools: {include: ['nav*']}").filters = Some(Ok(McpFilters { admitted: Vec::new(), matches: [("nav*".into(), Vec::new())].into() })),
         BackendMcpStartsLate => { f.check().start_time = Duration::from_secs(9); f.setup.mcp[0].start_wait = Some(Duration::from_secs(1)); }
         BackendMcpRawTools => _ = f.mcp(""),
 
@@ -99,6 +100,7 @@ pub fn arrange(code: Code, f: &mut Facts) {
         HelperNodeTooOld => f.check().node = Some(program("/usr/bin/node", "v20.20.2")),
 
         BrowserMissing => _ = f.no_browser(),
+        BrowserUnreadable => f.no_browser().unreadable = Some(UnreadableFolder { searched: "/opt/browsers".into(), closed: "/opt/browsers".into(), owner: "root".into(), named_by: None }),
         BrowserUnseenByHermes => f.unlaunched().browser.hermes_finds = false,
         BrowserUnseenByHelper => { let browser = f.no_browser(); browser.hermes_finds = true; browser.seen_by_hermes = Some("/bin/chrome".into()); }
         BrowserMissingLibrary => f.browser_fault(ProgramFault::MissingLibraries(vec!["libnss3.so".into()])),
@@ -113,7 +115,7 @@ pub fn arrange(code: Code, f: &mut Facts) {
         BrowserConfined => f.setup.browser.launched.as_mut().unwrap().confinement = Some(Confinement::Snap),
 
         LaunchSetuidHelper | LaunchNoSandbox | LaunchNoDisplay | LaunchSocketPath | LaunchTempFolder | LaunchResources | LaunchEngineArguments
-        | LaunchTimedOut | LaunchRealProfile => f.page_load().loaded = Err(sample(code)),
+        | LaunchTimedOut | LaunchRealProfile | LaunchHumanHasControl => f.page_load().loaded = Err(sample(code)),
         LaunchUrlBlocked | LaunchUrlDns | LaunchUrlTls => f.users_page(Err(sample(code))),
         LaunchUrlFailed => f.users_page(Err(failure())),
         LaunchUrlLoaded => f.users_page(Ok(200)),
@@ -125,11 +127,12 @@ pub fn arrange(code: Code, f: &mut Facts) {
         LaunchCdpTabFrozen => f.remote(Remote::Cdp(Ok(Endpoint { first_tab_is_frozen: true, ..Default::default() }))),
         LaunchFailed => f.page_load().loaded = Err(failure()),
         LaunchBypassSuppressed => { f.files("", "AGENT_BROWSER_ARGS=").system.apparmor_restricts_userns = true; f.page_load().loaded = Err(sample(LaunchNoSandbox)); }
-        LaunchProfileLocked => f.setup.profile_lock = Some(ProfileLock { profile: f.files("", "AGENT_BROWSER_PROFILE=/p").setup.browser_profile().unwrap(), file: "/p/SingletonLock".into(), host: "otherhost".into() }),
+        LaunchProfileLocked => f.setup.profile_lock = Some(ProfileLock { profile: f.files("", "AGENT_BROWSER_PROFILE=/p").setup.browser_profile().unwrap(), file: "/p/SingletonLock".into(), host: "otherhost".into(), silent_pid: None }),
+        LaunchInSandbox => _ = f.sandbox("docker", None),
         LaunchSkipped => f.unlaunched().depth = Depth::Connections,
         LaunchNotTried => f.setup.launch.page_load = Some(Err(NotTried::new("the browser", "it is yours"))),
         LaunchSessionUnreleased => f.cloud(200).release = Some(VendorReply { request: "POST".into(), status: Ok(500) }),
-        LaunchEngineFallback => f.page_load().engine_fallback = Some("retried".into()),
+        LaunchEngineFallback => f.page_load().notes.engine_fallback = Some("retried".into()),
         LaunchServiceHardening => { f.service(); restrict(f); }
         LaunchProxy => f.page_load().proxy = Some(ProxyCheck { address: "proxy:3128".into(), result: Ok(()) }),
         LaunchProxyDead => f.page_load().proxy = Some(ProxyCheck { address: "proxy:3128".into(), result: Err(failure()) }),
@@ -154,6 +157,7 @@ pub fn arrange(code: Code, f: &mut Facts) {
         GatewayMcpNotRunning => _ = f.with_gateway().mcp(""),
         GatewayMaybeStale | ConversationUncertain => { f.with_gateway().browser_arrives(5).answers().logs_failed_checks = false; f.chat(1); }
         GatewayStaleProvider => _ = f.with_gateway().log(1, LogEventKind::Session { provider: "browserbase".into(), conversation: "chat1".into() }).config_edited(5).chat(1),
+        GatewayStaleSettings => { f.answers().kept_settings.insert("engine".into(), "auto".into()); f.with_gateway().memory().kept.entry("/home/ada/.hermes".into()).or_default().values.insert("engine".into(), "lightpanda".into()); }
         GatewayCodeUpdated => f.with_gateway().setup.code_changed = Some(at(5)),
         GatewayDifferentEnvironment => _ = f.with_gateway().own_setup(|own| _ = own.files("", "PATH=/bin").no_browser()),
         GatewayRestricted => _ = f.with_gateway().own_setup(restrict),

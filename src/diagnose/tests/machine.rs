@@ -11,10 +11,10 @@ use crate::facts::{
     Account, Answers, Browser, BrowserAnswer, CLASSIC, CdpFault, ChildOutput, Cloud, Conversation, Env,
     EnvOrigin, Executable, Exit, Facts, Handshake, HelperAnswer, HermesProcess, History, Launch, LogEvent,
     LogEventKind, Logs, McpCheck, McpLaunch, McpRoute, McpServer, Memory, NotInspected, Options,
-    PackageManager, PageLoad, PathProblem, PathPurpose, Platform, Process, ProcessFacts, ProcessSetup,
-    Program, ProgramFault, Provider, RecordedGateway, Remote, Role, RouteAnswer, Service, Setting, Settings,
-    SettingsLayer, Setup, Source, StepError, System, Target, ToolCall, Tools, Trigger, UnusablePath,
-    VendorReply, WebPage,
+    PackageManager, PageLoad, PathProblem, PathPurpose, Placement, Platform, Process, ProcessFacts,
+    ProcessSetup, Program, ProgramFault, Provider, RecordedGateway, Remote, Role, RouteAnswer, Service,
+    Setting, Settings, SettingsLayer, Setup, Source, StepError, System, Target, ToolCall, Tools, Trigger,
+    UnusablePath, VendorReply, WebPage,
 };
 use crate::facts::{Install, LINUX};
 use crate::hermes::{config, home, route};
@@ -47,6 +47,17 @@ fn healthy_answers() -> Answers {
     Answers {
         version: Some("0.19.0".into()),
         generation: CLASSIC.name.into(),
+        missing_names: Vec::new(),
+        sections: vec!["browser".into(), "bot_desktop".into()],
+        has_known_caches: true,
+        kept_settings: BTreeMap::new(),
+        reads_browser_keys: false,
+        can_install_browser: true,
+        can_detach_gateway: false,
+        has_harness: true,
+        exec_mode: false,
+        placement: None,
+        watched_route: None,
         source: "/venv/lib".into(),
         env: BTreeMap::new(),
         config_parses: None,
@@ -70,6 +81,7 @@ fn healthy_setup(target: &Target) -> Setup {
     setup.tools = Ok(Tools {
         platforms: [("cli".into(), on.clone()), ("irc".into(), on)].into(),
         builtin_toolsets: vec!["browser".into(), "file".into()],
+        registered: vec!["browser_navigate".into()],
         denying_browser: vec!["browser".into()],
         ..Tools::default()
     });
@@ -231,7 +243,7 @@ impl Facts {
 
     pub(super) fn unsandboxed(&mut self) -> &mut Self {
         self.page_load().command_line.push("--no-sandbox".into());
-        self.page_load().helper_args = Some("--no-sandbox".into());
+        self.page_load().notes.helper_args = Some("--no-sandbox".into());
         self
     }
 
@@ -278,6 +290,14 @@ impl Facts {
         cloud
     }
 
+    /// The terminal's backend holds the browser, or else Hermes refuses it.
+    pub(super) fn sandbox(&mut self, backend: &str, refusal: Option<&str>) -> &mut Self {
+        self.answers().placement =
+            Some(Placement { backend: backend.into(), refusal: refusal.map(str::to_owned) });
+        self.config(&format!("terminal: {{backend: {backend}}}")).no_browser();
+        self
+    }
+
     /// A working MCP server, with `more` in its entry, is the only route.
     pub(super) fn mcp(&mut self, more: &str) -> &mut McpRoute {
         self.config(&format!("mcp_servers: {{pages: {{command: ego-browser, {more}}}}}"));
@@ -295,7 +315,7 @@ impl Facts {
             server,
             launch: Ok(McpLaunch::default()),
             has_sdk: true,
-            filters_take_globs: false,
+            filters: None,
             start_wait: None,
             check: Some(check),
         }];

@@ -4,8 +4,8 @@ use super::healthy;
 use super::machine::failure;
 use crate::diagnose::{judge, judge_with_trials};
 use crate::facts::{
-    Account, BridgeError, CLASSIC, CdpFault, Drills, Facts, PM, Platform, ProgramFault, ServiceManager,
-    StepError, step,
+    Account, BridgeError, CLASSIC, CdpFault, Drills, Facts, LAUNCHER, PM, Platform, ProgramFault,
+    ServiceManager, StepError, UNKNOWN, step,
 };
 use crate::facts::{Activity, EnvOrigin, Role, ServiceState};
 use crate::hermes::home;
@@ -66,7 +66,7 @@ fn a_loaded_page_overrules_a_bad_look() {
 #[test]
 fn a_route_that_hermes_could_not_name_is_taken_from_the_settings() {
     let facts = changed(|f| {
-        f.answers().route = Err(BridgeError::MissingHooks(vec!["_get_cdp_override".into()]));
+        f.answers().route = Err(BridgeError::MissingNames(vec!["_get_cdp_override".into()]));
         f.config("browser: {cdp_url: 'http://127.0.0.1:9222'}");
     });
     let route = facts.finding(Code::BackendRoute).unwrap();
@@ -288,4 +288,38 @@ fn a_terminal_chat_that_asks_hears_nothing_about_the_gateway() {
     });
     let codes: Vec<_> = judge(&facts).links[4].findings.iter().map(|finding| finding.code).collect();
     assert_eq!(codes, [Code::GatewayCurrent]);
+}
+
+#[test]
+fn a_browser_in_a_sandbox_is_judged_by_the_bot_s_latest_call() {
+    let exit_code =
+        |story: fn(&mut Facts)| judge(&changed(|f| story(f.sandbox("docker", None)))).exit_code(false);
+    assert_eq!(exit_code(|_| ()), 3);
+    assert_eq!(exit_code(|f| _ = f.call(2, None)), 0);
+    assert_eq!(exit_code(|f| _ = f.call(2, Some("agent-browser: not found"))), 1);
+    assert_eq!(exit_code(|f| _ = f.call(2, None).config_edited(5)), 3);
+}
+
+#[test]
+fn a_gateway_that_a_chat_started_is_restarted_in_the_background() {
+    let facts = changed(|f| {
+        f.answers().can_detach_gateway = true;
+        f.with_gateway().memory().finds_chromium = Some(false);
+        f.process().is_supervised = false;
+        f.process().env.as_mut().unwrap().set("HERMES_GATEWAY_DETACHED", "1");
+    });
+    assert_eq!(commands(&facts), ["hermes gateway restart --detach"]);
+    assert_eq!(judge(&facts).next_steps[0].summary, "Restart the gateway.");
+}
+
+#[test]
+fn an_apparmor_profile_is_advised_only_where_it_gives_the_sandbox_back() {
+    let advises_profile = |generation| {
+        let facts = changed(|f| {
+            f.unsandboxed().system.apparmor_restricts_userns = true;
+            f.setup.generation = generation;
+        });
+        facts.finding(Code::HostApparmorUserns).unwrap().remedy.unwrap().summary.contains("apparmor-profile")
+    };
+    assert_eq!([&CLASSIC, &LAUNCHER, &UNKNOWN].map(advises_profile), [true, false, false]);
 }

@@ -12,8 +12,11 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 pub use self::private_home::CODE_IN_HOME;
-use super::install;
-use crate::facts::{BridgeError, ChildOutput, ChildRun, Env, Home, Install, Restrictions};
+use super::{config, install};
+use crate::facts::{
+    BridgeError, CallNotes, ChildOutput, ChildRun, Env, Home, Install, NAME_TABLE, Restrictions, Settings,
+    Started,
+};
 use crate::sys::child::{Child, Guard};
 use crate::sys::deadline::Deadline;
 use crate::sys::guard_variables::guard_variables;
@@ -30,6 +33,8 @@ pub struct Spec<'a> {
     /// The profile that the process was started for.
     pub launch_home: &'a Home,
     pub env: &'a Env,
+    /// The settings of `home`, as the doctor reads them.
+    pub settings: &'a Settings,
     /// Variables that it holds whatever `.env` says now. `None` is one that it lacks.
     pub live_variables: &'a BTreeMap<String, Option<String>>,
     pub restrictions: &'a Restrictions,
@@ -43,8 +48,7 @@ pub struct Bridge {
     requests: u64,
     /// What Hermes ran while it answered the latest request.
     pub child_runs: Vec<ChildRun>,
-    /// `AGENT_BROWSER_ARGS` as Hermes last gave it to the helper.
-    pub helper_args: Option<String>,
+    pub notes: CallNotes,
 }
 
 impl Bridge {
@@ -85,7 +89,11 @@ impl Bridge {
         command.args(spec.install.isolated.then_some("-I")).arg("-B").arg(&code);
         command.env("HERMES_HOME", launch_home).current_dir(&folder);
         let mut child = Child::spawn(&mut os::restricted(command, spec.restrictions), guard)?;
+        let guard_variables = guard_variables(workspace.root(), spec.env);
+        let exported = config::load(spec.launch_home, spec.env).env;
+        let loaded = exported.texts().filter(|(name, value)| spec.env.raw(name) != Some(value));
         child.send(&json!({
+            "names": *NAME_TABLE,
             "workspace": workspace.root().to_string_lossy(),
             "folder": folder.to_string_lossy(),
             "source": spec.install.source.as_deref().map(Path::to_string_lossy),
@@ -95,9 +103,13 @@ impl Bridge {
             "real_root": spec.home.root.to_string_lossy(),
             "missing_links": missing_links,
             "live_variables": spec.live_variables,
-            "guard_variables": Value::from_iter(guard_variables(workspace.root(), spec.env)),
+            "dotenv_variables": Value::from_iter(loaded),
+            "moved_variables": real_values(spec.launch_home, &exported),
+            "guard_variables": Value::from_iter(guard_variables),
+            "config": spec.settings.own.config.root.to_json(),
+            "managed_config": spec.settings.managed.config.root.to_json(),
         }));
-        Ok(Self { child, folder, requests: 0, child_runs: Vec::new(), helper_args: None })
+        Ok(Self { child, folder, requests: 0, child_runs: Vec::new(), notes: CallNotes::default() })
     }
 
     pub fn ask<T: DeserializeOwned>(
@@ -124,7 +136,9 @@ impl Bridge {
             if let Some(run) = message.get("child_run") {
                 self.child_runs.extend(ChildRun::deserialize(run));
             } else if let Some(args) = message.get("helper_args") {
-                self.helper_args = args.as_str().map(str::to_owned);
+                self.notes.helper_args = args.as_str().map(str::to_owned);
+            } else if let Some(started) = message.get("started") {
+                self.notes.started.extend(Started::deserialize(started));
             } else if let Some(error) = message.get("fatal") {
                 return Err(BridgeError::deserialize(error).unwrap_or(BridgeError::UnexpectedAnswer));
             } else if message["id"] == self.requests {
@@ -132,4 +146,16 @@ impl Bridge {
             }
         }
     }
+}
+
+/// What the variables that the doctor moves would hold in a real Hermes.
+fn real_values(home: &Home, env: &Env) -> Value {
+    let mut env = env.clone();
+    if home.path != home.root {
+        env.set("HERMES_HOME", &home.path);
+    }
+    ["HERMES_HOME", "XDG_CACHE_HOME", "CHROME_CONFIG_HOME"]
+        .into_iter()
+        .map(|name| (name, env.raw(name)))
+        .collect()
 }

@@ -9,10 +9,11 @@ use serde_json::Value;
 use crate::facts::Home;
 use crate::sys::{files, os};
 
-const COPIED: [&str; 5] = [
+const COPIED: [&str; 6] = [
     "config.yaml",
     ".env",
     "shell-hooks-allowlist.json",
+    "bot-desktop/lease.json",
     "cache/tool_discovery_cache.json",
     "cache/plugin_toolset_keys.json",
 ];
@@ -40,7 +41,9 @@ fn mirror(home: &Home, real: &Path, private: &Path, missing: &mut MissingLinks) 
     fs::create_dir_all(private.join("cache"))?;
     for name in COPIED {
         if let Ok(bytes) = crate::hermes::home::read(home, &real.join(name)) {
-            fs::write(private.join(name), bytes)?;
+            let copy = private.join(name);
+            fs::create_dir_all(copy.parent().unwrap_or(private))?;
+            fs::write(copy, bytes)?;
         }
     }
     if let Some(mut auth) = files::json(real.join("auth.json")) {

@@ -2,27 +2,26 @@
 //!
 //! A result also holds the page's text and whatever the model's code printed. None of that is kept.
 
-use std::sync::LazyLock;
-
-use regex::Regex;
-
 const ERROR_LIMIT: usize = 2000;
 
 /// The error in a tool's result, or `None` if the call worked. `result` may be cut short.
 pub fn error_in(result: &str) -> Option<String> {
     // Text from a page is inside a JSON string, where its quotes are escaped, so it cannot match.
-    static ERROR: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r#"(?m)^(?:\{(?:"success": false, )?"error": "((?:[^"\\]|\\[^u]|\\u\w{4})*)|(Error executing tool.*))"#).expect("valid")
-    });
-    static NETWORK_ERROR: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"net::ERR_[A-Z_]+").expect("valid"));
-    if let Some(parts) = ERROR.captures(result) {
+    let error_pattern = regex!(
+        r#"(?m)^(?:\{(?:"success": false, )?"error": "((?:[^"\\]|\\[^u]|\\u\w{4})*)|(Error executing tool.*))"#
+    );
+    let network_error_pattern = regex!(r"net::ERR_[A-Z_]+");
+    if let Some(parts) = error_pattern.captures(result) {
         let unescaped =
             parts.get(1).and_then(|json| serde_json::from_str(&format!("\"{}\"", json.as_str())).ok());
         let error: String = unescaped.or_else(|| Some(parts.get(2)?.as_str().to_owned())).unwrap_or_default();
         return Some(without_page_addresses(&whole_lines(&error)));
     }
     // The model's own code can fail in `browser_exec`, which says nothing about the browser.
-    NETWORK_ERROR.find(result).filter(|_| is_failed_script(result)).map(|found| found.as_str().to_owned())
+    network_error_pattern
+        .find(result)
+        .filter(|_| is_failed_script(result))
+        .map(|found| found.as_str().to_owned())
 }
 
 /// Whether `browser_exec` ran the model's code, and that code failed.
@@ -32,10 +31,8 @@ pub fn is_failed_script(result: &str) -> bool {
 
 /// The host of the first address in a call's arguments.
 pub fn host_in(arguments: &str) -> Option<String> {
-    static HOST: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r#"https?://(?:[^/\s"'\\]*@)?([\w.-]*\w|\[[0-9a-fA-F:]+\])"#).expect("valid")
-    });
-    Some(HOST.captures(arguments)?[1].to_lowercase())
+    let host_pattern = regex!(r#"https?://(?:[^/\s"'\\]*@)?([\w.-]*\w|\[[0-9a-fA-F:]+\])"#);
+    Some(host_pattern.captures(arguments)?[1].to_lowercase())
 }
 
 /// Cuts between lines, because half a secret would not be recognised as one.
@@ -50,9 +47,8 @@ fn whole_lines(error: &str) -> String {
 
 /// The rest of a page's address can tell what the chat was about.
 fn without_page_addresses(error: &str) -> String {
-    static ADDRESS: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r#"(https?://[^/?#\s"']+)[/?#][^\s"']*"#).expect("valid"));
-    ADDRESS.replace_all(error, "$1").into_owned()
+    let address_pattern = regex!(r#"(https?://[^/?#\s"']+)[/?#][^\s"']*"#);
+    address_pattern.replace_all(error, "$1").into_owned()
 }
 
 #[cfg(test)]

@@ -12,7 +12,7 @@ use jiff::{SignedDuration, Timestamp};
 use regex::bytes::{Captures, Regex};
 
 use super::calls;
-use crate::facts::{LogEvent, LogEventKind, Logs, Trigger, file_name};
+use crate::facts::{LogEvent, LogEventKind, Logs, NAMES, Trigger, file_name};
 use crate::sys::deadline::Deadline;
 use crate::sys::files;
 
@@ -82,8 +82,9 @@ impl Scanner {
     /// Takes the events from whole lines, and returns how many lines there were.
     fn scan(&mut self, text: &[u8], source: impl Fn(usize) -> String) -> usize {
         static CLUE: LazyLock<Regex> = LazyLock::new(|| {
+            let checks = [&NAMES.checks.navigate[..], &NAMES.checks.exec].concat().join("|");
             let clues = [
-                "check_fn (?:check_browser_[rn]|is_browser_use|browser_exec)",
+                &format!("check_fn (?:{checks})"),
                 "import tool module tools.browser_",
                 ": Created [lBF]",
                 "conversation turn: ",

@@ -10,7 +10,7 @@ use include_dir::{Dir, include_dir};
 use serde::Deserialize;
 use serde_json::json;
 
-use crate::facts::{Env, HermesProcess, Memory, NotInspected};
+use crate::facts::{Env, HermesProcess, Memory, NAME_TABLE, NotInspected};
 use crate::sys::deadline::Deadline;
 use crate::sys::workspace::Workspace;
 use crate::sys::{account, child, files, os};
@@ -92,7 +92,8 @@ pub fn read(
         .iter()
         .filter_map(|name| Some((name, env.raw(name)?)))
         .collect();
-    let request = json!({"pid": pid, "maps": os::mapped_files(pid), "variables": VARIABLES});
+    let names = json!({"memory": NAME_TABLE["memory"], "attributes": NAME_TABLE["attributes"]});
+    let request = json!({"pid": pid, "maps": os::mapped_files(pid), "variables": VARIABLES, "names": names});
     let mut command = workspace.command(python, &needed);
     command.args(["-I", "-S", "-B"]).arg(code).arg(request.to_string());
     let output =

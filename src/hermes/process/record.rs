@@ -66,8 +66,9 @@ impl GatewayRecord {
     }
 
     pub(super) fn serves(&self, profile: &str) -> bool {
-        let names =
-            |entry: &Value| entry == profile || entry["name"] == profile || entry["profile"] == profile;
+        let names = |entry: &Value| {
+            entry == profile || ["name", "profile", "profile_id"].iter().any(|key| entry[key] == profile)
+        };
         self.served_profiles.get(profile).is_some()
             || self.served_profiles.as_array().is_some_and(|all| all.iter().any(names))
     }

@@ -2,10 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
-use std::sync::LazyLock;
 use std::time::Duration;
-
-use regex::Regex;
 
 use crate::facts::{Activity, Env, ServiceManager, ServiceState};
 use crate::sys::deadline::Deadline;
@@ -67,14 +64,13 @@ impl Systemctl<'_> {
 
     /// The journal also holds Hermes's output, and so chat text. Only lines of known forms are kept.
     fn journal(self, unit: &str) -> Vec<String> {
-        static REASON: LazyLock<Regex> = LazyLock::new(|| {
-            Regex::new(r"^(?:hermes[\w@.-]*\.service: (?:Fail|Main process|Can't|Changing|Start request)|\w+Error: |\S+: (?:No module named|Error while finding))")
-                .expect("valid")
-        });
+        let reason_pattern = regex!(
+            r"^(?:hermes[\w@.-]*\.service: (?:Fail|Main process|Can't|Changing|Start request)|\w+Error: |\S+: (?:No module named|Error while finding))"
+        );
         let lines =
             self.run("journalctl", &["--unit", unit, "--lines", "60", "--output", "cat", "--no-pager"]);
         let mut reasons: Vec<String> = Vec::new();
-        for line in lines.unwrap_or_default().lines().rev().filter(|line| REASON.is_match(line)) {
+        for line in lines.unwrap_or_default().lines().rev().filter(|line| reason_pattern.is_match(line)) {
             if reasons.len() < JOURNAL_LINES && !reasons.iter().any(|seen| seen == line) {
                 reasons.insert(0, line.to_owned());
             }

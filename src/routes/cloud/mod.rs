@@ -2,11 +2,9 @@
 
 mod vendor;
 
-use serde_json::json;
-
 use self::vendor::Vendor;
 use super::driver::Plan;
-use super::{Attempt, BrowserAccess, Hermes, local};
+use super::{Attempt, BrowserAccess, Hermes, local, redirect};
 use crate::facts::{Cloud, Launch, NotTried, PageLoad, Provider, Remote};
 
 pub(super) fn launch(attempt: Attempt<'_>, provider: &Provider, hermes: Option<Hermes>) -> Launch {
@@ -32,9 +30,11 @@ fn load_in_session(
     cloud: &mut Cloud,
     hermes: Hermes,
 ) -> Result<PageLoad, NotTried> {
-    let mut bridge = hermes?;
+    let bridge = hermes?;
     // No money is spent on a launch that would not be run.
-    bridge.ask::<()>("require", &json!({"step": "launch"}), attempt.deadline)?;
+    if let Some(reason) = redirect::unredirectable(attempt.setup, false) {
+        return Err(reason);
+    }
     let session = match vendor.open(attempt.deadline) {
         Ok(session) => session,
         Err(refusal) => {

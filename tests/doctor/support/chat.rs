@@ -27,11 +27,13 @@ pub struct Gateway {
 
 /// A model that opens a page if it can, and says how that went.
 fn browse(request: &Request, last: &Value, page: &str) -> Value {
-    let is_offered = request.body["tools"].to_string().contains("\"browser_navigate\"");
+    let is_offered = |tool: &str| request.body["tools"].to_string().contains(&format!("\"{tool}\""));
+    let code = format!("new_tab({page:?})\nwait_for_load()\nprint(js('document.body.innerText'))");
     match last["role"].as_str() {
         Some("tool") if last["content"].to_string().contains("Teapot") => say("outcome: loaded"),
         Some("tool") => say("outcome: failed"),
-        _ if is_offered => tool_call(request, "browser_navigate", &json!({"url": page})),
+        _ if is_offered("browser_navigate") => tool_call(request, "browser_navigate", &json!({"url": page})),
+        _ if is_offered("browser_exec") => tool_call(request, "browser_exec", &json!({"code": code})),
         _ => say("outcome: no browser"),
     }
 }

@@ -12,7 +12,7 @@ use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 use serde_json::{Value, json};
 
-use super::{Background, Run, chromium, eventually, helper, tool};
+use super::{Background, Run, chromium, eventually, helper, repository, tool};
 
 pub struct Machine {
     folder: tempfile::TempDir,
@@ -56,6 +56,20 @@ impl Machine {
     pub fn healthy() -> Self {
         let machine = Self::without_browser();
         machine.install_browser("bin/google-chrome");
+        machine
+    }
+
+    /// The stand-in for Hermes 0.23, laid out with these options of its `install.py`.
+    pub fn with_launcher(options: &[&str]) -> Self {
+        let mut machine = Self::without_browser();
+        for program in ["bin/hermes", "bin/agent-browser"] {
+            fs::remove_file(machine.path(program)).unwrap();
+        }
+        let mut install = machine.command(tool("venv/bin/python"));
+        install.arg("-B").arg(repository("tests/standins/launcher/install.py")).arg(machine.path(".hermes"));
+        let output = install.arg("--command").arg(machine.path("bin/hermes")).args(options).output().unwrap();
+        assert!(output.status.success(), "{output:?}");
+        machine.configure(json!({"platform_toolsets": {"cli": ["browser", "terminal"]}}));
         machine
     }
 
@@ -212,6 +226,10 @@ impl Machine {
     pub fn snapshot(&self) -> BTreeMap<PathBuf, Option<Vec<u8>>> {
         let (mut found, mut pending) = (BTreeMap::new(), vec![self.path("")]);
         while let Some(path) = pending.pop() {
+            if path.is_symlink() {
+                found.insert(path, None);
+                continue;
+            }
             pending.extend(files::entries(&path));
             found.insert(path.clone(), files::read(&path).ok());
         }

@@ -2,144 +2,101 @@
 
 from __future__ import annotations
 
-import json
 import os
-import re
-import tempfile
-from contextlib import suppress
-from pathlib import Path
 from typing import Any
 
-from . import hooks, policy, questions
-from .boot import set_variables
-from .channel import Channel, Json
-from .children import Child, Children
-from .guards import REFUSED, Guards
-from .release import Release, module, optional_module, read_text
-
-TASK = "doctor"
-# The helper and the browser take the first that is set.
-_TEMP_VARIABLES = ("TMP", "TEMP", "TMPDIR") if os.name == "nt" else ("TMPDIR",)
+from . import moved, names, policy
+from .boot import secret_scope
+from .channel import Json
+from .commands import Child, Purpose, host_and_port
+from .guards import REFUSED
+from .hermes import Hermes
+from .settings import REAL_PREFIX, set_variables
+from .tools import TASK
 
 
 class Browsing:
-    def __init__(
-        self, release: Release, channel: Channel, guards: Guards, children: Children, folder: str
-    ) -> None:
-        self._release = release
-        self._channel = channel
-        self._guards = guards
-        self._children = children
-        self._folder = folder
+    def __init__(self, hermes: Hermes, setup: Json) -> None:
+        self._hermes = hermes
+        self._folder: str = setup["folder"]
+        self._mirror = moved.HomeMirror(setup["private_root"], setup["real_root"])
         self._plan: Json = {}
         self._on_own_page = True
-        self._has_own_browser = False
         self._tool_ran = False
-
-    def load_tools(self) -> None:
-        """Loads the plugins and the browser tools. Hermes's many other tools would only cost time."""
-        hooks.DISCOVER_TOOLS.replace(lambda *_, **__: self._import_browser_tools())
-        optional_module("model_tools")
 
     def prepare(self, **plan: Any) -> None:
         """Points the tools at what `plan` names, and at nothing that costs money or is the user's."""
-        hooks.require("launch", self._release)
         self._plan = plan
-        if not (plan["cdp_url"] or plan["camofox_user"]) and self._attaches_to_desktop_browser():
-            raise PermissionError(f"{REFUSED} browser_exec, which attaches to the Chrome on your desktop")
+        settings, guards = self._hermes.settings, self._hermes.guards
         set_variables(plan["variables"])
-        self._move_temp_folder()
-        self._use_private_browser()
-        self._exempt_own_page()
-        self._watch_dispatch()
-        policy.register_shell_hooks()
-        self._children.before_start = self._before_start
-        self._guards.loopback_open = True
-        self._guards.network_open = plan["needs_network"]
+        settings.point_at(plan, secret_scope())
+        if plan["opens_users_page"]:
+            self._exempt_own_page()
+        else:
+            settings.allow_loopback()
+        settings.save()
+        self._move_folders()
+        if self._hermes.tools.has_registry:
+            self._watch_dispatch()
+            policy.register_shell_hooks()
+            guards.before_write = self._mirror.check
+        self._hermes.children.approved = policy.shell_commands(settings)
+        self._hermes.children.adjust_for_browsing = self._adjust
+        guards.network.is_open = plan["needs_network"]
+        guards.network.resolves_names = plan["opens_users_page"]
+        if plan["cdp_url"]:
+            guards.network.own_ports.add(host_and_port(plan["cdp_url"])[1])
 
     def call(self, tool: str, args: Json, own_url: str | None) -> Any:
         """Calls a tool through the hooks. `own_url` is the doctor's page, if the browser is on it."""
         self._on_own_page = own_url is not None
-        if tool == "browser_dialog":
-            optional_module("tools.browser_dialog_tool")
-        self._tool_ran = False
-        reply = _parse(hooks.CALL_TOOL.call(tool, dict(args), TASK))
+        refused = self._hermes.guards.refused
+        refused.clear()
+        reply = self._call(tool, args, own_url)
         if REFUSED in f"{reply.get('error')} {reply.get('stderr')}":
-            return {**reply, "obstacle": "guard"}
-        if self._tool_ran or not reply.get("error"):
-            return reply
-        scope = policy.scope_of_refusal(tool, args, own_url) if own_url else "listed_sites"
-        if own_url and scope != "everything":
-            reply = _parse(module("tools.registry").registry.dispatch(tool, args, task_id=TASK))
-            return {**reply, "policy_lists_sites": scope == "listed_sites"}
-        return {**reply, "obstacle": "policy"}
+            reply["obstacle"] = "guard"
+        return {**reply, "refused": list(dict.fromkeys(refused)), "unwritable": self._mirror.unwritable}
 
     def helper(self, command: str, args: list[str]) -> Any:
         """Runs a command of agent-browser's that has no tool, or only one that calls a model."""
-        hooks.require("helper command", self._release)
-        return hooks.RUN_HELPER.call(TASK, command, args)
+        names.require("run_helper", "call_tool")
+        return names.call("run_helper", TASK, command, args)
 
     def supervisor(self) -> Any:
-        registry = getattr(optional_module("tools.browser_supervisor"), "SUPERVISOR_REGISTRY", None)
-        supervisor = registry and registry.get(TASK)
+        supervisor = names.need("supervisors").get(TASK)
         return supervisor.snapshot().to_dict() if supervisor else None
 
-    def _import_browser_tools(self) -> list[str]:
-        paths = sorted(self._release.source.glob("tools/browser*.py"))
-        names = [f"tools.{path.stem}" for path in paths if "registry.register(" in read_text(path)]
-        for name in names:
-            # Hermes too goes on without a tool that does not load.
-            with suppress(Exception):
-                module(name)
-        return names
+    def _call(self, tool: str, args: Json, own_url: str | None) -> Any:
+        tools = self._hermes.tools
+        if tool == "browser_dialog":
+            names.find("dialog_tool")
+        self._tool_ran = False
+        reply = tools.call(tool, args)
+        if self._tool_ran or not reply.get("error") or not tools.has_registry:
+            return reply
+        scope = policy.scope_of_refusal(tool, args, own_url) if own_url else "listed_sites"
+        if own_url and scope != "everything":
+            return {**tools.dispatch(tool, args), "policy_lists_sites": scope == "listed_sites"}
+        return {**reply, "obstacle": "policy"}
 
-    def _attaches_to_desktop_browser(self) -> bool:
-        """Early `browser_exec` had no browser of its own."""
-        has_own = self._release.has("tools/browser_launcher.py") or hooks.EXEC_STARTS_BROWSER.find()
-        return questions.exec_mode(self._release) and not has_own
-
-    def _move_temp_folder(self) -> None:
-        """Moves TMPDIR into the workspace, and keeps what can break a launch: its length, or no access."""
-        real = next(filter(None, map(os.environ.get, _TEMP_VARIABLES)), "")
-        spare = len(os.fsencode(real.rstrip("/"))) - len(self._folder) - 1
-        private = os.path.join(self._folder, *re.findall(".{1,200}", "t" * max(spare, 1)))
-        os.makedirs(private)
-        if not real or _can_write_or_create(real):
-            os.environ.update(dict.fromkeys(_TEMP_VARIABLES, private))
-        tempfile.tempdir = private
-        # Some releases, and all of them on macOS, put sockets in /tmp instead.
-        if hooks.SOCKET_FOLDER.call() != private:
-            hooks.SOCKET_FOLDER.fix_answer(self._folder)
-
-    def _use_private_browser(self) -> None:
-        hooks.PROVIDER.fix_answer(None)
-        hooks.PROFILE_FOLDER.fix_answer("")
-        hooks.BROWSER_SWITCHES.fix_answer(self._plan["browser_switches"])
-        hooks.CDP_URL.fix_answer(self._plan["cdp_url"] or "")
-        for name in [name for name in os.environ if re.match("B[HU]_|BROWSER_USE_API_KEY", name)]:
-            del os.environ[name]
+    def _move_folders(self) -> None:
+        moved.move_temp_folder(self._folder)
+        # The harness's daemon, and Hermes's records of the browsers that all its processes share.
         os.environ.update(BH_HOME=self._folder, BH_RUNTIME_DIR=self._folder, BU_NAME=f"doctor{os.getpid()}")
-        set_variables({"BROWSER_CDP_URL": self._plan["cdp_url"]})
-        if self._plan["cdp_url"]:
-            hooks.REAL_PROFILE.fix_answer(False)
-        if user := self._plan["camofox_user"]:
-            identity = {"CAMOFOX_USER_ID": user, "CAMOFOX_SESSION_KEY": user}
-            set_variables({**identity, "CAMOFOX_ADOPT_EXISTING_TAB": "false"})
-            questions.secret_scope().update(identity, CAMOFOX_ADOPT_EXISTING_TAB="false")
+        os.environ["HERMES_GATEWAY_LOCK_DIR"] = os.path.join(self._folder, "locks")
 
     def _exempt_own_page(self) -> None:
-        """Hermes's address rules judge the doctor's page as they would an ordinary site."""
-        if allows_private := hooks.ALLOW_PRIVATE_URLS.find():
-            hooks.ALLOW_PRIVATE_URLS.replace(lambda: self._on_own_page or allows_private())
-        if check := hooks.WEBSITE_POLICY.find():
-            hooks.WEBSITE_POLICY.replace(
-                lambda url, *rest: check(
-                    "https://hermes-browser.invalid/" if self._on_own_page else url, *rest
-                )
+        """The address rules must stay in force for the user's page, and so are lifted only for ours."""
+        if allows_private := names.find("allow_private_urls"):
+            names.replace("allow_private_urls", lambda: self._on_own_page or allows_private())
+        if check := names.find("website_policy"):
+            stand_in = "https://hermes-browser.invalid/"
+            names.replace(
+                "website_policy", lambda url, *rest: check(stand_in if self._on_own_page else url, *rest)
             )
 
     def _watch_dispatch(self) -> None:
-        registry = module("tools.registry").registry
+        registry = names.need("registry")
         dispatch = registry.dispatch
 
         def noted(*args: Any, **options: Any) -> Any:
@@ -148,33 +105,19 @@ class Browsing:
 
         registry.dispatch = noted
 
-    def _before_start(self, child: Child) -> None:
-        attaches = "--cdp" in child.argv or "BU_CDP_WS" in child.env or "BU_CDP_URL" in child.env
-        if attaches and not (self._plan["cdp_url"] or self._has_own_browser):
-            raise PermissionError(f"{REFUSED} to attach to a browser that it did not start")
-        if child.is_browser:
-            child.argv[1:1] = self._plan["extra_switches"]
-        elif child.is_helper:
+    def _adjust(self, child: Child) -> None:
+        moved.restore_unwritable_config(child.env, os.environ.get(f"{REAL_PREFIX}CHROME_CONFIG_HOME"))
+        if child.purpose == Purpose.HELPER:
             self._adjust_helper(child.env)
-        self._has_own_browser |= child.is_browser or child.is_helper
+        elif child.purpose == Purpose.BROWSER and child.option("--user-data-dir"):
+            child.argv[1:1] = self._plan["extra_switches"]
 
     def _adjust_helper(self, env: dict[str, str]) -> None:
         if not env.get("AGENT_BROWSER_SOCKET_DIR", "").startswith(self._folder):
             env["AGENT_BROWSER_SOCKET_DIR"] = self._folder
         given = env.get("AGENT_BROWSER_ARGS")
-        self._channel.send(helper_args=given)
+        self._hermes.channel.send(helper_args=given)
         if extra := self._plan["extra_switches"]:
             # The variable replaces the arguments in the helper's own config file, so start from those.
             configured = self._plan["helper_file_args"] if given is None else given
             env["AGENT_BROWSER_ARGS"] = ",".join(filter(None, [configured, *extra]))
-
-
-def _can_write_or_create(folder: str) -> bool:
-    """The helper creates a missing TMPDIR, where it may."""
-    path = Path(folder).absolute()
-    nearest = next((candidate for candidate in (path, *path.parents) if os.path.lexists(candidate)), path)
-    return os.path.isdir(nearest) and os.access(nearest, os.W_OK | os.X_OK)
-
-
-def _parse(reply: Any) -> Any:
-    return json.loads(reply) if isinstance(reply, str) else reply

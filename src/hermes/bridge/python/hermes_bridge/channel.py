@@ -8,9 +8,13 @@ import threading
 from collections.abc import Iterator
 from typing import Any
 
-from .release import MissingHooks
+from .names import MissingNames
 
 Json = dict[str, Any]
+
+
+class Unanswered(Exception):
+    """Hermes gave no answer, for a reason that says nothing about the browser."""
 
 
 class Channel:
@@ -41,8 +45,10 @@ class Channel:
 
 def describe_error(error: BaseException) -> Json:
     """A `BridgeError`, with the first line only: a parser's error goes on to quote the file."""
-    if isinstance(error, MissingHooks):
-        return {"missing_hooks": error.names}
+    if isinstance(error, MissingNames):
+        return {"missing_names": error.names}
+    if isinstance(error, Unanswered):
+        return {"unanswered": str(error)}
     if grouped := getattr(error, "exceptions", None):
         return describe_error(grouped[0])
     message = next(iter(str(error).splitlines()), "")

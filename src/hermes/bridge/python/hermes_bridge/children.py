@@ -1,42 +1,30 @@
-"""Watches the processes that Hermes starts, and keeps them from downloading or writing."""
+"""Decides which processes Hermes may start, and keeps those from downloading or writing."""
 
 from __future__ import annotations
 
 import os
+import socket
 import subprocess
+import sys
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 from . import landlock
 from .channel import Channel
+from .commands import Child, Purpose, host_and_port
 from .guards import Guards
-
-
-@dataclass
-class Child:
-    """A process that Hermes is about to start."""
-
-    argv: list[str]
-    env: dict[str, str]
-
-    @property
-    def is_helper(self) -> bool:
-        """agent-browser has a session or a CDP address for every command that uses a browser."""
-        has_browser = "--session" in self.argv or "--cdp" in self.argv
-        return has_browser and any("agent-browser" in word for word in self.argv)
-
-    @property
-    def is_browser(self) -> bool:
-        return any(word.startswith("--remote-debugging-port") for word in self.argv)
 
 
 class Children:
     def __init__(self, channel: Channel, guards: Guards, guard_variables: dict[str, str]) -> None:
-        self.before_start: Callable[[Child], None] = lambda child: None
+        # Until this is set, only questions may be asked.
+        self.adjust_for_browsing: Callable[[Child], None] | None = None
+        # The commands of the user's own hooks.
+        self.approved: list[str] = []
+        # The purposes of all that Hermes has wanted to start.
+        self.wanted: set[Purpose] = set()
         self._channel = channel
         self._guards = guards
         self._guard_variables = guard_variables
@@ -53,23 +41,57 @@ class Children:
         subprocess.run = self._timed
 
     def _guarded(self, process: Any, args: Any, *rest: Any, **options: Any) -> None:
-        is_list = isinstance(args, (list, tuple))
+        is_plain = isinstance(args, (list, tuple)) and not (options.get("shell") or options.get("executable"))
         given_env = options.get("env")
         child = Child(
-            _without_consent([os.fsdecode(word) for word in args]) if is_list else [],
+            [os.fsdecode(word) for word in args] if is_plain else [],
             {**(os.environ if given_env is None else given_env), **self._guard_variables},
         )
-        self.before_start(child)
-        options["env"] = child.env
+        purpose = child.purpose
+        if refusal := self._refusal(child):
+            # A child that fails is what Hermes and its plugins are ready for. An exception may not be.
+            child.argv = [sys.executable, "-I", "-S", "-c", "import sys; sys.exit(sys.argv[1])", refusal]
+            purpose = Purpose.OTHER
+        elif self.adjust_for_browsing and purpose not in (Purpose.QUESTION, Purpose.OTHER):
+            self._channel.send(started={"purpose": purpose, "program": child.argv[0]})
+            self._guards.network.note_browser(child)
+            self.adjust_for_browsing(child)
+        child.forbid_downloads()
+        options.update(env=child.env, shell=False, executable=None)
 
         def start() -> None:
-            self._start(process, child.argv if is_list else args, *rest, **options)
+            with self._guards.exempt():
+                self._start(process, child.argv, *rest, **options)
 
-        if child.is_helper or child.is_browser:
+        if purpose in (Purpose.HELPER, Purpose.BROWSER):
             self._unconfined.submit(start).result()
         else:
             start()
         self._guards.children.add(process.pid)
+
+    def _refusal(self, child: Child) -> str | None:
+        """The message for a child that may not start."""
+        purpose, network = child.purpose, self._guards.network
+        if purpose == Purpose.QUESTION or any(map(child.is_run_by, self.approved)):
+            return None
+        if child.address and not network.may_reach(*host_and_port(child.address)):
+            return network.refuse(*host_and_port(child.address))
+        self.wanted.add(purpose)
+        if purpose == Purpose.OTHER or not self.adjust_for_browsing:
+            return self._guards.refuse(f"to start {child.program or 'a shell command'}")
+        if purpose == Purpose.HARNESS and not child.address:
+            return self._guards.refuse("to let browser_exec look for a browser of yours")
+        if purpose == Purpose.BROWSER and not self._is_private(child):
+            return self._guards.refuse("to start a browser on a profile or a port of yours")
+        return None
+
+    def _is_private(self, browser: Child) -> bool:
+        port = browser.option("--remote-debugging-port") or browser.option("--port") or "0"
+        if port.isdigit() and int(port) and not _is_free(int(port)):
+            return False
+        # Only Chromium has a profile.
+        profile = browser.option("--user-data-dir")
+        return self._guards.is_private(profile) if profile else browser.argv[1:2] == ["serve"]
 
     def _timed(self, args: Any, *rest: Any, **options: Any) -> Any:
         """Reports how long each call takes Hermes. A version check that worked is run only once."""
@@ -94,8 +116,9 @@ class Children:
         return result
 
 
-def _without_consent(argv: list[str]) -> list[str]:
-    """Turns npx's "install without asking" into "never install"."""
-    if argv and Path(argv[0]).stem.lower() == "npx":
-        return ["--yes=false" if word in ("-y", "--yes") else word for word in argv]
-    return argv
+def _is_free(port: int) -> bool:
+    try:
+        socket.create_server(("127.0.0.1", port)).close()
+    except OSError:
+        return False
+    return True

@@ -1,4 +1,4 @@
-"""Keeps Hermes's Python code from changing, signalling or contacting anything.
+"""Keeps Hermes's Python code from changing, starting, signalling or contacting anything.
 
 Audit hooks cannot be removed from Python, so they also hold for code that no known release has.
 They do not reach child processes or C libraries. Landlock does, where the kernel has it.
@@ -7,17 +7,21 @@ They do not reach child processes or C libraries. Landlock does, where the kerne
 from __future__ import annotations
 
 import errno
-import ipaddress
 import os
 import socket
 import sys
 import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 from urllib.parse import parse_qs, unquote, urlsplit
+
+from .network import Network
 
 # Starts the message of every refusal, so that the doctor never blames one on the machine.
 REFUSED = "hermes-browser refused"
 
+_STARTS = ("subprocess.Popen", "os.system", "os.exec", "os.spawn", "os.posix_spawn", "os.startfile")
 _REGISTRY_CHANGES = ("winreg.CreateKey", "winreg.DeleteKey", "winreg.DeleteValue", "winreg.SetValue")
 _WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC | os.O_APPEND
 # For each event that changes a file, which of its arguments name one.
@@ -36,12 +40,15 @@ _CHANGES = {
 
 
 class Guards:
-    """Allows writes only in the workspace, and no network until it is opened."""
+    """Allows writes only in the workspace, no child but those of `Children`, and no foreign address."""
 
     def __init__(self, workspace: str) -> None:
         self.children: set[int] = set()
-        self.loopback_open = False
-        self.network_open = False
+        self.network = Network(self.refuse)
+        # The children and the connections that were refused, in words.
+        self.refused: list[str] = []
+        # Is shown each private path that is about to be written, and may raise.
+        self.before_write: Callable[[str], None] = lambda path: None
         devices = "/dev/" if os.name == "posix" else _real(os.devnull)
         self.writable = (_real(workspace) + os.sep, devices)
         self._own_use = threading.local()
@@ -51,16 +58,33 @@ class Guards:
         if os.name == "nt":
             self._allow_socket_pairs()
 
+    def refuse(self, what: str) -> str:
+        """Notes a refusal, and returns its message."""
+        self.refused.append(what)
+        return f"{REFUSED} {what}"
+
+    def is_private(self, path: str) -> bool:
+        return _real(path).startswith(self.writable)
+
+    @contextmanager
+    def exempt(self) -> Iterator[None]:
+        """Lets this thread start a child or connect, for a step that has been checked already."""
+        self._own_use.is_exempt = True
+        try:
+            yield
+        finally:
+            self._own_use.is_exempt = False
+
+    def _is_exempt(self) -> bool:
+        return getattr(self._own_use, "is_exempt", False)
+
     def _allow_socket_pairs(self) -> None:
         """Windows has no such call. Python connects to itself on loopback instead, as asyncio starts."""
         make_pair = socket.socketpair
 
         def allowed(*args: Any, **options: Any) -> Any:
-            self._own_use.is_making_pair = True
-            try:
+            with self.exempt():
                 return make_pair(*args, **options)
-            finally:
-                self._own_use.is_making_pair = False
 
         socket.socketpair = allowed
 
@@ -71,6 +95,8 @@ class Guards:
             self._check_socket(event, args)
         elif event in ("os.kill", "os.killpg"):
             self._check_signal(*args)
+        elif event in _STARTS and not self._is_exempt():
+            raise PermissionError(errno.EPERM, self.refuse(f"to start a program with {event}"))
         elif event in _REGISTRY_CHANGES:
             raise PermissionError(errno.EROFS, f"{REFUSED} to change the registry")
         else:
@@ -80,8 +106,9 @@ class Guards:
     def _check_path(self, path: Any) -> None:
         if isinstance(path, int):
             return
-        if not _real(os.fsdecode(path)).startswith(self.writable):
+        if not self.is_private(os.fsdecode(path)):
             raise PermissionError(errno.EROFS, f"{REFUSED} to change a file", path)
+        self.before_write(os.fsdecode(path))
 
     def _check_signal(self, pid: int, signal: int) -> None:
         # On Windows, signal 0 is Ctrl-C.
@@ -90,20 +117,21 @@ class Guards:
             raise PermissionError(errno.EPERM, f"{REFUSED} to signal another process")
 
     def _check_socket(self, event: str, args: tuple[Any, ...]) -> None:
-        if event in ("socket.getaddrinfo", "socket.gethostbyname"):
-            self._check_host(args[0])
-        elif event in ("socket.connect", "socket.sendto"):
-            address = args[1]
-            if isinstance(address, tuple):
-                self._check_host(address[0])
-            elif not os.fsdecode(address).startswith("\0"):
-                self._check_path(address)
-
-    def _check_host(self, host: Any) -> None:
-        if getattr(self._own_use, "is_making_pair", False):
+        if self._is_exempt():
             return
-        if not (self.network_open or (self.loopback_open and _is_loopback(host))):
-            raise OSError(errno.ENETUNREACH, f"{REFUSED} to use the network")
+        if event in ("socket.getaddrinfo", "socket.gethostbyname"):
+            if not self.network.may_resolve(args[0]):
+                port = args[1] if len(args) > 1 and isinstance(args[1], int) else 0
+                raise OSError(errno.ENETUNREACH, self.network.refuse(args[0], port))
+        elif event in ("socket.connect", "socket.sendto"):
+            self._check_address(args[1])
+
+    def _check_address(self, address: Any) -> None:
+        if not isinstance(address, tuple):
+            if not os.fsdecode(address).startswith("\0"):
+                self._check_path(address)
+        elif not self.network.may_reach(*address[:2]):
+            raise OSError(errno.ENETUNREACH, self.network.refuse(*address[:2]))
 
 
 def _real(path: str) -> str:
@@ -129,10 +157,3 @@ def _database_files(name: str) -> list[str]:
             return []
         name = unquote(uri.path)
     return [] if name in ("", ":memory:") else [name]
-
-
-def _is_loopback(host: Any) -> bool:
-    try:
-        return host == "localhost" or ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return False

@@ -1,27 +1,25 @@
-"""How Hermes would start its MCP servers, and its own client for those that are behind a URL."""
+"""How Hermes would start and filter its MCP servers, and its own client for those that are behind a URL."""
 
 from __future__ import annotations
 
-import importlib.util
+import importlib
 from typing import Any
 
-from . import hooks
+from . import names
 from .channel import Json
 from .guards import Guards
-from .release import Release
 
 # The doctor's own deadline comes first.
 _CALL_LIMIT_SECONDS = 3600
 
 
-def launches(release: Release, names: list[str]) -> Json:
-    hooks.require("mcp", release)
-    entries = hooks.MCP_CONFIG.call()
+def launches(servers: list[str]) -> Json:
+    names.require("mcp_config", "mcp_env", "mcp_command")
+    entries = names.call("mcp_config")
     return {
-        "has_sdk": importlib.util.find_spec("mcp") is not None,
-        "filters_take_globs": hooks.MCP_GLOBS.find() is not None,
-        "start_wait": hooks.MCP_WAIT.call(None),
-        "servers": {name: _describe(entry) for name, entry in entries.items() if name in names},
+        "has_sdk": names.module_exists("mcp"),
+        "start_wait": names.call("mcp_wait", None),
+        "servers": {name: _describe(entry) for name, entry in entries.items() if name in servers},
     }
 
 
@@ -30,24 +28,47 @@ def _describe(entry: Json) -> Json:
         headers = {name: str(value) for name, value in (entry.get("headers") or {}).items()}
         return {"url": entry.get("url"), "headers": headers}
     own_env = {str(name): str(value) for name, value in (entry.get("env") or {}).items()}
-    command, env = hooks.MCP_COMMAND.call(entry["command"], hooks.MCP_ENV.call(own_env))
+    command, env = names.call("mcp_command", entry["command"], names.call("mcp_env", own_env))
     return {"command": command, "args": [str(word) for word in entry.get("args") or []], "env": env}
+
+
+def apply_filters(name: str, tools: list[str], patterns: list[str]) -> Json:
+    """Has Hermes register a server's tools: under the entry's own filters, and under each pattern alone."""
+    names.require("mcp_config", "mcp_server", "mcp_register")
+    server = names.call("mcp_server", name)
+    sdk = importlib.import_module("mcp.types")
+    listed = [sdk.Tool(name=tool, inputSchema={"type": "object"}) for tool in tools]
+    setattr(server, names.TABLE["attributes"]["mcp_tools"], listed)
+
+    def register(filters: Json) -> Any:
+        entry = {"tools": {**filters, "resources": False, "prompts": False}}
+        return names.call("mcp_register", name, server, entry)
+
+    # Hermes gives each tool a longer name.
+    own_names = dict(zip(register({}), tools, strict=True))
+
+    def admitted(filters: Json) -> list[str]:
+        return [own_names[registered] for registered in register(filters)]
+
+    return {
+        "admitted": admitted(names.call("mcp_config")[name].get("tools") or {}),
+        "matches": {pattern: admitted({"include": [pattern]}) for pattern in patterns},
+    }
 
 
 class RemoteServer:
     """One connection through Hermes's client, so with its transports, redirects and proxies."""
 
-    def __init__(self, release: Release, guards: Guards) -> None:
-        self._release = release
+    def __init__(self, guards: Guards) -> None:
         self._guards = guards
         self._server: Any = None
 
     def connect(self, name: str) -> list[str]:
         """Returns the names of the server's tools."""
-        hooks.require("mcp client", self._release)
-        self._guards.network_open = True
-        hooks.MCP_START_LOOP.call()
-        self._server = _run(hooks.MCP_CONNECT.call(name, hooks.MCP_CONFIG.call()[name]))
+        names.require("mcp_config", "mcp_start_loop", "mcp_run", "mcp_connect")
+        self._guards.network.is_open = True
+        names.call("mcp_start_loop")
+        self._server = _run(names.call("mcp_connect", name, names.call("mcp_config")[name]))
         return [tool.name for tool in _run(self._server.session.list_tools()).tools]
 
     def call(self, tool: str, arguments: Json) -> Any:
@@ -58,4 +79,4 @@ class RemoteServer:
 
 
 def _run(coroutine: Any) -> Any:
-    return hooks.MCP_RUN.call(coroutine, _CALL_LIMIT_SECONDS)
+    return names.call("mcp_run", coroutine, _CALL_LIMIT_SECONDS)

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from typing import Any, Literal
 
+from . import names
 from .channel import Json
-from .release import module, optional_module
+from .settings import PrivateSettings
 
 # Stands for an ordinary site when a policy is asked about one. It is never contacted.
 ORDINARY_URL = "https://example.com/"
@@ -34,11 +35,17 @@ class WatchedArguments(dict[str, Any]):
 
 def register_shell_hooks() -> None:
     """Registers the approved hooks that can refuse a call. The others only watch, and are not run."""
-    config = module("hermes_cli.config").load_config()
+    config = names.call("load_config")
     configured = config.get("hooks")
     if isinstance(configured, dict) and configured.get("pre_tool_call"):
         only_before = {**config, "hooks": {"pre_tool_call": configured["pre_tool_call"]}}
-        module("agent.shell_hooks").register_from_config(only_before)
+        names.need("register_shell_hooks")(only_before)
+
+
+def shell_commands(settings: PrivateSettings) -> list[str]:
+    hooks = settings.get("hooks", "pre_tool_call")
+    entries = hooks if isinstance(hooks, list) else []
+    return [str(entry.get("command")) for entry in entries if isinstance(entry, dict)]
 
 
 def scope_of_refusal(tool: str, args: Json, own_url: str) -> Scope:
@@ -55,6 +62,6 @@ def scope_of_refusal(tool: str, args: Json, own_url: str) -> Scope:
 
 
 def _is_blocked(tool: str, args: Json) -> bool:
-    plugins = optional_module("hermes_cli.plugins")
-    results = plugins.invoke_hook("pre_tool_call", tool_name=tool, args=args, task_id="") if plugins else []
+    invoke = names.find("invoke_hook")
+    results = invoke("pre_tool_call", tool_name=tool, args=args, task_id="") if invoke else []
     return any(isinstance(result, dict) and result.get("action") == "block" for result in results)

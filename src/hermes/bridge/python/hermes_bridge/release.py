@@ -1,32 +1,22 @@
-"""The installed Hermes release: its modules, and the generation that its files show."""
+"""The installed Hermes release: its version, and the generation that its names show."""
 
 from __future__ import annotations
 
 import functools
-import importlib
-import importlib.util
-import inspect
+import importlib.metadata
+import json
+import os
+import re
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from types import ModuleType
-from typing import Any
 
-# The first row whose files all exist gives the generation. `facts/generation.rs` has its properties.
-GENERATIONS = (
-    ("pm", ("tools/browser_tool.py", "pm")),
-    ("npx", ("tools/browser_tool.py", "tools/browser_use_cli.py")),
-    ("classic", ("tools/browser_tool.py",)),
-    ("launcher", ("tools/browser_launcher.py",)),
-)
+from . import names
 
-
-class MissingHooks(Exception):
-    """This release lacks functions or modules that a step needs."""
-
-    def __init__(self, names: list[str]) -> None:
-        super().__init__(", ".join(names))
-        self.names = names
+UNKNOWN = "unknown"
+# From 0.23 the package's own version is a placeholder.
+_PLACEHOLDERS = (None, "", "0.0.0", "unknown")
 
 
 @dataclass(frozen=True)
@@ -35,40 +25,51 @@ class Release:
 
     @functools.cached_property
     def generation(self) -> str:
-        matching = (name for name, files in GENERATIONS if all(map(self.has, files)))
-        return next(matching, "unknown")
+        for row in names.TABLE["generations"]:
+            if all(map(names.has, row["has"])) and not any(map(names.has, row["lacks"])):
+                return str(row["name"])
+        return UNKNOWN
+
+    @property
+    def is_known(self) -> bool:
+        return self.generation != UNKNOWN
+
+    def missing_names(self) -> list[str]:
+        """What it lacks of the generation that it is most like."""
+        rows = names.TABLE["generations"]
+        missing = ([key for key in row["has"] if not names.has(key)] for row in rows)
+        fewest: list[str] = min(missing, key=len)
+        return [] if self.is_known else names.spellings(fewest)
 
     @functools.cached_property
     def browser_code(self) -> str:
-        patterns = ("tools/browser*.py", "hermes_cli/browser*.py", "plugins/browser/**/*.py")
+        """The browser code of an unknown release could be in any of its tools."""
+        files = names.TABLE["files"]
+        patterns = files["browser_code"] if self.is_known else [files["tools"]]
         return "".join(read_text(path) for pattern in patterns for path in self.source.glob(pattern))
 
-    def has(self, file: str) -> bool:
-        return (self.source / file).exists()
+    def version(self) -> str | None:
+        sources: list[Callable[[], object]] = [
+            self._stamped_version,
+            lambda: names.find("version"),
+            _packaged_version,
+            lambda: names.need("version_info")().base_version,
+        ]
+        for ask in sources:
+            with suppress(Exception):
+                if (version := ask()) not in _PLACEHOLDERS:
+                    return str(version)
+        return None
+
+    def _stamped_version(self) -> object:
+        folder = Path(os.environ.get("HERMES_INSTALL_ROOT") or self.source)
+        return json.loads((folder / names.TABLE["files"]["stamp"]).read_bytes())["baseVersion"]
+
+
+def _packaged_version() -> str:
+    packages = importlib.metadata.distributions()
+    return next(package.version for package in packages if re.match("hermes.agent", package.name or ""))
 
 
 def read_text(path: Path) -> str:
     return path.read_text(encoding="utf-8", errors="replace")
-
-
-@functools.cache
-def optional_module(name: str) -> ModuleType | None:
-    """The module, or None if this Hermes has none. One that exists and is broken raises."""
-    try:
-        if importlib.util.find_spec(name) is None:
-            return None
-    except ModuleNotFoundError:
-        return None
-    return importlib.import_module(name)
-
-
-def module(name: str) -> Any:
-    if found := optional_module(name):
-        return found
-    raise MissingHooks([f"module {name}"])
-
-
-def call_with(function: Callable[..., Any], *args: Any, **options: Any) -> Any:
-    """Calls `function` with those of the options that this release knows."""
-    known = inspect.signature(function).parameters
-    return function(*args, **{name: value for name, value in options.items() if name in known})

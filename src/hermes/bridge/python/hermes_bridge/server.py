@@ -6,15 +6,12 @@ import gc
 import os
 from collections.abc import Callable
 from functools import partial
-from pathlib import Path
 from typing import Any
 
-from . import hooks, links, mcp, questions, toolsets
-from .boot import boot
+from . import mcp, questions, route, toolsets
 from .browsing import Browsing
 from .channel import Channel, Json, describe_error
-from .children import Children
-from .guards import Guards
+from .hermes import Hermes
 
 Operations = dict[str, Callable[..., Any]]
 
@@ -42,26 +39,20 @@ def _perform(operation: Callable[..., Any], args: Json) -> Json:
 
 
 def _set_up(channel: Channel, setup: Json) -> Operations:
-    channel.alias(setup["private_root"], setup["real_root"])
-    links.imitate(setup["missing_links"])
-    guards = Guards(setup["workspace"])
-    children = Children(channel, guards, setup["guard_variables"])
-    children.install()
-    guards.install()
-    home = Path(setup["served_home"] or os.environ["HERMES_HOME"])
-    release = boot(setup)
-    browsing = Browsing(release, channel, guards, children, setup["folder"])
-    remote_server = mcp.RemoteServer(release, guards)
+    hermes = Hermes(channel, setup)
+    browsing = Browsing(hermes, setup)
+    remote_server = mcp.RemoteServer(hermes.guards)
     return {
-        "questions": partial(questions.answer_all, release, home),
-        "tools": partial(toolsets.offered, release),
-        "user_unit": partial(questions.user_unit, release),
-        "mcp_launches": partial(mcp.launches, release),
+        "questions": partial(questions.answer_all, hermes),
+        "watch_route": partial(route.watch, hermes),
+        "tools": partial(toolsets.offered, hermes),
+        "user_unit": questions.user_unit,
+        "mcp_launches": mcp.launches,
+        "mcp_filter": mcp.apply_filters,
         "mcp_connect": remote_server.connect,
         "mcp_call": remote_server.call,
         "mcp_close": remote_server.close,
-        "require": partial(hooks.require, release=release),
-        "load_tools": browsing.load_tools,
+        "load_tools": hermes.tools.load_browser_tools,
         "prepare": browsing.prepare,
         "call": browsing.call,
         "helper": browsing.helper,

@@ -5,11 +5,10 @@ from __future__ import annotations
 import copy
 from typing import Any, NamedTuple
 
-from . import hooks, questions
+from . import names
 from .channel import Json
-from .release import Release, call_with, module, optional_module
-
-_OPENERS = {"browser_navigate", "browser_exec"}
+from .hermes import Hermes
+from .tools import OPENERS
 
 
 class ToolList(NamedTuple):
@@ -17,6 +16,15 @@ class ToolList(NamedTuple):
     tools: list[str]
     # Whether the settings select the browser tools, whatever their checks say.
     selects_browser: bool
+
+    def describe(self, is_denied: bool) -> Json:
+        return {
+            "toolsets": self.toolsets,
+            "tools": [name for name in self.tools if name.startswith("browser_")],
+            "on": self.selects_browser,
+            "has_terminal": "terminal" in self.tools,
+            "denied": is_denied,
+        }
 
 
 class ToolListBuilder:
@@ -28,80 +36,97 @@ class ToolListBuilder:
     def __init__(self, also_checked: set[str]) -> None:
         self._also_checked = also_checked
         self._selected: set[str] = set()
-        self._model_tools = module("model_tools")
-        registry = module("tools.registry").registry
+        registry = names.need("registry")
         self._definitions = registry.get_definitions
         registry.get_definitions = self._browser_definitions
 
     def build(self, config: Json, platform: str, denied: Any) -> ToolList:
-        enabled = sorted(hooks.PLATFORM_TOOLSETS.call(config, platform))
-        getattr(self._model_tools, "_tool_defs_cache", {}).clear()
+        if names.has("platform_toolsets"):
+            enabled = sorted(names.call("platform_toolsets", config, platform))
+        else:
+            enabled = _as_written((config.get("platform_toolsets") or {}).get(platform))
+        (names.find("tool_list_memo") or {}).clear()
         self._selected = set()
-        tools = call_with(
-            self._model_tools.get_tool_definitions,
+        tools = names.call(
+            "tool_definitions",
             enabled_toolsets=enabled,
             disabled_toolsets=denied or None,
-            quiet_mode=True,
+            quiet_mode=names.has("tool_list_memo"),
             skip_tool_search_assembly=True,
         )
-        names = [tool["function"]["name"] for tool in tools]
-        return ToolList(enabled, names, bool(self._selected & _OPENERS))
+        offered = [tool["function"]["name"] for tool in tools]
+        return ToolList(enabled, offered, bool(self._selected & OPENERS))
 
-    def _browser_definitions(self, names: set[str], *rest: Any, **options: Any) -> Any:
-        self._selected = set(names)
-        wanted = {name for name in names if name.startswith("browser_") or name in self._also_checked}
+    def _browser_definitions(self, tools: set[str], *rest: Any, **options: Any) -> Any:
+        self._selected = set(tools)
+        wanted = {name for name in tools if name.startswith("browser_") or name in self._also_checked}
         return self._definitions({name for name in wanted if "vision" not in name}, *rest, **options)
 
 
-def offered(release: Release, platforms: list[str], named: str | None) -> Json:
-    hooks.require("tools", release)
-    builder = ToolListBuilder({"terminal"} if questions.exec_mode(release) else set())
-    config = module("hermes_cli.config").load_config()
-    all_tools = module("tools.registry").registry.get_all_tool_names()
+def offered(hermes: Hermes, platforms: list[str], named: str | None, is_exec: bool) -> Json:
+    """The first platform is the one that matters most."""
+    if not hermes.tools.has_registry:
+        return {"platforms": _from_chat(hermes, platforms)}
+    builder = ToolListBuilder({"terminal"} if is_exec else set())
+    config = names.call("load_config")
     return {
         "platforms": {platform: _describe(builder, config, platform) for platform in platforms},
         "known_platforms": _known_platforms(named) if named else [],
-        "builtin_toolsets": sorted(module("toolsets").TOOLSETS),
+        "builtin_toolsets": sorted(names.find("toolsets") or ()),
         "denying_browser": _denying_browser(config),
         "other_toolsets": _other_toolsets(),
-        "registered": [name for name in all_tools if name.startswith("browser_")],
+        "registered": sorted(name for name in hermes.tools.registered() if name.startswith("browser_")),
     }
 
 
 def _describe(builder: ToolListBuilder, config: Json, platform: str) -> Json:
     without_deny_list = copy.deepcopy(config)
     denied = (without_deny_list.get("agent") or {}).pop("disabled_toolsets", None)
-    if parse := getattr(optional_module("agent.skill_utils"), "parse_config_string_list", None):
-        denied = parse(denied)
+    if names.has("parse_list"):
+        denied = names.call("parse_list", denied)
     built = builder.build(config, platform, denied)
     could_be_denied = bool(denied) and not built.selects_browser
-    return {
-        "toolsets": built.toolsets,
-        "tools": [name for name in built.tools if name.startswith("browser_")],
-        "on": built.selects_browser,
-        "has_terminal": "terminal" in built.tools,
-        "denied": could_be_denied and builder.build(without_deny_list, platform, None).selects_browser,
-    }
+    return built.describe(
+        could_be_denied and builder.build(without_deny_list, platform, None).selects_browser
+    )
+
+
+def _from_chat(hermes: Hermes, platforms: list[str]) -> Json:
+    """A chat has one tool list, so it answers only for the platforms with the toolsets of the first."""
+    written = {platform: hermes.tools.chat.toolsets_of(platform) for platform in platforms}
+    tools, toolsets = hermes.tools.chat.tools(platforms[0]), _as_written(written[platforms[0]])
+    is_listed = any(name in ("browser", "all") or name.startswith("hermes-") for name in toolsets)
+    is_denied = is_listed and "browser" in (hermes.settings.get("agent", "disabled_toolsets") or ())
+    answer = ToolList(toolsets, tools, bool(OPENERS & {*tools}) or (is_listed and not is_denied))
+    alike = (platform for platform in platforms if written[platform] == written[platforms[0]])
+    return dict.fromkeys(alike, answer.describe(is_denied))
+
+
+def _as_written(toolsets: Any) -> list[str]:
+    """A platform without a list has the usual tools."""
+    return sorted(map(str, toolsets)) if isinstance(toolsets, list) else ["hermes-cli"]
 
 
 def _known_platforms(named: str) -> list[str]:
     """Plugins bring platforms too. Listing those loads them all, so it is done only where it may matter."""
-    known = {*getattr(module("hermes_cli.tools_config"), "PLATFORMS", ())}
-    if named not in known:
-        known |= {platform.value for platform in getattr(optional_module("gateway.config"), "Platform", ())}
-        known |= {*(hooks.ALL_PLATFORMS.call() or ())}
+    known = {*(names.find("platforms") or ())}
+    if known and named not in known:
+        known |= {platform.value for platform in names.find("gateway_platforms") or ()}
+        known |= {*(names.call("all_platforms") or ())}
     return sorted(known)
 
 
 def _denying_browser(config: Json) -> list[str]:
     denied = (config.get("agent") or {}).get("disabled_toolsets")
-    resolve = getattr(module("toolsets"), "resolve_toolset", lambda name: ())
-    names = map(str, denied) if isinstance(denied, list) else ()
-    return [name for name in names if name == "browser" or _OPENERS & set(resolve(name))]
+    entries = map(str, denied) if isinstance(denied, list) else ()
+    return [
+        name
+        for name in entries
+        if name == "browser" or OPENERS & {*(names.call("resolve_toolset", name) or ())}
+    ]
 
 
 def _other_toolsets() -> list[str]:
-    legacy = getattr(module("model_tools"), "_LEGACY_TOOLSET_MAP", ())
-    configurable = [entry[0] for entry in module("hermes_cli.tools_config").CONFIGURABLE_TOOLSETS]
-    plugins = hooks.PLUGIN_TOOLSETS.call() or ()
-    return sorted({*module("toolsets").get_toolset_names(), *legacy, *configurable, *plugins})
+    configurable = [entry[0] for entry in names.find("configurable_toolsets") or ()]
+    others = (names.call("toolset_names"), names.find("legacy_toolsets"), names.call("plugin_toolsets"))
+    return sorted({*configurable, *(name for group in others for name in group or ())})

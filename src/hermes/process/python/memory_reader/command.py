@@ -4,6 +4,7 @@ Standard input is the process, which the caller has opened: /proc/PID/mem, or a 
 
 - `pid`
 - `variables`: the names of the environment variables to read
+- `names`: the parts `memory` and `attributes` of the table of Hermes's names
 - `maps`, optionally: the lines of /proc/PID/maps, or just those with offset 0. Landlock forbids opening that
   file, so a caller that confines the reader must pass it.
 """
@@ -27,6 +28,7 @@ PAUSE_SECONDS = 0.1
 class Request(NamedTuple):
     pid: int
     variables: list[str]
+    names: hermes.Names
     maps: str | None
 
 
@@ -48,7 +50,9 @@ def _parse(arguments: list[str]) -> Request:
     try:
         (text,) = arguments
         fields = json.loads(text)
-        request = Request(fields["pid"], fields["variables"], fields.get("maps"))
+        request = Request(
+            fields["pid"], fields["variables"], hermes.Names(**fields["names"]), fields.get("maps")
+        )
     except (ValueError, KeyError, TypeError):
         request = None
     if request is None or not _is_valid(request):
@@ -71,25 +75,25 @@ def _read(request: Request) -> hermes.Json:
     maps = system.read_maps(request.pid) if request.maps is None else request.maps
     interpreter = Interpreter(system.examined(request.pid), maps)
     self_check.run()
-    return _read_when_settled(interpreter, request.variables)
+    return _read_when_settled(interpreter, request)
 
 
-def _read_when_settled(interpreter: Interpreter, variables: list[str]) -> hermes.Json:
+def _read_when_settled(interpreter: Interpreter, request: Request) -> hermes.Json:
     deadline = time.monotonic() + RETRY_SECONDS
     while True:
         try:
-            return _read_twice(interpreter, variables)
+            return _read_twice(interpreter, request)
         except UnsettledError:
             if time.monotonic() >= deadline:
                 raise
             time.sleep(PAUSE_SECONDS)
 
 
-def _read_twice(interpreter: Interpreter, variables: list[str]) -> hermes.Json:
+def _read_twice(interpreter: Interpreter, request: Request) -> hermes.Json:
     """The process runs on meanwhile, so a single pass may see half of a change."""
     now = time.monotonic()
-    first = hermes.read(interpreter.modules(), variables, now)
-    second = hermes.read(interpreter.modules(), variables, now)
+    first = hermes.read(interpreter.modules(), request.names, request.variables, now)
+    second = hermes.read(interpreter.modules(), request.names, request.variables, now)
     if first != second:
         raise UnsettledError("The process's caches kept changing while they were being read.")
     return first
