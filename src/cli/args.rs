@@ -19,6 +19,9 @@ const EXIT_CODES: &str = "Exit status: 0 no link fails; 1 a link fails; 2 wrong 
 pub struct Cli {
     #[command(subcommand)]
     pub command: Command,
+    /// Say on stderr what the doctor ran and decided, with secrets masked
+    #[arg(long, global = true, display_order = 900)]
+    pub debug: bool,
 }
 
 impl Cli {
@@ -27,7 +30,13 @@ impl Cli {
         let mut args: Vec<_> = args.into_iter().collect();
         let is_doctors =
             |flag: &str| flag.starts_with('-') && !["-h", "--help", "-V", "--version"].contains(&flag);
-        if args.get(1).is_none_or(|first| is_doctors(&first.to_string_lossy())) {
+        // `--debug` may stand before any command.
+        if args
+            .iter()
+            .skip(1)
+            .find(|word| *word != "--debug")
+            .is_none_or(|first| is_doctors(&first.to_string_lossy()))
+        {
             args.insert(args.len().min(1), "doctor".into());
         }
         Self::parse_from(args)

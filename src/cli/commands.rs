@@ -7,7 +7,7 @@ use clap::{ColorChoice, CommandFactory};
 
 use super::args::{Cli, Command};
 use super::check_args::DEFAULT_TIMEOUT;
-use super::{all, doctor, edit, fix, output, saved, ticket};
+use super::{all, debug, doctor, edit, fix, output, saved, ticket};
 use crate::collect::{Run, Session};
 use crate::facts::{Depth, Options};
 use crate::redact::{self, Redactor};
@@ -17,6 +17,9 @@ use crate::render;
 use crate::report::{self, Code};
 
 pub fn run(cli: Cli) -> Result<u8> {
+    if cli.debug {
+        debug::enable();
+    }
     let text = match cli.command {
         Command::Doctor { everyone, output, options } => {
             return match everyone.for_root {

@@ -5,7 +5,7 @@ use std::time::Duration;
 use anyhow::Result;
 
 use super::progress::Progress;
-use super::usage;
+use super::{debug, usage};
 use crate::collect::{Proofs, Run, Session};
 use crate::facts::{Depth, EditedFiles, Facts, Options};
 use crate::redact::{Redacted, Redactor};
@@ -34,6 +34,10 @@ impl Examination {
         let facts = session.facts(&run)?;
         usage::check_names(options, &facts)?;
         let report = diagnose::judge_with_trials(&facts, &trials(session, &run, &facts));
+        for finding in report.findings() {
+            log::debug!("decided {} {}: {}", finding.status.word(), finding.code.name(), finding.summary);
+        }
+        debug::print(|| Redactor::learn(&facts));
         Ok(Self { facts, report })
     }
 

@@ -4,6 +4,7 @@ mod all;
 pub mod args;
 mod check_args;
 pub mod commands;
+mod debug;
 mod doctor;
 mod edit;
 mod examination;

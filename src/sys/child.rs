@@ -43,7 +43,9 @@ pub fn run_with_input(
     match Child::spawn_with_input(command, input, guard) {
         Ok(mut child) => {
             child.stdout.limit = TAIL_LIMIT;
-            child.wait(deadline)
+            let output = child.wait(deadline);
+            log::debug!("{} {}", command.get_program().display(), output.end);
+            output
         }
         Err(error) => ChildOutput::not_started(&error),
     }
@@ -62,6 +64,12 @@ pub fn run_in_foreground(words: &[String], env: &Env, deadline: Deadline) -> Exi
         Ok(mut child) => deadline.retry(|| child.try_wait().ok()?).map_or(Exit::TimedOut, exit_of),
         Err(error) => Exit::NotStarted(error.to_string()),
     }
+}
+
+/// A command's own `Debug` form would show its variables.
+fn command_line(command: &Command) -> String {
+    let words = [command.get_program()].into_iter().chain(command.get_args());
+    words.map(|word| word.to_string_lossy()).collect::<Vec<_>>().join(" ").replace('\n', "; ")
 }
 
 fn exit_of(status: std::process::ExitStatus) -> Exit {
@@ -98,6 +106,7 @@ impl Child {
     }
 
     fn spawn_with_input(command: &mut Command, input: Stdio, guard: Guard<'_>) -> io::Result<Self> {
+        log::debug!("started {}", command_line(command));
         let ((stdout, stdout_end), (stderr, stderr_end)) = (io::pipe()?, io::pipe()?);
         let started = start(command.stdin(input).stdout(stdout_end).stderr(stderr_end), guard);
         // The command holds the child's ends of the pipes until it is given others.
@@ -144,6 +153,12 @@ impl Child {
                 return self.output(end);
             }
         }
+    }
+
+    /// The end of what it has written to its error output so far.
+    pub fn errors(&mut self) -> String {
+        self.pump(Duration::ZERO);
+        self.stderr.text()
     }
 
     /// Gives the child until the deadline to clean up after itself.

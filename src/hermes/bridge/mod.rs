@@ -94,6 +94,7 @@ impl Bridge {
         let loaded = exported.texts().filter(|(name, value)| spec.env.raw(name) != Some(value));
         child.send(&json!({
             "names": *NAME_TABLE,
+            "debug": log::log_enabled!(log::Level::Debug),
             "workspace": workspace.root().to_string_lossy(),
             "folder": folder.to_string_lossy(),
             "source": spec.install.source.as_deref().map(Path::to_string_lossy),
@@ -124,6 +125,7 @@ impl Bridge {
 
     /// Sends a request without waiting for the reply.
     pub fn send(&mut self, op: &str, args: &Value) {
+        log::debug!("{}: asked for {op}", self.folder.display());
         self.requests += 1;
         self.child_runs.clear();
         self.child.send(&json!({"id": self.requests, "op": op, "args": args}));
@@ -144,6 +146,14 @@ impl Bridge {
             } else if message["id"] == self.requests {
                 return Result::deserialize(&message["result"]).unwrap_or(Err(BridgeError::UnexpectedAnswer));
             }
+        }
+    }
+}
+
+impl Drop for Bridge {
+    fn drop(&mut self) {
+        for line in self.child.errors().lines() {
+            log::debug!("{}: Hermes printed: {line}", self.folder.display());
         }
     }
 }

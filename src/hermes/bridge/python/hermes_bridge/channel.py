@@ -23,10 +23,16 @@ class Channel:
         self._replies = os.fdopen(os.dup(1), "w", encoding="utf-8", errors="replace")
         self._lock = threading.Lock()
         self._aliases: dict[str, str] = {}
+        self._errors = os.dup(2)
         # Hermes's warnings can quote its settings.
         nowhere = os.open(os.devnull, os.O_RDWR)
         for standard in (0, 1, 2):
             os.dup2(nowhere, standard)
+
+    def show_errors(self) -> None:
+        """Lets what Hermes prints reach the doctor's debug log, where secrets are masked."""
+        for standard in (1, 2):
+            os.dup2(self._errors, standard)
 
     def requests(self) -> Iterator[Json]:
         return map(json.loads, self._requests)

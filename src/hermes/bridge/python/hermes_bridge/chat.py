@@ -8,6 +8,7 @@ import json
 import signal
 import sys
 import threading
+import traceback
 from contextlib import suppress
 from typing import Any
 
@@ -78,6 +79,7 @@ class Chat:
         except SystemExit as error:
             self._ending = f"it exited with {error.code}"
         except Exception as error:
+            traceback.print_exc()
             self._ending = f"it raised {type(error).__name__}"
         finally:
             model.requests.put(None)

@@ -61,6 +61,7 @@ class Guards:
     def refuse(self, what: str) -> str:
         """Notes a refusal, and returns its message."""
         self.refused.append(what)
+        print(REFUSED, what, file=sys.__stderr__)
         return f"{REFUSED} {what}"
 
     def is_private(self, path: str) -> bool:

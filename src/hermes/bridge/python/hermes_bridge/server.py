@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import gc
 import os
+import traceback
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -26,6 +27,7 @@ def serve() -> None:
         for request in requests:
             channel.send(id=request["id"], result=_perform(operations[request["op"]], request["args"]))
     except BaseException as error:
+        traceback.print_exc()
         channel.send(fatal=describe_error(error))
     # Hermes's exit hooks would end browsers that are not ours.
     os._exit(0)
@@ -35,10 +37,13 @@ def _perform(operation: Callable[..., Any], args: Json) -> Json:
     try:
         return {"Ok": operation(**args)}
     except Exception as error:
+        traceback.print_exc()
         return {"Err": describe_error(error)}
 
 
 def _set_up(channel: Channel, setup: Json) -> Operations:
+    if setup["debug"]:
+        channel.show_errors()
     hermes = Hermes(channel, setup)
     browsing = Browsing(hermes, setup)
     remote_server = mcp.RemoteServer(hermes.guards)
