@@ -17,6 +17,14 @@ def _harness_home(env):
     return Path(env.get("BH_HOME") or env.get("BROWSER_HARNESS_HOME") or config / "browser-harness")
 
 
+def _claim(folder):
+    try:
+        folder.mkdir(mode=0o700, exist_ok=True)
+    except OSError:
+        return False
+    return True
+
+
 def socket_fit_runtime_dir(runtime, base, tag):
     """A folder whose path is too long gives way to a short one, which is never removed."""
     if len(os.path.realpath(runtime)) <= ROOM_FOR_SOCKETS:
@@ -28,8 +36,7 @@ def socket_fit_runtime_dir(runtime, base, tag):
         "/tmp",
     ):
         short = Path(root, name).resolve()
-        if len(str(short)) <= ROOM_FOR_SOCKETS and os.access(root, os.W_OK):
-            short.mkdir(mode=0o700, exist_ok=True)
+        if len(str(short)) <= ROOM_FOR_SOCKETS and _claim(short):
             return str(short)
     return runtime
 
