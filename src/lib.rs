@@ -25,6 +25,7 @@ pub mod render;
 pub mod report;
 pub mod routes;
 pub mod sys;
+pub mod trials;
 
 /// Property tests try the same cases on every run.
 #[cfg(test)]

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use regex::Regex;
 
 /// Each folder of `src`, and the others that it may import. No cycle can form, as each names only earlier ones.
-const MAY_IMPORT: [(&str, &[&str]); 13] = [
+const MAY_IMPORT: [(&str, &[&str]); 14] = [
     ("facts", &[]),
     ("report", &[]),
     ("sys", &["facts"]),
@@ -21,9 +21,13 @@ const MAY_IMPORT: [(&str, &[&str]); 13] = [
     ("redact", &["facts", "report"]),
     ("render", &["report", "redact", "remedy"]),
     ("fix", &["facts", "report", "sys", "hermes", "remedy"]),
+    ("trials", &["facts", "report", "collect", "diagnose", "fix"]),
     (
         "cli",
-        &["facts", "report", "sys", "hermes", "collect", "remedy", "diagnose", "redact", "render", "fix"],
+        &[
+            "facts", "report", "sys", "hermes", "collect", "remedy", "diagnose", "redact", "render", "fix",
+            "trials",
+        ],
     ),
 ];
 
@@ -89,6 +93,40 @@ fn imports_go_in_one_direction() {
 }
 
 #[test]
+fn the_parts_of_diagnose_import_in_one_direction() {
+    const ORDER: [&str; 10] = [
+        "finding",
+        "context",
+        "hermes_words",
+        "calls",
+        "resolve",
+        "host",
+        "links",
+        "live",
+        "trials",
+        "assembly",
+    ];
+    let import = Regex::new(r"\bcrate::diagnose::(\w+)").unwrap();
+    let place = |part: &str| ORDER.iter().position(|known| *known == part.trim_end_matches(".rs")).unwrap();
+    for source in
+        sources().iter().filter(|source| source.folder() == "diagnose" && source.path != "diagnose/mod.rs")
+    {
+        let own = place(source.path.split('/').nth(1).unwrap());
+        for parts in import.captures_iter(&source.code) {
+            assert!(place(&parts[1]) <= own, "{} imports {}", source.path, &parts[1]);
+        }
+    }
+}
+
+#[test]
+fn the_flags_only_choose_the_instances() {
+    assert_eq!(
+        outside(&["cli/", "collect/", "remedy/shell/"], r"options\.(?:preflight|is_from_bot|selection)"),
+        NONE
+    );
+}
+
+#[test]
 fn only_sys_knows_the_operating_system() {
     // `facts` names two paths, to show one and to match one. It opens neither.
     let allowed = ["sys/", "facts/system.rs", "facts/service.rs"];
@@ -121,7 +159,7 @@ fn code_asks_what_a_generation_or_a_route_can_do_and_not_which_it_is() {
 #[test]
 fn one_file_changes_the_status_of_a_finding() {
     assert_eq!(
-        outside(&["diagnose/status.rs"], r"\.status = |Finding \{[^{}]*\bstatus\b[^{}]*\.\.\w+ \}"),
+        outside(&["diagnose/resolve.rs"], r"\.status = |Finding \{[^{}]*\bstatus\b[^{}]*\.\.\w+ \}"),
         NONE
     );
 }

@@ -12,7 +12,7 @@ use clap::ColorChoice;
 use super::args::OutputArgs;
 use super::examination::Examination;
 use super::output::{self, Extent, OWN_ERROR};
-use crate::collect::{self, FoundHome, Proofs, Session};
+use crate::collect::{self, FoundHome, Launches, Session};
 use crate::facts::{Exit, Options};
 use crate::redact::{self, Redacted};
 use crate::render;
@@ -60,11 +60,12 @@ pub fn report_to_root(mut options: Options, uid: u32) -> Result<u8> {
 }
 
 fn examine_profiles(options: &Options, mut deliver: impl FnMut(Redacted) -> Result<()>) -> Result<()> {
-    let (mut session, mut options, proofs) = (Session::open(options)?, options.clone(), Proofs::default());
+    let (mut session, mut options, launches) =
+        (Session::open(options)?, options.clone(), Launches::default());
     for profile in session.profiles() {
         session.choose_profile(&profile);
         options.selection.profile = Some(profile);
-        deliver(Examination::run_sharing(&session, &options, Some(&proofs))?.redacted())?;
+        deliver(Examination::run_sharing(&session, &options, Some(&launches))?.redacted())?;
     }
     Ok(())
 }

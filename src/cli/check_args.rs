@@ -78,6 +78,7 @@ impl From<CheckArgs> for Options {
         Self {
             selection: args.selection.into(),
             preflight: args.preflight,
+            is_from_bot: false,
             quick: args.quick,
             deep: args.deep,
             url: args.url,

@@ -57,11 +57,7 @@ pub fn run(cli: Cli) -> Result<u8> {
 fn apparmor_profile(options: &Options) -> Result<String> {
     let run = Run { depth: Depth::Files, ..Run::new(options, &|_| ()) };
     let facts = Session::open(options)?.facts(&run)?;
-    let profile = apparmor::Profile::new(Planner {
-        target: &facts.target,
-        system: &facts.system,
-        setup: &facts.setup,
-    })?;
+    let profile = apparmor::Profile::new(Planner::new(&facts.target.caller, &facts.system, facts.subject()))?;
     if let Some(warning) = profile.warning() {
         let _ = writeln!(io::stderr(), "warning: {}", redact::printable(&warning));
     }

@@ -12,11 +12,12 @@ pub fn check_names(options: &Options, facts: &Facts) -> Result<()> {
 }
 
 fn check_platform(name: &str, facts: &Facts) -> Result<()> {
-    let Some(tools) = facts.setup.tools.as_ref().ok().filter(|tools| !tools.known_platforms.is_empty())
+    let Some(tools) =
+        facts.subject().setup.tools.as_ref().ok().filter(|tools| !tools.known_platforms.is_empty())
     else {
         return Ok(());
     };
-    let configured = facts.setup.settings.keys(&["platform_toolsets"]);
+    let configured = facts.subject().setup.settings.keys(&["platform_toolsets"]);
     let conversations = facts.histories.values().flat_map(|history| &history.conversations);
     let in_use =
         conversations.map(|conversation| &conversation.platform).chain(&facts.gateway_record.platforms);

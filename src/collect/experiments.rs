@@ -12,13 +12,6 @@ const SUSPECT_PREFIXES: [&str; 2] = ["AGENT_BROWSER_", "CHROME_"];
 
 /// Collects a setup, and looks for the cause if its launch fails.
 pub fn setup_with_cause(collector: Collector<'_>, request: &SetupRequest<'_>, depth: Depth) -> Setup {
-    let collect = || collect_with_cause(collector, request, depth);
-    collector
-        .proofs
-        .map_or_else(collect, |proofs| proofs.reuse_or(request, depth, collector.options.preflight, collect))
-}
-
-fn collect_with_cause(collector: Collector<'_>, request: &SetupRequest<'_>, depth: Depth) -> Setup {
     let mut setup = collector.setup(request, depth);
     if has_unexplained_failure(&setup) {
         let cause = suspects(&setup)
@@ -89,6 +82,7 @@ fn works_without(collector: Collector<'_>, request: &SetupRequest<'_>, suspect: 
     let options = Options { timeout: collector.options.timeout, ..Options::default() };
     let collector = Collector {
         options: &options,
+        has_extras: false,
         deadline: collector.deadline.within(options.timeout / 3),
         ..collector
     };

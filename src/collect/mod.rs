@@ -2,15 +2,18 @@
 
 mod experiments;
 mod homes;
-mod parent;
+mod instances;
+mod launches;
+mod likeness;
 mod preflight;
-mod processes;
-mod proofs;
+mod running;
 mod session;
 mod setup;
 mod target;
 
 use std::collections::BTreeMap;
+use std::panic::{self, AssertUnwindSafe};
+use std::sync::OnceLock;
 use std::thread::{self, ScopedJoinHandle};
 use std::time::{Duration, Instant};
 
@@ -18,15 +21,13 @@ use anyhow::Result;
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 
-use self::experiments::setup_with_cause;
 pub use self::homes::{FoundHome, all_homes};
-pub use self::proofs::Proofs;
+use self::instances::Chosen;
+pub use self::launches::Launches;
 pub use self::session::{Run, Session};
-use self::setup::{Collector, SetupRequest};
+use self::setup::Collector;
 use self::target::Owner;
-use crate::facts::{
-    Depth, EnvOrigin, Facts, HermesProcess, History, Home, Options, Restrictions, Role, Target,
-};
+use crate::facts::{Depth, Facts, HermesProcess, History, Home, Options, Target};
 use crate::hermes::process::memory::OpenedMemory;
 use crate::hermes::process::{self, leftovers};
 use crate::hermes::{history, skills};
@@ -38,74 +39,51 @@ pub type Progress<'a> = &'a (dyn Fn(&'static str) + Sync);
 
 fn collect(collector: Collector<'_>, owner: Owner, opened: &OpenedMemory, depth: Depth) -> Result<Facts> {
     let Collector { options, workspace, deadline, .. } = collector;
-    let mut running = process::find(&owner.home, workspace.earlier_processes(), deadline);
-    let mut target = owner.into_target(&options.selection, &running, workspace, deadline)?;
-    let parent = parent::find(&running, &target, options);
-    let options = &parent
-        .as_ref()
-        .map_or_else(|| options.clone(), |parent| parent::narrow(options, parent, &target.env));
-    if let Some(parent) = &parent {
-        parent::adopt_environment(&mut target, parent);
-        running = vec![parent.clone()];
-    }
-    let running =
-        if depth == Depth::Files { Vec::new() } else { processes::select(running, &target, options) };
-    Ok(examine(Collector { options, ..collector }, target, running, opened, depth))
+    let running = process::find(&owner.home, workspace.earlier_processes(), deadline);
+    let (target, install) = owner.into_target(&options.selection, &running, workspace, deadline)?;
+    let (options, running) = instances::narrow(options, running, &target);
+    let running = if depth == Depth::Files { Vec::new() } else { running };
+    let collector = Collector { options: &options, ..collector };
+    let chosen = instances::choose(collector, &target, install, &running);
+    Ok(examine(collector, target, chosen, opened, depth))
 }
 
+/// Reads the histories and the host while the instances are launched.
 fn examine(
     collector: Collector<'_>,
-    mut target: Target,
-    mut running: Vec<HermesProcess>,
+    target: Target,
+    chosen: Chosen,
     opened: &OpenedMemory,
     depth: Depth,
 ) -> Facts {
     let Collector { options, workspace, deadline, .. } = collector;
-    let table = workspace.earlier_processes();
-    let gateway = running
-        .iter()
-        .find(|process| process.role == Role::Gateway && process.home.path == target.home.path)
-        .cloned();
-    let gateway_record = process::recorded_gateway(&target.home, gateway.as_ref(), table, deadline);
-    let restrictions = if options.preflight {
-        preflight::switch_to_next_gateway(&mut target, gateway.as_ref(), collector)
-    } else {
-        Restrictions { working_folder: std::env::current_dir().ok(), ..Restrictions::default() }
-    };
-    let imitated = gateway
-        .as_ref()
-        .filter(|gateway| options.preflight || target.origin == EnvOrigin::Parent(gateway.pid()));
-    let request = SetupRequest {
-        launch_home: imitated.map_or(&target.home, |gateway| &gateway.launch_home),
-        platforms: gateway_record.platforms.iter().chain(&options.platform).cloned().collect(),
-        as_gateway: options.preflight || imitated.is_some(),
-        ..request_for(&target, restrictions)
-    };
+    let Chosen { instances, gateway_record } = chosen;
+    let running: Vec<_> = instances.iter().filter_map(|instance| instance.process().cloned()).collect();
+    let read = OnceLock::new();
+    let histories = || &read.get_or_init(|| timed(|| histories(&target.home, &running, options, deadline))).0;
 
-    let (setup, system, (histories, conversation_time), (processes, gateway_time)) = thread::scope(|scope| {
-        let setup = scope.spawn(|| setup_with_cause(collector, &request, depth));
+    let (instances, gateway_time, system) = thread::scope(|scope| {
+        scope.spawn(histories);
         let system = scope.spawn(|| system::inspect(workspace, &target.env, deadline));
-        let histories = timed(|| histories(&target.home, &running, options, deadline));
-        running.retain(|process| {
-            histories
-                .0
-                .get(&process.home.profile)
-                .is_some_and(|history| processes::is_in_use(process, history))
+        let instances = instances::in_order_of_use(instances, histories);
+        let (instances, memory_time) = running::while_reading(collector, instances, opened, |instances| {
+            launches::examine(collector, instances, depth)
         });
-        let processes = timed(|| processes::inspect_all(collector, &target, &running, opened));
-        (join(setup), join(system), histories, processes)
+        (instances, memory_time, join(system))
     });
+    let (histories, conversation_time) = read.into_inner().unwrap_or_default();
     let skill_tools = options.deep.then(|| skills::named_tools(&target.home.path));
     let facts = Facts {
         options: options.clone(),
         now: Timestamp::now(),
         time_zone: TimeZone::system(),
-        leftovers: leftovers::find(table, target.account.uid, |pid| os::environment(pid).ok()),
+        leftovers: leftovers::find(workspace.earlier_processes(), target.account.uid, |pid| {
+            os::environment(pid).ok()
+        }),
         skill_tools: skill_tools.into_iter().flatten().collect(),
         target,
         system,
-        setup,
-        processes,
+        instances,
         gateway_record,
         histories,
         gateway_time,
@@ -115,20 +93,6 @@ fn examine(
         workspace.terminate_processes();
     }
     facts
-}
-
-fn request_for(target: &Target, restrictions: Restrictions) -> SetupRequest<'_> {
-    SetupRequest {
-        install: target.install.clone(),
-        home: &target.home,
-        launch_home: &target.home,
-        env: &target.env,
-        overrides: BTreeMap::new(),
-        restrictions,
-        service: target.service.as_ref().filter(|_| target.origin == EnvOrigin::Service),
-        platforms: Vec::new(),
-        as_gateway: false,
-    }
 }
 
 /// The history of the target's profile, and of every other that is served.
@@ -146,9 +110,17 @@ fn histories(
         .collect();
     let read = |home: &Home| {
         let serving: Vec<_> = running.iter().filter(|process| process.home.profile == home.profile).collect();
-        history::read(home, &serving, options.session.as_deref(), deadline)
+        survive(|| history::read(home, &serving, options.session.as_deref(), deadline))
+            .unwrap_or_else(|| History { database_error: Some(CRASHED.into()), ..History::default() })
     };
     homes.into_iter().map(|(profile, home)| (profile.clone(), read(home))).collect()
+}
+
+const CRASHED: &str = "the doctor had an internal error";
+
+/// `None` if `work` panics, so that the rest of the report survives.
+fn survive<T>(work: impl FnOnce() -> T) -> Option<T> {
+    panic::catch_unwind(AssertUnwindSafe(work)).ok()
 }
 
 fn timed<T>(work: impl FnOnce() -> T) -> (T, Duration) {
@@ -165,5 +137,5 @@ fn side_by_side<T: Sync, R: Send>(items: &[T], work: impl Fn(&T) -> R + Sync) ->
 }
 
 fn join<T>(thread: ScopedJoinHandle<'_, T>) -> T {
-    thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+    thread.join().unwrap_or_else(|panic| panic::resume_unwind(panic))
 }

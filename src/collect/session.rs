@@ -10,7 +10,7 @@ use jiff::Timestamp;
 
 use super::setup::Collector;
 use super::target::{self, Owner};
-use super::{Progress, Proofs};
+use super::{Launches, Progress};
 use crate::facts::{Depth, EditedFiles, Env, Facts, HermesProcess, Home, Options};
 use crate::hermes::process::memory::OpenedMemory;
 use crate::hermes::{home, process};
@@ -36,7 +36,7 @@ pub struct Run<'a> {
     pub deadline: Deadline,
     pub progress: Progress<'a>,
     /// Present where several profiles are examined, one after another.
-    pub proofs: Option<&'a Proofs>,
+    pub launches: Option<&'a Launches>,
 }
 
 impl<'a> Run<'a> {
@@ -46,7 +46,7 @@ impl<'a> Run<'a> {
             depth: options.depth(),
             deadline: Deadline::after(options.timeout),
             progress,
-            proofs: None,
+            launches: None,
         }
     }
 }
@@ -108,7 +108,7 @@ impl Session {
         let mut owner = self.owner.clone();
         owner.home.edited.clone_from(edited);
         let facts =
-            self.collect(&Run { options: &options, progress: &|_| (), proofs: None, ..*run }, owner)?;
+            self.collect(&Run { options: &options, progress: &|_| (), launches: None, ..*run }, owner)?;
         Ok(Facts { histories: BTreeMap::new(), ..facts })
     }
 
@@ -124,7 +124,7 @@ impl Session {
     }
 
     fn collect(&self, run: &Run<'_>, owner: Owner) -> Result<Facts> {
-        let Run { options, depth, deadline, progress, proofs } = *run;
+        let Run { options, depth, deadline, progress, launches } = *run;
         deadline::interruptible(|| {
             let workspace = OnceLock::new();
             with_watchdog(deadline.remaining() + GRACE, &workspace, || {
@@ -135,7 +135,8 @@ impl Session {
                     fixture: &fixture,
                     workspace: workspace.get_or_init(|| created),
                     progress,
-                    proofs,
+                    launches,
+                    has_extras: true,
                     deadline,
                 };
                 super::collect(collector, owner, &self.opened, depth)

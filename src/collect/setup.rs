@@ -8,10 +8,10 @@ use std::time::Duration;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
-use super::{Progress, Proofs, join, side_by_side, timed};
+use super::{Launches, Progress, join, side_by_side, timed};
 use crate::facts::{
     BROWSER_VARIABLE, BridgeError, Browser, BrowserSource, Depth, Env, Generation, Helper, Home, Install,
-    Launch, McpLaunches, McpRoute, McpServer, NoInstall, Options, Restrictions, Service, Settings, Setup,
+    Instance, Launch, McpLaunches, McpRoute, McpServer, NoInstall, Options, Restrictions, Service, Setup,
     Tools, sandbox_bypass_blocker, wants_builtin,
 };
 use crate::hermes::bridge::{Bridge, Spec};
@@ -43,6 +43,8 @@ pub struct SetupRequest<'a> {
     /// Platforms to ask about, besides the terminal and those that the config names.
     pub platforms: Vec<String>,
     pub as_gateway: bool,
+    /// Whether it is not running yet, so that only its service's directives tell what it will see.
+    pub is_planned: bool,
 }
 
 /// What every part of a run shares.
@@ -52,7 +54,9 @@ pub struct Collector<'a> {
     pub fixture: &'a Fixture,
     pub workspace: &'a Workspace,
     pub progress: Progress<'a>,
-    pub proofs: Option<&'a Proofs>,
+    pub launches: Option<&'a Launches>,
+    /// Whether the drills and a paid session, if they are asked for, go to this launch.
+    pub has_extras: bool,
     pub deadline: Deadline,
 }
 
@@ -65,6 +69,10 @@ struct Programs {
 }
 
 impl<'a> Collector<'a> {
+    pub fn without_extras(self) -> Self {
+        Self { has_extras: false, progress: &|_| (), ..self }
+    }
+
     /// Two Hermes processes run side by side: one answers questions, and the other drives the browser.
     pub fn setup(self, request: &SetupRequest<'_>, depth: Depth) -> Setup {
         (self.progress)("Asking Hermes");
@@ -72,20 +80,21 @@ impl<'a> Collector<'a> {
         self.workspace.link_downloads(&settings.env);
         let mut setup = Setup {
             depth,
+            has_extras: self.has_extras,
             launch_home: request.launch_home.clone(),
             restrictions: request.restrictions.clone(),
             ..Setup::new(request.home.clone(), request.install.clone(), settings)
         };
-        let mut asked = spec(request, &setup).and_then(|spec| Bridge::for_questions(spec, self.workspace));
+        let mut asked = request.spec(&setup).and_then(|spec| Bridge::for_questions(spec, self.workspace));
         let driven = (depth == Depth::Pages)
-            .then(|| spec(request, &setup).and_then(|spec| Bridge::for_browsing(spec, self.workspace)));
+            .then(|| request.spec(&setup).and_then(|spec| Bridge::for_browsing(spec, self.workspace)));
         self.ask_questions(&mut setup, request, &mut asked);
         let driven = driven.map(|bridge| Ok(can_be_driven(&setup).and(bridge)?));
         let mut setup = self.try_routes(setup, request, asked, driven);
         if !setup.generation.is_known {
             self.learn_from_launch(&mut setup);
         }
-        setup.unusable_paths = paths::unusable(&setup, request.service, self.options.preflight);
+        setup.unusable_paths = paths::unusable(&setup, request.service, request.is_planned);
         setup
     }
 
@@ -115,7 +124,7 @@ impl<'a> Collector<'a> {
             helper_options::read(&setup.settings, setup.restrictions.working_folder.as_deref());
         setup.browser = browser::find(setup, &helper::environment(setup));
         setup.profile_lock = profile_lock::find(setup, |address| {
-            let question = Request::get(&format!("http://{address}/json/version"));
+            let question = Request::get(format!("http://{address}/json/version"));
             question.send(self.deadline.within(HOLDER_LIMIT)).is_ok() || self.deadline.passed()
         });
     }
@@ -239,7 +248,7 @@ impl<'a> Collector<'a> {
             let launch = all.as_ref().map_err(ToString::to_string).and_then(|all| {
                 all.servers.get(&server.name).cloned().ok_or("Hermes does not load the entry".into())
             });
-            let hermes = || Ok(Bridge::for_questions(spec(request, setup)?, self.workspace)?);
+            let hermes = || Ok(Bridge::for_questions(request.spec(setup)?, self.workspace)?);
             let check = launch.as_ref().ok().filter(|_| server.is_on(tools));
             McpRoute {
                 server: server.clone(),
@@ -272,26 +281,39 @@ fn can_be_driven(setup: &Setup) -> Result<(), BridgeError> {
     }
 }
 
-fn spec<'a>(request: &'a SetupRequest<'_>, setup: &'a Setup) -> Result<Spec<'a>, BridgeError> {
-    let install = request.install.as_ref().map_err(|_| BridgeError::NoInstall)?;
-    if setup.settings.is_incomplete() {
-        return Err(BridgeError::SettingsNotRead);
+impl<'a> SetupRequest<'a> {
+    pub fn of(instance: &'a Instance) -> Self {
+        let is_supervised =
+            instance.is_next() || instance.process().is_some_and(|process| process.is_supervised);
+        Self {
+            install: instance.setup.install.clone(),
+            home: &instance.setup.home,
+            launch_home: &instance.setup.launch_home,
+            env: &instance.env,
+            overrides: BTreeMap::new(),
+            restrictions: instance.setup.restrictions.clone(),
+            service: instance.service.as_ref().filter(|_| is_supervised),
+            platforms: instance.platforms.clone(),
+            as_gateway: instance.is_next() || instance.gateway().is_some(),
+            is_planned: instance.is_next(),
+        }
     }
-    Ok(request.spec(install, &setup.settings))
-}
 
-impl SetupRequest<'_> {
-    pub fn spec<'a>(&'a self, install: &'a Install, settings: &'a Settings) -> Spec<'a> {
-        Spec {
+    pub fn spec(&'a self, setup: &'a Setup) -> Result<Spec<'a>, BridgeError> {
+        let install = self.install.as_ref().map_err(|_| BridgeError::NoInstall)?;
+        if setup.settings.is_incomplete() {
+            return Err(BridgeError::SettingsNotRead);
+        }
+        Ok(Spec {
             install,
             home: self.home,
             launch_home: self.launch_home,
             env: self.env,
-            settings,
+            settings: &setup.settings,
             live_variables: &self.overrides,
             restrictions: &self.restrictions,
             as_gateway: self.as_gateway,
-        }
+        })
     }
 }
 

@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 
 use super::homes;
 use crate::facts::{
-    Account, Env, EnvOrigin, HELPER_NAME, HermesProcess, Home, NoInstall, Role, Selection, Target, file_name,
+    Account, Caller, Env, HELPER_NAME, HermesProcess, Home, Install, NoInstall, Selection, Target, file_name,
 };
 use crate::hermes::{browser, home, install, service};
 use crate::sys::deadline::Deadline;
@@ -78,14 +78,14 @@ impl Owner {
         candidates.into_iter().flatten().find(|account| !account.is_root())
     }
 
-    /// Finds the install and the service. Without a `hermes` command, a running process shows the install.
+    /// Finds the install. Without a `hermes` command, a running process shows the install.
     pub fn into_target(
         self,
         selection: &Selection,
         running: &[HermesProcess],
         workspace: &Workspace,
         deadline: Deadline,
-    ) -> Result<Target> {
+    ) -> Result<(Target, Result<Install, NoInstall>)> {
         let Self { account, caller, started_as_root, env, callers_env, home } = self;
         let mut commands = install::commands(&env, &home);
         let command = match &selection.hermes {
@@ -109,40 +109,25 @@ impl Owner {
                 && follow(other)
                     .is_ok_and(|other| !install.as_ref().is_ok_and(|install| install.is_same(&other)))
         });
-        let service = service::of_home(&home, &account, &env).or_else(|| {
-            let shared = running
-                .iter()
-                .find(|process| process.role == Role::Gateway && process.home.path == home.path)?;
-            service::of_home(&shared.launch_home, &account, &env)
-        });
-        let own_path = std::env::current_exe().unwrap_or_else(|_| "hermes-browser".into());
-        let on_path = env::which(&callers_env, "hermes");
-        Ok(Target {
-            service: service.map(|service| service::ask_manager(service, &env, workspace, deadline)),
-            env: install.as_ref().map_or_else(|_| env.clone(), |install| install.environment(&env)),
-            origin: EnvOrigin::Shell,
-            home_owner: home
-                .path
-                .ancestors()
-                .find(|folder| folder.try_exists().is_ok())
-                .and_then(files::owner),
-            is_on_callers_path: on_path
-                .zip(command)
-                .is_some_and(|(found, command)| files::same(&found, &command)),
-            callers_home: home::resolve(&callers_env, None),
-            is_doctor_on_path: env::which(&callers_env, "hermes-browser").is_some_and(|found| {
-                files::same(&found, &own_path) && !is_in_passing_venv(&found, &callers_env)
-            }),
-            own_path,
-            callers_helper: env::which(&callers_env, HELPER_NAME),
-            callers_browser: browser::on_path(&callers_env),
-            other_commands: commands,
-            account,
-            caller,
-            started_as_root,
-            home,
-            install,
-        })
+        let home_owner =
+            home.path.ancestors().find(|folder| folder.try_exists().is_ok()).and_then(files::owner);
+        let caller = describe_caller(caller, started_as_root, &callers_env);
+        Ok((Target { account, env, home, home_owner, other_commands: commands, caller }, install))
+    }
+}
+
+fn describe_caller(account: Account, started_as_root: bool, env: &Env) -> Caller {
+    let own_path = std::env::current_exe().unwrap_or_else(|_| "hermes-browser".into());
+    let is_own = |found: PathBuf| files::same(&found, &own_path) && !is_in_passing_venv(&found, env);
+    Caller {
+        account,
+        started_as_root,
+        home: home::resolve(env, None),
+        hermes: env::which(env, "hermes"),
+        helper: env::which(env, HELPER_NAME),
+        browser: browser::on_path(env),
+        is_doctor_on_path: env::which(env, "hermes-browser").is_some_and(is_own),
+        own_path,
     }
 }
 

@@ -1,6 +1,7 @@
 //! How findings are built.
 
 use std::fmt::Display;
+use std::panic::{self, AssertUnwindSafe};
 
 use crate::facts::{HermesProcess, McpServer, Setting};
 use crate::report::{Action, BUILTIN, Basis, Code, Evidence, Finding, Remedy, Scope, Status, Subject};
@@ -141,6 +142,21 @@ impl From<&Setting> for Evidence {
     }
 }
 
+/// The findings of `check`. If it panics, they are one unknown finding, and the rest of the report survives.
+pub fn survive(code: Code, check: impl FnOnce() -> Vec<Finding>) -> Vec<Finding> {
+    panic::catch_unwind(AssertUnwindSafe(check)).unwrap_or_else(|_| {
+        let finding = code
+            .unknown("One check could not finish, because of an error in the doctor itself.")
+            .brief("not checked")
+            .evidence("the doctor", "had an internal error")
+            .remedy(
+                Scope::Diagnosis,
+                "Run the doctor again with --debug, and report the error to its authors.",
+            );
+        vec![finding]
+    })
+}
+
 /// `a, b, c`
 pub fn list(items: impl IntoIterator<Item = impl Display>) -> String {
     items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(", ")
@@ -149,4 +165,16 @@ pub fn list(items: impl IntoIterator<Item = impl Display>) -> String {
 /// `1 thing` or `2 things`
 pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_check_that_panics_is_one_unknown_finding() {
+        let findings = survive(Code::BrowserUnchecked, || panic!("a bug"));
+        let outcomes: Vec<_> = findings.iter().map(|finding| (finding.code, finding.status)).collect();
+        assert_eq!(outcomes, [(Code::BrowserUnchecked, Status::Unknown)]);
+    }
 }

@@ -1,7 +1,7 @@
 //! Beside the six links: root, containers and user namespaces, and what they cost.
 
-use super::Context;
-use super::finding::list;
+use crate::diagnose::context::Context;
+use crate::diagnose::finding::list;
 use crate::facts::{APPARMOR_SWITCH, BrowserSource, PageLoad, UserNamespaces, sandbox_bypass_blocker};
 use crate::report::{Code, Evidence, Finding, Scope};
 
@@ -60,14 +60,14 @@ pub(super) fn helper_drops_sandbox(context: Context<'_>) -> bool {
 fn account(context: Context<'_>) -> Option<Finding> {
     let target = &context.facts.target;
     let name = &target.account.name;
-    let summary = match (target.account.is_root(), target.caller.is_root()) {
-        _ if !target.started_as_root => return None,
+    let summary = match (target.account.is_root(), target.caller.account.is_root()) {
+        _ if !target.caller.started_as_root => return None,
         (false, _) => {
             format!("This is {name}'s Hermes. It was checked with {name}'s rights, and not with root's.")
         }
         (true, false) => format!(
             "This is root's Hermes, not {}'s. Run without sudo, or pass --home, for theirs.",
-            target.caller.name
+            target.caller.account.name
         ),
         (true, true) => return None,
     };

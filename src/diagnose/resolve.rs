@@ -1,114 +1,113 @@
 //! The one place that decides final statuses. Every other file states a finding once, and never changes it.
 
-use super::Context;
-use crate::diagnose::gateway::check::ProcessCheck;
-use crate::facts::{Options, Platform, Setup};
-use crate::report::{Basis, Code, Evidence, Finding, LinkStatus, Remedy, Scope, Status, Verdict};
+use crate::facts::Options;
+use crate::report::{Basis, Evidence, Finding, LinkStatus, Remedy, Scope, Status, Verdict};
 
-/// A loaded page outranks how the helper and the browser look, and Hermes outranks the doctor's own search.
-pub(super) fn weigh_inventory(setup: &Setup, programs: &mut [Finding]) {
-    if setup.launch.loaded() {
-        for finding in programs.iter_mut().filter(|finding| finding.status == Status::Unknown) {
-            finding.status = Status::Pass;
-            finding.basis = Basis::Inferred;
-            finding.summary += " A page loaded, so it works.";
-            (finding.remedy, finding.brief) = (None, Some("works, since a page loaded".into()));
-        }
-        lower_to_warning(programs, "A page loaded anyway.");
+/// The sources of evidence that outrank the files and the logs, the weakest first.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Rank {
+    /// A launch as the instance would make it.
+    Launch,
+    /// What its process holds.
+    Memory,
+    /// What the bot's own calls did.
+    Calls,
+}
+
+/// What the highest source says, of those that say anything.
+pub fn highest<T>(claims: impl IntoIterator<Item = (Rank, Option<T>)>) -> Option<T> {
+    let made = claims.into_iter().filter_map(|(rank, claim)| Some((rank, claim?)));
+    made.max_by_key(|(rank, _)| *rank).map(|(_, claim)| claim)
+}
+
+/// How much a finding counts. Where several apply, the last in this list holds, in whatever order they came.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Standing {
+    Decides,
+    /// It comes from the doctor's own search, and Hermes could not confirm it.
+    Guess,
+    /// It is true, and does not keep the user from browsing, for this reason.
+    Aside(&'static str),
+    /// It comes from how a program looks, and that program has loaded a page.
+    Outranked,
+    /// The restart that is asked about will end it.
+    Moot,
+}
+
+/// A finding as its check stated it, and how much it counts.
+#[derive(Debug, Clone)]
+pub struct Claim {
+    finding: Finding,
+    standing: Standing,
+}
+
+impl Claim {
+    pub fn finding(&self) -> &Finding {
+        &self.finding
     }
-    // Which programs Hermes needs depends on its generation, so a guess gets no remedy of its own.
-    if !setup.shows_programs() {
-        for finding in programs.iter_mut().filter(|finding| finding.fails()) {
-            finding.status = Status::Unknown;
-            finding.remedy =
-                Some(Remedy::new(Scope::Diagnosis, "Fix link 1 first. Not every Hermes needs this."));
+
+    pub fn weakened(self, standing: Standing) -> Self {
+        Self { standing: self.standing.max(standing), ..self }
+    }
+
+    fn resolve(&self) -> Finding {
+        let finding = self.finding.clone();
+        let also = |words: &str| format!("{} {words}", self.finding.summary);
+        match (self.standing, finding.status) {
+            // Which programs Hermes needs depends on its generation, so a guess gets no remedy of its own.
+            (Standing::Guess, Status::Fail) => {
+                let remedy = Remedy::new(Scope::Diagnosis, "Fix link 1 first. Not every Hermes needs this.");
+                Finding { status: Status::Unknown, remedy: Some(remedy), ..finding }
+            }
+            (Standing::Aside(why), Status::Fail | Status::Unknown) => {
+                Finding { status: Status::Warn, summary: also(why), ..finding }
+            }
+            (Standing::Outranked, Status::Fail) => {
+                Finding { status: Status::Warn, summary: also("A page loaded anyway."), ..finding }
+            }
+            (Standing::Outranked, Status::Unknown) => Finding {
+                status: Status::Pass,
+                basis: Basis::Inferred,
+                summary: also("A page loaded, so it works."),
+                brief: Some("works, since a page loaded".into()),
+                remedy: None,
+                ..finding
+            },
+            (Standing::Moot, Status::Fail | Status::Unknown | Status::Warn) => {
+                Finding { status: Status::Info, ..finding }
+            }
+            _ => finding,
         }
     }
 }
 
-/// A broken route is a warning while the model has another that works, and is not offered this one.
-pub(super) fn excuse_unneeded_routes(context: Context<'_>, builtin: &mut [Finding], servers: &mut [Finding]) {
-    let is_builtin_offered = context.needed_platforms().any(Platform::can_browse);
-    let builtin_works = is_builtin_offered && !builtin.iter().any(Finding::fails);
-    let server_works = context.setup.mcp.iter().any(|route| {
-        let is_needed = context.needed_platforms().any(|platform| route.server.is_on_for(platform));
-        let is_blocked =
-            servers.iter().any(|finding| finding.blocks() && finding.route == route.server.route());
-        route.check.is_some() && is_needed && !is_blocked
-    });
-    if server_works && !is_builtin_offered {
-        lower_to_warning(builtin, "An MCP server does the browsing.");
-    }
-    if builtin_works || server_works {
-        lower_to_warning(servers, "Another route works.");
-    }
+pub fn claims(findings: impl IntoIterator<Item = Finding>, standing: Standing) -> Vec<Claim> {
+    findings.into_iter().map(|finding| Claim { finding, standing }).collect()
 }
 
-/// A duplicate key is the likely cause of a failure in the setting that it replaced, and of no other.
-pub(super) fn blame_duplicate_keys(findings: &mut [Finding]) {
-    let failing: Vec<_> =
-        findings.iter().filter(|finding| finding.fails()).flat_map(|finding| finding.cited.clone()).collect();
-    let covers =
-        |key: &String| failing.iter().any(|name| name == key || name.starts_with(&format!("{key}.")));
-    for duplicate in findings.iter_mut().filter(|finding| finding.code == Code::BackendDuplicateKey) {
-        if duplicate.cited.iter().any(covers) {
-            duplicate.status = Status::Fail;
-        }
-    }
-}
-
-/// With a gateway or a backend running, the verdict is about it. A fault that only the shell has is a warning.
-pub(super) fn excuse_shell_only_faults(
-    shell: &mut [Finding],
-    processes: &[ProcessCheck<'_>],
-    options: &Options,
-) {
-    let serving: Vec<_> = processes.iter().filter(|check| check.serves_target()).collect();
-    if serving.is_empty() || options.platform.as_deref() == Some("cli") {
-        return;
-    }
-    for finding in shell.iter_mut().filter(|finding| !serving.iter().any(|check| check.may_share(finding))) {
-        lower_to_warning(
-            std::slice::from_mut(finding),
-            "This affects only a Hermes that is started from this shell.",
-        );
-    }
-}
-
-/// What the old process has cached is the reason for a restart, and no argument against it.
-pub(super) fn excuse_what_a_restart_ends(running: &mut [Finding], options: &Options) {
-    const OUTLASTING: [Code; 4] =
-        [Code::GatewayNotRunning, Code::GatewayLeftovers, Code::GatewayBusy, Code::GatewayServiceDown];
-    for finding in running.iter_mut().filter(|finding| options.preflight && finding.status > Status::Pass) {
-        if !OUTLASTING.contains(&finding.code) {
-            finding.status = Status::Info;
-        }
-    }
+/// The findings as the report shows them.
+pub fn all(claims: &[Claim]) -> Vec<Finding> {
+    claims.iter().map(Claim::resolve).collect()
 }
 
 /// An accepted warning or unknown keeps its status, and counts for nothing. A failure always counts.
-pub(super) fn set_aside_ignored(findings: &mut [Finding], options: &Options) {
-    for finding in findings.iter_mut().filter(|finding| options.ignored.contains(&finding.code.name())) {
-        match finding.status {
-            Status::Warn | Status::Unknown => finding.ignored = true,
-            Status::Fail => finding.evidence.push(Evidence::new("--ignore", "a failure cannot be ignored")),
-            Status::Info | Status::Pass => {}
-        }
+pub fn with_ignored(finding: Finding, options: &Options) -> Finding {
+    match finding.status {
+        _ if !options.ignored.contains(&finding.code.name()) => finding,
+        Status::Warn | Status::Unknown => Finding { ignored: true, ..finding },
+        Status::Fail => finding.with_evidence([Evidence::new("--ignore", "a failure cannot be ignored")]),
+        Status::Info | Status::Pass => finding,
     }
 }
 
 /// A fault that only a trial shows is not why Hermes fails now, and another choice of fix may avoid it.
-pub(super) fn not_yet_in_force(finding: Finding) -> Finding {
+pub fn not_yet_in_force(finding: Finding) -> Finding {
     let summary = format!("After the earlier fix: {}", finding.summary);
     Finding { status: Status::Info, summary, brief: None, ..finding }
 }
 
 /// The status of a link whose most serious finding has the status `worst`.
-pub(super) fn of_link(
-    worst: Option<Status>,
-    has_nothing_to_say: bool,
-    is_after_obstacle: bool,
-) -> LinkStatus {
+pub fn of_link(worst: Option<Status>, has_nothing_to_say: bool, is_after_obstacle: bool) -> LinkStatus {
     match worst {
         None | Some(Status::Info) if has_nothing_to_say && is_after_obstacle => LinkStatus::Blocked,
         None => LinkStatus::Skip,
@@ -116,7 +115,7 @@ pub(super) fn of_link(
     }
 }
 
-pub(super) fn verdict(findings: &[Finding]) -> Verdict {
+pub fn verdict(findings: &[Finding]) -> Verdict {
     match findings.iter().map(Finding::weight).max() {
         Some(Status::Fail) => Verdict::Fail,
         Some(Status::Unknown) => Verdict::Unknown,
@@ -125,9 +124,23 @@ pub(super) fn verdict(findings: &[Finding]) -> Verdict {
     }
 }
 
-fn lower_to_warning(findings: &mut [Finding], why: &str) {
-    for finding in findings.iter_mut().filter(|finding| finding.blocks()) {
-        finding.status = Status::Warn;
-        finding.summary = format!("{} {why}", finding.summary);
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::report::Code;
+
+    #[test]
+    fn the_order_of_two_standings_does_not_matter() {
+        use Standing::*;
+        let standings = [Decides, Guess, Aside("Why."), Outranked, Moot];
+        let after = |first, second| {
+            let claim = claims([Code::BrowserMissing.fail("No browser.")], first).remove(0);
+            format!("{:?}", claim.weakened(second).resolve())
+        };
+        for first in standings {
+            for second in standings {
+                assert_eq!(after(first, second), after(second, first));
+            }
+        }
     }
 }

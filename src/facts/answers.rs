@@ -215,6 +215,9 @@ pub enum BridgeError {
     Ended(ChildOutput),
     #[serde(skip)]
     UnexpectedAnswer,
+    /// The doctor's own code panicked.
+    #[serde(skip)]
+    Crashed,
 }
 
 impl BridgeError {
@@ -247,6 +250,7 @@ impl fmt::Display for BridgeError {
             Self::PythonRefused => f.write_str("Windows lets only the desktop app start this Python"),
             Self::SettingsNotRead => f.write_str("the doctor could not read its settings"),
             Self::Ended(output) => write!(f, "Hermes {output}"),
+            Self::Crashed => f.write_str("the doctor had an internal error"),
             Self::UnexpectedAnswer => f.write_str("Hermes's answer has an unexpected form"),
         }
     }

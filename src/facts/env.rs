@@ -140,6 +140,7 @@ pub fn affects_browsing(name: &str) -> bool {
         "_PROXY",
         "DISPLAY",
         "BU_CDP",
+        "BH_",
     ];
     let whole = [
         "PATH",
@@ -156,6 +157,13 @@ pub fn affects_browsing(name: &str) -> bool {
         "PYTHONPATH",
         "PYTHONHOME",
         "NODE_OPTIONS",
+        "FONTCONFIG_FILE",
+        "XDG_CACHE_HOME",
+        "XDG_CONFIG_HOME",
+        "TERMINAL_ENV",
+        "HERMES_CONFIG_BACKEND",
+        "HERMES_DISABLE_LAZY_INSTALLS",
+        "HERMES_MANAGED_DIR",
         "HERMES_RUNTIME_DIR",
     ];
     whole.contains(&name) || parts.iter().any(|part| name.to_uppercase().contains(part))

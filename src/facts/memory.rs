@@ -17,6 +17,9 @@ pub struct Memory {
     /// By home, the settings that it has kept from its first look.
     #[serde(default)]
     pub kept: BTreeMap<PathBuf, KeptSettings>,
+    /// The plugins that it has loaded, of those that the settings no longer enable.
+    #[serde(default)]
+    pub disabled_plugins: Vec<String>,
     /// Availability checks whose failure it would still reuse for the profile that it was started for.
     pub failed_checks: Option<Vec<String>>,
     pub tool_lists: Option<Vec<CachedToolList>>,

@@ -11,6 +11,7 @@ mod helper;
 mod history;
 mod home;
 mod install;
+mod instance;
 mod launch;
 mod mcp;
 mod memory;
@@ -48,6 +49,7 @@ pub use self::helper::*;
 pub use self::history::*;
 pub use self::home::*;
 pub use self::install::*;
+pub use self::instance::*;
 pub use self::launch::*;
 pub use self::mcp::*;
 pub use self::memory::*;
@@ -79,10 +81,8 @@ pub struct Facts {
     pub time_zone: TimeZone,
     pub target: Target,
     pub system: System,
-    /// Links 1 to 4 in the target's environment.
-    pub setup: Setup,
-    /// A process that serves several profiles is here once for each.
-    pub processes: Vec<ProcessFacts>,
+    /// Never empty. The first is the subject, and a process that serves several profiles is here once for each.
+    pub instances: Vec<Instance>,
     pub gateway_record: RecordedGateway,
     /// By profile. The target's is always there.
     pub histories: BTreeMap<String, History>,
@@ -93,32 +93,17 @@ pub struct Facts {
     pub conversation_time: Duration,
 }
 
-#[derive(Debug, Clone)]
-pub struct ProcessFacts {
-    pub process: HermesProcess,
-    /// Links 1 to 4 as the process would meet them after a restart.
-    pub setup: ProcessSetup,
-    /// The same with the variables that it holds now, where `.env` has changed them since it started.
-    pub with_old_variables: Option<Box<Setup>>,
-    pub memory: Result<Memory, NotInspected>,
-}
-
-#[derive(Debug, Clone)]
-pub enum ProcessSetup {
-    /// Its install, environment and restrictions are the target's, and so are its answers.
-    Same,
-    Own(Box<Setup>),
-    Unknown(String),
-}
-
 impl Facts {
-    pub fn gateway(&self) -> Option<&HermesProcess> {
-        self.processes.iter().map(|facts| &facts.process).find(|process| process.role == Role::Gateway)
+    /// The instance whose links 1 to 4 the report shows.
+    pub fn subject(&self) -> &Instance {
+        &self.instances[0]
     }
 
-    /// The gateway that serves the profile that is examined.
-    pub fn targets_gateway(&self) -> Option<&HermesProcess> {
-        self.gateway().filter(|gateway| gateway.home.path == self.target.home.path)
+    /// The gateway that serves `home`.
+    pub fn gateway_of(&self, home: &Home) -> Option<&Instance> {
+        self.instances
+            .iter()
+            .find(|instance| instance.gateway().is_some() && instance.home().path == home.path)
     }
 
     pub fn history(&self, home: &Home) -> &History {
@@ -126,12 +111,10 @@ impl Facts {
         self.histories.get(&home.profile).unwrap_or(&EMPTY)
     }
 
-    /// The target's setup, and every process's own.
     pub fn setups(&self) -> impl Iterator<Item = &Setup> {
-        let own = self.processes.iter().flat_map(|facts| {
-            let restarted = if let ProcessSetup::Own(setup) = &facts.setup { Some(&**setup) } else { None };
-            restarted.into_iter().chain(facts.with_old_variables.as_deref())
-        });
-        [&self.setup].into_iter().chain(own)
+        self.instances.iter().flat_map(|instance| {
+            let held = instance.running().and_then(|running| running.with_held_variables.as_ref());
+            [&instance.setup].into_iter().chain(held)
+        })
     }
 }

@@ -10,6 +10,8 @@ pub struct Options {
     pub selection: Selection,
     /// Judge links 1 to 4 for a restarted gateway.
     pub preflight: bool,
+    /// The bot itself runs the doctor, and asks about its own process.
+    pub is_from_bot: bool,
     /// Launch no browser.
     pub quick: bool,
     /// Also run the drills.

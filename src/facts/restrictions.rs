@@ -17,6 +17,8 @@ pub struct Restrictions {
     pub working_folder: Option<PathBuf>,
     /// Limits of its control group that are nearly used up.
     pub shortages: Vec<Shortage>,
+    /// The caller's shell has a tight limit that this process has not. The doctor's launch cannot lift it.
+    pub lacks_callers_limits: bool,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]

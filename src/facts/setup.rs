@@ -24,6 +24,8 @@ pub enum Depth {
 #[derive(Debug, Clone)]
 pub struct Setup {
     pub depth: Depth,
+    /// Whether the drills and a paid session, if they were asked for, went to this setup.
+    pub has_extras: bool,
     /// The profile that is examined.
     pub home: Home,
     /// The profile whose `.env` is exported. It differs where one process serves several profiles.
@@ -70,6 +72,7 @@ impl Setup {
     pub fn new(home: Home, install: Result<Install, NoInstall>, settings: Settings) -> Self {
         Self {
             depth: Depth::Pages,
+            has_extras: false,
             launch_home: home.clone(),
             home,
             install,

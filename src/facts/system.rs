@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 
-use super::{Env, Os};
+use super::{Env, Os, Setting};
 
 pub const APPARMOR_SWITCH: &str = "/proc/sys/kernel/apparmor_restrict_unprivileged_userns";
 
@@ -18,6 +18,8 @@ pub struct System {
     /// Whether Debian's packages have the `t64` names.
     pub has_t64_packages: bool,
     pub host_name: String,
+    /// The limits of the caller's shell that are tight enough to stop a browser.
+    pub callers_limits: Vec<Setting>,
     /// When a shared library was last installed.
     pub libraries_changed: Option<Timestamp>,
 }

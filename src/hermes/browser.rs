@@ -80,14 +80,19 @@ fn chromium(setup: &Setup, env: &Env, chosen: Option<&Path>, chooses: bool) -> B
     };
     let launched = path.map(|path| executable::inspect(&path, env));
     let binary = launched.as_ref().map(|launched| launched.binary.as_path());
-    let configured = settings.browser("executable_path").map(|setting| env.expand_home(setting.value));
+    // A key that Hermes never reads may name the browser that the user wants.
+    let unread = setup.answers.iter().flat_map(|answers| &answers.ignored_keys);
+    let unread =
+        unread.filter(|key| regex!("executable|binary|chrom(?:e|ium)_path|browser_path").is_match(key));
+    let configured =
+        unread.filter_map(|key| settings.browser(key)).map(|setting| env.expand_home(setting.value));
     Browser {
         hermes_finds: setup.browser_answer().map_or(seen_by_hermes.is_some(), |answer| answer.is_found),
         arrived: seen_by_hermes
             .as_deref()
             .and_then(files::arrived)
             .max(launched.as_ref().and_then(|found| found.arrived)),
-        spares: spares(configured.into_iter().chain(found_by_helper).chain(elsewhere(env)), binary, env),
+        spares: spares(configured.chain(found_by_helper).chain(elsewhere(env)), binary, env),
         // Chromium's other way to a sandbox is a setuid program beside it.
         setuid_helper: binary
             .map(|binary| binary.with_file_name("chrome-sandbox"))

@@ -5,7 +5,8 @@ use std::time::Duration;
 
 use super::store;
 use crate::facts::{
-    Env, Executable, HELPER_NAME, Helper, NPX_HELPER, Os, Program, Purpose, Setup, is_same_path, program_name,
+    Env, Executable, HELPER_NAME, Helper, Home, NPX_HELPER, Os, Program, Purpose, Setup, is_same_path,
+    program_name,
 };
 use crate::sys::deadline::Deadline;
 use crate::sys::workspace::Workspace;
@@ -15,15 +16,21 @@ const FETCHER_LIMIT: Duration = Duration::from_secs(15);
 
 /// The environment that Hermes gives the helper, as far as finding programs goes.
 pub fn environment(setup: &Setup) -> Env {
+    let Some(path) = setup.helper_answer().and_then(|answer| answer.path.as_ref()) else {
+        return with_usual_folders(&setup.settings.env, &setup.home);
+    };
     let mut env = setup.settings.env.clone();
-    if let Some(path) = setup.helper_answer().and_then(|answer| answer.path.as_ref()) {
-        env.set("PATH", path);
-        return env;
-    }
-    let own = ["node/bin", "node", "node_modules/.bin"]
-        .map(|folder| setup.home.path.join(folder).components().collect());
+    env.set("PATH", path);
+    env
+}
+
+/// `env` with the folders that Hermes usually adds to the helper's `PATH`.
+pub fn with_usual_folders(env: &Env, home: &Home) -> Env {
+    let own =
+        ["node/bin", "node", "node_modules/.bin"].map(|folder| home.path.join(folder).components().collect());
     let inherited = env.path();
     let added = own.into_iter().chain(env.places(Os::current().places.standard_folders));
+    let mut env = env.clone();
     env.set_path(added.filter(|folder| !inherited.contains(folder)).chain(inherited.clone()));
     env
 }

@@ -29,8 +29,9 @@ pub fn names(facts: &Facts) -> Names {
     for login in ["USER", "LOGNAME", "SUDO_USER", "USERNAME"].iter().filter_map(|name| env.get(name)) {
         names.learn_user(login);
     }
-    for host in
-        [&facts.system.host_name].into_iter().chain(facts.setup.profile_lock.iter().map(|lock| &lock.host))
+    for host in [&facts.system.host_name]
+        .into_iter()
+        .chain(facts.setups().flat_map(|setup| &setup.profile_lock).map(|lock| &lock.host))
     {
         names.learn_hosts(host);
         names.learn_hosts(host.split('.').next().unwrap_or(host));
@@ -51,18 +52,20 @@ pub fn names(facts: &Facts) -> Names {
 
 fn accounts(facts: &Facts) -> impl Iterator<Item = &Account> {
     let target = &facts.target;
-    [&target.account, &target.caller].into_iter().chain(target.service.iter().map(|service| &service.account))
+    let services = facts.instances.iter().flat_map(|instance| &instance.service);
+    [&target.account, &target.caller.account].into_iter().chain(services.map(|service| &service.account))
 }
 
 fn settings(facts: &Facts) -> SettingList {
     let mut list = SettingList::default();
     facts.setups().for_each(|setup| add_setup(&mut list, setup));
-    let of_processes = facts.processes.iter().flat_map(|facts| &facts.process.env);
-    let of_service = facts.target.service.iter().map(|service| &service.env);
-    for env in of_processes.chain(of_service) {
-        list.add_all(env.texts());
+    for instance in &facts.instances {
+        list.add_all(instance.env.texts());
+        list.add_all(instance.service.iter().flat_map(|service| service.env.texts()));
     }
-    let kept = facts.processes.iter().flat_map(|facts| &facts.memory).flat_map(|memory| memory.kept.values());
+    list.add_all(facts.target.env.texts());
+    let memories = facts.instances.iter().filter_map(|instance| instance.running()?.memory.as_ref().ok());
+    let kept = memories.flat_map(|memory| memory.kept.values());
     for url in kept.flat_map(|kept| &kept.connected).chain(&facts.options.url) {
         list.add("url", url);
     }

@@ -52,7 +52,7 @@ impl<'a> Profile<'a> {
         anyhow::ensure!(is_plain, "the browser's path has characters that a profile cannot hold");
         Ok(Self {
             planner,
-            shell: shell::of_caller(planner.target, planner.system.os),
+            shell: shell::of_caller(planner.caller, planner.instance, planner.system.os),
             binary: &browser.binary,
         })
     }

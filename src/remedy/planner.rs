@@ -1,4 +1,4 @@
-//! Makes actions that fit one install: its user, home, profile, service and generation.
+//! Makes the actions for one instance. It sees no other, so it cannot name another's unit, file or profile.
 
 use std::ffi::OsStr;
 use std::path::Path;
@@ -7,8 +7,8 @@ use serde_json::Value;
 
 use super::packages;
 use crate::facts::{
-    ARGS_VARIABLE, BROWSER_VARIABLE, DEFAULT_PROFILE, EnvOrigin, HELPER_NAME, HermesProcess, Home,
-    PackageManager, ServiceManager, Setting, Setup, Source, System, Target, sealed_bundle,
+    ARGS_VARIABLE, BROWSER_VARIABLE, Caller, DEFAULT_PROFILE, HELPER_NAME, HermesProcess, Home, Instance,
+    PackageManager, ServiceManager, Setting, Setup, Source, System, sealed_bundle,
 };
 use crate::report::{Action, Change, Class, ConfigEdit};
 
@@ -17,9 +17,16 @@ const ROOT: &str = "root";
 
 #[derive(Clone, Copy)]
 pub struct Planner<'a> {
-    pub target: &'a Target,
+    pub caller: &'a Caller,
     pub system: &'a System,
+    pub instance: &'a Instance,
     pub setup: &'a Setup,
+}
+
+impl<'a> Planner<'a> {
+    pub fn new(caller: &'a Caller, system: &'a System, instance: &'a Instance) -> Self {
+        Self { caller, system, instance, setup: &instance.setup }
+    }
 }
 
 pub fn by_hand(step: impl Into<String>) -> Action {
@@ -39,7 +46,7 @@ impl Planner<'_> {
 
     pub fn use_usual_temp_folder(self) -> Action {
         let os = self.system.os;
-        self.set_variable(os.temp_variables[0], self.target.env.place(os.places.temp_folder), Class::Safe)
+        self.set_variable(os.temp_variables[0], self.instance.env.place(os.places.temp_folder), Class::Safe)
     }
 
     /// Puts `folders` at the front of the process's `PATH`.
@@ -87,8 +94,7 @@ impl Planner<'_> {
             )),
             // An empty value of this one would still turn Hermes's own switches off.
             Source::Environment if name == ARGS_VARIABLE => {
-                let is_callers =
-                    self.target.origin == EnvOrigin::Shell && self.target.env.raw(&name).is_some();
+                let is_callers = self.instance.is_from_shell() && self.instance.env.raw(&name).is_some();
                 is_callers.then_some(Action {
                     change: Change::UnsetInShell { name },
                     class: Class::Manual,
@@ -104,7 +110,7 @@ impl Planner<'_> {
 
     /// Adds a line to a drop-in of the doctor's own, which comes after all others.
     pub fn drop_in(self, line: String) -> Option<Action> {
-        let service = self.target.service.as_ref().filter(|service| service.manager.is_systemd())?;
+        let service = self.instance.service.as_ref().filter(|service| service.manager.is_systemd())?;
         let is_user_unit = service.manager == ServiceManager::SystemdUser;
         let units = if is_user_unit {
             service.env.home().join(".config/systemd/user")
@@ -160,39 +166,33 @@ impl Planner<'_> {
         others.chain([switch]).map(str::to_owned).collect()
     }
 
-    /// Restarts `gateway`, or the service if none runs. The doctor never restarts the Hermes that ran it.
-    pub fn restart(self, gateway: Option<&HermesProcess>) -> Action {
-        let restart = self.restart_from_outside(gateway);
-        let is_own_parent = gateway.is_some_and(|gateway| gateway.started_doctor);
+    /// Restarts the gateway, or starts it if none runs. The doctor never restarts the Hermes that ran it.
+    pub fn restart(self) -> Action {
+        let restart = self.restart_from_outside(self.instance.gateway());
+        let is_own_parent = self.instance.gateway().is_some_and(|gateway| gateway.started_doctor);
         Action { class: if is_own_parent { Class::Manual } else { restart.class }, ..restart }
     }
 
     fn restart_from_outside(self, gateway: Option<&HermesProcess>) -> Action {
-        let home = gateway.map_or(&self.target.home, |gateway| &gateway.launch_home);
-        let is_service = gateway.map_or(self.target.service.is_some(), |gateway| self.is_service(gateway));
+        let (home, service) = (&self.setup.launch_home, self.instance.service.as_ref());
+        let is_service = gateway.map_or(service.is_some(), |gateway| self.is_service(gateway));
         let is_busy = gateway
             .and_then(|gateway| gateway.status.as_ref()?.active_agents)
             .is_some_and(|agents| agents > 0);
-        let system_unit =
-            self.target.service.as_ref().filter(|service| service.manager == ServiceManager::SystemdSystem);
-        if let Some(unit) = system_unit.filter(|_| is_service) {
-            return self.as_root(Change::Restart {
-                command: words(&["systemctl", "restart", unit.name()]),
-                is_service,
-            });
+        let restart = |command| Change::Restart { command, is_service };
+        if let Some(unit) =
+            service.filter(|service| is_service && service.manager == ServiceManager::SystemdSystem)
+        {
+            return self.as_root(restart(words(&["systemctl", "restart", unit.name()])));
         }
-        if !is_service && gateway.is_some_and(|gateway| self.is_detached(gateway)) {
-            let command = self.hermes_in(home, &["gateway", "restart", "--detach"]);
-            let class = if is_busy { Class::Unsafe } else { Class::Safe };
-            return self.as_owner(Change::Restart { command, is_service }, class);
-        }
-        // Without a service, `gateway restart` may exit and do nothing.
-        let (arguments, class): (&[_], _) = match (is_service, is_busy) {
-            (false, _) => (&["gateway", "run", "--replace"], Class::Manual),
-            (true, true) => (&["gateway", "restart"], Class::Unsafe),
-            (true, false) => (&["gateway", "restart"], Class::Safe),
+        let class = if is_busy { Class::Unsafe } else { Class::Safe };
+        let (arguments, class): (&[_], _) = match gateway {
+            _ if is_service => (&["gateway", "restart"], class),
+            Some(gateway) if self.is_detached(gateway) => (&["gateway", "restart", "--detach"], class),
+            // Without a service, `gateway restart` may exit and do nothing.
+            _ => (&["gateway", "run", "--replace"], Class::Manual),
         };
-        self.as_owner(Change::Restart { command: self.hermes_in(home, arguments), is_service }, class)
+        self.as_owner(restart(self.hermes_in(home, arguments)), class)
     }
 
     /// Whether Hermes started it in the background, as any chat of 0.23 does, and can do so again.
@@ -204,15 +204,11 @@ impl Planner<'_> {
     /// Some terminals pass systemd's variable on to what is started in them, so it counts only with a unit.
     fn is_service(self, gateway: &HermesProcess) -> bool {
         let is_from_systemd = gateway.env.as_ref().is_ok_and(|env| env.get("INVOCATION_ID").is_some());
-        let may_have_unit =
-            self.target.service.is_some() || gateway.launch_home.path != self.target.home.path;
-        // On Windows, Hermes restarts any gateway in the background once it has a logon script.
-        let has_logon_script = self
-            .target
-            .service
-            .as_ref()
-            .is_some_and(|service| service.manager == ServiceManager::WindowsLogon);
-        has_logon_script || gateway.is_supervised && (may_have_unit || !is_from_systemd)
+        match &self.instance.service {
+            // On Windows, Hermes restarts any gateway in the background once it has a logon script.
+            Some(service) => gateway.is_supervised || service.manager == ServiceManager::WindowsLogon,
+            None => gateway.is_supervised && !is_from_systemd,
+        }
     }
 
     /// Has Hermes install something.
@@ -265,7 +261,7 @@ impl Planner<'_> {
         };
         match packages::chrome_for_user(self.system.packages) {
             Some(command) => {
-                vec![self.install(words(command)), self.name_browser(&self.target.env.place(chrome))]
+                vec![self.install(words(command)), self.name_browser(&self.instance.env.place(chrome))]
             }
             None => vec![by_hand("Install Google Chrome, and then run the doctor again.")],
         }
@@ -305,7 +301,7 @@ impl Planner<'_> {
             return by_hand(format!("Name a program whose name ends in .exe, and not {}.", file.display()));
         }
         let change = Change::MakeExecutable { file: text(file) };
-        if owner != Some(self.target.account.uid) {
+        if owner != Some(self.instance.account.uid) {
             return self.as_root(change);
         }
         self.as_owner(
@@ -316,7 +312,7 @@ impl Planner<'_> {
 
     /// Gives `path` back to the user. Outside their own folders, it may be another's on purpose.
     pub fn take_back(self, path: &Path) -> Option<Action> {
-        let account = &self.target.account;
+        let account = &self.instance.account;
         let is_own = path.starts_with(&self.setup.home.root)
             || account.home.parent().is_some() && path.starts_with(&account.home);
         // Windows has no such command that is safe to run on a whole folder.
@@ -325,12 +321,12 @@ impl Planner<'_> {
     }
 
     pub fn as_owner(self, change: Change, class: Class) -> Action {
-        let Target { account, caller, .. } = self.target;
-        Action { change, class, user: (account.uid != caller.uid).then(|| account.name.clone()) }
+        let account = &self.instance.account;
+        Action { change, class, user: (account.uid != self.caller.account.uid).then(|| account.name.clone()) }
     }
 
     pub fn as_root(self, change: Change) -> Action {
-        let is_all_root = self.target.caller.is_root() && self.target.account.is_root();
+        let is_all_root = self.caller.account.is_root() && self.instance.account.is_root();
         Action { change, class: Class::Unsafe, user: (!is_all_root).then(|| ROOT.to_owned()) }
     }
 
@@ -351,15 +347,15 @@ impl Planner<'_> {
 
     /// `hermes`, with whatever makes it use this install and `home`.
     fn hermes_in(self, home: &Home, arguments: &[&str]) -> Vec<String> {
-        let Target { account, caller, callers_home, .. } = self.target;
-        let is_other_user = account.uid != caller.uid;
+        let callers_home = &self.caller.home;
+        let is_other_user = self.instance.account.uid != self.caller.account.uid;
         let mut command = Vec::new();
         if is_other_user || callers_home.root != home.root {
             command.extend(["env".to_owned(), format!("HERMES_HOME={}", home.root.display())]);
         }
         let full_path =
-            self.target.install.as_ref().ok().filter(|_| is_other_user || !self.target.is_on_callers_path);
-        command.push(full_path.map_or_else(|| "hermes".into(), |install| text(&install.command)));
+            self.instance.command.as_ref().filter(|_| is_other_user || !self.instance.is_on_callers_path);
+        command.push(full_path.map_or_else(|| "hermes".into(), text));
         if home.profile != DEFAULT_PROFILE
             || home.has_active_profile
             || callers_home.profile != DEFAULT_PROFILE

@@ -25,6 +25,9 @@ pub struct Page {
     /// Whether the cause lies outside the process and can go away, as a server that was down does.
     #[serde(default)]
     pub can_heal: bool,
+    /// Whether the error is about a server or a proxy that a setting names.
+    #[serde(default)]
+    pub is_about_server: bool,
     /// Whether the error has many causes, so that Hermes's own advice comes before the page's.
     #[serde(default)]
     pub defers_to_hermes: bool,

@@ -56,6 +56,14 @@ fn route_in_doubt(setup: &Setup) -> Option<NotTried> {
 }
 
 impl Attempt<'_> {
+    fn wants_drills(self) -> bool {
+        self.options.deep && self.setup.has_extras
+    }
+
+    fn may_pay(self) -> bool {
+        self.options.allow_paid && self.setup.has_extras
+    }
+
     /// Points Hermes's tools at what `plan` names, with the user's output paths redirected.
     fn driver(self, hermes: Hermes, plan: Plan) -> Result<Driver, NotTried> {
         let bridge = hermes?;
@@ -85,7 +93,7 @@ impl Attempt<'_> {
             return;
         }
         let drills = &mut page_load.drills;
-        if self.options.deep && access.is_near {
+        if self.wants_drills() && access.is_near {
             drills.workflow = drills::workflow::drill(driver, self.fixture);
             drills.supervisor = access
                 .shared_page
@@ -93,7 +101,7 @@ impl Attempt<'_> {
         }
         page_load.users_page = self.options.url.as_ref().map(|url| driver.open_users_page(url));
         // This comes last, because the helper may switch to the drill's page.
-        if let Some(url) = access.devtools_url.filter(|_| self.options.deep) {
+        if let Some(url) = access.devtools_url.filter(|_| self.wants_drills()) {
             drills.browser =
                 drills::dialogs::browser_drill(url, self.fixture, drills::dialogs::WAIT, self.deadline);
         }

@@ -46,6 +46,10 @@ pub fn restricted(command: Command, _restrictions: &Restrictions) -> Command {
     command
 }
 
+pub fn tight_limits() -> Vec<crate::facts::Setting> {
+    Vec::new()
+}
+
 pub fn restrictions_of(pid: i32) -> (Restrictions, bool) {
     (
         Restrictions { working_folder: super::process_table::working_folder(pid), ..Restrictions::default() },

@@ -33,6 +33,7 @@ pub fn read(env: &Env) -> System {
         packages: package_manager(env),
         has_t64_packages: files::present("/usr/share/doc/libssl3t64".as_ref()),
         host_name: os::host_name(),
+        callers_limits: os::tight_limits(),
         libraries_changed: [
             "/etc/ld.so.cache",
             "/usr/lib64",

@@ -68,6 +68,7 @@ NOTHING_CACHED: Json = {
     "helper": None,
     "provider": None,
     "kept": {},
+    "disabled_plugins": [],
     "failed_checks": [],
     "tool_lists": [],
     "agents": [],

@@ -43,7 +43,7 @@ pub fn time(facts: &Facts, at: Timestamp) -> String {
 }
 
 pub fn hermes(facts: &Facts) -> report::Hermes {
-    let (setup, target) = (&facts.setup, &facts.target);
+    let (setup, target) = (&facts.subject().setup, &facts.target);
     let answers = setup.answers.as_ref().ok();
     report::Hermes {
         version: answers.and_then(|answers| answers.version.clone()),
@@ -65,7 +65,7 @@ pub fn hermes(facts: &Facts) -> report::Hermes {
 }
 
 pub fn settings(facts: &Facts) -> Vec<Evidence> {
-    let settings = &facts.setup.settings;
+    let settings = &facts.subject().setup.settings;
     let keys = SHOWN_KEYS.iter().filter_map(|key| settings.browser(key));
     let variables = SHOWN_VARIABLES.iter().filter_map(|name| settings.variable_even_if_blank(name));
     keys.chain(variables).map(|setting| Evidence::from(&setting)).collect()

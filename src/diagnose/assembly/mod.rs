@@ -1,12 +1,12 @@
 //! Sorts findings into links, and sums them up in a report.
 
-mod context;
+mod background;
 
 use std::cmp::Reverse;
 use std::time::Duration;
 
-use super::status;
-use crate::diagnose::gateway::inferred::TimelineEvent;
+use crate::diagnose::live::TimelineEvent;
+use crate::diagnose::resolve;
 use crate::facts::{Facts, Setup};
 use crate::remedy::planner::by_hand;
 use crate::remedy::{order, shell};
@@ -31,12 +31,12 @@ pub fn report(
     {
         remedy.actions.push(by_hand(&remedy.summary));
     }
-    let verdict = status::verdict(&findings);
+    let verdict = resolve::verdict(&findings);
     let next_steps = next_steps(facts, &findings, &hidden);
-    findings.extend(hidden.into_iter().map(status::not_yet_in_force));
+    findings.extend(hidden.into_iter().map(resolve::not_yet_in_force));
     let links = links(facts, &mut findings);
     let moment = |event: TimelineEvent| Moment {
-        at: context::time(facts, event.at),
+        at: background::time(facts, event.at),
         event: event.event,
         source: event.source,
     };
@@ -46,9 +46,9 @@ pub fn report(
         first_broken: links.iter().find(|link| link.status == LinkStatus::Fail).map(|link| link.id),
         summary: summary(facts, &links),
         doctor_version: env!("CARGO_PKG_VERSION").into(),
-        generated_at: context::time(facts, facts.now),
-        preflight: facts.options.preflight,
-        hermes: context::hermes(facts),
+        generated_at: background::time(facts, facts.now),
+        preflight: facts.subject().is_next(),
+        hermes: background::hermes(facts),
         host: Host {
             name: Some(facts.system.host_name.clone()),
             os: facts.system.name.clone(),
@@ -58,17 +58,17 @@ pub fn report(
         timeline: timeline.into_iter().map(moment).collect(),
         next_steps,
         links,
-        settings: context::settings(facts),
-        log_events: context::log_events(facts),
-        calls: context::calls(facts),
+        settings: background::settings(facts),
+        log_events: background::log_events(facts),
+        calls: background::calls(facts),
         fix_command: None,
-        shell: Some(shell::of_caller(&facts.target, facts.system.os)),
+        shell: Some(shell::of_caller(&facts.target.caller, facts.subject(), facts.system.os)),
     }
 }
 
 /// Takes the links' findings out of `findings`, and leaves the host's.
 fn links(facts: &Facts, findings: &mut Vec<Finding>) -> Vec<Link> {
-    let times = facts.setup.times.into_iter().chain([facts.gateway_time, facts.conversation_time]);
+    let times = facts.subject().setup.times.into_iter().chain([facts.gateway_time, facts.conversation_time]);
     let mut links: Vec<Link> = Vec::new();
     for (&id, time) in LinkId::ALL.iter().zip(times) {
         let own = findings.extract_if(.., |finding| finding.code.link() == Some(id)).collect();
@@ -91,7 +91,7 @@ fn link(id: LinkId, findings: Vec<Finding>, time: Duration, obstacle: Option<&Li
     let passed = briefs(Some(Status::Pass)).filter(|_| worst == Some(Status::Warn));
     let mut parts: Vec<_> = passed.chain(briefs(worst)).collect();
     parts.dedup();
-    let status = status::of_link(worst, parts.is_empty(), obstacle.is_some());
+    let status = resolve::of_link(worst, parts.is_empty(), obstacle.is_some());
     let summary = match (obstacle.filter(|_| status == LinkStatus::Blocked), findings.first()) {
         (Some(link), _) if link.status == LinkStatus::Fail => {
             format!("not checked until link {} is fixed", link.id.number())
@@ -113,14 +113,14 @@ fn summary(facts: &Facts, links: &[Link]) -> String {
     let has_browsed =
         |finding: &Finding| finding.code == Code::LaunchInSandbox && finding.status == Status::Pass;
     match leading {
-        Some(finding) if finding.code.page().has_timeline && facts.setup.loaded_a_page() => {
+        Some(finding) if finding.code.page().has_timeline && facts.subject().setup.loaded_a_page() => {
             format!("The browser works. {}", finding.summary)
         }
         Some(finding) => finding.summary.clone(),
         None if !facts.setups().any(Setup::loaded_a_page) && !findings().any(has_browsed) => {
             "Nothing is wrong in what was checked. No page was loaded.".into()
         }
-        None if facts.options.preflight => {
+        None if facts.subject().is_next() => {
             let reason = findings()
                 .find(|finding| finding.code.page().has_timeline)
                 .map(|finding| format!(" {}", finding.summary));
@@ -139,7 +139,7 @@ fn next_steps(facts: &Facts, findings: &[Finding], hidden: &[Finding]) -> Vec<Re
     // A pre-flight has set aside what a restart would cure, and asks for one only if there is any such thing.
     let is_cured_by_restart = |finding: &Finding| {
         let mut actions = finding.remedy.iter().flat_map(|remedy| &remedy.actions);
-        facts.options.preflight && finding.code != Code::GatewayRestart && actions.any(Action::is_restart)
+        facts.subject().is_next() && finding.code != Code::GatewayRestart && actions.any(Action::is_restart)
     };
     let is_restart_due =
         urgent.map_or_else(|| findings().any(is_cured_by_restart), |status| status == Status::Fail);

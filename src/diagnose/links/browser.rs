@@ -2,9 +2,9 @@
 
 use std::path::Path;
 
-use super::Context;
-use super::finding::list;
 use super::helper::{self, downloads_on_first_use, state};
+use crate::diagnose::context::Context;
+use crate::diagnose::finding::list;
 use crate::facts::{
     Browser, BrowserSource, Confinement, Endpoint, Executable, ProgramFault, Remote, Setup, UnreadableFolder,
     file_name,
@@ -94,7 +94,7 @@ pub(super) fn missed_by_launch(context: Context<'_>, finding: Finding) -> Findin
 }
 
 fn unreadable(context: Context<'_>, folder: &UnreadableFolder) -> Finding {
-    let (closed, user) = (folder.closed.display(), &context.facts.target.account.name);
+    let (closed, user) = (folder.closed.display(), &context.instance.account.name);
     let finding = Code::BrowserUnreadable
         .fail(format!("Hermes looks for its browser in {closed}, which {user} has no permission to read."))
         .brief(format!("{closed} cannot be read"))
@@ -242,7 +242,7 @@ fn absent(context: Context<'_>, browser: &Browser) -> Finding {
             .evidence("package store", found)
             .with_actions(install);
     }
-    let spare = browser.spares.first().or(context.facts.target.callers_browser.as_ref());
+    let spare = browser.spares.first().or(context.facts.target.caller.browser.as_ref());
     let finding = match browser
         .seen_by_hermes
         .as_ref()

@@ -2,8 +2,8 @@
 
 use std::path::PathBuf;
 
-use super::Context;
-use super::finding::list;
+use crate::diagnose::context::Context;
+use crate::diagnose::finding::list;
 use crate::facts::{
     ChildOutput, Depth, Executable, HELPER_NAME, Program, ProgramFault, Setup, file_name, wants_download,
 };
@@ -129,7 +129,7 @@ fn missing(context: Context<'_>) -> Finding {
 /// A copy that is installed where Hermes does not look.
 fn unseen(context: Context<'_>) -> Option<&PathBuf> {
     let on_own_path = context.setup.settings.env.path();
-    let mut copies = context.setup.helper.unseen.iter().chain(&context.facts.target.callers_helper);
+    let mut copies = context.setup.helper.unseen.iter().chain(&context.facts.target.caller.helper);
     copies.find(|copy| !on_own_path.iter().any(|folder| copy.parent() == Some(folder)))
 }
 

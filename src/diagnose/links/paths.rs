@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::Context;
+use crate::diagnose::context::Context;
 use crate::facts::{PathProblem, PathPurpose, Setup, UnusablePath};
 use crate::report::{Code, Finding, Scope, Status};
 
@@ -89,7 +89,7 @@ fn describe(
     match problem {
         PathProblem::Full(_) => finding.remedy(Scope::File, format!("Free some space on the disk that holds {path}.")),
         PathProblem::NotPermitted(_) => {
-            finding.remedy(Scope::File, format!("Give {path} back to {}.", context.facts.target.account.name)).with_actions(context.planner.take_back(&unusable.path))
+            finding.remedy(Scope::File, format!("Give {path} back to {}.", context.instance.account.name)).with_actions(context.planner.take_back(&unusable.path))
         }
         PathProblem::ReadOnly => finding.remedy(
             Scope::File,

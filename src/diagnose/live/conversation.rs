@@ -4,11 +4,12 @@ use std::collections::BTreeSet;
 
 use jiff::{SignedDuration, Timestamp};
 
-use super::Context;
-use super::finding::list;
-use super::gateway::calls;
-use crate::diagnose::gateway::check::{CacheState, ProcessCheck, ProcessState};
-use crate::diagnose::gateway::inferred::WINDOW;
+use super::cache::CacheState;
+use super::claims::{ProcessState, ProcessVerdict};
+use super::failed_calls;
+use super::inferred::WINDOW;
+use crate::diagnose::context::Context;
+use crate::diagnose::finding::list;
 use crate::facts::{
     Agent, Conversation, Facts, HermesProcess, History, Options, Role, ToolCall, opens_pages,
 };
@@ -50,7 +51,11 @@ fn inferred(availability: ToolAvailability, why: &'static str) -> Assessment {
     Assessment { availability, basis: Basis::Inferred, why }
 }
 
-pub(super) fn judge(context: Context<'_>, checks: &[ProcessCheck<'_>], is_blocked: bool) -> Vec<Finding> {
+pub(super) fn judge(
+    context: Context<'_>,
+    processes: &[ProcessVerdict<'_>],
+    is_blocked: bool,
+) -> Vec<Finding> {
     let Facts { options, histories, target, .. } = context.facts;
     if let Some(error) = &context.facts.history(&target.home).database_error {
         return vec![
@@ -63,7 +68,7 @@ pub(super) fn judge(context: Context<'_>, checks: &[ProcessCheck<'_>], is_blocke
         history
             .conversations
             .iter()
-            .map(move |conversation| (conversation, history, process_of(conversation, profile, checks)))
+            .map(move |conversation| (conversation, history, process_of(conversation, profile, processes)))
     });
     let chosen: Vec<_> = all
         .filter(|(conversation, _, check)| {
@@ -86,7 +91,7 @@ pub(super) fn judge(context: Context<'_>, checks: &[ProcessCheck<'_>], is_blocke
             .chunk_by(|(_, a), (_, b)| a.availability == b.availability)
             .map(|group| finding(context, group)),
     );
-    findings.extend(calls::last_call_of_ended_process(context, checks).filter(|_| !is_blocked));
+    findings.extend(failed_calls::of_ended_process(context, processes).filter(|_| !is_blocked));
     findings
 }
 
@@ -105,8 +110,8 @@ fn none_chosen(options: &Options) -> Finding {
 fn process_of<'a, 'b>(
     conversation: &Conversation,
     profile: &str,
-    checks: &'a [ProcessCheck<'b>],
-) -> Option<&'a ProcessCheck<'b>> {
+    processes: &'a [ProcessVerdict<'b>],
+) -> Option<&'a ProcessVerdict<'b>> {
     let holds = |process: &HermesProcess| match process.role {
         // Scheduled jobs end by themselves.
         Role::Gateway => {
@@ -115,31 +120,32 @@ fn process_of<'a, 'b>(
         }
         _ => process.serves(&conversation.platform) && conversation.last_active() > process.started(),
     };
-    checks
-        .iter()
-        .find(|check| conversation.is_open && check.process.home.profile == profile && holds(check.process))
+    processes.iter().find(|ProcessVerdict { check, .. }| {
+        conversation.is_open && check.process.home.profile == profile && holds(check.process)
+    })
 }
 
 /// `None` where an earlier link must be fixed first.
 fn assess(
-    target: Context<'_>,
+    subject: Context<'_>,
     conversation: &Conversation,
     history: &History,
-    check: Option<&ProcessCheck<'_>>,
+    verdict: Option<&ProcessVerdict<'_>>,
     is_blocked: bool,
 ) -> Option<Assessment> {
-    let state = match check.map(|check| &check.state) {
+    let state = match verdict.map(|verdict| &verdict.state) {
         None if !is_blocked => &CacheState::UpToDate,
         Some(ProcessState::Unknown(_)) => &CacheState::Uncertain,
-        Some(ProcessState::WorksUntilRestart(_)) => &CacheState::UpToDate,
-        Some(ProcessState::Cached { state, .. })
+        Some(ProcessState::WorksUntilRestart(_) | ProcessState::HasBrowsed) => &CacheState::UpToDate,
+        Some(ProcessState::Cached { state, .. } | ProcessState::CallsFail(state))
             if !matches!(state, CacheState::OldHelper | CacheState::OldSettings) =>
         {
             state
         }
         _ => return None,
     };
-    let setup = check.map_or(target.setup, |check| check.context.setup);
+    let check = verdict.map(|verdict| &verdict.check);
+    let setup = check.map_or(subject.setup, |check| check.context.setup);
     if let Some(platform) = setup.platform(&conversation.platform).filter(|platform| !platform.can_browse()) {
         return Some(if setup.servers_on(platform).is_empty() {
             observed(ToolAvailability::Off, "its platform has no browser route")
@@ -152,7 +158,7 @@ fn assess(
         return Some(observed(ToolAvailability::Frozen, "its stored policy leaves the browser toolset out"));
     }
     let agent = ConversationAgent {
-        built: check.and_then(|check| built(conversation, check.process, target.facts.now)),
+        built: check.and_then(|check| built(conversation, check.process, subject.facts.now)),
         // A change of toolsets rebuilds the agent, and a newer config.yaml may be one.
         is_reconfigured: setup.settings.config_edited() > Some(conversation.last_active()),
         state,

@@ -2,6 +2,7 @@
 
 use super::check::ProcessCheck;
 use super::observed;
+use crate::diagnose::calls::site_code;
 use crate::diagnose::finding::list;
 use crate::facts::{McpRoute, NAMES};
 use crate::report::{Code, Evidence, Finding, Status};
@@ -10,6 +11,7 @@ pub(super) fn judge(check: &ProcessCheck<'_>) -> Vec<Finding> {
     let findings = old_provider(check)
         .into_iter()
         .chain(old_settings(check))
+        .chain(old_plugins(check))
         .chain(old_code(check))
         .chain(missing_servers(check));
     findings.map(|finding| check.fixed_by_restart(finding)).collect()
@@ -34,7 +36,7 @@ fn old_provider(check: &ProcessCheck<'_>) -> Option<Finding> {
 }
 
 /// The settings that the process read once, and that have changed since.
-pub(super) fn old_settings(check: &ProcessCheck<'_>) -> Option<Finding> {
+fn old_settings(check: &ProcessCheck<'_>) -> Option<Finding> {
     let (setup, pid) = (check.context.setup, check.process.pid());
     let fresh = &setup.answers.as_ref().ok()?.kept_settings;
     let mut keys = Vec::new();
@@ -50,11 +52,35 @@ pub(super) fn old_settings(check: &ProcessCheck<'_>) -> Option<Finding> {
             keys.push(format!("browser.{key}"));
         }
     }
-    let status = if check.history.last_failure().is_some() { Status::Fail } else { Status::Warn };
     let finding = Code::GatewayStaleSettings
-        .with(status, format!("{} still uses the old value of {}.", check.title(), list(&keys)))
+        .with(seriousness(check), format!("{} still uses the old value of {}.", check.title(), list(&keys)))
         .brief(format!("pid {pid} still has its old {}", list(&keys)));
     Some(finding.citing(keys.first()?).with_evidence(evidence))
+}
+
+/// A plugin stays loaded after it has left the settings, and can go on refusing calls.
+fn old_plugins(check: &ProcessCheck<'_>) -> Option<Finding> {
+    let plugins = Some(&check.memory.ok()?.disabled_plugins).filter(|plugins| !plugins.is_empty())?;
+    let (names, pid) = (list(plugins), check.process.pid());
+    // Most plugins have no bearing on the browser.
+    check.history.last_failure()?;
+    let finding = Code::GatewayStaleSettings
+        .with(
+            seriousness(check),
+            format!("{} still runs a plugin that is no longer enabled: {names}.", check.title()),
+        )
+        .brief(format!("pid {pid} still runs the plugin {names}"));
+    Some(
+        finding
+            .citing("plugins.enabled")
+            .evidence(format!("memory of pid {pid}"), format!("has loaded {names}")),
+    )
+}
+
+/// An old setting is a failure once a call has failed that the site does not explain.
+fn seriousness(check: &ProcessCheck<'_>) -> Status {
+    let error = check.history.last_failure().and_then(|call| call.error.as_deref());
+    if error.is_some_and(|error| site_code(error).is_none()) { Status::Fail } else { Status::Warn }
 }
 
 /// Servers that a fresh process would start, and that this one is not running.

@@ -7,7 +7,7 @@ use crate::report::{BUILTIN, Code, Evidence, Finding, LinkId, Remedy, Scope, Sta
 
 /// The variables that could explain a difference, as the shell and the process have them.
 pub(super) fn differences(check: &ProcessCheck<'_>) -> Vec<Evidence> {
-    let (shell, own) = (&check.context.facts.setup, check.context.setup);
+    let (shell, own) = (&check.context.facts.subject().setup, check.context.setup);
     let other_install =
         own.install.iter().filter(|install| shell.install.iter().any(|other| !install.is_same(other)));
     let installs = other_install
@@ -51,7 +51,7 @@ pub(super) fn own_fault(check: &ProcessCheck<'_>, fault: &Finding) -> Finding {
     let setup = check.context.setup;
     let is_restricted = fault.code == Code::LaunchServiceHardening
         || fault.remedy.as_ref().is_some_and(|remedy| remedy.scope == Scope::Service);
-    let finding = if process.home.path != check.context.facts.target.home.path {
+    let finding = if !check.context.has_subject_s_profile() {
         Code::GatewayProfileBroken
             .fail(format!("{who} cannot browse. {}", fault.summary))
             .brief(format!("profile {} cannot browse", process.home.profile))
@@ -89,7 +89,7 @@ pub(super) fn own_fault(check: &ProcessCheck<'_>, fault: &Finding) -> Finding {
         ..finding.with_evidence(fault.evidence.clone())
     };
     if process.role == Role::Gateway {
-        return finding.with_actions([check.context.planner.restart(Some(process))]);
+        return finding.with_actions([check.context.planner.restart()]);
     }
     finding
         .map_remedy(|summary| format!("{summary} Then quit the {} and start it again.", process.role.name()))
@@ -97,7 +97,8 @@ pub(super) fn own_fault(check: &ProcessCheck<'_>, fault: &Finding) -> Finding {
 
 /// What the shell finds need not be installed again. The process only has to be told where it is.
 fn use_shell_s_program(check: &ProcessCheck<'_>, fault: &Finding) -> Option<Remedy> {
-    let (shell, own, planner) = (&check.context.facts.setup, check.context.setup, check.context.planner);
+    let (shell, own, planner) =
+        (&check.context.facts.subject().setup, check.context.setup, check.context.planner);
     let action = match fault.code.link()? {
         LinkId::Browser
             if own.route.backend == shell.route.backend && fault.code != Code::BrowserMissingLibrary =>
@@ -173,9 +174,9 @@ pub(super) fn works_until_restart(check: &ProcessCheck<'_>, fault: &Finding) -> 
 }
 
 /// The process works, but on another route than the shell, or with warnings of its own.
-pub(super) fn harmless_differences(check: &ProcessCheck<'_>, target_findings: &[Finding]) -> Vec<Finding> {
-    let (own, shell) = (check.context.setup.route.name(), check.context.facts.setup.route.name());
-    let other_route = (own != shell && check.serves_target()).then(|| {
+pub(super) fn harmless_differences(check: &ProcessCheck<'_>, shown: &[Finding]) -> Vec<Finding> {
+    let (own, shell) = (check.context.setup.route.name(), check.context.facts.subject().setup.route.name());
+    let other_route = (own != shell && check.serves_subject()).then(|| {
         Code::GatewayDifferentEnvironment
             .warn(format!("{} uses {own}, but this shell uses {shell}.", check.title()))
             .with_evidence(differences(check))
@@ -184,9 +185,9 @@ pub(super) fn harmless_differences(check: &ProcessCheck<'_>, target_findings: &[
         let is_about_launch = finding.code.link() == Some(LinkId::Launch);
         finding.status == Status::Warn
             && is_about_launch
-            && !target_findings.iter().any(|known| known.code == finding.code)
+            && !shown.iter().any(|known| known.code == finding.code)
     };
-    let warnings = check.own_findings.iter().flatten().filter(is_new).map(|warning| {
+    let warnings = check.fresh.iter().filter(is_new).map(|warning| {
         let finding = Code::GatewayRestricted.warn(format!(
             "{} has a warning of its own. {}",
             check.title(),

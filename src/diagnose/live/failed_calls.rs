@@ -1,95 +1,108 @@
-//! The bot's own calls, which outrank all other evidence.
-
-use jiff::SignedDuration;
+//! The bot's failed calls, which only a success or a change that the process has taken up can clear.
 
 use super::check::ProcessCheck;
+use super::claims::ProcessVerdict;
 use super::observed;
-use crate::diagnose::Context;
-use crate::diagnose::hermes_words::{self, denoise};
-use crate::diagnose::launch::users_page::{site_code, with_blocklist_entry};
+use crate::diagnose::calls::{self, RECENT, SAME_TURN};
+use crate::diagnose::context::Context;
+use crate::diagnose::{hermes_words, links};
 use crate::facts::{Program, Setup, ToolCall};
-use crate::report::{Code, Evidence, Finding, recognise};
+use crate::report::{Code, Finding, Scope, recognise};
 
-/// Hermes itself rewrites its settings during a first turn.
-pub(in crate::diagnose) const SAME_TURN: SignedDuration = SignedDuration::from_secs(3);
-/// A call of a process that has ended says little about the present after this.
-const RECENT: SignedDuration = SignedDuration::from_hours(24);
+/// Whether there is evidence that its next call will fail too, although a fresh process works.
+pub(super) fn still_fail(check: &ProcessCheck<'_>) -> bool {
+    let Some((call, error)) = uncleared(check) else { return false };
+    if has_old_provider(check) {
+        return calls::site_code(error).is_none();
+    }
+    // A server that was down and answers the doctor now will answer the bot too.
+    let can_heal = calls::has_known_cause(error) && recognise(error).is_some_and(|code| code.page().can_heal);
+    let has_healed = can_heal && check.context.setup.loaded_a_page();
+    calls::blame_the_machine(&check.history.failures())
+        && !has_healed
+        && !is_edited_since(check.context.setup, call)
+}
 
-/// The finding for a process whose latest call failed, although a fresh one in its environment works.
-pub(super) fn last_call(check: &ProcessCheck<'_>, is_explained: bool) -> Option<Finding> {
-    let call = check.history.last_failure().filter(|_| !is_explained)?;
-    let has_old_provider = check.memory.is_ok_and(|memory| observed::other_provider(memory, check).is_some());
-    if is_cleared(check.context, call) && !has_old_provider {
-        return None;
-    }
-    let (error, context) = (call.error.as_deref()?, check.context);
-    let was_tried_again =
-        recognise(error).is_some_and(|code| code.page().can_heal) && context.setup.loaded_a_page();
-    if site_code(error).is_some() || was_tried_again && !has_old_provider {
-        return Some(warning(context, call));
-    }
+pub(super) fn failure(check: &ProcessCheck<'_>) -> Option<Finding> {
+    let ((call, error), setup) = (uncleared(check)?, check.context.setup);
     let page = recognise(error).map(Code::page);
     let cause = page.map_or_else(|| hermes_words::quote(error), |page| format!("{}.", page.title));
     let finding = Code::GatewayCallsFail
         .fail(format!(
-            "{} failed its last browser call, and nothing has changed since. {cause}",
+            "{} failed its last browser call, and has taken up no change since. {cause}",
             check.title()
         ))
         .brief(format!("the last call of pid {} failed", check.process.pid()))
-        .with_evidence([evidence(call)])
-        .settings(context.setup.restrictions.rules.iter().map(|(_, setting)| setting));
+        .with_evidence([calls::evidence(call)])
+        .settings(setup.restrictions.rules.iter().map(|(_, setting)| setting));
     Some(match page {
         Some(page) if !page.needs_restart => Finding { remedy: page.remedy(), ..finding },
         Some(page) if !page.defers_to_hermes => check.fixed_by_restart(finding),
-        _ => check.fixed_by_restart(finding).led_by(error, context.setup),
+        _ => check.fixed_by_restart(finding).led_by(error, setup),
     })
 }
 
-/// The same for the latest call of the profile, if the process that made it has ended.
-pub(in crate::diagnose) fn last_call_of_ended_process(
-    context: Context<'_>,
-    checks: &[ProcessCheck<'_>],
-) -> Option<Finding> {
-    let call = context.facts.history(&context.setup.home).calls.last().filter(|call| call.error.is_some())?;
-    let has_process = checks.iter().any(|check| check.process.serves(&call.platform));
+/// For a failed call that nothing shows to be the machine's fault.
+pub(super) fn warning(check: &ProcessCheck<'_>) -> Option<Finding> {
+    uncleared(check).map(|(call, error)| quote(check.context, call, error))
+}
+
+/// The same for the latest call of the profile, if its process has ended. A new one takes up every change.
+pub(super) fn of_ended_process(context: Context<'_>, processes: &[ProcessVerdict<'_>]) -> Option<Finding> {
+    let call = context.facts.history(&context.setup.home).calls.last()?;
+    let error = call.error.as_deref()?;
+    let has_process = processes.iter().any(|verdict| verdict.check.process.serves(&call.platform));
     let is_recent = context.facts.now.duration_since(call.at) < RECENT;
-    (is_recent && !has_process && !is_cleared(context, call)).then(|| warning(context, call))
+    let is_cleared = is_edited_since(context.setup, call) || is_installed_since(context, call, error);
+    (is_recent && !has_process && !is_cleared).then(|| quote(context, call, error))
 }
 
-/// Whether something that could matter has changed since the call.
-fn is_cleared(context: Context<'_>, call: &ToolCall) -> bool {
-    let Setup { settings, helper, browser, .. } = context.setup;
-    let edited = settings.config_edited().max(settings.dotenv_edited());
-    let installed = helper.chosen.as_ref().and_then(Program::arrived).max(browser.arrived);
-    let lacked_library = call.error.as_deref().and_then(recognise) == Some(Code::BrowserMissingLibrary);
-    let library_installed = context.facts.system.libraries_changed.filter(|_| lacked_library);
-    edited > Some(call.at + SAME_TURN) || installed.max(library_installed) > Some(call.at)
+/// Its latest call and the error, if that call failed and nothing has cleared it.
+fn uncleared<'a>(check: &ProcessCheck<'a>) -> Option<(&'a ToolCall, &'a str)> {
+    let call = check.history.last_failure()?;
+    let error = call.error.as_deref()?;
+    let is_cleared =
+        is_installed_since(check.context, call, error) || is_unblocked(check.context.setup, call, error);
+    (!is_cleared || has_old_provider(check)).then_some((call, error))
 }
 
-fn warning(context: Context<'_>, call: &ToolCall) -> Finding {
-    let site = call.host.as_deref().unwrap_or("a site");
-    let Some(code) = call.error.as_deref().and_then(site_code) else {
-        return Code::ConversationLastCallFailed
-            .warn(
-                "The bot's last browser call failed. The same call works now, so the cause seems to be gone.",
-            )
-            .brief("the last call failed")
-            .with_evidence([evidence(call)]);
-    };
+fn has_old_provider(check: &ProcessCheck<'_>) -> bool {
+    check.memory.is_ok_and(|memory| observed::other_provider(memory, check).is_some())
+}
+
+fn is_edited_since(setup: &Setup, call: &ToolCall) -> bool {
+    setup.settings.config_edited().max(setup.settings.dotenv_edited()) > Some(call.at + SAME_TURN)
+}
+
+/// Each call starts the programs anew.
+fn is_installed_since(context: Context<'_>, call: &ToolCall, error: &str) -> bool {
+    let Setup { helper, browser, .. } = context.setup;
+    let programs = helper.chosen.as_ref().and_then(Program::arrived).max(browser.arrived);
+    let lacked_library = recognise(error) == Some(Code::BrowserMissingLibrary);
+    let libraries = context.facts.system.libraries_changed.filter(|_| lacked_library);
+    programs.max(libraries) > Some(call.at)
+}
+
+/// Hermes reads its blocklist again as it runs.
+fn is_unblocked(setup: &Setup, call: &ToolCall, error: &str) -> bool {
+    is_edited_since(setup, call) && links::has_left_blocklist(setup, error)
+}
+
+fn quote(context: Context<'_>, call: &ToolCall, error: &str) -> Finding {
+    let place = call.host.as_ref().map(|host| format!(" on {host}")).unwrap_or_default();
+    let page = calls::site_code(error).map(Code::page);
+    let cause = page.map_or_else(|| hermes_words::quote(error), |page| format!("{}.", page.title));
     let finding = Code::ConversationLastCallFailed
-        .warn(format!("The bot's last browser call failed on {site}. {}.", code.page().title))
-        .brief(format!("the last call failed on {site}"))
-        .with_evidence([evidence(call)]);
-    with_blocklist_entry(
-        context,
-        Finding { remedy: code.page().remedy(), ..finding },
-        call.error.as_deref().unwrap_or_default(),
-    )
-}
-
-pub(in crate::diagnose) fn evidence(call: &ToolCall) -> Evidence {
-    Evidence::new(
-        format!("{}: {} on {}", call.source, call.tool, call.platform),
-        denoise(call.error.as_deref().unwrap_or_default()),
-    )
+        .warn(format!("The bot's last browser call failed{place}. {cause}"))
+        .brief(format!("the last call failed{place}"))
+        .with_evidence([calls::evidence(call)]);
+    match page {
+        Some(page) => {
+            links::with_blocklist_entry(context, Finding { remedy: page.remedy(), ..finding }, error)
+        }
+        None => finding.remedy(
+            Scope::Conversation,
+            "Ask the bot to open another site, and run the doctor again if that fails too.",
+        ),
+    }
 }

@@ -6,8 +6,8 @@
 use jiff::civil::DateTime;
 use jiff::{SignedDuration, Timestamp};
 
-use super::check::{Cache, CacheState};
-use crate::diagnose::launch::users_page::site_code;
+use super::cache::{Cache, CacheState};
+use crate::diagnose::calls::{RECENT, SAME_TURN, site_code};
 use crate::facts::{
     BrowserSource, Conversation, Facts, HermesProcess, History, LogEvent, LogEventKind, NAMES, Program, Role,
     Setup, ToolCall, ToolKinds, Trigger,
@@ -135,15 +135,11 @@ impl<'a> ProcessHistory<'a> {
         }
     }
 
-    /// Whether the error is about an address that a fresh process no longer has.
+    /// Whether the error is about a server or a proxy, and a fresh process uses none.
     fn failed_on_removed_route(&self, call: &ToolCall) -> bool {
-        let error = call.error.as_deref().unwrap_or_default();
-        let signs = [("Camofox", "CAMOFOX_URL"), ("CDP", "BROWSER_CDP_URL"), ("ERR_PROXY", "HTTP_PROXY")];
-        let is_local = self.setup.route.kind().is_local();
-        is_local
-            && signs.iter().any(|(sign, variable)| {
-                error.contains(sign) && self.setup.settings.env.get(variable).is_none()
-            })
+        let is_about_server =
+            call.error.as_deref().and_then(recognise).is_some_and(|code| code.page().is_about_server);
+        is_about_server && self.setup.route.kind().is_local() && self.setup.helper_options.proxy.is_none()
     }
 
     /// What came after the latest failed check, and so probably fixed it.
@@ -200,6 +196,26 @@ impl<'a> ProcessHistory<'a> {
     /// Its latest call, if that failed.
     pub fn last_failure(&self) -> Option<&'a ToolCall> {
         self.calls().next().filter(|call| call.error.is_some())
+    }
+
+    /// Its calls since its last success, the latest first.
+    pub fn failures(&self) -> Vec<&'a ToolCall> {
+        self.calls().take_while(|call| call.error.is_some()).collect()
+    }
+
+    /// Whether its latest call opened a page, lately, and no setting or program has changed since.
+    pub fn has_just_browsed(&self) -> bool {
+        let settings = &self.setup.settings;
+        let changed = settings.config_edited().max(settings.dotenv_edited()).max(self.arrived());
+        self.calls().next().is_some_and(|call| {
+            call.error.is_none()
+                && self.now.duration_since(call.at) < RECENT
+                && changed < Some(call.at + SAME_TURN)
+        })
+    }
+
+    pub fn was_used(&self) -> bool {
+        self.had_turn(|_| true)
     }
 
     /// The provider of its latest browser session and the log line that says so, if the config has changed since.

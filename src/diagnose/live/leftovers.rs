@@ -1,6 +1,6 @@
 //! Browsers that Hermes started and did not close.
 
-use crate::diagnose::Context;
+use crate::diagnose::context::Context;
 use crate::diagnose::finding::count;
 use crate::facts::{Leftover, LeftoverKind};
 use crate::report::{Change, Class, Code, Evidence, Finding, Status};

@@ -2,7 +2,8 @@
 
 use jiff::Timestamp;
 
-use super::check::{Cache, CacheState, ProcessCheck};
+use super::cache::{Cache, CacheState};
+use super::check::ProcessCheck;
 use crate::facts::{
     BrowserSource, CachedHelper, CachedToolList, Memory, NAMES, NPX_HELPER, Program, Setup, opens_pages,
     plain_option,

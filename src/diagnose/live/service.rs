@@ -1,49 +1,75 @@
-//! The gateway's service, and a gateway that is not running.
+//! The gateways' services, and a gateway that is not running.
 
-use crate::diagnose::Context;
+use std::collections::BTreeSet;
+
+use crate::diagnose::context::Context;
 use crate::diagnose::finding::count;
 use crate::facts::{Activity, Service, ServiceState};
 use crate::remedy::order::restart_offer;
 use crate::report::{Code, Evidence, Finding, Scope, Status};
 
-pub(super) fn judge(context: Context<'_>) -> Vec<Finding> {
-    let facts = context.facts;
-    let record = facts.gateway_record.outdated.iter().map(|record| Evidence::new("gateway.pid", record));
-    if facts.gateway_record.is_hidden {
-        let finding = Code::GatewayUnreadable
-            .unknown("A gateway holds this home's lock from another container or pid namespace.");
-        let remedy = "Run the doctor where the gateway runs, for example with docker exec.";
-        return vec![finding.with_evidence(record).remedy(Scope::Diagnosis, remedy)];
+pub(super) fn judge(subject: Context<'_>) -> Vec<Finding> {
+    // Asked from a terminal chat or the desktop app, the doctor has not looked for the gateway.
+    if subject.instance.running().is_some() && subject.instance.gateway().is_none() {
+        return Vec::new();
     }
-    let by_manager = facts
-        .target
-        .service
-        .as_ref()
-        .and_then(|service| service_state(context, service, service.state.as_ref()?));
-    let not_running = if facts.options.requires_gateway {
-        facts.targets_gateway().is_none().then(|| required(context))
-    } else {
-        (by_manager.is_none() && facts.gateway().is_none())
-            .then(|| Code::GatewayNotRunning.info("No gateway is running."))
-    };
-    by_manager
-        .into_iter()
-        .chain(not_running.map(|finding| finding.brief("not running").with_evidence(record)))
-        .collect()
+    let mut findings = hidden(subject).map_or_else(|| services(subject), |hidden| vec![hidden]);
+    if subject.instance.is_next() {
+        findings.extend(restart(subject));
+    }
+    findings
 }
 
-fn required(context: Context<'_>) -> Finding {
+fn hidden(subject: Context<'_>) -> Option<Finding> {
+    let status = if subject.instance.is_next() { Status::Info } else { Status::Unknown };
+    let finding = Code::GatewayUnreadable
+        .with(status, "A gateway holds this home's lock from another container or pid namespace.")
+        .with_evidence(record(subject))
+        .remedy(Scope::Diagnosis, "Run the doctor where the gateway runs, for example with docker exec.");
+    subject.facts.gateway_record.is_hidden.then_some(finding)
+}
+
+fn record(subject: Context<'_>) -> impl Iterator<Item = Evidence> {
+    subject.facts.gateway_record.outdated.iter().map(|record| Evidence::new("gateway.pid", record))
+}
+
+/// Each service is judged once, with the first instance that has it.
+fn services(subject: Context<'_>) -> Vec<Finding> {
+    let facts = subject.facts;
+    let (mut findings, mut seen) = (Vec::new(), BTreeSet::new());
+    for instance in &facts.instances {
+        if let Some(service) = instance.service.as_ref().filter(|service| seen.insert(&service.files)) {
+            let state = service.state.as_ref();
+            findings
+                .extend(state.and_then(|state| service_state(Context::new(facts, instance), service, state)));
+        }
+    }
+    let not_running = if facts.options.requires_gateway {
+        facts.gateway_of(&subject.setup.home).is_none().then(|| required(subject))
+    } else {
+        let has_gateway = facts.instances.iter().any(|instance| instance.gateway().is_some());
+        (findings.is_empty() && !has_gateway).then(|| Code::GatewayNotRunning.info("No gateway is running."))
+    };
+    findings.extend(not_running.map(|finding| finding.brief("not running").with_evidence(record(subject))));
+    findings
+}
+
+fn required(subject: Context<'_>) -> Finding {
+    let Context { facts, setup, .. } = subject;
+    let with_service = facts
+        .instances
+        .iter()
+        .find(|instance| instance.service.is_some() && instance.home().path == setup.home.path);
     Code::GatewayNotRunning
         .fail("No gateway is running for this profile.")
-        .evidence(
-            "--require-gateway",
-            format!("no process serves {}", context.facts.target.home.path.display()),
-        )
-        .with_actions([context.planner.restart(None)])
+        .evidence("--require-gateway", format!("no process serves {}", setup.home.path.display()))
+        .with_actions([Context::new(facts, with_service.unwrap_or(subject.instance)).planner.restart()])
 }
 
 fn service_state(context: Context<'_>, service: &Service, state: &ServiceState) -> Option<Finding> {
-    let (name, manager, gateway) = (service.name(), service.manager.name(), context.facts.gateway());
+    let (name, manager) = (service.name(), service.manager.name());
+    let gateway =
+        context.instance.gateway().or_else(|| context.facts.gateway_of(&context.setup.home)?.gateway());
     let (keeps_failing, has_failed) = (
         format!("keeps failing, and {manager} keeps starting it again"),
         format!("has failed, and {manager} has stopped trying"),
@@ -57,7 +83,7 @@ fn service_state(context: Context<'_>, service: &Service, state: &ServiceState) 
         Activity::CrashLoop => (failure, keeps_failing.as_str()),
         Activity::Running | Activity::Starting if is_between_crashes => (failure, keeps_failing.as_str()),
         // A restart starts it, and the cause of an earlier failure may have been fixed since.
-        Activity::Failed | Activity::Stopped if context.facts.options.preflight => {
+        Activity::Failed | Activity::Stopped if context.instance.is_next() => {
             (Status::Info, "is not running")
         }
         Activity::Failed => (if state.is_enabled { failure } else { Status::Warn }, has_failed.as_str()),
@@ -87,13 +113,14 @@ fn service_state(context: Context<'_>, service: &Service, state: &ServiceState) 
     Some(
         finding
             .remedy(Scope::Process, "Start the service, if you did not stop it on purpose.")
-            .with_actions([context.planner.restart(None)]),
+            .with_actions([context.planner.restart()]),
     )
 }
 
 /// For a pre-flight: whether a restart would interrupt anything, and its command.
-pub(super) fn restart(context: Context<'_>) -> Vec<Finding> {
-    let gateway = context.facts.gateway();
+fn restart(next: Context<'_>) -> Vec<Finding> {
+    let context = Context::new(next.facts, next.facts.gateway_of(&next.setup.home).unwrap_or(next.instance));
+    let gateway = context.instance.gateway();
     let active =
         gateway.and_then(|gateway| gateway.status.as_ref()?.active_agents).filter(|&agents| agents > 0);
     let busy = active.map(|agents| {
@@ -111,6 +138,6 @@ pub(super) fn restart(context: Context<'_>) -> Vec<Finding> {
         }
         None => Code::GatewayRestart.info("The gateway can be restarted with this command."),
     };
-    let finding = Finding { remedy: Some(restart_offer(context.planner.restart(gateway))), ..finding };
+    let finding = Finding { remedy: Some(restart_offer(context.planner.restart())), ..finding };
     busy.into_iter().chain([finding]).collect()
 }

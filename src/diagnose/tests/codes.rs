@@ -3,13 +3,14 @@
 use std::time::Duration;
 
 use super::healthy;
+use super::instances::Machine;
 use super::machine::{at, failed, failure, program};
 use crate::facts::{
     Activity, Backend, BridgeError, CamofoxFault, CdpFault, ChildOutput, ChildRun, Confinement, Container,
-    Depth, Endpoint, Exit, Facts, FileProblem, GatewayStatus, Leftover, LeftoverKind, LogEventKind,
-    McpFilters, NoInstall, NotTried, PM, PathProblem, PathPurpose, Platform, ProcessSetup, ProfileLock,
-    ProgramFault, Provider, ProxyCheck, Remote, ServiceState, Setting, Source, StepError, SupervisorDrill,
-    UNKNOWN, UnreadableFolder, UserNamespaces, VendorReply,
+    Depth, Endpoint, Exit, FileProblem, GatewayStatus, Leftover, LeftoverKind, LogEventKind, McpFilters,
+    NoInstall, NotExamined, NotTried, PM, PathProblem, PathPurpose, Platform, ProfileLock, ProgramFault,
+    Provider, ProxyCheck, Remote, ServiceState, Setting, Source, StepError, SupervisorDrill, UNKNOWN,
+    UnreadableFolder, UserNamespaces, VendorReply,
 };
 use crate::report::Code::{self, *};
 use crate::report::Status;
@@ -26,17 +27,17 @@ fn http(status: u16) -> StepError {
     StepError::Http { status, reason: None }
 }
 
-fn restrict(facts: &mut Facts) {
-    facts.fails_because_of("RestrictNamespaces", "yes", Source::Unit { file: "site.conf".into(), line: 2 });
+fn restrict(machine: &mut Machine) {
+    machine.fails_because_of("RestrictNamespaces", "yes", Source::Unit { file: "site.conf".into(), line: 2 });
 }
 
 #[rustfmt::skip]
 #[expect(clippy::too_many_lines, reason = "one line for each code")]
-pub fn arrange(code: Code, f: &mut Facts) {
+pub fn arrange(code: Code, f: &mut Machine) {
     match code {
         BackendInstall | BackendRoute | BackendToolsetOn | HelperReady | BrowserReady | LaunchLoaded | GatewayNotRunning | ConversationNone => {}
 
-        HostAccount => f.target.started_as_root = true,
+        HostAccount => f.target.caller.started_as_root = true,
         HostRoot => f.unsandboxed().system.is_root = true,
         HostContainer => f.unsandboxed().system.containers.push(Container { kind: "Podman", marker: "m", hermes_bypasses: false, helper_bypasses: true }),
         HostApparmorUserns => f.unsandboxed().system.apparmor_restricts_userns = true,
@@ -162,17 +163,17 @@ pub fn arrange(code: Code, f: &mut Facts) {
         GatewayDifferentEnvironment => _ = f.with_gateway().own_setup(|own| _ = own.files("", "PATH=/bin").no_browser()),
         GatewayRestricted => _ = f.with_gateway().own_setup(restrict),
         GatewayProfileBroken => f.with_gateway().own_setup(|own| _ = own.no_browser()).process().home = healthy().target.home.with_profile("work", "a test"),
-        GatewayStaleEnvironment => { f.with_gateway().call(2, Some("Cannot connect to Camofox")).setup.settings.own.dotenv_edited = Some(at(5)); }
-        GatewayCallsFail => _ = f.with_gateway().call(2, Some("the moon is wrong")),
+        GatewayStaleEnvironment => { f.with_gateway().call(2, Some(&LaunchCamofoxUnreachable.page().signatures[0].sample)).setup.settings.own.dotenv_edited = Some(at(5)); }
+        GatewayCallsFail => _ = f.with_gateway().failed_sites(2, "the moon is wrong"),
         GatewayServiceDown => { f.service().state = Some(ServiceState { activity: Activity::CrashLoop, restarts: 7, ..Default::default() }); f.options.preflight = false; }
-        GatewayUnreadable => f.with_gateway().processes[0].setup = ProcessSetup::Unknown("denied".into()),
+        GatewayUnreadable => f.with_gateway().processes[0].not_examined = Some(NotExamined::Unreadable("denied".into())),
         GatewayLeftovers => f.leftovers.push(Leftover { pid: 9, kind: LeftoverKind::Orphaned, age: Duration::ZERO, memory: 1 }),
         GatewayBusy => { f.options.preflight = true; f.with_gateway().process().status = Some(GatewayStatus { active_agents: Some(2), ..Default::default() }); }
 
         ConversationHasTools => _ = f.with_gateway().chat(1),
         ConversationLacksTools => f.with_gateway().chat(1).pinned_tools = Some(vec!["browser_vault".into()]),
         ConversationFrozen => f.with_gateway().chat(1).frozen_toolsets = Some(vec!["file".into()]),
-        ConversationToolsetOff => { f.with_gateway().chat(1); f.gateway_record.platforms.push("cli".into()); f.setup.tools.as_mut().unwrap().platforms.insert("irc".into(), Platform::default()); }
+        ConversationToolsetOff => { f.with_gateway().chat(1); f.gateway_record.platforms.push("cli".into()); f.process().platforms.push("cli".into()); f.setup.tools.as_mut().unwrap().platforms.insert("irc".into(), Platform::default()); }
         ConversationLastCallFailed => _ = f.with_gateway().call(2, Some("net::ERR_NAME_NOT_RESOLVED")),
         ConversationNotFound => f.options.session = Some("none".into()),
         ConversationUnreadable => f.records().database_error = Some("database disk image is malformed".into()),
@@ -183,9 +184,9 @@ pub fn arrange(code: Code, f: &mut Facts) {
 #[test]
 fn each_code_fires_and_each_failure_has_evidence_and_a_remedy() {
     for &code in Code::ALL {
-        let mut facts = healthy();
-        arrange(code, &mut facts);
-        let finding = facts.finding(code).unwrap_or_else(|| panic!("{} does not fire", code.name()));
+        let mut machine = healthy();
+        arrange(code, &mut machine);
+        let finding = machine.finding(code).unwrap_or_else(|| panic!("{} does not fire", code.name()));
         if finding.status > Status::Pass {
             assert!(finding.remedy.is_some() && !finding.evidence.is_empty(), "{finding:#?}");
         }
@@ -199,10 +200,10 @@ fn no_page_and_no_remedy_weakens_the_host() {
     )
     .unwrap();
     for &code in Code::ALL {
-        let mut facts = healthy();
-        arrange(code, &mut facts);
+        let mut machine = healthy();
+        arrange(code, &mut machine);
         let text =
-            format!("{} {:?}", code.page().body, facts.finding(code).and_then(|finding| finding.remedy));
+            format!("{} {:?}", code.page().body, machine.finding(code).and_then(|finding| finding.remedy));
         assert!(!weakening.is_match(&text), "{text}");
     }
 }

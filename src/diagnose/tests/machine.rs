@@ -1,4 +1,4 @@
-//! The facts of a healthy machine, and the small changes that break it.
+//! A healthy machine, and the small changes that break it.
 
 use std::collections::BTreeMap;
 use std::time::Duration;
@@ -6,19 +6,17 @@ use std::time::Duration;
 use jiff::tz::TimeZone;
 use jiff::{SignedDuration, Timestamp};
 
-use crate::diagnose::judge;
+use super::instances::{Machine, TestProcess};
 use crate::facts::{
-    Account, Answers, Browser, BrowserAnswer, CLASSIC, CdpFault, ChildOutput, Cloud, Conversation, Env,
-    EnvOrigin, Executable, Exit, Facts, Handshake, HelperAnswer, HermesProcess, History, Launch, LogEvent,
-    LogEventKind, Logs, McpCheck, McpLaunch, McpRoute, McpServer, Memory, NotInspected, Options,
-    PackageManager, PageLoad, PathProblem, PathPurpose, Placement, Platform, Process, ProcessFacts,
-    ProcessSetup, Program, ProgramFault, Provider, RecordedGateway, Remote, Role, RouteAnswer, Service,
-    Setting, Settings, SettingsLayer, Setup, Source, StepError, System, Target, ToolCall, Tools, Trigger,
-    UnusablePath, VendorReply, WebPage,
+    Account, Answers, Browser, BrowserAnswer, CLASSIC, Caller, CdpFault, ChildOutput, Cloud, Conversation,
+    Env, Executable, Exit, Handshake, HelperAnswer, HermesProcess, History, Launch, LogEvent, LogEventKind,
+    Logs, McpCheck, McpLaunch, McpRoute, McpServer, Memory, NotInspected, Options, PackageManager, PageLoad,
+    PathProblem, PathPurpose, Placement, Platform, Process, Program, ProgramFault, Provider, RecordedGateway,
+    Remote, Role, RouteAnswer, Running, Service, ServiceManager, Setting, Settings, SettingsLayer, Setup,
+    Source, StepError, System, Target, ToolCall, Tools, Trigger, UnusablePath, VendorReply, WebPage,
 };
 use crate::facts::{Install, LINUX};
 use crate::hermes::{config, home, route};
-use crate::report::{Code, Finding};
 
 /// Minutes from the gateway's start. The doctor runs at 30.
 pub fn at(minutes: i64) -> Timestamp {
@@ -75,7 +73,13 @@ fn healthy_answers() -> Answers {
 fn healthy_setup(target: &Target) -> Setup {
     let settings = Settings::from_layers(SettingsLayer::default(), SettingsLayer::default(), &target.env);
     let on = Platform { tools: vec!["browser_navigate".into()], on: true, ..Platform::default() };
-    let mut setup = Setup::new(target.home.clone(), target.install.clone(), settings);
+    let install = Install {
+        command: "/usr/bin/hermes".into(),
+        python: "/venv/bin/python".into(),
+        ..Install::default()
+    };
+    let mut setup = Setup::new(target.home.clone(), Ok(install), settings);
+    setup.has_extras = true;
     setup.answers = Ok(healthy_answers());
     setup.route.is_observed = true;
     setup.tools = Ok(Tools {
@@ -102,56 +106,39 @@ fn target() -> Target {
     let env = Env::from_iter([("HOME", "/home/ada"), ("PATH", "/usr/bin")]);
     let account = Account { uid: 1000, gid: 1000, name: "ada".into(), home: "/home/ada".into() };
     let home = home::resolve(&env, None);
-    Target {
-        caller: account.clone(),
-        account,
+    let caller = Caller {
+        account: account.clone(),
         started_as_root: false,
-        env,
-        origin: EnvOrigin::Shell,
-        callers_home: home.clone(),
-        home,
-        home_owner: Some(1000),
-        install: Ok(Install {
-            command: "/usr/bin/hermes".into(),
-            python: "/venv/bin/python".into(),
-            ..Install::default()
-        }),
-        other_commands: Vec::new(),
-        service: None,
-        is_on_callers_path: true,
-        callers_helper: None,
-        callers_browser: None,
+        home: home.clone(),
+        hermes: Some("/usr/bin/hermes".into()),
+        helper: None,
+        browser: None,
         own_path: "/usr/bin/hermes-browser".into(),
         is_doctor_on_path: true,
-    }
+    };
+    Target { account, env, home, home_owner: Some(1000), other_commands: Vec::new(), caller }
 }
 
-pub fn healthy() -> Facts {
+pub fn healthy() -> Machine {
     let target = target();
     let logs =
         Logs { begins: Some(TimeZone::UTC.to_datetime(at(-60))), shows_turns: true, ..Logs::default() };
-    Facts {
+    Machine {
         options: Options::default(),
         now: at(30),
-        time_zone: TimeZone::UTC,
         system: System { os: &LINUX, packages: PackageManager::Debian, ..System::default() },
         setup: healthy_setup(&target),
         target,
+        service: None,
         processes: Vec::new(),
         gateway_record: RecordedGateway::default(),
         histories: [("default".into(), History { logs, ..History::default() })].into(),
         leftovers: Vec::new(),
         skill_tools: Vec::new(),
-        gateway_time: Duration::ZERO,
-        conversation_time: Duration::ZERO,
     }
 }
 
-impl Facts {
-    pub(crate) fn finding(&self, code: Code) -> Option<Finding> {
-        judge(self).findings().find(|finding| finding.code == code).cloned()
-    }
-
+impl Machine {
     pub(crate) fn files(&mut self, config: &str, dotenv: &str) -> &mut Self {
         let layer = config::parse_layer(config.as_bytes(), dotenv.as_bytes(), None);
         self.setup.settings = Settings::from_layers(layer, SettingsLayer::default(), &self.target.env);
@@ -178,12 +165,12 @@ impl Facts {
     }
 
     pub(crate) fn process(&mut self) -> &mut HermesProcess {
-        &mut self.processes.last_mut().unwrap().process
+        &mut self.processes.last_mut().unwrap().running.process
     }
 
     /// The latest process's memory is read, and holds nothing yet.
     pub(super) fn memory(&mut self) -> &mut Memory {
-        let memory = &mut self.processes.last_mut().unwrap().memory;
+        let memory = &mut self.processes.last_mut().unwrap().running.memory;
         *memory = Ok(Memory { tool_lists: Some(Vec::new()), agents: Some(Vec::new()), ..Memory::default() });
         memory.as_mut().unwrap()
     }
@@ -192,7 +179,7 @@ impl Facts {
     pub(super) fn own_setup(&mut self, change: impl FnOnce(&mut Self)) -> &mut Self {
         let mut other = healthy();
         change(&mut other);
-        self.processes.last_mut().unwrap().setup = ProcessSetup::Own(Box::new(other.setup));
+        self.processes.last_mut().unwrap().setup = Some(other.setup);
         self
     }
 
@@ -209,6 +196,26 @@ impl Facts {
         };
         self.records().calls.push(call);
         self
+    }
+
+    /// It fails on so many sites, one after another.
+    pub(super) fn failed_sites(&mut self, count: usize, error: &str) -> &mut Self {
+        for site in 0..count {
+            self.call(2, Some(error)).records().calls.last_mut().unwrap().host =
+                Some(format!("site{site}.example"));
+        }
+        self
+    }
+
+    /// The latest process is for the profile `work`, and has a system unit of its own.
+    pub(super) fn for_work(&mut self) -> &mut TestProcess {
+        let home = self.target.home.clone().with_profile("work", "a test");
+        (self.process().home, self.process().launch_home) = (home.clone(), home);
+        let process = self.processes.last_mut().unwrap();
+        let files = vec!["hermes-gateway-work.service".into()];
+        process.service =
+            Some(Service { files, manager: ServiceManager::SystemdSystem, ..Service::default() });
+        process
     }
 
     pub(super) fn unusable(&mut self, path: &str, purpose: PathPurpose, problem: PathProblem) {
@@ -328,14 +335,13 @@ impl Facts {
 
     pub(super) fn service(&mut self) -> &mut Service {
         self.options.preflight = true;
-        self.target.origin = EnvOrigin::Service;
         let service = Service {
             files: vec!["hermes-gateway.service".into()],
             account: self.target.account.clone(),
             env: self.target.env.clone(),
             ..Service::default()
         };
-        self.target.service.insert(service)
+        self.service.insert(service)
     }
 
     pub(crate) fn with_gateway(&mut self) -> &mut Self {
@@ -354,12 +360,8 @@ impl Facts {
             time_zone: TimeZone::UTC,
         };
         let memory = Err(NotInspected::NeedsRoot);
-        self.processes.push(ProcessFacts {
-            process,
-            setup: ProcessSetup::Same,
-            with_old_variables: None,
-            memory,
-        });
+        let running = Running { process, memory, with_held_variables: None };
+        self.processes.push(TestProcess { running, setup: None, service: None, not_examined: None });
         self
     }
 

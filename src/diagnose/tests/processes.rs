@@ -3,16 +3,16 @@
 use jiff::tz::{Offset, TimeZone};
 
 use super::healthy;
+use super::instances::Machine;
 use super::machine::at;
-use crate::diagnose::judge;
-use crate::facts::{Agent, Facts, LogEventKind, NPX, PM, Role, Trigger};
+use crate::facts::{Agent, LogEventKind, NPX, PM, Role, Trigger};
 use crate::report::{Basis, Code, LinkStatus};
 
 /// The statuses of links 5 and 6 after `story` happens to a running gateway.
-fn after(story: impl FnOnce(&mut Facts)) -> [&'static str; 2] {
-    let mut facts = healthy();
-    story(facts.with_gateway());
-    let links = judge(&facts).links;
+fn after(story: impl FnOnce(&mut Machine)) -> [&'static str; 2] {
+    let mut machine = healthy();
+    story(machine.with_gateway());
+    let links = machine.report().links;
     [links[4].status.word(), links[5].status.word()]
 }
 
@@ -62,7 +62,7 @@ fn a_newer_config_frees_the_gateway_but_not_the_conversation() {
 
 #[test]
 fn a_list_rebuilt_from_the_cached_no_is_as_stale_as_the_first() {
-    let story = |f: &mut Facts| {
+    let story = |f: &mut Machine| {
         let soon = at(1) + jiff::SignedDuration::from_secs(3);
         f.failed_check(1, Some("irc")).helper_arrives(5).chat(1).turns = vec![soon];
         f.setup.settings.own.config_edited = Some(soon);
@@ -72,7 +72,7 @@ fn a_list_rebuilt_from_the_cached_no_is_as_stale_as_the_first() {
 
 #[test]
 fn a_failed_import_lasts_in_every_generation() {
-    let story = |f: &mut Facts| {
+    let story = |f: &mut Machine| {
         let then = Some((TimeZone::UTC.to_datetime(at(1)), Trigger::GatewayWarmUp));
         f.log(1, LogEventKind::FailedCheck { check: None, then }).config_edited(6).setup.generation = &PM;
     };
@@ -81,7 +81,7 @@ fn a_failed_import_lasts_in_every_generation() {
 
 #[test]
 fn an_idle_hour_frees_the_conversation_too() {
-    let story = |f: &mut Facts| {
+    let story = |f: &mut Machine| {
         f.failed_check(1, Some("irc")).helper_arrives(5).config_edited(6).chat(1);
         f.now = at(70);
     };
@@ -89,18 +89,32 @@ fn an_idle_hour_frees_the_conversation_too() {
 }
 
 #[test]
-fn a_failed_call_counts_until_a_change_or_a_success_follows_it() {
-    let failure = Some("the moon is wrong");
-    assert_eq!(after(|f| _ = f.config_edited(1).call(2, failure))[0], "fail");
-    assert_eq!(after(|f| _ = f.call(2, failure).config_edited(5))[0], "unknown");
-    assert_eq!(after(|f| _ = f.call(2, failure).config_edited(5).memory())[0], "pass");
-    assert_eq!(after(|f| _ = f.call(2, failure).call(3, None)), ["pass", "skip"]);
-    assert_eq!(after(|f| _ = f.call(-2, failure)), ["pass", "skip"]);
+fn a_failed_call_fails_the_link_only_with_evidence_against_the_machine() {
+    let (strange, no_dns) = ("the moon is wrong", "net::ERR_NAME_NOT_RESOLVED");
+    let slow = &Code::LaunchTimedOut.page().signatures[0].sample;
+    for error in [strange, no_dns, slow, "Cannot navigate to invalid URL"] {
+        assert_eq!(after(|f| _ = f.failed_sites(1, error)), ["pass", "warn"], "{error}");
+    }
+    for (sites, error) in [(1, "Chrome exited early"), (2, strange), (3, no_dns), (3, slow)] {
+        assert_eq!(after(|f| _ = f.failed_sites(sites, error))[0], "fail", "{error}");
+    }
 }
 
 #[test]
-fn a_failure_on_one_site_is_a_warning() {
-    assert_eq!(after(|f| _ = f.call(2, Some("net::ERR_CERT_AUTHORITY_INVALID"))), ["pass", "warn"]);
+fn a_success_or_an_install_clears_a_failed_call_and_an_edit_does_not() {
+    let crash = Some("Chrome exited early");
+    assert_eq!(after(|f| _ = f.call(2, crash).call(3, None)), ["pass", "skip"]);
+    assert_eq!(after(|f| _ = f.call(2, crash).browser_arrives(5)), ["pass", "skip"]);
+    assert_eq!(after(|f| _ = f.call(-2, crash)), ["pass", "skip"]);
+    assert_eq!(after(|f| _ = f.call(2, crash).config_edited(5))[0], "unknown");
+    assert_eq!(after(|f| _ = f.call(2, crash).config_edited(5).memory()), ["pass", "warn"]);
+}
+
+#[test]
+fn a_plugin_that_left_the_settings_and_not_the_process_fails_after_a_failed_call() {
+    let story = |f: &mut Machine| f.config_edited(5).memory().disabled_plugins.push("policy".into());
+    assert_eq!(after(story)[0], "pass");
+    assert_eq!(after(|f| story(f.call(2, Some("policy"))))[0], "fail");
 }
 
 #[test]
@@ -129,7 +143,7 @@ fn an_agent_in_memory_shows_its_own_tools() {
 
 #[test]
 fn a_gateway_that_runs_its_mcp_server_is_current() {
-    let story = |f: &mut Facts| {
+    let story = |f: &mut Machine| {
         f.mcp("").launch.as_mut().unwrap().command = "ego-browser".into();
         f.process().descendants.push("node /opt/ego-browser/index.js".into());
     };
@@ -138,7 +152,7 @@ fn a_gateway_that_runs_its_mcp_server_is_current() {
 
 #[test]
 fn logs_that_are_rotated_away_leave_it_unknown() {
-    let story = |f: &mut Facts| {
+    let story = |f: &mut Machine| {
         f.browser_arrives(5).chat(1);
         f.records().logs.begins = Some(TimeZone::UTC.to_datetime(at(20)));
     };
@@ -147,7 +161,7 @@ fn logs_that_are_rotated_away_leave_it_unknown() {
 
 #[test]
 fn a_quiet_log_level_falls_back_on_the_time_of_the_message() {
-    let story = |f: &mut Facts| {
+    let story = |f: &mut Machine| {
         f.failed_check(1, None).browser_arrives(5).chat(1);
         f.records().logs.shows_turns = false;
     };
@@ -187,28 +201,28 @@ fn a_pin_from_before_a_restart_needs_only_a_message() {
 
 #[test]
 fn a_pin_makes_link_6_observed_and_stands_in_for_a_lost_log() {
-    let mut facts = healthy();
-    facts.with_gateway().browser_arrives(5).chat(1).pinned_tools = Some(Vec::new());
-    assert!(facts.finding(Code::GatewayStaleBrowserCheck).is_some());
-    assert_eq!(facts.finding(Code::ConversationLacksTools).unwrap().basis, Basis::Observed);
+    let mut machine = healthy();
+    machine.with_gateway().browser_arrives(5).chat(1).pinned_tools = Some(Vec::new());
+    assert!(machine.finding(Code::GatewayStaleBrowserCheck).is_some());
+    assert_eq!(machine.finding(Code::ConversationLacksTools).unwrap().basis, Basis::Observed);
 }
 
 #[test]
 fn each_process_has_its_own_verdict() {
-    let mut facts = healthy();
-    facts.with_gateway().with_gateway().failed_check(1, Some("tui")).browser_arrives(5);
-    facts.process().role = Role::Dashboard;
-    facts.process().process.pid = 77;
-    assert!(facts.finding(Code::GatewayCurrent).unwrap().summary.contains("gateway (pid 4121)"));
-    assert!(facts.finding(Code::GatewayStaleBrowserCheck).unwrap().summary.contains("dashboard (pid 77)"));
+    let mut machine = healthy();
+    machine.with_gateway().with_gateway().failed_check(1, Some("tui")).browser_arrives(5);
+    machine.process().role = Role::Dashboard;
+    machine.process().process.pid = 77;
+    assert!(machine.finding(Code::GatewayCurrent).unwrap().summary.contains("gateway (pid 4121)"));
+    assert!(machine.finding(Code::GatewayStaleBrowserCheck).unwrap().summary.contains("dashboard (pid 77)"));
 }
 
 #[test]
 fn staleness_does_not_fail_a_pre_flight() {
-    let mut facts = healthy();
-    facts.with_gateway().failed_check(1, Some("irc")).browser_arrives(5).chat(1);
-    facts.options.preflight = true;
-    let report = judge(&facts);
+    let mut machine = healthy();
+    machine.with_gateway().failed_check(1, Some("irc")).browser_arrives(5).chat(1);
+    machine.options.preflight = true;
+    let report = machine.report();
     assert_eq!((report.exit_code(true), report.links[4].status), (0, LinkStatus::Pass));
     assert!(report.next_steps[0].actions[0].is_restart());
 }

@@ -8,7 +8,6 @@ use serde_json::Value;
 
 use super::codes::arrange;
 use super::healthy;
-use crate::diagnose::judge;
 use crate::redact::Redactor;
 use crate::render;
 use crate::report::Code;
@@ -23,9 +22,9 @@ fn items(value: &Value) -> impl Iterator<Item = &Value> {
 
 /// The first finding with this code, as the JSON report has it.
 fn describe(code: Code) -> String {
-    let mut facts = healthy();
-    arrange(code, &mut facts);
-    let report = Redactor::learn(&facts).redact(judge(&facts));
+    let mut machine = healthy();
+    arrange(code, &mut machine);
+    let report = Redactor::learn(&machine.facts()).redact(machine.report());
     let json: Value = serde_json::from_str(&render::json::document(&report)).unwrap();
     let (link, finding) = items(&json["links"])
         .chain([&json["host"]])

@@ -1,26 +1,27 @@
 //! How findings add up, and the commands that they advise.
 
 use super::healthy;
+use super::instances::Machine;
 use super::machine::failure;
-use crate::diagnose::{judge, judge_with_trials};
+use crate::diagnose::judge_with_trials;
 use crate::facts::{
-    Account, BridgeError, CLASSIC, CdpFault, Drills, Facts, LAUNCHER, PM, Platform, ProgramFault,
-    ServiceManager, StepError, UNKNOWN, step,
+    Account, BridgeError, CLASSIC, CdpFault, Drills, LAUNCHER, PM, Platform, ProgramFault, ServiceManager,
+    StepError, UNKNOWN, step,
 };
-use crate::facts::{Activity, EnvOrigin, Role, ServiceState};
+use crate::facts::{Activity, NotExamined, Role, ServiceState, Setting};
 use crate::hermes::home;
 use crate::remedy::planner::Planner;
 use crate::remedy::shell;
 use crate::report::{Basis, Class, Code, LinkId, LinkStatus, Remedy, Report, Scope, Status, Verdict};
 
-fn changed(change: impl FnOnce(&mut Facts)) -> Facts {
-    let mut facts = healthy();
-    change(&mut facts);
-    facts
+fn changed(change: impl FnOnce(&mut Machine)) -> Machine {
+    let mut machine = healthy();
+    change(&mut machine);
+    machine
 }
 
-fn commands(facts: &Facts) -> Vec<String> {
-    let report = judge(facts);
+fn commands(machine: &Machine) -> Vec<String> {
+    let report = machine.report();
     report.next_steps.iter().flat_map(|step| commands_of(step, &report)).collect()
 }
 
@@ -30,7 +31,7 @@ fn commands_of(remedy: &Remedy, report: &Report) -> Vec<String> {
 
 #[test]
 fn exit_codes_follow_the_contract() {
-    let codes = |facts: Facts| [false, true].map(|strict| judge(&facts).exit_code(strict));
+    let codes = |machine: Machine| [false, true].map(|strict| machine.report().exit_code(strict));
     assert_eq!(codes(healthy()), [0, 0]);
     assert_eq!(codes(changed(|f| f.unsandboxed().system.is_root = true)), [0, 1]);
     assert_eq!(codes(changed(|f| _ = f.no_browser())), [1, 1]);
@@ -40,77 +41,78 @@ fn exit_codes_follow_the_contract() {
 
 #[test]
 fn a_fault_blocks_what_depends_on_it() {
-    let report = judge(&changed(|f| _ = f.with_gateway().no_browser()));
+    let report = changed(|f| _ = f.with_gateway().no_browser()).report();
     let statuses: Vec<_> = report.links.iter().map(|link| link.status.word()).collect();
     assert_eq!(statuses, ["pass", "pass", "fail", "blocked", "blocked", "skip"]);
 }
 
 #[test]
 fn a_fault_that_the_launch_reveals_belongs_to_its_cause() {
-    let facts = changed(|f| {
+    let machine = changed(|f| {
         f.page_load().loaded =
             Err(StepError::Failed("error while loading shared libraries: libgbm.so.1: gone".into()));
     });
-    assert_eq!(judge(&facts).first_broken, Some(LinkId::Browser));
-    assert_eq!(commands(&facts), ["sudo apt-get install -y --reinstall libgbm1"]);
+    assert_eq!(machine.report().first_broken, Some(LinkId::Browser));
+    assert_eq!(commands(&machine), ["sudo apt-get install -y --reinstall libgbm1"]);
 }
 
 #[test]
 fn a_loaded_page_overrules_a_bad_look() {
-    let facts = changed(|f| {
+    let machine = changed(|f| {
         f.setup.browser.launched.as_mut().unwrap().fault = Some(ProgramFault::WrongCpu("x86".into()));
     });
-    assert_eq!(judge(&facts).verdict, Verdict::Warn);
+    assert_eq!(machine.report().verdict, Verdict::Warn);
 }
 
 #[test]
 fn a_route_that_hermes_could_not_name_is_taken_from_the_settings() {
-    let facts = changed(|f| {
+    let machine = changed(|f| {
         f.answers().route = Err(BridgeError::MissingNames(vec!["_get_cdp_override".into()]));
         f.config("browser: {cdp_url: 'http://127.0.0.1:9222'}");
     });
-    let route = facts.finding(Code::BackendRoute).unwrap();
+    let route = machine.finding(Code::BackendRoute).unwrap();
     assert!(route.summary.starts_with("The route is CDP endpoint") && route.basis == Basis::Inferred);
 }
 
 #[test]
 fn a_guess_about_a_hermes_that_could_not_be_asked_is_no_failure() {
-    let facts = changed(|f| {
+    let machine = changed(|f| {
         f.no_browser();
         f.setup.answers = Err(BridgeError::ForeignCode(1000));
     });
-    assert_eq!(judge(&facts).exit_code(false), 3);
+    assert_eq!(machine.report().exit_code(false), 3);
 }
 
 #[test]
 fn only_hermes_s_own_limit_makes_a_slow_browser_a_failure() {
     let status = |missed| {
-        let facts = changed(|f| {
+        let machine = changed(|f| {
             (f.page_load().loaded, f.page_load().missed_start_limit) = (Err(StepError::TimedOut), missed);
         });
-        facts.finding(Code::LaunchTimedOut).unwrap().status
+        machine.finding(Code::LaunchTimedOut).unwrap().status
     };
     assert_eq!([status(false), status(true)], [Status::Unknown, Status::Fail]);
 }
 
 #[test]
 fn a_fault_that_only_the_shell_has_is_a_warning_unless_the_terminal_is_asked_about() {
-    let mut facts = changed(|f| _ = f.with_gateway().own_setup(|_| ()).no_browser());
-    assert_eq!(judge(&facts).verdict, Verdict::Warn);
-    facts.options.platform = Some("cli".into());
-    assert_eq!(judge(&facts).first_broken, Some(LinkId::Browser));
+    let mut machine = changed(|f| _ = f.with_gateway().own_setup(|_| ()).no_browser());
+    assert_eq!(machine.report().verdict, Verdict::Warn);
+    machine.options.platform = Some("cli".into());
+    assert_eq!(machine.report().first_broken, Some(LinkId::Browser));
 }
 
 #[test]
 fn an_unrelated_duplicate_key_does_not_take_the_blame() {
-    let facts = changed(|f| _ = f.config("agent: {max_turns: 1}\nagent: {max_turns: 2}").no_browser());
-    assert_eq!(judge(&facts).first_broken, Some(LinkId::Browser));
+    let machine = changed(|f| _ = f.config("agent: {max_turns: 1}\nagent: {max_turns: 2}").no_browser());
+    assert_eq!(machine.report().first_broken, Some(LinkId::Browser));
 }
 
 #[test]
 fn a_hidden_fault_is_a_later_step_and_not_the_verdict() {
-    let facts = changed(|f| f.with_gateway().cdp_fault(CdpFault::Tcp(failure(), None)));
-    let report = judge_with_trials(&facts, &[changed(|f| _ = f.with_gateway().no_browser())]);
+    let machine = changed(|f| f.with_gateway().cdp_fault(CdpFault::Tcp(failure(), None)));
+    let report =
+        judge_with_trials(&machine.facts(), &[changed(|f| _ = f.with_gateway().no_browser()).facts()]);
     let scopes: Vec<_> = report.next_steps.iter().map(|step| step.scope).collect();
     assert_eq!(
         (report.first_broken, scopes),
@@ -118,7 +120,7 @@ fn a_hidden_fault_is_a_later_step_and_not_the_verdict() {
     );
     assert!(!report.next_steps[0].summary.contains("Tried"));
     assert!(
-        judge_with_trials(&facts, &[healthy()]).next_steps[0]
+        judge_with_trials(&machine.facts(), &[healthy().facts()]).next_steps[0]
             .summary
             .ends_with("(Tried on a copy: the page loaded.)")
     );
@@ -128,10 +130,11 @@ fn a_hidden_fault_is_a_later_step_and_not_the_verdict() {
 fn a_drill_that_ran_out_of_time_is_unknown() {
     let verdict = |cut_short| {
         let workflow = vec![step("back", Err(failure()))];
-        judge(&changed(|f| {
+        changed(|f| {
             (f.options.deep, f.page_load().drills) =
                 (true, Drills { workflow, cut_short, ..Drills::default() });
-        }))
+        })
+        .report()
         .verdict
     };
     assert_eq!([verdict(false), verdict(true)], [Verdict::Fail, Verdict::Unknown]);
@@ -139,10 +142,10 @@ fn a_drill_that_ran_out_of_time_is_unknown() {
 
 #[test]
 fn a_toolset_that_is_off_fails_only_where_it_is_needed() {
-    let status = |more: fn(&mut Facts)| {
-        let mut facts = changed(more);
-        facts.setup.tools.as_mut().unwrap().platforms.insert("irc".into(), Platform::default());
-        facts.finding(Code::BackendToolsetOff).unwrap().status
+    let status = |more: fn(&mut Machine)| {
+        let mut machine = changed(more);
+        machine.setup.tools.as_mut().unwrap().platforms.insert("irc".into(), Platform::default());
+        machine.finding(Code::BackendToolsetOff).unwrap().status
     };
     assert_eq!(status(|_| ()), Status::Info);
     assert_eq!(status(|f| _ = f.with_gateway()), Status::Fail);
@@ -151,21 +154,22 @@ fn a_toolset_that_is_off_fails_only_where_it_is_needed() {
 
 #[test]
 fn a_broken_server_is_a_warning_only_while_another_route_works() {
-    let mut facts = changed(|f| f.check().handshake = Some(Err(failure())));
-    assert_eq!(judge(&facts).verdict, Verdict::Fail);
-    facts.platforms(|platform| (platform.on, platform.tools) = (true, vec!["browser_navigate".into()]));
-    assert_eq!(judge(&facts).verdict, Verdict::Warn);
+    let mut machine = changed(|f| f.check().handshake = Some(Err(failure())));
+    assert_eq!(machine.report().verdict, Verdict::Fail);
+    machine.platforms(|platform| (platform.on, platform.tools) = (true, vec!["browser_navigate".into()]));
+    assert_eq!(machine.report().verdict, Verdict::Warn);
 
     // The terminal's route is no help to the one platform that the gateway serves.
     let irc = Platform { toolsets: vec!["pages".into()], ..Platform::default() };
-    facts.with_gateway().setup.tools.as_mut().unwrap().platforms.insert("irc".into(), irc);
-    assert_eq!(judge(&facts).verdict, Verdict::Fail);
+    machine.with_gateway().setup.tools.as_mut().unwrap().platforms.insert("irc".into(), irc);
+    assert_eq!(machine.report().verdict, Verdict::Fail);
 }
 
 #[test]
 fn advice_about_the_sandbox_keeps_the_user_s_switches() {
-    let facts = changed(|f| _ = f.files("", "AGENT_BROWSER_ARGS=--lang=de --no-sandbox"));
-    let planner = Planner { target: &facts.target, system: &facts.system, setup: &facts.setup };
+    let machine = changed(|f| _ = f.files("", "AGENT_BROWSER_ARGS=--lang=de --no-sandbox"));
+    let facts = machine.facts();
+    let planner = Planner::new(&facts.target.caller, &facts.system, facts.subject());
     let with = |value| planner.set_variable("AGENT_BROWSER_ARGS", value, Class::Unsafe);
     assert_eq!(planner.drop_sandbox(), with("--lang=de,--no-sandbox"));
     assert_eq!(planner.keep_sandbox(), with("--lang=de,--disable-dev-shm-usage"));
@@ -185,12 +189,12 @@ fn remedies_fit_the_generation() {
 
 #[test]
 fn the_restart_fits_the_profile_the_user_and_the_service() {
-    let restart = |change: fn(&mut Facts)| {
-        let facts = changed(|f| {
+    let restart = |change: fn(&mut Machine)| {
+        let machine = changed(|f| {
             f.service();
             change(f);
         });
-        commands_of(&facts.finding(Code::GatewayRestart).unwrap().remedy.unwrap(), &judge(&facts))
+        commands_of(&machine.finding(Code::GatewayRestart).unwrap().remedy.unwrap(), &machine.report())
     };
     assert_eq!(
         restart(|f| f.target.home = home::resolve(&f.target.env, Some("work"))),
@@ -201,12 +205,15 @@ fn the_restart_fits_the_profile_the_user_and_the_service() {
         ["sudo systemctl restart hermes-gateway.service"]
     );
     assert_eq!(
-        restart(|f| f.target.caller = Account::default()),
+        restart(|f| f.target.caller.account = Account::default()),
         ["runuser -u ada -- env HERMES_HOME=/home/ada/.hermes /usr/bin/hermes gateway restart"]
     );
     // One gateway serves this profile among others.
     assert_eq!(
-        restart(|f| f.with_gateway().target.home = home::resolve(&healthy().target.env, Some("work"))),
+        restart(|f| {
+            f.with_gateway().target.home = home::resolve(&healthy().target.env, Some("work"));
+            f.process().home = f.target.home.clone();
+        }),
         ["hermes gateway restart"]
     );
     assert_eq!(
@@ -218,9 +225,10 @@ fn the_restart_fits_the_profile_the_user_and_the_service() {
 #[test]
 fn a_pre_flight_does_not_approve_a_crash_loop() {
     let exit_code = |activity| {
-        judge(&changed(|f| {
+        changed(|f| {
             f.service().state = Some(ServiceState { activity, is_enabled: true, ..ServiceState::default() });
-        }))
+        })
+        .report()
         .exit_code(false)
     };
     assert_eq!([Activity::CrashLoop, Activity::Failed, Activity::Stopped].map(exit_code), [1, 0, 0]);
@@ -229,20 +237,21 @@ fn a_pre_flight_does_not_approve_a_crash_loop() {
 #[test]
 fn a_pre_flight_asks_for_a_restart_only_if_that_cures_something() {
     let steps = |code| {
-        let mut facts = healthy();
-        super::codes::arrange(code, &mut facts);
-        facts.options.preflight = true;
-        judge(&facts).next_steps.len()
+        let mut machine = healthy();
+        super::codes::arrange(code, &mut machine);
+        machine.options.preflight = true;
+        machine.report().next_steps.len()
     };
     assert_eq!([Code::GatewayCurrent, Code::GatewayStaleBrowserCheck].map(steps), [0, 1]);
 }
 
 #[test]
 fn an_ignored_unknown_is_shown_and_is_never_a_pass() {
-    let report = judge(&changed(|f| {
+    let report = changed(|f| {
         f.npx_says("ENOTCACHED");
         f.options.ignored = vec![Code::HelperNeedsDownload.name()];
-    }));
+    })
+    .report();
     let finding = report.findings().find(|finding| finding.ignored).unwrap();
     assert_eq!((finding.status, report.links[1].status), (Status::Unknown, LinkStatus::Skip));
     assert_eq!((report.exit_code(true), report.next_steps.len()), (0, 0));
@@ -250,11 +259,12 @@ fn an_ignored_unknown_is_shown_and_is_never_a_pass() {
 
 #[test]
 fn a_required_gateway_must_run_whatever_its_service_says() {
-    let exit_code = |change: fn(&mut Facts)| {
-        judge(&changed(|f| {
+    let exit_code = |change: fn(&mut Machine)| {
+        changed(|f| {
             change(f);
             (f.options.requires_gateway, f.options.preflight) = (true, false);
-        }))
+        })
+        .report()
         .exit_code(false)
     };
     assert_eq!(exit_code(|f| _ = f.with_gateway()), 0);
@@ -270,11 +280,11 @@ fn a_required_gateway_must_run_whatever_its_service_says() {
 fn no_restart_of_the_doctor_s_own_parent_can_be_applied() {
     for manager in [ServiceManager::SystemdUser, ServiceManager::SystemdSystem, ServiceManager::Launchd] {
         let classes = [false, true].map(|started_doctor| {
-            let facts = changed(|f| {
+            let machine = changed(|f| {
                 f.service().manager = manager;
                 f.with_gateway().process().started_doctor = started_doctor;
             });
-            facts.finding(Code::GatewayRestart).unwrap().remedy.unwrap().actions[0].class == Class::Manual
+            machine.finding(Code::GatewayRestart).unwrap().remedy.unwrap().actions[0].class == Class::Manual
         });
         assert_eq!(classes, [false, true]);
     }
@@ -282,18 +292,18 @@ fn no_restart_of_the_doctor_s_own_parent_can_be_applied() {
 
 #[test]
 fn a_terminal_chat_that_asks_hears_nothing_about_the_gateway() {
-    let facts = changed(|f| {
+    let machine = changed(|f| {
         f.with_gateway().process().role = Role::Chat;
-        (f.target.origin, f.gateway_record.is_hidden) = (EnvOrigin::Parent(41), true);
+        (f.options.is_from_bot, f.gateway_record.is_hidden) = (true, true);
     });
-    let codes: Vec<_> = judge(&facts).links[4].findings.iter().map(|finding| finding.code).collect();
+    let codes: Vec<_> = machine.report().links[4].findings.iter().map(|finding| finding.code).collect();
     assert_eq!(codes, [Code::GatewayCurrent]);
 }
 
 #[test]
 fn a_browser_in_a_sandbox_is_judged_by_the_bot_s_latest_call() {
     let exit_code =
-        |story: fn(&mut Facts)| judge(&changed(|f| story(f.sandbox("docker", None)))).exit_code(false);
+        |story: fn(&mut Machine)| changed(|f| story(f.sandbox("docker", None))).report().exit_code(false);
     assert_eq!(exit_code(|_| ()), 3);
     assert_eq!(exit_code(|f| _ = f.call(2, None)), 0);
     assert_eq!(exit_code(|f| _ = f.call(2, Some("agent-browser: not found"))), 1);
@@ -302,24 +312,78 @@ fn a_browser_in_a_sandbox_is_judged_by_the_bot_s_latest_call() {
 
 #[test]
 fn a_gateway_that_a_chat_started_is_restarted_in_the_background() {
-    let facts = changed(|f| {
+    let machine = changed(|f| {
         f.answers().can_detach_gateway = true;
         f.with_gateway().memory().finds_chromium = Some(false);
         f.process().is_supervised = false;
         f.process().env.as_mut().unwrap().set("HERMES_GATEWAY_DETACHED", "1");
     });
-    assert_eq!(commands(&facts), ["hermes gateway restart --detach"]);
-    assert_eq!(judge(&facts).next_steps[0].summary, "Restart the gateway.");
+    assert_eq!(commands(&machine), ["hermes gateway restart --detach"]);
+    assert_eq!(machine.report().next_steps[0].summary, "Restart the gateway.");
 }
 
 #[test]
 fn an_apparmor_profile_is_advised_only_where_it_gives_the_sandbox_back() {
     let advises_profile = |generation| {
-        let facts = changed(|f| {
+        let machine = changed(|f| {
             f.unsandboxed().system.apparmor_restricts_userns = true;
             f.setup.generation = generation;
         });
-        facts.finding(Code::HostApparmorUserns).unwrap().remedy.unwrap().summary.contains("apparmor-profile")
+        machine
+            .finding(Code::HostApparmorUserns)
+            .unwrap()
+            .remedy
+            .unwrap()
+            .summary
+            .contains("apparmor-profile")
     };
     assert_eq!([&CLASSIC, &LAUNCHER, &UNKNOWN].map(advises_profile), [true, false, false]);
+}
+
+#[test]
+fn a_stale_gateway_gets_the_restart_of_its_own_unit() {
+    let machine = changed(|f| {
+        f.service().manager = ServiceManager::SystemdSystem;
+        f.options.preflight = false;
+        f.with_gateway().with_gateway().for_work();
+        f.memory().finds_chromium = Some(false);
+    });
+    assert_eq!(commands(&machine), ["sudo systemctl restart hermes-gateway-work.service"]);
+}
+
+#[test]
+fn a_crash_loop_fails_although_another_profile_s_gateway_runs() {
+    let machine = changed(|f| {
+        f.service().state = Some(ServiceState { activity: Activity::CrashLoop, ..ServiceState::default() });
+        f.options.preflight = false;
+        f.with_gateway().for_work();
+    });
+    assert_eq!(machine.finding(Code::GatewayServiceDown).unwrap().status, Status::Fail);
+}
+
+#[test]
+fn a_profile_that_was_left_out_counts_only_if_it_was_used_and_needs_no_sudo() {
+    let mut machine = changed(|f| f.with_gateway().processes[0].not_examined = Some(NotExamined::TooMany));
+    assert_eq!(machine.report().verdict, Verdict::Pass);
+    machine.chat(1);
+    let remedy = machine.finding(Code::GatewayUnreadable).unwrap().remedy.unwrap();
+    assert_eq!(
+        commands_of(&remedy, &machine.report()),
+        ["/usr/bin/hermes-browser doctor --home ~/.hermes --profile default"]
+    );
+}
+
+#[test]
+fn a_limit_of_the_shell_is_not_the_browser_s_fault_nor_the_gateway_s() {
+    let crash = |f: &mut Machine| f.page_load().loaded = Err(failure());
+    let mut machine = changed(crash);
+    machine.system.callers_limits.push(Setting { name: "ulimit -v".into(), ..Setting::default() });
+    assert_eq!(machine.report().summary, "This shell's `ulimit -v` leaves too little for a browser.");
+
+    machine.with_gateway().own_setup(|own| {
+        crash(own);
+        own.setup.restrictions.lacks_callers_limits = true;
+    });
+    assert_eq!(machine.report().verdict, Verdict::Unknown);
+    assert_eq!(machine.call(2, None).report().verdict, Verdict::Warn);
 }

@@ -104,7 +104,7 @@ impl Bridge {
             "real_root": spec.home.root.to_string_lossy(),
             "missing_links": missing_links,
             "live_variables": spec.live_variables,
-            "dotenv_variables": Value::from_iter(loaded),
+            "dotenv_variables": loaded.collect::<Value>(),
             "moved_variables": real_values(spec.launch_home, &exported),
             "guard_variables": Value::from_iter(guard_variables),
             "config": spec.settings.own.config.root.to_json(),

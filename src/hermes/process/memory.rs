@@ -10,7 +10,8 @@ use include_dir::{Dir, include_dir};
 use serde::Deserialize;
 use serde_json::json;
 
-use crate::facts::{Env, HermesProcess, Memory, NAME_TABLE, NotInspected};
+use crate::facts::{Env, HermesProcess, Memory, NAME_TABLE, NotInspected, file_name};
+use crate::hermes::config;
 use crate::sys::deadline::Deadline;
 use crate::sys::workspace::Workspace;
 use crate::sys::{account, child, files, os};
@@ -93,7 +94,7 @@ pub fn read(
         .filter_map(|name| Some((name, env.raw(name)?)))
         .collect();
     let names = json!({"memory": NAME_TABLE["memory"], "attributes": NAME_TABLE["attributes"]});
-    let request = json!({"pid": pid, "maps": os::mapped_files(pid), "variables": VARIABLES, "names": names});
+    let request = json!({"pid": pid, "maps": os::mapped_files(pid), "variables": VARIABLES, "names": names, "plugins": disabled_plugins(process, env)});
     let mut command = workspace.command(python, &needed);
     command.args(["-I", "-S", "-B"]).arg(code).arg(request.to_string());
     let output =
@@ -103,6 +104,17 @@ pub fn read(
         Ok(Reply::Error(why)) => Err(NotInspected::Failed(why)),
         Err(_) => Err(NotInspected::Failed(format!("the reader {}", output.end))),
     }
+}
+
+/// The plugins in the home that a fresh process would not load.
+fn disabled_plugins(process: &HermesProcess, env: &Env) -> Vec<String> {
+    let settings = config::load(&process.home, env);
+    let listed = |key| settings.node(&["plugins", key]).map(|(node, _)| node.texts()).unwrap_or_default();
+    let is_disabled = |name: &&str| !listed("enabled").contains(name) || listed("disabled").contains(name);
+    let folders = files::entries(process.home.path.join("plugins"));
+    let edited_since_start = settings.config_edited() > Some(process.started());
+    let names = folders.iter().filter(|_| edited_since_start).map(|folder| file_name(folder));
+    names.filter(is_disabled).map(str::to_owned).collect()
 }
 
 fn with_helper_checked(mut memory: Memory) -> Memory {

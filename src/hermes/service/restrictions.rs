@@ -22,6 +22,7 @@ pub fn of_unit(service: &Service) -> Restrictions {
         rules: limits.chain(privileges).chain(filters(service)).collect(),
         untested: untested(service),
         working_folder: folder,
+        lacks_callers_limits: !os::tight_limits().is_empty(),
         ..Restrictions::default()
     }
 }

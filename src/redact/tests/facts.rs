@@ -14,15 +14,16 @@ fn a_secret_from_any_source_is_in_no_report() {
         "browser": {"cdp_url": "ws://u:plum1@h/x?token=plum2"},
         "mcp_servers": {"m": {"args": ["--api-key", "plum3"], "headers": {"Authorization": "Bearer plum4"}}},
     });
-    let mut facts = healthy();
-    facts.target.env.set("GH_TOKEN", "plum5");
-    facts.files(&config.to_string(), "A_PASSWORD=plum6\nA_PASSWORD=plum7");
-    facts.setup.settings.auth = json!({"providers": [{"refresh_token": "plum8"}]});
-    facts.with_gateway().process().env.as_mut().unwrap().set("BOT_SECRET", "plum9");
-    facts.options.url = Some("https://h/?key=plumA".into());
+    let mut machine = healthy();
+    machine.target.env.set("GH_TOKEN", "plum5");
+    machine.files(&config.to_string(), "A_PASSWORD=plum6\nA_PASSWORD=plum7");
+    machine.setup.settings.auth = json!({"providers": [{"refresh_token": "plum8"}]});
+    machine.with_gateway().process().env.as_mut().unwrap().set("BOT_SECRET", "plum9");
+    machine.options.url = Some("https://h/?key=plumA".into());
     let printed = "plum0 plum1 plum2 plum3 plum4 plum5 plum6 plum7 plum8 plum9 plumA";
-    facts.page_load().loaded = Err(StepError::Failed(printed.into()));
+    machine.page_load().loaded = Err(StepError::Failed(printed.into()));
 
+    let facts = machine.facts();
     let report = format!("{:?}", Redactor::learn(&facts).redact(judge(&facts)));
     assert!(report.contains(MASK) && !report.contains("plum"), "{report}");
 }
@@ -30,17 +31,18 @@ fn a_secret_from_any_source_is_in_no_report() {
 #[test]
 fn a_ticket_names_nobody() {
     let config = "security: {website_blocklist: {domains: [rival.example]}}";
-    let mut facts = healthy();
-    facts.system.host_name = "tern.lan".into();
-    facts
+    let mut machine = healthy();
+    machine.system.host_name = "tern.lan".into();
+    machine
         .files(config, "TELEGRAM_ALLOWED_USERS=5550001")
         .with_gateway()
         .chat(1)
         .personal_ids
         .push("-1007".into());
     let printed = "ada /home/ada/x adapter 5550001 -1007 tern rival.example";
-    facts.page_load().loaded = Err(StepError::Failed(printed.into()));
+    machine.page_load().loaded = Err(StepError::Failed(printed.into()));
 
+    let facts = machine.facts();
     let ticket = format!("{:?}", Redactor::learn(&facts).anonymising(&facts).redact(judge(&facts)));
     assert!(ticket.contains("USER_1 /home/USER_1/x adapter ID_1 ID_2 HOST_2 HOST_3"), "{ticket}");
 }

@@ -4,24 +4,25 @@ mod powershell;
 
 use serde_json::Value;
 
-use crate::facts::{EnvOrigin, Os, Target};
+use crate::facts::{Caller, Home, Instance, Os};
 use crate::report::{Action, Change, ConfigEdit, Shell};
 
-pub fn of_caller(target: &Target, os: &Os) -> Shell {
-    let own_path = target.own_path.display().to_string();
-    let is_own_shell = target.account.uid == target.caller.uid && target.origin == EnvOrigin::Shell;
-    let home = Some(target.env.home()).filter(|home| is_own_shell && home.parent().is_some());
+/// `subject` is the instance that the report is about.
+pub fn of_caller(caller: &Caller, subject: &Instance, os: &Os) -> Shell {
+    let own_path = caller.own_path.display().to_string();
+    let is_own_shell = subject.account.uid == caller.account.uid && subject.is_from_shell();
+    let home = Some(subject.env.home()).filter(|home| is_own_shell && home.parent().is_some());
     Shell {
         is_powershell: os.uses_powershell,
-        is_root: target.caller.is_root(),
+        is_root: caller.account.is_root(),
         home: home.map(|home| home.display().to_string()),
-        own_command: if target.is_doctor_on_path { "hermes-browser".into() } else { own_path.clone() },
+        own_command: if caller.is_doctor_on_path { "hermes-browser".into() } else { own_path.clone() },
         own_path,
-        selection: selection(target),
+        selection: selection(subject.home(), &caller.home),
     }
 }
 
-fn selection(Target { home, callers_home, .. }: &Target) -> Vec<String> {
+fn selection(home: &Home, callers_home: &Home) -> Vec<String> {
     if home.path == callers_home.path {
         return Vec::new();
     }

@@ -18,11 +18,10 @@ pub(super) fn launch(attempt: Attempt<'_>, url: &str, hermes: Option<Hermes>) ->
         let exempt = env.get("no_proxy").or(env.get("NO_PROXY")).unwrap_or_default();
         env.set("no_proxy", format!("127.0.0.1,localhost,{exempt}"));
     }
-    let (mut endpoint, mut cdp) =
-        match endpoint::connect(url, &env, attempt.options.allow_paid, attempt.deadline) {
-            Ok(connected) => connected,
-            Err(fault) => return Launch { remote: Some(Remote::Cdp(Err(fault))), page_load: None },
-        };
+    let (mut endpoint, mut cdp) = match endpoint::connect(url, &env, attempt.may_pay(), attempt.deadline) {
+        Ok(connected) => connected,
+        Err(fault) => return Launch { remote: Some(Remote::Cdp(Err(fault))), page_load: None },
+    };
     let page_load = hermes.map(|hermes| {
         endpoint.first_tab_is_frozen = is_first_tab_frozen(&mut cdp) && !attempt.deadline.passed();
         load(attempt, &endpoint.socket_url, cdp, hermes)

@@ -17,7 +17,7 @@ pub(super) fn launch(attempt: Attempt<'_>, provider: &Provider, hermes: Option<H
         if !provider.available || cloud.refusal().is_some() {
             return Some(local::load(attempt, hermes));
         }
-        let may_pay = attempt.options.allow_paid && !attempt.deadline.passed();
+        let may_pay = attempt.may_pay() && !attempt.deadline.passed();
         Some(load_in_session(attempt, &vendor.filter(|_| may_pay)?, &mut cloud, hermes))
     });
     Launch { remote: Some(Remote::Cloud(cloud)), page_load }

@@ -86,7 +86,7 @@ fn connect(server: &McpServer, hermes: impl FnOnce() -> Hermes, check: &mut McpC
         hermes().map_err(|reason| reason.why)
     };
     let bridge = bridge.map_err(|why| check.not_tried = Some(why)).ok()?;
-    Some(Session::Remote { bridge, name: server.name.clone() })
+    Some(Session::Remote { bridge: Box::new(bridge), name: server.name.clone() })
 }
 
 fn start(attempt: Attempt<'_>, kind: McpKind, launch: &McpLaunch, check: &mut McpCheck) -> Option<Session> {

@@ -15,7 +15,7 @@ pub enum Session {
     /// A child of the doctor's, whose error output it needs.
     Local(McpClient),
     /// A server behind a URL, through Hermes's own client.
-    Remote { bridge: Bridge, name: String },
+    Remote { bridge: Box<Bridge>, name: String },
 }
 
 impl Session {

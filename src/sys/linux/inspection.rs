@@ -65,8 +65,36 @@ pub fn restrictions_of(pid: i32) -> (Restrictions, bool) {
         root: has_own_mounts.then(|| format!("/proc/{pid}/root").into()),
         working_folder: process.cwd().ok(),
         shortages: shortages(&process),
+        lacks_callers_limits: process.limits().is_ok_and(|limits| {
+            let its_own = tight(&limits);
+            tight_limits().iter().any(|limit| !its_own.contains(limit))
+        }),
     };
     (restrictions, status.is_some_and(|status| status.seccomp == Some(2)))
+}
+
+/// The doctor's own limits that can stop a browser. All that it starts has them too.
+pub fn tight_limits() -> Vec<Setting> {
+    procfs::process::Process::myself()
+        .and_then(|own| own.limits())
+        .map(|limits| tight(&limits))
+        .unwrap_or_default()
+}
+
+/// Chromium reserves more than a terabyte of addresses, and needs hundreds of threads and files.
+fn tight(limits: &Limits) -> Vec<Setting> {
+    let kinds = [
+        ("ulimit -v", limits.max_address_space.soft_limit, 1 << 42, 1024),
+        ("ulimit -d", limits.max_data_size.soft_limit, 1 << 33, 1024),
+        ("ulimit -f", limits.max_file_size.soft_limit, 1 << 26, 1024),
+        ("ulimit -u", limits.max_processes.soft_limit, 512, 1),
+        ("ulimit -n", limits.max_open_files.hard_limit, 512, 1),
+    ];
+    let is_tight = |(name, limit, enough, unit): (&str, LimitValue, u64, u64)| match limit {
+        LimitValue::Value(value) if value < enough => Some(setting(name, &(value / unit).to_string())),
+        _ => None,
+    };
+    kinds.into_iter().filter_map(is_tight).collect()
 }
 
 fn setting(name: &str, value: &str) -> Setting {

@@ -10,7 +10,7 @@ mod userns;
 use std::process::ExitCode;
 
 pub use self::confinement::{can_confine, confine_thread};
-pub use self::inspection::{executable_of, mapped_files, open_memory, restrictions_of};
+pub use self::inspection::{executable_of, mapped_files, open_memory, restrictions_of, tight_limits};
 pub use self::processes::*;
 pub use self::restrictions::restricted;
 pub use self::userns::test_user_namespaces;

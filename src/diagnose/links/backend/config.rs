@@ -1,6 +1,6 @@
 //! Settings that fail without any message: files that do not parse, and keys that do not count.
 
-use crate::diagnose::Context;
+use crate::diagnose::context::Context;
 use crate::diagnose::finding::list;
 use crate::facts::{Depth, DuplicateKey, FileProblem, Settings, SettingsLayer, affects_browsing, file_name};
 use crate::report::{Class, Code, Evidence, Finding, Scope, Status, nearest};
@@ -39,8 +39,6 @@ pub(super) fn judge(context: Context<'_>) -> Vec<Finding> {
         findings.push(
             invalid().evidence("config.yaml", "Hermes's own parser refuses it").with_evidence(duplicates),
         );
-    } else {
-        findings.extend([own, managed].into_iter().flat_map(duplicates));
     }
     findings.extend(skipped_lines(own));
     findings.extend(hidden_first_line(context));
@@ -86,19 +84,28 @@ fn set_twice(layer: &SettingsLayer, duplicate: &DuplicateKey) -> Evidence {
     Evidence::new(layer.config_line(duplicate.line), detail)
 }
 
-fn duplicates(layer: &SettingsLayer) -> Vec<Finding> {
+/// A duplicate key is the likely cause of a failure in the setting that it replaced, and of no other.
+pub fn duplicates(context: Context<'_>, others: &[Finding]) -> Vec<Finding> {
+    let Settings { own, managed, .. } = &context.setup.settings;
+    let failing: Vec<_> =
+        others.iter().filter(|other| other.fails()).flat_map(|other| &other.cited).collect();
     let matters = |duplicate: &&DuplicateKey| {
         duplicate.differs && duplicate.path.split('.').next().is_some_and(|key| SECTIONS.contains(&key))
     };
-    let finding = |duplicate: &DuplicateKey| {
-        let key = &duplicate.path;
-        Code::BackendDuplicateKey
-            .warn(format!("`{key}` is set twice in config.yaml, and the later one replaces the earlier."))
-            .brief(format!("`{key}` is set twice"))
-            .citing(key)
-            .with_evidence([set_twice(layer, duplicate)])
-    };
-    layer.config.duplicates.iter().filter(matters).take(LISTED).map(finding).collect()
+    let mut findings = Vec::new();
+    for layer in [own, managed] {
+        for duplicate in layer.config.duplicates.iter().filter(matters).take(LISTED) {
+            let key = &duplicate.path;
+            let is_cause = failing.iter().any(|name| *name == key || name.starts_with(&format!("{key}.")));
+            let summary =
+                format!("`{key}` is set twice in config.yaml, and the later one replaces the earlier.");
+            let finding = Code::BackendDuplicateKey
+                .with(if is_cause { Status::Fail } else { Status::Warn }, summary)
+                .brief(format!("`{key}` is set twice"));
+            findings.push(finding.citing(key).with_evidence([set_twice(layer, duplicate)]));
+        }
+    }
+    findings
 }
 
 /// Some releases take a byte order mark for the start of the first variable's name.
@@ -147,18 +154,17 @@ fn ignored_keys(context: Context<'_>) -> Vec<Finding> {
                 &setting.source,
                 format!("{} has no default, and no browser code asks for it", setting.name),
             );
-        match (key.as_str(), nearest(key, COMMON_KEYS)) {
-            ("executable_path", _) => ignored_browser(context, finding, &setting.value),
-            (_, Some(meant)) => Some(
+        match nearest(key, COMMON_KEYS) {
+            Some(meant) => Some(
                 finding.remedy(Scope::Config, format!("Rename it to browser.{meant}, if that was meant.")),
             ),
-            _ => Some(finding),
+            None => ignored_browser(context, finding, &setting.value),
         }
     };
     ignored.filter_map(finding).collect()
 }
 
-/// The key does no harm if its browser is used anyway. Only a sound browser is offered in its place.
+/// A key that names a browser does no harm if that one is used anyway. Only a sound browser is offered in its place.
 fn ignored_browser(context: Context<'_>, finding: Finding, named: &str) -> Option<Finding> {
     let browser = &context.setup.browser;
     let path = context.setup.settings.env.expand_home(named);

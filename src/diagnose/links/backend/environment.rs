@@ -1,31 +1,34 @@
-//! Which environment a pre-flight uses, and whether the service would start at all.
+//! Whose environment is judged, if not the shell's, and whether a service would start at all.
 
 use std::io;
 
-use crate::diagnose::Context;
-use crate::facts::{Account, EnvOrigin, Service};
+use crate::diagnose::context::Context;
+use crate::facts::{Account, EnvOrigin, InstanceKind, Service};
 use crate::report::{Code, Evidence, Finding, Scope};
 
 pub(super) fn judge(context: Context<'_>) -> Vec<Finding> {
-    let target = &context.facts.target;
-    match (target.origin, &target.service) {
-        (EnvOrigin::Service, Some(service)) => of_service(service, &target.account),
-        (EnvOrigin::Gateway(pid), _) => {
-            vec![judged_in(&format!("the environment of the running gateway (pid {pid})"))]
+    let instance = context.instance;
+    let finding = match (&instance.kind, &instance.service) {
+        (InstanceKind::Next(EnvOrigin::Service), Some(service)) => {
+            return of_service(service, &instance.account);
         }
-        (EnvOrigin::Parent(pid), _) => {
-            vec![judged_in(&format!("the environment of the Hermes that ran the doctor (pid {pid})"))]
+        (InstanceKind::Next(EnvOrigin::Gateway(pid)), _) => {
+            judged_in(&format!("the environment of the running gateway (pid {pid})"))
         }
-        (EnvOrigin::UnreadableGateway(pid), _) => {
-            let finding =
-                in_doubt("The gateway's environment cannot be read, so this shell's was checked.".into());
-            vec![finding.evidence(format!("pid {pid}"), "no service file was found either")]
+        (InstanceKind::Next(EnvOrigin::UnreadableGateway(pid)), _) => {
+            in_doubt("The gateway's environment cannot be read, so this shell's was checked.".into())
+                .evidence(format!("pid {pid}"), "no service file was found either")
         }
-        _ if context.facts.options.preflight => {
-            vec![judged_in("this shell's environment, because there is no service and no gateway")]
+        (InstanceKind::Next(_), _) => {
+            judged_in("this shell's environment, because there is no service and no gateway")
         }
-        _ => Vec::new(),
-    }
+        (InstanceKind::Running(running), _) if running.process.started_doctor => judged_in(&format!(
+            "the environment of the Hermes that ran the doctor (pid {})",
+            running.process.pid()
+        )),
+        _ => return Vec::new(),
+    };
+    vec![finding]
 }
 
 fn judged_in(environment: &str) -> Finding {

@@ -1,12 +1,13 @@
 //! Link 1: is there a Hermes, which route does it take, and is that route switched on?
 
-mod config;
-mod preflight;
-pub(super) mod route;
-pub(super) mod toolsets;
+pub mod config;
+mod environment;
+pub mod route;
+pub mod toolsets;
 
-use super::finding::list;
-use super::{Context, paths};
+use crate::diagnose::context::Context;
+use crate::diagnose::finding::list;
+use crate::diagnose::links::paths;
 use crate::facts::{Answers, BridgeError, Install, NoInstall, Setup, Target, is_newer_than_known};
 use crate::report::{Code, Evidence, Finding, Scope};
 
@@ -14,7 +15,7 @@ use crate::report::{Code, Evidence, Finding, Scope};
 pub(super) fn judge(context: Context<'_>) -> Vec<Finding> {
     let mut findings = vec![install(context)];
     findings.extend(missing_profile(context));
-    findings.extend(preflight::judge(context));
+    findings.extend(environment::judge(context));
     findings.extend(paths::home(context));
     findings.extend(config::judge(context));
     findings.extend(toolsets::judge(context));

@@ -1,14 +1,15 @@
 //! The built-in route: which one wins, and whether Hermes knows the provider that is named.
 
+use crate::diagnose::context::Context;
 use crate::diagnose::finding::{count, list};
-use crate::diagnose::{Context, routes};
+use crate::diagnose::links::routes;
 use crate::facts::{BridgeError, Program, Route};
 use crate::report::{Class, Code, Evidence, Finding, Scope, Status, nearest};
 
 /// An operator would not notice a shorter wait.
 const SLOW_SECONDS: f64 = 2.0;
 
-pub(in crate::diagnose) fn judge(context: Context<'_>) -> Vec<Finding> {
+pub fn judge(context: Context<'_>) -> Vec<Finding> {
     let mut findings = vec![winner(&context.setup.route)];
     findings.extend(unknown_provider(context));
     findings.extend(routes::configuration(context));

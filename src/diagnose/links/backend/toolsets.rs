@@ -1,6 +1,6 @@
 //! Whether a browser route is switched on where it is needed, and entries that Hermes does not use as written.
 
-use crate::diagnose::Context;
+use crate::diagnose::context::Context;
 use crate::diagnose::finding::list;
 use crate::facts::{Generation, Platform, Source, ToolKinds, Tools, YamlNode, YamlValue};
 use crate::report::{Action, Class, Code, ConfigEdit, Evidence, Finding, Scope, Status, nearest};
@@ -244,7 +244,7 @@ fn two_stacks(context: Context<'_>) -> Option<Finding> {
 }
 
 /// Hermes does not offer the tools, although they are switched on.
-pub(in crate::diagnose) fn withheld(context: Context<'_>) -> Option<Finding> {
+pub fn withheld(context: Context<'_>) -> Option<Finding> {
     let on: Vec<_> = context
         .setup
         .platforms()

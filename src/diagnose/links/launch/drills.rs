@@ -1,7 +1,7 @@
 //! The results of `--deep`, kept apart: what the tools do, what the browser can do, what Hermes's
 //! supervisor sees, and what the model is offered.
 
-use crate::diagnose::Context;
+use crate::diagnose::context::Context;
 use crate::diagnose::finding::list;
 use crate::facts::{DrillStep, Drills, StepError};
 use crate::report::{Code, Evidence, Finding, Outcome, Scope, Status, Step};
@@ -56,7 +56,7 @@ pub(super) fn judge(context: Context<'_>, drills: &Drills) -> Vec<Finding> {
     results.into_iter().chain([offered(context)]).chain(defect).collect()
 }
 
-pub(in crate::diagnose) fn unsupported(code: Code, name: &str, why: &str) -> Finding {
+pub fn unsupported(code: Code, name: &str, why: &str) -> Finding {
     let step = Step { name: name.to_owned(), outcome: Outcome::Unsupported, detail: Some(why.to_owned()) };
     Finding { steps: vec![step], ..code.info(format!("The {name} is unsupported on this backend: {why}.")) }
 }

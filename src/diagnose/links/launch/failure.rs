@@ -3,19 +3,15 @@
 use std::time::Duration;
 
 use super::{not_tried, sandbox};
+use crate::diagnose::context::Context;
 use crate::diagnose::finding::list;
 use crate::diagnose::hermes_words::{self, denoise};
-use crate::diagnose::{Context, browser};
+use crate::diagnose::links::browser;
 use crate::facts::{ARGS_VARIABLE, PageLoad, Setting, Setup, Source, StepError, unloadable_library};
 use crate::report::{Action, Class, Code, Evidence, Finding, Scope, recognise};
 
 /// The finding for a failed load on any route. `source` is who reported it.
-pub(in crate::diagnose) fn classify(
-    context: Context<'_>,
-    error: &StepError,
-    elapsed: Duration,
-    source: &str,
-) -> Finding {
+pub fn classify(context: Context<'_>, error: &StepError, elapsed: Duration, source: &str) -> Finding {
     let (said, seconds) = (denoise(&error.to_string()), elapsed.as_secs_f64().round());
     let finding = match (error, recognise(&said)) {
         (StepError::TimedOut, _) => Code::LaunchTimedOut

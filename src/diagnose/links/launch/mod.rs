@@ -1,14 +1,15 @@
 //! Link 4: does Hermes's own path load a page and read it back?
 
-pub(super) mod drills;
-pub(super) mod failure;
+pub mod drills;
+pub mod failure;
 mod sandbox;
-pub(super) mod users_page;
+pub mod users_page;
 
 use std::fmt::Display;
 
-use super::{Context, paths, routes};
+use crate::diagnose::context::Context;
 use crate::diagnose::hermes_words::denoise;
+use crate::diagnose::links::{paths, routes};
 use crate::facts::{
     BrowserSource, Depth, PageLoad, ProxyCheck, Remote, Setting, Setup, Shortage, switch_value,
 };
@@ -110,7 +111,7 @@ fn after_load(context: Context<'_>, page_load: &PageLoad) -> Vec<Finding> {
     }
     findings.extend(proxy(context, page_load));
     findings.extend(page_load.users_page.iter().map(|page| users_page::judge(context, page)));
-    if context.facts.options.deep && std::ptr::eq(context.setup, &raw const context.facts.setup) {
+    if context.facts.options.deep && context.setup.has_extras {
         findings.extend(drills::judge(context, &page_load.drills));
     }
     findings

@@ -1,6 +1,6 @@
 //! A launch and Chromium's sandbox.
 
-use crate::diagnose::Context;
+use crate::diagnose::context::Context;
 use crate::diagnose::hermes_words::denoise;
 use crate::diagnose::host::{self, SANDBOX_COST};
 use crate::facts::{APPARMOR_SWITCH, ARGS_VARIABLE, PageLoad, UserNamespaces, sandbox_bypass_blocker};

@@ -1,15 +1,15 @@
 //! The page of `--url`, and the errors that concern one site.
 
-use crate::diagnose::Context;
+use crate::diagnose::calls::SITE_CODES;
+use crate::diagnose::context::Context;
 use crate::diagnose::hermes_words::denoise;
-use crate::facts::{StepError, WebPage};
+use crate::facts::{Setup, Source, StepError, WebPage};
 use crate::report::{Class, Code, ConfigEdit, Evidence, Finding, Scope, recognise};
 
-const SITE_CODES: [Code; 4] =
-    [Code::LaunchUrlBlocked, Code::LaunchUrlDns, Code::LaunchUrlTls, Code::LaunchUrlFailed];
+const BLOCKLIST: [&str; 3] = ["security", "website_blocklist", "domains"];
 const LOGIN_WORDS: [&str; 6] = ["login", "signin", "sign-in", "sign_in", "/sso", "/authorize"];
 
-pub(in crate::diagnose) fn judge(context: Context<'_>, outcome: &Result<WebPage, StepError>) -> Finding {
+pub fn judge(context: Context<'_>, outcome: &Result<WebPage, StepError>) -> Finding {
     let url = context.facts.options.url.as_deref().unwrap_or_default();
     let finding = match outcome {
         Ok(page) => answered(url, page),
@@ -83,37 +83,33 @@ fn untrusted(context: Context<'_>, finding: Finding, issuer: &str) -> Finding {
     finding.evidence("the certificate's issuer", issuer).remedy(Scope::Account, remedy)
 }
 
-/// The code of an error that concerns one site, or `None` if it would stop any page.
-pub(in crate::diagnose) fn site_code(error: &str) -> Option<Code> {
-    match recognise(error) {
-        Some(code) => SITE_CODES.contains(&code).then_some(code),
-        None => {
-            (error.contains("net::ERR_") || error.starts_with("Blocked")).then_some(Code::LaunchUrlFailed)
-        }
-    }
+/// The rule of the website blocklist that Hermes's refusal names, and where the rule is listed.
+fn blocklist_rule(error: &str) -> Option<(&str, &str)> {
+    error.split_once("matched rule '")?.1.split_once("' from ")
 }
 
-/// Names the entry of the website blocklist behind `error`. Hermes's refusal says which rule matched.
-pub(in crate::diagnose) fn with_blocklist_entry(
-    context: Context<'_>,
-    finding: Finding,
-    error: &str,
-) -> Finding {
-    const KEY: [&str; 3] = ["security", "website_blocklist", "domains"];
-    let Some((rule, origin)) =
-        error.split_once("matched rule '").and_then(|(_, rest)| rest.split_once("' from "))
-    else {
-        return finding;
-    };
+/// The entry in config.yaml behind `rule`. Hermes drops the scheme, the path and `www.` from what the user wrote.
+fn blocklist_entry<'a>(setup: &'a Setup, rule: &str) -> Option<(&'a str, Source)> {
+    let (domains, source) = setup.settings.node(&BLOCKLIST)?;
+    let written = domains.texts().into_iter().filter(|entry| entry.to_lowercase().contains(rule));
+    Some((written.min_by_key(|entry| entry.len())?, source))
+}
+
+pub fn has_left_blocklist(setup: &Setup, error: &str) -> bool {
+    blocklist_rule(error)
+        .is_some_and(|(rule, origin)| origin.starts_with("config") && blocklist_entry(setup, rule).is_none())
+}
+
+/// Names the entry of the website blocklist behind `error`.
+pub fn with_blocklist_entry(context: Context<'_>, finding: Finding, error: &str) -> Finding {
+    let Some((rule, origin)) = blocklist_rule(error) else { return finding };
     let remedy = format!("If the bot should be able to open that site, take {rule} off the blocklist.");
     let finding = finding.remedy(Scope::Config, remedy);
-    let Some((domains, source)) = context.setup.settings.node(&KEY).filter(|_| origin.starts_with("config"))
+    let Some((entry, source)) = blocklist_entry(context.setup, rule).filter(|_| origin.starts_with("config"))
     else {
         return finding.evidence("security.website_blocklist", format!("{rule} is listed in {origin}"));
     };
-    // Hermes drops the scheme, the path and `www.` from what the user wrote.
-    let written = domains.texts().into_iter().filter(|entry| entry.to_lowercase().contains(rule));
-    let Some(entry) = written.min_by_key(|entry| entry.len()) else { return finding };
-    let removal = context.planner.edit_config(&KEY, ConfigEdit::RemoveItem(entry.to_owned()), Class::Unsafe);
-    finding.evidence(source, format!("{} lists {entry}", KEY.join("."))).with_actions([removal])
+    let removal =
+        context.planner.edit_config(&BLOCKLIST, ConfigEdit::RemoveItem(entry.to_owned()), Class::Unsafe);
+    finding.evidence(source, format!("{} lists {entry}", BLOCKLIST.join("."))).with_actions([removal])
 }

@@ -1,6 +1,6 @@
 //! What is wrong with an entry of `mcp_servers`, whatever the server does.
 
-use crate::diagnose::Context;
+use crate::diagnose::context::Context;
 use crate::diagnose::finding::list;
 use crate::facts::{McpLaunch, McpRoute, McpServer, Setting, YamlNode, YamlValue};
 use crate::remedy::planner::words;

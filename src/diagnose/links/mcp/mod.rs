@@ -5,11 +5,12 @@ mod tools;
 
 use std::time::Duration;
 
-use super::finding::{count, list};
-use super::host::SANDBOX_COST;
 use super::launch::{self, drills, failure, users_page};
-use super::{Context, browser, helper};
+use crate::diagnose::context::Context;
+use crate::diagnose::finding::{count, list};
 use crate::diagnose::hermes_words::denoise;
+use crate::diagnose::host::SANDBOX_COST;
+use crate::diagnose::links::{browser, helper};
 use crate::facts::{Depth, McpCheck, McpRoute, McpServer, StepError, wants_download};
 use crate::report::{Class, Code, ConfigEdit, Evidence, Finding, Scope, Status};
 

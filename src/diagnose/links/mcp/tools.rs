@@ -1,7 +1,7 @@
 //! The tools of an MCP server that reach the model, after Hermes's filters.
 
 use super::entry;
-use crate::diagnose::Context;
+use crate::diagnose::context::Context;
 use crate::diagnose::finding::list;
 use crate::facts::{
     EGO_RAW_TOOLS, EGO_SAFE_TOOLS, Handshake, McpFilters, McpKind, McpRoute, McpServer, plain_name,

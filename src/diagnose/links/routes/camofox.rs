@@ -1,7 +1,7 @@
 //! Findings about the Camofox route.
 
 use super::{or_remove, unless_fallback};
-use crate::diagnose::Context;
+use crate::diagnose::context::Context;
 use crate::facts::{CamofoxFault, Setting, Settings, Setup};
 use crate::report::{Class, Code, Finding, Scope};
 

@@ -1,7 +1,7 @@
 //! Findings about the CDP route.
 
 use super::{not_paid, or_remove};
-use crate::diagnose::Context;
+use crate::diagnose::context::Context;
 use crate::facts::{CdpFault, Endpoint, StepError};
 use crate::report::{Class, Code, Evidence, Finding, Scope};
 

@@ -1,7 +1,7 @@
 //! Findings about the cloud route.
 
 use super::{not_paid, unless_fallback};
-use crate::diagnose::Context;
+use crate::diagnose::context::Context;
 use crate::diagnose::finding::list;
 use crate::facts::{Cloud, Depth, Provider, Remote, VendorReply, credentials};
 use crate::report::{Class, Code, Evidence, Finding, Scope};
@@ -85,9 +85,8 @@ pub(super) fn session(context: Context<'_>, cloud: &Cloud) -> Option<Finding> {
     if context.setup.depth < Depth::Pages || context.setup.launch.page_load.is_some() {
         return None;
     }
-    let is_target = std::ptr::eq(context.setup, &raw const context.facts.setup);
     Some(match &cloud.check {
-        _ if context.facts.options.allow_paid && is_target => Code::LaunchNotTried
+        _ if context.facts.options.allow_paid && context.setup.has_extras => Code::LaunchNotTried
             .unknown("No page was loaded.")
             .evidence("provider", "the doctor does not know how to open and release its sessions"),
         Some(check) => not_paid().evidence(&check.request, "checked the key, and opened no session"),

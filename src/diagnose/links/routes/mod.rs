@@ -5,7 +5,7 @@ mod cdp;
 mod cloud;
 mod sandbox;
 
-use super::Context;
+use crate::diagnose::context::Context;
 use crate::facts::Remote;
 use crate::report::{Code, Evidence, Finding, Scope};
 

@@ -1,9 +1,8 @@
 //! Findings about a browser that belongs inside the terminal's sandbox.
 
-use crate::diagnose::Context;
-use crate::diagnose::gateway::calls::{self, SAME_TURN};
+use crate::diagnose::calls::{self, SAME_TURN, site_code};
+use crate::diagnose::context::Context;
 use crate::diagnose::hermes_words;
-use crate::diagnose::launch::users_page::site_code;
 use crate::facts::Placement;
 use crate::report::{Class, Code, ConfigEdit, Finding, Scope};
 

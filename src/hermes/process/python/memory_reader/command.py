@@ -5,6 +5,7 @@ Standard input is the process, which the caller has opened: /proc/PID/mem, or a 
 - `pid`
 - `variables`: the names of the environment variables to read
 - `names`: the parts `memory` and `attributes` of the table of Hermes's names
+- `plugins`, optionally: the names of plugins to look for
 - `maps`, optionally: the lines of /proc/PID/maps, or just those with offset 0. Landlock forbids opening that
   file, so a caller that confines the reader must pass it.
 """
@@ -30,6 +31,7 @@ class Request(NamedTuple):
     variables: list[str]
     names: hermes.Names
     maps: str | None
+    plugins: list[str]
 
 
 def main() -> None:
@@ -51,7 +53,11 @@ def _parse(arguments: list[str]) -> Request:
         (text,) = arguments
         fields = json.loads(text)
         request = Request(
-            fields["pid"], fields["variables"], hermes.Names(**fields["names"]), fields.get("maps")
+            fields["pid"],
+            fields["variables"],
+            hermes.Names(**fields["names"]),
+            fields.get("maps"),
+            fields.get("plugins", []),
         )
     except (ValueError, KeyError, TypeError):
         request = None
@@ -92,8 +98,8 @@ def _read_when_settled(interpreter: Interpreter, request: Request) -> hermes.Jso
 def _read_twice(interpreter: Interpreter, request: Request) -> hermes.Json:
     """The process runs on meanwhile, so a single pass may see half of a change."""
     now = time.monotonic()
-    first = hermes.read(interpreter.modules(), request.names, request.variables, now)
-    second = hermes.read(interpreter.modules(), request.names, request.variables, now)
+    first = hermes.read(interpreter.modules(), request.names, request.variables, now, request.plugins)
+    second = hermes.read(interpreter.modules(), request.names, request.variables, now, request.plugins)
     if first != second:
         raise UnsettledError("The process's caches kept changing while they were being read.")
     return first

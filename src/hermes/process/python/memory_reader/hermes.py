@@ -57,7 +57,9 @@ class Hermes(NamedTuple):
         return module, name
 
 
-def read(modules: RemoteObject, names: Names, variables: list[str], now: float) -> Json:
+def read(
+    modules: RemoteObject, names: Names, variables: list[str], now: float, plugins: Iterable[str] = ()
+) -> Json:
     """`now` is on the monotonic clock, by which Hermes dates its checks."""
     hermes = Hermes(modules, names)
     return {
@@ -65,6 +67,7 @@ def read(modules: RemoteObject, names: Names, variables: list[str], now: float) 
         "helper": _if_recognised(lambda: _helper(hermes)),
         "provider": _if_recognised(lambda: _provider(hermes)),
         "kept": _if_recognised(lambda: _kept(hermes)) or {},
+        "disabled_plugins": [name for name in plugins if _has_plugin(hermes, name)],
         "failed_checks": _if_recognised(lambda: _failed_checks(hermes, now)),
         "tool_lists": _if_recognised(lambda: _tool_lists(hermes, now)),
         "agents": _if_recognised(lambda: _agents(hermes)),
@@ -126,6 +129,11 @@ def _kept(hermes: Hermes) -> dict[str, Json]:
     for home, address in _entries(hermes.find_optional("connected")):
         of_home(home)["connected"] = _optional_str(address)
     return homes
+
+
+def _has_plugin(hermes: Hermes, name: str) -> bool:
+    package = hermes.names.memory["plugins"].removesuffix(":")
+    return hermes.modules.get(f"{package}.{name.replace('-', '_')}") is not None
 
 
 # Availability checks

@@ -1,0 +1,103 @@
+//! Links 1 to 4, as one function of an instance and the host.
+
+mod backend;
+mod browser;
+mod helper;
+mod launch;
+mod limits;
+mod mcp;
+mod paths;
+mod routes;
+
+pub use self::launch::users_page::{has_left_blocklist, with_blocklist_entry};
+pub use self::limits::is_from_callers_limit;
+use crate::diagnose::context::Context;
+use crate::diagnose::finding::survive;
+use crate::diagnose::resolve::{self, Claim, Standing};
+use crate::facts::{Platform, Setup};
+use crate::report::{Code, Finding, LinkId};
+
+/// On every route.
+pub fn judge(context: Context<'_>) -> Vec<Claim> {
+    let general = check(context, Code::BackendHermesUnasked, backend::judge);
+    // Until the settings can be read, it is not known what else is needed.
+    let is_invalid = general.iter().any(|finding| finding.code == Code::BackendConfigInvalid);
+    if context.setup.settings.is_incomplete() || is_invalid {
+        return resolve::claims(general, Standing::Decides);
+    }
+    let builtin = if context.setup.wants_builtin() { builtin(context, &general) } else { Vec::new() };
+    let servers = check(context, Code::HelperUnchecked, servers);
+
+    let mut claims = resolve::claims(general, Standing::Decides);
+    claims.extend(side_by_side(context, builtin, servers));
+    let duplicates = backend::config::duplicates(context, &resolve::all(&claims));
+    claims.extend(resolve::claims(duplicates, Standing::Decides));
+    claims
+}
+
+/// `unknown` is the code for a check that cannot finish.
+fn check(context: Context<'_>, unknown: Code, judge: fn(Context<'_>) -> Vec<Finding>) -> Vec<Finding> {
+    let findings = survive(unknown, || judge(context));
+    findings.into_iter().map(|finding| limits::under_callers_limits(context, finding)).collect()
+}
+
+fn servers(context: Context<'_>) -> Vec<Finding> {
+    context.setup.mcp.iter().flat_map(|route| mcp::judge(context, route)).collect()
+}
+
+fn builtin(context: Context<'_>, general: &[Finding]) -> Vec<Claim> {
+    let setup = context.setup;
+    let mut claims =
+        resolve::claims(check(context, Code::BackendHermesUnasked, backend::route::judge), Standing::Decides);
+    let programs = [
+        check(context, Code::HelperUnchecked, helper::judge),
+        check(context, Code::BrowserUnchecked, browser::judge),
+    ];
+    claims.extend(resolve::claims(programs.concat(), standing_of_programs(setup)));
+
+    // On an unknown release, it is the launch that shows the programs.
+    let mut so_far = resolve::all(&claims);
+    let is_blocked =
+        so_far.iter().any(|finding| finding.fails() || finding.blocks() && setup.generation.is_known)
+            || setup.answers.is_err() && general.iter().any(Finding::fails);
+    let mut rest =
+        check(context, Code::LaunchNotTried, if is_blocked { launch::predict } else { launch::judge });
+
+    so_far.extend(general.iter().chain(&rest).cloned());
+    if !so_far.iter().any(|finding| finding.blocks() && finding.code.link() < Some(LinkId::Launch)) {
+        rest.extend(backend::toolsets::withheld(context));
+    }
+    claims.extend(resolve::claims(rest, Standing::Decides));
+    claims
+}
+
+/// A loaded page outranks how the helper and the browser look, and Hermes outranks the doctor's own search.
+fn standing_of_programs(setup: &Setup) -> Standing {
+    if setup.launch.loaded() {
+        Standing::Outranked
+    } else if setup.shows_programs() {
+        Standing::Decides
+    } else {
+        Standing::Guess
+    }
+}
+
+/// A broken route is a warning while the model has another, and is not offered this one.
+fn side_by_side(context: Context<'_>, builtin: Vec<Claim>, servers: Vec<Finding>) -> Vec<Claim> {
+    let is_builtin_offered = context.needed_platforms().any(Platform::can_browse);
+    let has_builtin = is_builtin_offered && !resolve::all(&builtin).iter().any(Finding::fails);
+    let has_server = context.setup.mcp.iter().any(|route| {
+        let is_needed = context.needed_platforms().any(|platform| route.server.is_on_for(platform));
+        let is_blocked =
+            servers.iter().any(|finding| finding.blocks() && finding.route == route.server.route());
+        route.check.is_some() && is_needed && !is_blocked
+    });
+    let aside_if = |is_aside, why| if is_aside { Standing::Aside(why) } else { Standing::Decides };
+    let of_builtin = aside_if(has_server && !is_builtin_offered, "An MCP server does the browsing.");
+    let of_servers = aside_if(has_builtin || has_server, "The model has another route.");
+    builtin
+        .into_iter()
+        .map(|claim| claim.weakened(of_builtin))
+        .chain(resolve::claims(servers, of_servers))
+        .collect()
+}

@@ -1,0 +1,157 @@
+//! Link 5: can this running process browse, as a fresh one can?
+
+use super::cache::{Cache, CacheState};
+use super::check::ProcessCheck;
+use super::claims::{ProcessState, ProcessVerdict};
+use super::inferred::TimelineEvent;
+use super::{drift, environment, failed_calls};
+use crate::diagnose::calls;
+use crate::facts::{HermesProcess, NotExamined, NotInspected, Part, Role};
+use crate::remedy::planner::words;
+use crate::report::{Action, Basis, Change, Class, Code, Evidence, Finding, Scope, Status};
+
+/// `shown` are the subject's links 1 to 4.
+pub(super) fn judge(ProcessVerdict { check, state }: &ProcessVerdict<'_>, shown: &[Finding]) -> Vec<Finding> {
+    let mut findings = match state {
+        ProcessState::Unknown(why) => return vec![unknown(check, why)],
+        ProcessState::HasBrowsed => return vec![has_browsed(check)],
+        ProcessState::SharedFault => return shared_fault(check),
+        ProcessState::OwnFaults(faults) => {
+            return faults.iter().map(|fault| environment::own_fault(check, fault)).collect();
+        }
+        ProcessState::OldVariables(fault) => return vec![environment::old_variables(check, fault)],
+        ProcessState::WorksUntilRestart(fault) => {
+            return vec![environment::works_until_restart(check, fault)];
+        }
+        ProcessState::CallsFail(_) => failed_calls::failure(check).into_iter().collect(),
+        ProcessState::Cached { state, basis } => {
+            let finding =
+                cached(check, state).inferred_if(*basis == Basis::Inferred).with_evidence(story(check));
+            let warning = failed_calls::warning(check).filter(|_| state.is_current());
+            [finding].into_iter().chain(warning).collect::<Vec<_>>()
+        }
+    };
+    findings.extend(environment::harmless_differences(check, shown));
+    findings.extend(drift::judge(check));
+    findings
+}
+
+fn unknown(check: &ProcessCheck<'_>, why: &str) -> Finding {
+    let (pid, home, caller) = (check.process.pid(), &check.process.home, &check.context.facts.target.caller);
+    let is_left_out = check.context.instance.not_examined == Some(NotExamined::TooMany);
+    let status = if is_left_out && !check.history.was_used() { Status::Info } else { Status::Unknown };
+    let finding = Code::GatewayUnreadable
+        .with(
+            status,
+            format!("Could not tell whether {} can browse.", check.title().replacen("The", "the", 1)),
+        )
+        .evidence(format!("pid {pid}"), why);
+    if status == Status::Info {
+        return finding;
+    }
+    let (doctor, root) = (caller.own_path.display().to_string(), home.root.display().to_string());
+    let again =
+        Change::Inspect { command: words(&[&doctor, "doctor", "--home", &root, "--profile", &home.profile]) };
+    let (finding, planner) =
+        (finding.brief(format!("pid {pid} could not be checked")), check.context.planner);
+    if is_left_out {
+        let remedy = format!("Run the doctor for the profile {} alone.", home.profile);
+        return finding
+            .remedy(Scope::Diagnosis, remedy)
+            .with_actions([planner.as_owner(again, Class::Manual)]);
+    }
+    match check.fresh.iter().find(|own| own.summary == why) {
+        Some(doubt) => Finding { remedy: doubt.remedy.clone(), ..finding },
+        None => finding.with_actions(
+            check.process.env.is_err().then(|| Action { class: Class::Manual, ..planner.as_root(again) }),
+        ),
+    }
+}
+
+fn has_browsed(check: &ProcessCheck<'_>) -> Finding {
+    Code::GatewayCurrent
+        .pass(format!(
+            "{} opened a page with its last browser call, and nothing has changed since.",
+            check.title()
+        ))
+        .brief(format!("pid {} has opened a page", check.process.pid()))
+        .with_evidence(story(check))
+}
+
+fn shared_fault(check: &ProcessCheck<'_>) -> Vec<Finding> {
+    // A gateway reads its toolsets again for each message, and a site's fault is not the process's.
+    let needs_restart = |finding: &Finding| finding.fails() && finding.code.page().needs_restart;
+    let same = Code::GatewayCurrent
+        .info(format!("{} has the same fault.", check.title()))
+        .with_evidence(story(check));
+    let restart =
+        Code::GatewayRestart.info(format!("{} needs a restart once the fault is fixed.", check.title()));
+    let is_needed = check.fresh.iter().any(needs_restart) && check.context.instance.part != Part::Ends;
+    [same].into_iter().chain(is_needed.then(|| check.fixed_by_restart(restart))).collect()
+}
+
+fn cached(check: &ProcessCheck<'_>, state: &CacheState) -> Finding {
+    let (who, pid) = (check.title(), check.process.pid());
+    let fix = check
+        .history
+        .fixed_by()
+        .map_or_else(|| "the fault was fixed".into(), |what| format!("{what} was installed"));
+    let finding = match state {
+        CacheState::UpToDate | CacheState::Recovered { .. } => return up_to_date(check),
+        CacheState::Stale { cache: Cache::Check, .. } => Code::GatewayStaleBrowserCheck
+            .fail(format!("{who} cached \"no browser\" before {fix}."))
+            .brief(format!("pid {pid} has cached \"no browser\"")),
+        CacheState::Stale { cache: Cache::ToolList, .. } => Code::GatewayStaleToolList
+            .fail(format!("{who} cached its tool list before {fix}, and that list has no browser."))
+            .brief(format!("pid {pid} has cached a tool list without the browser")),
+        CacheState::OldHelper => Code::GatewayStaleHelper
+            .fail(format!("{who} cached a way to run agent-browser that does not work, and keeps using it."))
+            .brief(format!("pid {pid} has cached an old helper")),
+        CacheState::OldSettings => Code::GatewayStaleEnvironment
+            .fail(format!(
+                "{who} still uses variables from before .env was changed, and its last call failed."
+            ))
+            .brief(format!("pid {pid} still has old variables"))
+            .with_evidence(check.history.last_failure().map(calls::evidence)),
+        CacheState::Uncertain => Code::GatewayMaybeStale
+            .unknown(format!(
+                "{who} is older than {}. Could not tell whether it has cached an old answer.",
+                check.history.fixed_by().unwrap_or("its settings")
+            ))
+            .brief(format!("pid {pid} may be stale")),
+    };
+    check.fixed_by_restart(finding)
+}
+
+fn up_to_date(check: &ProcessCheck<'_>) -> Finding {
+    let HermesProcess { role, status, .. } = check.process;
+    let label = if *role == Role::Gateway { String::new() } else { format!("{} ", role.name()) };
+    let is_idle = check.context.instance.part == Part::Ends
+        && status.as_ref().is_none_or(|status| status.active_agents.unwrap_or(0) == 0);
+    Code::GatewayCurrent
+        .pass(format!("{} would give a new conversation the same tools as a fresh process.", check.title()))
+        .brief(format!(
+            "{label}pid {} is up to date{}",
+            check.process.pid(),
+            if is_idle { " and idle" } else { "" }
+        ))
+        .with_evidence(environment::differences(check))
+}
+
+/// How the doctor knows, and the timeline.
+fn story(check: &ProcessCheck<'_>) -> Vec<Evidence> {
+    let how = match check.memory {
+        Ok(_) => "its caches were read".to_owned(),
+        Err(NotInspected::SwitchedOff) => "not read, because of --no-inspect".into(),
+        Err(NotInspected::NeedsRoot) => {
+            "this system lets only root read it, so run the doctor with sudo to be certain".into()
+        }
+        Err(NotInspected::Failed(why)) => format!("not read: {why}"),
+    };
+    let describe = |event: TimelineEvent| {
+        let time = event.at.to_zoned_datetime(check.process.time_zone.clone()).strftime("%F %T").to_string();
+        Evidence::new(event.source.unwrap_or_else(|| "timeline".into()), format!("{time} {}", event.event))
+    };
+    let memory = Evidence::new(format!("memory of pid {}", check.process.pid()), how);
+    check.history.timeline().into_iter().map(describe).chain([memory]).collect()
+}

@@ -1,0 +1,39 @@
+//! Trials: the remedies are applied to a copy of the settings, to prove them and to show the faults behind them.
+
+use std::time::Duration;
+
+use crate::collect::{Run, Session};
+use crate::facts::{Depth, EditedFiles, Facts};
+use crate::report::{Change, Remedy, Verdict};
+use crate::{diagnose, fix};
+
+const MOST_TRIALS: usize = 3;
+/// With less time than this, a trial would only end in "unknown".
+const TRIAL_TIME: Duration = Duration::from_secs(10);
+
+/// Applies the remedies to a copy and looks again, for as long as that shows a fault with a remedy of its own.
+pub fn run(session: &Session, run: &Run<'_>, facts: &Facts) -> Vec<Facts> {
+    let mut trials: Vec<Facts> = Vec::new();
+    // A trial could take a proxy, a blocklist or the sandbox away, and must not open a real site then.
+    if run.depth < Depth::Pages || run.options.url.is_some() {
+        return trials;
+    }
+    let mut edited = EditedFiles::default();
+    while trials.len() < MOST_TRIALS && run.deadline.remaining() > TRIAL_TIME {
+        let report = diagnose::judge(trials.last().unwrap_or(facts));
+        // A setting that names what its own step installs cannot work on a copy.
+        let installs = |step: &&Remedy| {
+            step.actions.iter().any(|action| matches!(action.change, Change::Install { .. }))
+        };
+        let actions = report.next_steps.iter().filter(|step| !installs(step)).flat_map(|step| &step.actions);
+        let next = fix::preview(&edited, actions.map(|action| &action.change));
+        if report.verdict != Verdict::Fail || next == edited {
+            break;
+        }
+        edited = next;
+        (run.progress)("Trying the fix on a copy");
+        let Ok(trial) = session.trial(run, &edited) else { break };
+        trials.push(trial);
+    }
+    trials
+}
