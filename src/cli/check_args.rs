@@ -56,6 +56,9 @@ pub struct CheckArgs {
     /// Fail if no gateway is running
     #[arg(long)]
     require_gateway: bool,
+    /// Accept that the browser is switched off in this profile
+    #[arg(long, value_name = "PROFILE")]
+    without_browser: Vec<String>,
     /// Accept a warning or an unknown: show it, and do not count it
     #[arg(long, value_name = "CODE", value_parser = code)]
     ignore: Vec<&'static str>,
@@ -87,6 +90,7 @@ impl From<CheckArgs> for Options {
             platform: args.platform,
             session: args.session,
             requires_gateway: args.require_gateway,
+            without_browser: args.without_browser,
             ignored: args.ignore,
             timeout: args.timeout,
         }

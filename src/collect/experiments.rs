@@ -2,10 +2,14 @@
 
 use std::fs;
 
+use serde_json::{Map, Value};
+
 use super::setup::{Collector, SetupRequest};
 use crate::facts::{ARGS_VARIABLE, BROWSER_VARIABLE, Depth, Options, Setting, Setup, Source, StepError};
+use crate::hermes::config::helper_options;
 
 const MOST_EXPERIMENTS: usize = 5;
+const WHOLE_FILE: &str = "the config file of agent-browser";
 
 const SUSPECT_VARIABLES: [&str; 4] = ["LD_PRELOAD", "LD_LIBRARY_PATH", "NODE_OPTIONS", "FONTCONFIG_FILE"];
 const SUSPECT_PREFIXES: [&str; 2] = ["AGENT_BROWSER_", "CHROME_"];
@@ -17,12 +21,33 @@ pub fn setup_with_cause(collector: Collector<'_>, request: &SetupRequest<'_>, de
         let cause = suspects(&setup)
             .into_iter()
             .take(MOST_EXPERIMENTS)
-            .find(|suspect| works_without(collector, request, suspect));
+            .find(|suspect| works_without(collector, request, &setup, suspect));
+        let cause = cause.map(|cause| narrowed(collector, request, &setup, cause));
         if let Some(Ok(page_load)) = &mut setup.launch.page_load {
             page_load.works_without = cause;
         }
     }
     setup
+}
+
+/// A config file of the helper's is tried as a whole, and then key by key.
+fn narrowed(collector: Collector<'_>, request: &SetupRequest<'_>, setup: &Setup, cause: Setting) -> Setting {
+    let files = setup
+        .helper_options
+        .files
+        .iter()
+        .filter(|file| cause.source == Source::HelperConfig(file.path.clone()));
+    let mut keys: Vec<_> = files
+        .flat_map(|file| file.options.keys().filter_map(|key| helper_options::setting(file, key)))
+        .collect();
+    if keys.len() == 1 {
+        return keys.remove(0);
+    }
+    quoted_first(&mut keys, setup);
+    keys.into_iter()
+        .take(MOST_EXPERIMENTS)
+        .find(|key| works_without(collector, request, setup, key))
+        .unwrap_or(cause)
 }
 
 fn has_unexplained_failure(setup: &Setup) -> bool {
@@ -49,17 +74,39 @@ fn suspects(setup: &Setup) -> Vec<Setting> {
             .filter(|proxy| !proxy.source.has_keys() && !suspects.contains(proxy)),
     );
     suspects.extend(setup.helper_options.files.iter().map(|file| Setting {
-        name: "the config file of agent-browser".into(),
+        name: WHOLE_FILE.into(),
         value: file.options.keys().cloned().collect::<Vec<_>>().join(", "),
         source: Source::HelperConfig(file.path.clone()),
     }));
     suspects.extend(setup.restrictions.rules.iter().rev().map(|(_, setting)| setting.clone()));
-    let error = setup.launch.error().map(ToString::to_string).unwrap_or_default();
-    suspects.sort_by_key(|suspect| !error.contains(&suspect.value));
+    quoted_first(&mut suspects, setup);
     suspects
 }
 
-fn works_without(collector: Collector<'_>, request: &SetupRequest<'_>, suspect: &Setting) -> bool {
+fn quoted_first(suspects: &mut [Setting], setup: &Setup) {
+    let error = setup.launch.error().map(ToString::to_string).unwrap_or_default();
+    suspects.sort_by_key(|suspect| !error.contains(&suspect.value));
+}
+
+/// The options of the helper's config files without `suspect`, which is one key or one whole file.
+fn other_options(setup: &Setup, suspect: &Setting) -> Value {
+    let mut options = Map::new();
+    for file in &setup.helper_options.files {
+        let is_its_file = suspect.source == Source::HelperConfig(file.path.clone());
+        let is_suspect = |key: &str| {
+            suspect.name == WHOLE_FILE || helper_options::setting(file, key).as_ref() == Some(suspect)
+        };
+        options.extend(file.options.clone().into_iter().filter(|(key, _)| !(is_its_file && is_suspect(key))));
+    }
+    options.into()
+}
+
+fn works_without(
+    collector: Collector<'_>,
+    request: &SetupRequest<'_>,
+    setup: &Setup,
+    suspect: &Setting,
+) -> bool {
     if collector.deadline.passed() {
         return false;
     }
@@ -68,9 +115,13 @@ fn works_without(collector: Collector<'_>, request: &SetupRequest<'_>, suspect: 
     match &suspect.source {
         Source::Unit { .. } | Source::Process => request.restrictions = request.restrictions.without(suspect),
         Source::HelperConfig(_) => {
-            let empty = collector.workspace.root().join("empty.json");
-            let _ = fs::write(&empty, "{}");
-            request.overrides.insert("AGENT_BROWSER_CONFIG".into(), Some(empty.display().to_string()));
+            let Ok(file) = collector.workspace.folder().map(|folder| folder.join("config.json")) else {
+                return false;
+            };
+            if fs::write(&file, other_options(setup, suspect).to_string()).is_err() {
+                return false;
+            }
+            request.overrides.insert("AGENT_BROWSER_CONFIG".into(), Some(file.display().to_string()));
         }
         _ => {
             // The machine may need this one switch, whatever is wrong with the others.

@@ -122,6 +122,7 @@ fn describe_caller(account: Account, started_as_root: bool, env: &Env) -> Caller
     Caller {
         account,
         started_as_root,
+        has_sudo: env::which(env, "sudo").is_some(),
         home: home::resolve(env, None),
         hermes: env::which(env, "hermes"),
         helper: env::which(env, HELPER_NAME),

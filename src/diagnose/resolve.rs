@@ -30,7 +30,7 @@ pub enum Standing {
     Aside(&'static str),
     /// It comes from how a program looks, and that program has loaded a page.
     Outranked,
-    /// The restart that is asked about will end it.
+    /// It does not bear on the question: a restart will end it, or the user wants no browser.
     Moot,
 }
 

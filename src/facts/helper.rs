@@ -24,6 +24,8 @@ pub struct Helper {
     /// What `browser_exec` runs, in exec mode.
     pub harness: Option<Program>,
     pub node: Option<PathBuf>,
+    /// The script with which Hermes installs Node and the helper, where the release has one.
+    pub install_script: Option<PathBuf>,
     pub has_npm: bool,
     pub has_npx: bool,
 }

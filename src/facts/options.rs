@@ -26,6 +26,8 @@ pub struct Options {
     pub session: Option<String>,
     /// No running gateway is a failure.
     pub requires_gateway: bool,
+    /// The profiles in which the browser is switched off on purpose.
+    pub without_browser: Vec<String>,
     /// The codes of the warnings and unknowns that are accepted.
     pub ignored: Vec<&'static str>,
     pub timeout: Duration,

@@ -79,6 +79,13 @@ impl Settings {
         self.env.get(name).and_then(|_| self.variable_even_if_blank(name))
     }
 
+    /// The value with its `${NAME}` references, which an edit must keep.
+    pub fn as_written<'a>(&'a self, setting: &'a Setting) -> &'a str {
+        let is_its = |line| setting.source == Source::Dotenv { overlay: None, line };
+        let entry = self.own.dotenv.entries.iter().find(|entry| is_its(entry.line));
+        entry.and_then(|entry| entry.value.as_deref()).unwrap_or(&setting.value)
+    }
+
     pub fn variable_even_if_blank(&self, name: &str) -> Option<Setting> {
         let value = self.env.raw(name)?;
         let in_file = [&self.managed, &self.own].into_iter().find_map(|layer| {

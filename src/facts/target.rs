@@ -23,6 +23,7 @@ pub struct Target {
 pub struct Caller {
     pub account: Account,
     pub started_as_root: bool,
+    pub has_sudo: bool,
     /// The home that a plain `hermes` would use there.
     pub home: Home,
     /// The programs on the caller's `PATH`, which a service may not have.
@@ -32,4 +33,10 @@ pub struct Caller {
     /// The doctor's own program, and whether the caller's `PATH` leads to it.
     pub own_path: PathBuf,
     pub is_doctor_on_path: bool,
+}
+
+impl Caller {
+    pub fn can_become_root(&self) -> bool {
+        self.started_as_root || self.has_sudo || self.account.is_root()
+    }
 }

@@ -70,9 +70,18 @@ pub fn inspect(setup: &Setup, env: &Env, workspace: &Workspace, deadline: Deadli
         unseen: off_path(env),
         harness,
         node: env::which(env, "node"),
+        install_script: install_script(setup),
         has_npm: env::which(&setup.settings.env, "npm").is_some(),
         has_npx: env::which(env, "npx").is_some(),
     }
+}
+
+/// A wheel and a checkout keep it in different places.
+fn install_script(setup: &Setup) -> Option<PathBuf> {
+    let source = &setup.answers.as_ref().ok()?.source;
+    let places = ["hermes_cli/scripts/install.sh", "scripts/install.sh"].map(|place| source.join(place));
+    let can_ensure = |script: &PathBuf| files::text(script).is_some_and(|text| text.contains("--ensure"));
+    places.into_iter().find(can_ensure).filter(|_| !Os::current().uses_powershell)
 }
 
 /// The helper and the harness of an unknown release: those that its launch started.

@@ -34,7 +34,16 @@ pub fn texts(report: &mut Report) -> Vec<&mut String> {
     let mut texts = vec![summary, os];
     texts.extend([name, fix_command].into_iter().flatten());
     texts.extend(hermes_texts(hermes));
-    if let Some(Shell { is_powershell: _, is_root: _, home, own_command, own_path, selection }) = shell {
+    if let Some(Shell {
+        is_powershell: _,
+        is_root: _,
+        lacks_sudo: _,
+        home,
+        own_command,
+        own_path,
+        selection,
+    }) = shell
+    {
         texts.extend([own_command, own_path].into_iter().chain(home).chain(selection));
     }
     texts.extend(findings.iter_mut().flat_map(finding_texts));

@@ -1,6 +1,7 @@
 //! Remedies: which actions fit an install, their order, and how a shell spells them.
 
 pub mod apparmor;
+mod installs;
 pub mod order;
 pub mod packages;
 pub mod planner;

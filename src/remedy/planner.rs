@@ -5,10 +5,9 @@ use std::path::Path;
 
 use serde_json::Value;
 
-use super::packages;
 use crate::facts::{
     ARGS_VARIABLE, BROWSER_VARIABLE, Caller, DEFAULT_PROFILE, HELPER_NAME, HermesProcess, Home, Instance,
-    PackageManager, ServiceManager, Setting, Setup, Source, System, sealed_bundle,
+    ServiceManager, Setting, Setup, Source, System, sealed_bundle,
 };
 use crate::report::{Action, Change, Class, ConfigEdit};
 
@@ -157,8 +156,11 @@ impl Planner<'_> {
 
     fn switches_with(self, switch: &str) -> Vec<String> {
         // The helper splits at commas only, so switches that a space separates arrive as one.
-        let configured =
-            self.setup.switches().map(|setting| setting.value.replace(" --", ",--")).unwrap_or_default();
+        let configured = self
+            .setup
+            .switches()
+            .map(|setting| self.setup.settings.as_written(&setting).replace(" --", ",--"))
+            .unwrap_or_default();
         let others = configured
             .split([',', '\n'])
             .map(str::trim)
@@ -211,85 +213,6 @@ impl Planner<'_> {
         }
     }
 
-    /// Has Hermes install something.
-    pub fn hermes_install(self, arguments: &[&str]) -> Action {
-        self.install(self.hermes_in(&self.setup.home, arguments))
-    }
-
-    pub fn install(self, command: Vec<String>) -> Action {
-        self.as_owner(Change::Install { command }, Class::Unsafe)
-    }
-
-    /// Nothing for an unknown release, whose own error says how.
-    pub fn install_helper(self) -> Vec<Action> {
-        if !self.setup.generation.is_known {
-            return Vec::new();
-        }
-        if self.setup.generation.has_package_manager {
-            return vec![self.hermes_install(&["pm", "install", HELPER_NAME])];
-        }
-        // Hermes searches this prefix whatever a service's PATH is, and it needs no root.
-        let prefix = text(self.setup.home.path.join("node"));
-        let install =
-            self.install(words(&["npm", "install", "--global", "--prefix", &prefix, "agent-browser@0.26"]));
-        self.install_node().filter(|_| !self.setup.helper.has_npm).into_iter().chain([install]).collect()
-    }
-
-    pub fn install_node(self) -> Option<Action> {
-        if let Some(command) = packages::node_for_user(self.system.packages) {
-            return Some(self.install(words(command)));
-        }
-        self.install_packages(&["nodejs", "npm"], false)
-    }
-
-    /// Not `agent-browser install`: that fills a folder where Hermes does not look.
-    pub fn install_browser(self) -> Vec<Action> {
-        if !self.setup.generation.is_known {
-            return Vec::new();
-        }
-        if self.setup.can_install_browser() {
-            return vec![self.hermes_install(&["pm", "install", "chromium"])];
-        }
-        // Neither Hermes's package manager nor Playwright has a build for this system.
-        if self.setup.generation.has_package_manager {
-            let by_hand =
-                || by_hand("Install your system's chromium package, and then run the doctor again.");
-            return vec![self.install_packages(&["chromium"], false).unwrap_or_else(by_hand)];
-        }
-        let Some(chrome) = self.system.os.places.installed_chrome else {
-            return vec![self.install_chromium()];
-        };
-        match packages::chrome_for_user(self.system.packages) {
-            Some(command) => {
-                vec![self.install(words(command)), self.name_browser(&self.instance.env.place(chrome))]
-            }
-            None => vec![by_hand("Install Google Chrome, and then run the doctor again.")],
-        }
-    }
-
-    fn install_chromium(self) -> Action {
-        // Installers skip what they think is there already.
-        let is_damaged = self.setup.browser.hermes_finds || self.setup.browser.launched.is_some();
-        // Ubuntu's Chromium is a snap.
-        let from_system = self
-            .install_packages(&["chromium"], is_damaged)
-            .filter(|_| self.system.packages != PackageManager::Ubuntu);
-        from_system.unwrap_or_else(|| {
-            let mut command = words(&["npx", "--yes", "playwright", "install", "--no-shell", "chromium"]);
-            command.extend(is_damaged.then(|| "--force".to_owned()));
-            self.install(command)
-        })
-    }
-
-    pub fn install_libraries(self, libraries: &[String]) -> Option<Action> {
-        self.install_packages(&packages::supplying(libraries, self.system), true)
-    }
-
-    fn install_packages(self, names: &[&str], again: bool) -> Option<Action> {
-        let command = packages::install_command(self.system.packages, again).filter(|_| !names.is_empty())?;
-        Some(self.as_root(Change::Install { command: words(&[command, names].concat()) }))
-    }
-
     pub fn make_executable(self, file: &Path, owner: Option<u32>) -> Action {
         if let Some(bundle) = sealed_bundle(file) {
             return by_hand(format!(
@@ -325,9 +248,11 @@ impl Planner<'_> {
         Action { change, class, user: (account.uid != self.caller.account.uid).then(|| account.name.clone()) }
     }
 
+    /// Without sudo, it takes a person who knows root's password.
     pub fn as_root(self, change: Change) -> Action {
+        let class = if self.caller.can_become_root() { Class::Unsafe } else { Class::Manual };
         let is_all_root = self.caller.account.is_root() && self.instance.account.is_root();
-        Action { change, class: Class::Unsafe, user: (!is_all_root).then(|| ROOT.to_owned()) }
+        Action { change, class, user: (!is_all_root).then(|| ROOT.to_owned()) }
     }
 
     fn edit_key(self, setting: &Setting, edit: ConfigEdit, class: Class) -> Option<Action> {
@@ -346,7 +271,7 @@ impl Planner<'_> {
     }
 
     /// `hermes`, with whatever makes it use this install and `home`.
-    fn hermes_in(self, home: &Home, arguments: &[&str]) -> Vec<String> {
+    pub(super) fn hermes_in(self, home: &Home, arguments: &[&str]) -> Vec<String> {
         let callers_home = &self.caller.home;
         let is_other_user = self.instance.account.uid != self.caller.account.uid;
         let mut command = Vec::new();

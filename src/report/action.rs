@@ -139,6 +139,8 @@ pub enum ConfigEdit {
 pub struct Shell {
     pub is_powershell: bool,
     pub is_root: bool,
+    /// Then `su` is the way to root.
+    pub lacks_sudo: bool,
     /// What `~` means to the caller, where that is known.
     pub home: Option<String>,
     /// The doctor as the caller types it.

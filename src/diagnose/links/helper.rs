@@ -226,7 +226,7 @@ fn broken_with(context: Context<'_>, program: &Executable, name: &str, status: S
             .with_actions(reinstall()),
         ProgramFault::Noexec(_) => with(Code::HelperNotExecutable).remedy(Scope::File, NOEXEC_REMEDY),
         ProgramFault::NoInterpreter(interpreter) => with(Code::HelperNoInterpreter)
-            .with_actions(planner.install_node().filter(|_| interpreter.ends_with("node"))),
+            .with_actions(interpreter.ends_with("node").then(|| planner.install_node())),
         ProgramFault::NoLoader(_) => with(Code::HelperNoLoader),
         ProgramFault::MissingLibraries(libraries) => with(Code::HelperDamaged)
             .remedy(Scope::Package, "Install the missing libraries.")

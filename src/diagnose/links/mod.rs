@@ -25,6 +25,9 @@ pub fn judge(context: Context<'_>) -> Vec<Claim> {
     if context.setup.settings.is_incomplete() || is_invalid {
         return resolve::claims(general, Standing::Decides);
     }
+    if is_off_on_purpose(context) {
+        return resolve::claims(general, Standing::Moot);
+    }
     let builtin = if context.setup.wants_builtin() { builtin(context, &general) } else { Vec::new() };
     let servers = check(context, Code::HelperUnchecked, servers);
 
@@ -33,6 +36,14 @@ pub fn judge(context: Context<'_>) -> Vec<Claim> {
     let duplicates = backend::config::duplicates(context, &resolve::all(&claims));
     claims.extend(resolve::claims(duplicates, Standing::Decides));
     claims
+}
+
+fn is_off_on_purpose(context: Context<'_>) -> bool {
+    let setup = context.setup;
+    let has_route = |platform: &Platform| platform.on || !setup.servers_on(platform).is_empty();
+    context.facts.options.without_browser.contains(&setup.home.profile)
+        && setup.tools.is_ok()
+        && !context.needed_platforms().any(has_route)
 }
 
 /// `unknown` is the code for a check that cannot finish.

@@ -2,8 +2,8 @@
 
 use super::check::ProcessCheck;
 use crate::diagnose::finding::list;
-use crate::facts::{Env, Program, Role, affects_browsing, differing_variables};
-use crate::report::{BUILTIN, Code, Evidence, Finding, LinkId, Remedy, Scope, Status};
+use crate::facts::{Env, Program, Role, Setting, affects_browsing, differing_variables};
+use crate::report::{BUILTIN, Class, Code, Evidence, Finding, LinkId, Remedy, Scope, Status};
 
 /// The variables that could explain a difference, as the shell and the process have them.
 pub(super) fn differences(check: &ProcessCheck<'_>) -> Vec<Evidence> {
@@ -46,7 +46,7 @@ fn compare(process: &Env, other: &Env, other_name: &str) -> Vec<Evidence> {
 }
 
 /// A fault that a fresh process would have in this process's place, and that the shell has not.
-pub(super) fn own_fault(check: &ProcessCheck<'_>, fault: &Finding) -> Finding {
+pub(super) fn own_fault(check: &ProcessCheck<'_>, fault: &Finding, shown: &[Finding]) -> Finding {
     let (who, pid, process) = (check.title(), check.process.pid(), check.process);
     let setup = check.context.setup;
     let is_restricted = fault.code == Code::LaunchServiceHardening
@@ -79,8 +79,11 @@ pub(super) fn own_fault(check: &ProcessCheck<'_>, fault: &Finding) -> Finding {
             .with_evidence(differences)
             .with_evidence(shared)
     };
-    let remedy =
-        use_shell_s_program(check, fault).or_else(|| fault.remedy.clone()).or(finding.remedy.clone());
+    let remedy = use_shell_s_route(check)
+        .filter(|_| !shown.iter().any(Finding::fails))
+        .or_else(|| use_shell_s_program(check, fault))
+        .or_else(|| fault.remedy.clone())
+        .or(finding.remedy.clone());
     let finding = Finding {
         remedy,
         basis: fault.basis,
@@ -93,6 +96,34 @@ pub(super) fn own_fault(check: &ProcessCheck<'_>, fault: &Finding) -> Finding {
     }
     finding
         .map_remedy(|summary| format!("{summary} Then quit the {} and start it again.", process.role.name()))
+}
+
+/// The user chose a route that the process cannot see. To repair the route that it falls back on is no cure.
+fn use_shell_s_route(check: &ProcessCheck<'_>) -> Option<Remedy> {
+    let (shell, own, planner) =
+        (&check.context.facts.subject().setup, check.context.setup, check.context.planner);
+    let is_unseen =
+        |setting: &Setting| !setting.source.has_keys() && own.settings.env.get(&setting.name).is_none();
+    let chosen = shell.route.chosen_by.as_ref().filter(|_| check.context.has_subject_s_profile())?;
+    // The variables of one route start with the same word, as BROWSERBASE_API_KEY and BROWSERBASE_PROJECT_ID do.
+    let chooser = if chosen.source.has_keys() {
+        chosen.value.to_uppercase().replace('-', "_")
+    } else {
+        chosen.name.clone()
+    };
+    let family = chooser.trim_end_matches("_API_KEY").trim_end_matches("_URL");
+    let names = shell
+        .settings
+        .env
+        .texts()
+        .map(|(name, _)| name)
+        .filter(|name| name.starts_with(family) && affects_browsing(name));
+    let unseen = names.filter_map(|name| shell.settings.variable(name)).filter(is_unseen);
+    let actions: Vec<_> =
+        unseen.map(|setting| planner.set_variable(&setting.name, &setting.value, Class::Unsafe)).collect();
+    let summary =
+        format!("Put the settings for {} in .env, which every Hermes process reads.", shell.route.name());
+    (!actions.is_empty()).then(|| Remedy { actions, ..Remedy::new(Scope::Config, summary) })
 }
 
 /// What the shell finds need not be installed again. The process only has to be told where it is.

@@ -17,7 +17,7 @@ pub(super) fn judge(ProcessVerdict { check, state }: &ProcessVerdict<'_>, shown:
         ProcessState::HasBrowsed => return vec![has_browsed(check)],
         ProcessState::SharedFault => return shared_fault(check),
         ProcessState::OwnFaults(faults) => {
-            return faults.iter().map(|fault| environment::own_fault(check, fault)).collect();
+            return faults.iter().map(|fault| environment::own_fault(check, fault, shown)).collect();
         }
         ProcessState::OldVariables(fault) => return vec![environment::old_variables(check, fault)],
         ProcessState::WorksUntilRestart(fault) => {

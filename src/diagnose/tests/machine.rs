@@ -109,6 +109,7 @@ fn target() -> Target {
     let caller = Caller {
         account: account.clone(),
         started_as_root: false,
+        has_sudo: true,
         home: home.clone(),
         hermes: Some("/usr/bin/hermes".into()),
         helper: None,

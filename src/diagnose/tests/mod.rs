@@ -4,6 +4,7 @@ mod codes;
 mod instances;
 mod machine;
 mod processes;
+mod remedies;
 mod snapshots;
 mod verdicts;
 

@@ -14,13 +14,13 @@ use crate::remedy::planner::Planner;
 use crate::remedy::shell;
 use crate::report::{Basis, Class, Code, LinkId, LinkStatus, Remedy, Report, Scope, Status, Verdict};
 
-fn changed(change: impl FnOnce(&mut Machine)) -> Machine {
+pub fn changed(change: impl FnOnce(&mut Machine)) -> Machine {
     let mut machine = healthy();
     change(&mut machine);
     machine
 }
 
-fn commands(machine: &Machine) -> Vec<String> {
+pub fn commands(machine: &Machine) -> Vec<String> {
     let report = machine.report();
     report.next_steps.iter().flat_map(|step| commands_of(step, &report)).collect()
 }
@@ -386,4 +386,14 @@ fn a_limit_of_the_shell_is_not_the_browser_s_fault_nor_the_gateway_s() {
     });
     assert_eq!(machine.report().verdict, Verdict::Unknown);
     assert_eq!(machine.call(2, None).report().verdict, Verdict::Warn);
+}
+
+#[test]
+fn a_profile_may_be_without_a_browser_on_purpose_but_not_with_a_broken_one() {
+    let mut machine = changed(|f| _ = f.with_gateway().no_browser());
+    machine.options.without_browser.push("default".into());
+    assert_eq!(machine.report().verdict, Verdict::Fail);
+    assert_eq!(machine.platforms(|platform| *platform = Platform::default()).report().verdict, Verdict::Pass);
+    machine.options.without_browser = vec!["work".into()];
+    assert_eq!(machine.report().verdict, Verdict::Fail);
 }

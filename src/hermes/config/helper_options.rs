@@ -40,7 +40,7 @@ fn config_files(env: &Env, working_folder: Option<&Path>) -> Vec<HelperConfig> {
     own.into_iter().chain(local.and_then(read)).collect()
 }
 
-fn setting(file: &HelperConfig, key: &str) -> Option<Setting> {
+pub fn setting(file: &HelperConfig, key: &str) -> Option<Setting> {
     let value = file.options.get(key).filter(|value| !value.is_null())?;
     let value = value.as_str().map_or_else(|| value.to_string(), str::to_owned);
     Some(Setting {

@@ -15,6 +15,7 @@ pub fn of_caller(caller: &Caller, subject: &Instance, os: &Os) -> Shell {
     Shell {
         is_powershell: os.uses_powershell,
         is_root: caller.account.is_root(),
+        lacks_sudo: !caller.can_become_root(),
         home: home.map(|home| home.display().to_string()),
         own_command: if caller.is_doctor_on_path { "hermes-browser".into() } else { own_path.clone() },
         own_path,
@@ -97,6 +98,10 @@ pub fn fix_command(shell: &Shell) -> String {
 pub fn as_user(user: Option<&str>, command: &[&str], shell: &Shell) -> String {
     if shell.is_powershell {
         return powershell::command_line(command);
+    }
+    if user.is_some() && shell.lacks_sudo {
+        let as_root = Shell { is_root: true, lacks_sudo: false, home: None, ..shell.clone() };
+        return format!("su root -c {}", quote(as_user(user, command, &as_root)));
     }
     let mut words: Vec<_> = (user.is_some() && !shell.is_root).then_some("sudo").into_iter().collect();
     words.extend(

@@ -118,8 +118,10 @@ pub(super) fn without_switches(
     setting: &Setting,
     is_bad: impl Fn(&str) -> bool,
 ) -> Action {
-    let kept: Vec<_> = setting
-        .value
+    let kept: Vec<_> = context
+        .setup
+        .settings
+        .as_written(setting)
         .split([',', '\n'])
         .map(str::trim)
         .filter(|switch| !is_bad(switch))
