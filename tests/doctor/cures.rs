@@ -1,4 +1,6 @@
 //! Each remedy cures its finding on a real Hermes. A code without such a case must say why.
+//!
+//! The commands of all codes, these others too, also run against stand-ins in `src/diagnose/tests/remedies.rs`.
 
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
@@ -66,7 +68,27 @@ fn named_browser(machine: &mut Machine, bytes: &[u8]) {
     machine.set("AGENT_BROWSER_EXECUTABLE_PATH", path.display());
 }
 
+/// Stands in for npm, which cannot download here. It installs the real helper under `--prefix`.
+fn with_npm(machine: &Machine) {
+    let install = format!(
+        r#"while [ "$1" != --prefix ]; do shift; done; mkdir -p "$2/bin"; ln -sf {} "$2/bin/agent-browser""#,
+        helper("agent-browser").display()
+    );
+    machine.script("bin/npm", &install);
+    fs::remove_file(machine.path("bin/agent-browser")).unwrap();
+}
+
 cures! {
+    no_helper: HelperMissing, QUICK, |m| with_npm(m);
+    damaged_helper: HelperDamaged, QUICK, |m| {
+        with_npm(m);
+        m.script("old", "exit 9");
+        m.link(".hermes/node/bin/agent-browser", m.path("old"));
+    };
+    helper_that_is_gone: HelperDanglingLink, QUICK, |m| {
+        with_npm(m);
+        m.link(".hermes/node/bin/agent-browser", m.path("gone"));
+    };
     deny_list: BackendToolsetDenied, QUICK, |m| config(m, json!({"agent": {"disabled_toolsets": ["web", "browser"]}}));
     toolset_list: BackendToolsetOff, QUICK, |m| config(m, json!({"platform_toolsets": {"cli": ["file"]}}));
     misspelt_provider: BackendProviderUnknown, QUICK, |m| config(m, json!({"browser": {"cloud_provider": "locl"}}));
@@ -161,12 +183,9 @@ const WITHOUT_A_CASE_HERE: [(&str, &[Code]); 7] = [
             BackendNewerHermes,
             BackendSlowChecks,
             BackendMcpSdkMissing,
-            HelperDanglingLink,
             HelperNoInterpreter,
             HelperNoLoader,
-            HelperDamaged,
             HelperFetchFailed,
-            HelperMissing,
             HelperOutdated,
             HelperNodeTooOld,
             BrowserMissingLibrary,

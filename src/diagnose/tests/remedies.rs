@@ -46,3 +46,43 @@ fn a_gateway_that_cannot_see_the_user_s_route_is_told_of_it() {
     let cure = "hermes-browser edit ~/.hermes/.env --set BROWSER_CDP_URL=http://127.0.0.1:9222";
     assert_eq!(commands(&machine), [cure, "hermes gateway restart"]);
 }
+
+/// Runs `commands` in a shell where each program only prints its arguments, and returns those.
+#[cfg(unix)]
+fn recorded(commands: &[String]) -> Vec<String> {
+    let first_words =
+        commands.iter().filter_map(|command| command.split(' ').next()).filter(|word| *word != "{");
+    let stand_in = |program| format!("{program}() {{ printf '%s\\0' {program} \"$@\"; }}");
+    let script: Vec<_> =
+        first_words.chain(["sudo", "tee"]).map(stand_in).chain(commands.iter().cloned()).collect();
+    let output = std::process::Command::new("/bin/bash")
+        .args(["-ec", &script.join("\n")])
+        .env_clear()
+        .envs([("PATH", "/nowhere"), ("HOME", "/home/ada")])
+        .output()
+        .unwrap();
+    assert!(output.status.success(), "{commands:?}: {output:?}");
+    String::from_utf8(output.stdout).unwrap().split('\0').map(str::to_owned).collect()
+}
+
+#[test]
+#[cfg(unix)]
+fn every_command_of_every_remedy_runs_with_the_words_of_its_action() {
+    use crate::report::Code;
+    for &code in Code::ALL {
+        let machine = changed(|machine| super::codes::arrange(code, machine));
+        let shell = machine.report().shell.unwrap();
+        for action in machine.finding(code).unwrap().remedy.into_iter().flat_map(|remedy| remedy.actions) {
+            let commands = crate::remedy::shell::commands(&action, &shell);
+            if commands.is_empty() {
+                continue;
+            }
+            let (words, change) = (recorded(&commands), serde_json::to_value(&action.change).unwrap());
+            let listed = ["command", "pids"].iter().flat_map(|field| change[field].as_array()).flatten();
+            for wanted in listed.chain(["file", "target"].iter().filter_map(|field| change.get(field))) {
+                let wanted = wanted.as_str().map_or_else(|| wanted.to_string(), str::to_owned);
+                assert!(words.contains(&wanted), "{}: {wanted} is not in {words:?}", code.name());
+            }
+        }
+    }
+}
