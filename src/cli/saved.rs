@@ -7,7 +7,6 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, anyhow, ensure};
 use clap::ColorChoice;
 use serde_json::Value;
-use serde_json::error::Category;
 
 use super::args::TextArgs;
 use super::output::{self, OWN_ERROR};
@@ -18,17 +17,20 @@ use crate::report::comparison::Comparison;
 use crate::sys::files;
 
 const SIZE_LIMIT: u64 = 16 << 20;
+const MOST_REPORTS: usize = 10_000;
 const HOW_TO_SAVE: &str = "Save a report with `hermes-browser doctor --json > report.json`";
 
-/// A wrong file does not keep the others from being shown.
+/// A wrong file or a damaged report does not keep the others from being shown.
 pub fn show(paths: &[PathBuf], args: &TextArgs) -> Result<u8> {
     let (mut entries, mut code) = (Vec::new(), 0);
     for path in paths.iter().flat_map(|path| files_in(path)) {
-        match read(&path) {
-            Ok(found) => entries.extend(found),
-            Err(error) => {
-                output::complain(&format!("{error:#}"));
-                code = OWN_ERROR;
+        for found in read(&path) {
+            match found {
+                Ok(entry) => entries.push(entry),
+                Err(error) => {
+                    output::complain(&format!("{error:#}"));
+                    code = OWN_ERROR;
+                }
             }
         }
     }
@@ -60,7 +62,7 @@ fn files_in(path: &Path) -> Vec<PathBuf> {
 }
 
 fn read_one(path: &Path) -> Result<Entry> {
-    let mut entries = read(path)?;
+    let mut entries = read(path).into_iter().collect::<Result<Vec<_>>>()?;
     ensure!(
         entries.len() == 1,
         "{} holds {} reports, and diff compares one with one",
@@ -70,11 +72,13 @@ fn read_one(path: &Path) -> Result<Entry> {
     Ok(entries.remove(0))
 }
 
-fn read(path: &Path) -> Result<Vec<Entry>> {
+fn read(path: &Path) -> Vec<Result<Entry>> {
     let source = redact::printable(&path.display().to_string());
-    let reports =
-        text_of(path).and_then(|text| parse(&text)).with_context(|| format!("cannot read {source}"))?;
-    Ok(reports.into_iter().map(|report| Entry { source: source.clone(), report }).collect())
+    let reports = text_of(path).map_or_else(|error| vec![Err(error)], |text| parse(&text));
+    let entry = |report: Result<Redacted>| {
+        Ok(Entry { report: report.with_context(|| format!("cannot read {source}"))?, source: source.clone() })
+    };
+    reports.into_iter().map(entry).collect()
 }
 
 /// A pipe is read too, so that a shell can pass the output of a command.
@@ -91,19 +95,41 @@ fn text_of(path: &Path) -> Result<String> {
     Ok(files::decode(&bytes))
 }
 
-fn parse(text: &str) -> Result<Vec<Redacted>> {
-    ensure!(!text.trim().is_empty(), "it is empty. {HOW_TO_SAVE}");
-    ensure!(
-        !text.starts_with("# hermes-browser"),
-        "it is a Markdown ticket. Ask for one made with --report ticket.json"
-    );
-    // A report that was copied out of a ticket may still have its Markdown fence.
-    let fenced =
-        text.trim().strip_prefix("```").and_then(|rest| rest.trim_start_matches("json").strip_suffix("```"));
-    let documents = serde_json::Deserializer::from_str(fenced.unwrap_or(text)).into_iter::<Value>();
-    let explain = |error: serde_json::Error| match error.classify() {
-        Category::Eof => anyhow!("it is cut short at line {}", error.line()),
-        _ => anyhow!("line {} is not JSON. {HOW_TO_SAVE}", error.line()),
-    };
-    documents.map(|json| redact::reopen(json.map_err(explain)?)).collect()
+/// Each report in `text`, whatever stands around it. There is at least one item.
+fn parse(text: &str) -> Vec<Result<Redacted>> {
+    // A tool such as jq may have sorted the keys. The report then starts its line.
+    let start_of_report = regex!(r#"(?m)(?<certain>\{\s*"schema_version")|^\{"#);
+    let (mut reports, mut at) = (Vec::new(), 0);
+    while let Some(parts) = start_of_report.captures_at(text, at).filter(|_| reports.len() < MOST_REPORTS) {
+        let start = parts.get_match().start();
+        let mut values = serde_json::Deserializer::from_str(&text[start..]).into_iter::<Value>();
+        at = start + 1;
+        match values.next() {
+            Some(Ok(json)) if json.get("schema_version").is_some() => {
+                reports.push(redact::reopen(json));
+                at = start + values.byte_offset();
+            }
+            Some(Err(_)) if parts.name("certain").is_some() => {
+                let line = memchr::memchr_iter(b'\n', &text.as_bytes()[..start]).count() + 1;
+                reports.push(Err(anyhow!("the report at line {line} is damaged or cut short")));
+            }
+            _ => {}
+        }
+    }
+    if reports.len() == MOST_REPORTS {
+        reports.push(Err(anyhow!("only its first {MOST_REPORTS} reports were read")));
+    } else if reports.is_empty() {
+        reports.push(Err(anyhow!("{}. {HOW_TO_SAVE}", why_no_report(text))));
+    }
+    reports
+}
+
+fn why_no_report(text: &str) -> String {
+    match serde_json::from_str::<Value>(text) {
+        _ if text.trim().is_empty() => "it is empty".into(),
+        _ if text.starts_with("# hermes-browser") => "it is a Markdown ticket without its JSON part".into(),
+        Ok(_) => "it is JSON, but not a report of hermes-browser".into(),
+        Err(error) if error.is_eof() => format!("it is cut short at line {}", error.line()),
+        Err(error) => format!("line {} is not JSON, and no report follows", error.line()),
+    }
 }

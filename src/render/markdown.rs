@@ -4,6 +4,7 @@ use crate::redact::Redacted;
 use crate::report::{Call, Evidence, Finding, Remedy};
 
 pub fn render(report: &Redacted) -> String {
+    let data = super::json::line(report);
     let report = &super::with_commands(report);
     let hermes = &report.hermes;
     let is_powershell = report.shell.as_ref().is_some_and(|shell| shell.is_powershell);
@@ -50,6 +51,7 @@ pub fn render(report: &Redacted) -> String {
         ("Browser settings", evidence(&report.settings)),
         ("Log lines", evidence(&report.log_events)),
         ("Findings", report.findings().map(|found| finding(found, language)).collect::<Vec<_>>().join("\n")),
+        ("For `hermes-browser show`", folded("The same report as JSON", &fenced("json", data.trim_end()))),
     ];
     let mut parts =
         vec![format!("# hermes-browser report\n\n**Verdict: {verdict}.** {}\n", inline(&report.summary))];
@@ -112,6 +114,10 @@ fn table(header: &[&str], rows: impl Iterator<Item = Vec<String>>) -> String {
     } else {
         format!("| {} |\n|{}\n{body}", header.join(" | "), "---|".repeat(header.len()))
     }
+}
+
+fn folded(title: &str, body: &str) -> String {
+    format!("<details><summary>{title}</summary>\n\n{body}\n</details>\n")
 }
 
 /// A fence longer than any run of backticks inside it.

@@ -75,7 +75,8 @@ impl Page<'_> {
     fn links(&self) -> String {
         let row = |link: &Link| {
             let sign = self.terminal.mark(link.status).sign;
-            [format!("{sign} {} {}", link.id.number(), link.id.title()), self.short(&link.summary)]
+            let basis = if link.is_inferred() { " (inferred)" } else { "" };
+            [format!("{sign} {} {}", link.id.number(), link.id.title()), self.short(&link.summary) + basis]
         };
         let table = self.terminal.columns(self.report.links.iter().map(row), [(1, 1), (1, 0)]);
         let mut links = self.report.links.iter();
@@ -208,7 +209,7 @@ impl Page<'_> {
         if line.chars().count() <= self.terminal.width.into() {
             return line + "\n";
         }
-        format!("{}{indent}{}\n", self.wrap(&format!("{sentence}:"), indent, indent), command.cyan())
+        format!("{}{indent}`{command}`.\n", self.wrap(sentence, indent, indent))
     }
 
     fn is_next(&self, remedy: &Remedy) -> bool {

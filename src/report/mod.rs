@@ -205,6 +205,20 @@ impl Display for Subject {
     }
 }
 
+impl Link {
+    /// A pass is inferred if any part of it is. A fault is inferred unless one of its findings was observed.
+    pub fn is_inferred(&self) -> bool {
+        let deciding =
+            self.findings.iter().filter(|finding| LinkStatus::from(finding.weight()) == self.status);
+        let bases: Vec<_> = deciding.map(|finding| finding.basis).collect();
+        match self.status {
+            LinkStatus::Pass => bases.contains(&Basis::Inferred),
+            LinkStatus::Warn | LinkStatus::Fail => !bases.is_empty() && !bases.contains(&Basis::Observed),
+            LinkStatus::Skip | LinkStatus::Blocked | LinkStatus::Unknown => false,
+        }
+    }
+}
+
 impl Finding {
     /// The status with which it counts.
     pub fn weight(&self) -> Status {

@@ -140,6 +140,35 @@ fn a_wrong_file_gets_a_reason_and_exit_2() {
 
 #[test]
 #[ignore = "needs the tools that scripts/test installs"]
+fn every_good_report_opens_whatever_stands_around_it() {
+    let machine = Machine::with_bad_override();
+    let (line, pretty) = (released().to_string(), format!("{:#}", released()));
+    machine.write("chat.txt", format!("Ada: here {{it}} is: {line} and\n```json\n{pretty}\n```\nThanks!"));
+    let (code, text, _) = machine.run(&["show", "chat.txt"]);
+    assert!(code == 0 && text.starts_with("2 reports"), "{text}");
+
+    let cut = &line[..line.rfind("\":").unwrap() + 2];
+    machine.write("fleet.jsonl", format!("{line}\nssh: no route\n{cut}\n{line}\n"));
+    let (code, text, error) = machine.run(&["show", "fleet.jsonl"]);
+    assert!(code == 2 && text.starts_with("2 reports") && error.contains("line 3"), "{text}{error}");
+
+    machine.run(&["--quick", "--report", "ticket.md"]);
+    let (code, text, _) = machine.run(&["show", "ticket.md"]);
+    assert!(code == 0 && text.contains("[browser.bad-override]"), "{text}");
+}
+
+#[test]
+#[ignore = "needs the tools that scripts/test installs"]
+fn an_inferred_link_is_marked() {
+    let mut report = released();
+    let is_marked = |report: &Value| in_one_line(&show(report, &[])).contains("(inferred) ✓ 3");
+    assert!(!is_marked(&report));
+    report["links"][1]["findings"][0]["basis"] = json!("inferred");
+    assert!(is_marked(&report));
+}
+
+#[test]
+#[ignore = "needs the tools that scripts/test installs"]
 fn several_reports_make_one_table_with_the_broken_hosts_first() {
     let machine = Machine::with_bad_override();
     let broken = machine.doctor(&["--quick"]).report;
