@@ -63,7 +63,7 @@ impl Redactor {
 
     pub fn redact(&self, mut report: Report) -> Redacted {
         for text in fields::texts(&mut report) {
-            *text = self.secrets.mask(&printable(text), Sensitivity::Private);
+            *text = self.mask(text);
         }
         for action in fields::actions(&mut report) {
             action::mask(action, &self.secrets);
@@ -78,9 +78,9 @@ impl Redactor {
         Redacted(report)
     }
 
-    /// Masks the secrets in a text such as a diff. It shortens nothing, and keeps names and harmless queries.
+    /// Masks a text for any output: a report, a plan or an error. It shortens nothing, and keeps names.
     pub fn mask(&self, text: &str) -> String {
-        self.secrets.mask(&printable(text), Sensitivity::Likely)
+        self.secrets.mask(&printable(text), Sensitivity::Private)
     }
 }
 

@@ -40,9 +40,18 @@ impl Secrets {
             value.split([' ', ',']).filter(|word| looks_like_key(word)).for_each(|word| self.learn(word));
         }
         self.learn_shapes(value);
+        self.learn_swallowed_lines(value);
         // A proxy may be given without its scheme.
         if name.to_lowercase().ends_with("proxy") && !value.contains("://") {
             self.learn_shapes(&format!("http://{value}"));
+        }
+    }
+
+    /// In a `.env`, a quote that is closed too late takes the next lines into the value, and a variable
+    /// without a value takes its comment. Those can say anything.
+    fn learn_swallowed_lines(&mut self, value: &str) {
+        for parts in regex!(r"(?m)^[ \t]*(#.*)|\n[ \t]*((?:export )?\w+=.+)").captures_iter(value) {
+            parts.iter().skip(1).flatten().for_each(|line| self.insert(printable(line.as_str()).trim()));
         }
     }
 

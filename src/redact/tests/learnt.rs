@@ -77,9 +77,6 @@ fn an_ordinary_password_is_masked_only_as_a_credential() {
         knowing(&[("A_PW", "hermes"), ("B_PW", "quokka"), ("C_PW", "brow"), ("DIR", "/srv/quokka")]);
     let text = "hermes tools enable browser in /home/hermes/.hermes and /srv/quokka";
     assert_eq!(redactor.mask(text), text);
-    assert_eq!(
-        redactor.mask("password=hermes db://me:hermes@db"),
-        "password=[redacted] db://me:[redacted]@db"
-    );
+    assert_eq!(redactor.mask("password=hermes db://me:hermes@db"), "password=[redacted] db://[redacted]@db");
     assert_eq!(knowing(&[("A_PW", "sunshine")]).mask("/a/sunshine"), "/a/[redacted]");
 }

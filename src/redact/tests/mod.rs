@@ -25,7 +25,7 @@ fn learning(list: &SettingList) -> Redactor {
 
 /// What a report would show of `text`.
 fn shown(redactor: &Redactor, text: &str) -> String {
-    redactor.secrets.mask(&printable(text), Sensitivity::Private)
+    redactor.mask(text)
 }
 
 /// Text made of the pieces that the patterns look for.
@@ -56,7 +56,7 @@ fn long_output_keeps_its_first_line_and_its_end() {
 
 #[test]
 fn a_diff_is_masked_and_not_shortened() {
-    let context = " PAC=http://127.0.0.1/proxy.pac?site=berlin\n".repeat(100);
-    let masked = Redactor::default().mask(&format!("{context}-DB_PW=plum\n"));
-    assert_eq!(masked, format!("{context}-DB_PW=[redacted]\n"));
+    let context = " PAC=http://127.0.0.1/proxy.pac\n".repeat(100);
+    let masked = Redactor::default().mask(&format!("{context}-DB_PW=plum\n-URL=http://h/?k=plum\n"));
+    assert_eq!(masked, format!("{context}-DB_PW=[redacted]\n-URL=http://h/?k=[redacted]\n"));
 }
