@@ -7,15 +7,25 @@ use clap::{Args, ColorChoice, Parser, Subcommand, ValueEnum};
 
 use super::check_args::{CheckArgs, SelectionArgs};
 use super::edit::EditArgs;
-use super::fix::ConsentArgs;
+use super::fix::FixArgs;
 
 const EXIT_CODES: &str = "Exit status: 0 no link fails; 1 a link fails; 2 wrong usage or the doctor's own error; \
                           3 nothing fails, but one of links 1 to 4 is unknown.";
 
+const EXAMPLES: &str = "\
+Examples:
+  hermes-browser                              Find out why Hermes cannot browse
+  hermes-browser fix                          See the plan, and apply it if you agree
+  hermes-browser --profile work               Check another profile
+  hermes-browser --preflight                  Check before you restart the gateway
+  hermes-browser explain \"No usable sandbox\"  Look up an error
+  hermes-browser --report ticket.md           Write a file for a support ticket";
+
 /// Finds out why Hermes Agent cannot browse, and the smallest thing to do about it
 #[derive(Debug, Parser)]
 #[command(name = "hermes-browser", version, max_term_width = 100)]
-#[command(after_help = "Without a command, it runs `doctor`.")]
+#[command(before_help = EXAMPLES, after_help = "Without a command, it runs `doctor`.")]
+#[command(help_template = "{about}\n\n{before-help}{usage-heading} {usage}\n\n{all-args}{after-help}")]
 pub struct Cli {
     #[command(subcommand)]
     pub command: Command,
@@ -59,13 +69,19 @@ pub enum Command {
     #[command(after_help = EXIT_CODES)]
     Fix {
         #[command(flatten)]
-        consent: ConsentArgs,
+        args: FixArgs,
         #[command(flatten)]
         options: CheckArgs,
     },
-    /// Show a saved JSON report as text, or several as one table
+    /// Show the page for a finding or an error, or list all codes
+    Explain {
+        /// A finding's code, such as gateway.stale-browser-check, or its start, or words from an error
+        #[arg(value_name = "CODE")]
+        words: Vec<String>,
+    },
+    /// Show a saved report or a ticket as text, or several as one table
     Show {
-        /// A report, a file with one on each line, a folder of them, or - for standard input
+        /// A file with reports in it, a ticket, a folder of them, or - for standard input
         #[arg(value_name = "REPORT", required = true)]
         reports: Vec<PathBuf>,
         #[command(flatten)]
@@ -84,15 +100,10 @@ pub enum Command {
     },
     /// Change one setting in .env or config.yaml, and keep the rest of the file
     Edit(EditArgs),
-    /// Show a finding's page, or list all codes
-    Explain {
-        /// A finding's code, such as gateway.stale-browser-check, or its start
-        code: Option<String>,
-    },
-    /// Print an AppArmor profile for the browser in use; nothing is loaded
-    ApparmorProfile(SelectionArgs),
     /// Print a Hermes skill that lets the bot run the doctor
     Skill,
+    /// Print an AppArmor profile for the browser in use; nothing is loaded
+    ApparmorProfile(SelectionArgs),
     /// Print the report's JSON Schema
     Schema,
     /// Print a completion script

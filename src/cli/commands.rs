@@ -31,11 +31,11 @@ pub fn run(cli: Cli) -> Result<u8> {
         Command::Show { reports, text } => return saved::show(&reports, &text),
         Command::Diff { old, new, color } => return saved::diff(&old, &new, color),
         Command::SaveTicket { ticket } => return ticket::save_from_input(&ticket.path),
-        Command::Fix { consent, options } => return fix::run(&options.into(), &consent),
+        Command::Fix { args, options } => return fix::run(&options.into(), &args),
         Command::Edit(args) => return edit::run(&args),
-        Command::Explain { code: None } => render::explain::index(),
-        Command::Explain { code: Some(name) } => {
-            render::explain::page(Code::starting_with(&name)?, output::terminal())
+        Command::Explain { words } if words.is_empty() => render::explain::index(),
+        Command::Explain { words } => {
+            render::explain::page(Code::look_up(&words.join(" "))?, output::terminal())
         }
         Command::ApparmorProfile(selection) => apparmor_profile(&Options {
             selection: selection.into(),

@@ -8,11 +8,14 @@ use jiff::Timestamp;
 use serde_json::Value;
 
 use super::output;
-use crate::facts::file_name;
+use crate::facts::{Env, Os, file_name};
 use crate::fix::{self, Transaction};
 use crate::hermes::home;
-use crate::report::{Change, ConfigEdit};
+use crate::remedy::shell;
+use crate::report::{Change, ConfigEdit, Shell};
 use crate::sys::{account, env, files};
+
+const PROGRAM: &str = "hermes-browser";
 
 #[derive(Debug, Args)]
 pub struct EditArgs {
@@ -44,12 +47,14 @@ pub fn run(args: &EditArgs) -> Result<u8> {
     let file = std::path::absolute(&args.file)?;
     let change = args.operation.change(&file)?;
     let folder = file.parent().context("that is not the name of a file")?;
+    let mut env = env::current();
     // As root, a link in the user's folder could lead to any file.
-    if let Some(owner) = files::owner(folder).filter(|&uid| uid != 0 && account::is_root()) {
-        account::assume(&account::with_uid(owner)).context("cannot become the owner of the file's folder")?;
+    if let Some(uid) = files::owner(folder).filter(|&uid| uid != 0 && account::is_root()) {
+        let owner = account::with_uid(uid);
+        account::assume(&owner).context("cannot become the owner of the file's folder")?;
+        owner.log_in(&mut env);
     }
-    let is_in_home = [".env", "config.yaml"].contains(&file_name(&file));
-    let home = if is_in_home { folder.to_owned() } else { home::resolve(&env::current(), None).path };
+    let home = fix::home_for_backup(&file, &env).context("cannot make a folder for the backup")?;
 
     let mut transaction = Transaction::begin(&home)?;
     let mut plan = fix::files::plan(&[&change], Timestamp::MAX);
@@ -58,12 +63,24 @@ pub fn run(args: &EditArgs) -> Result<u8> {
     }
     transaction.apply(&plan.edits)?;
     let outcome = if plan.edits.is_empty() {
-        "already says that"
+        "already says that".to_owned()
     } else {
-        "was changed. `hermes-browser fix --undo` puts it back"
+        format!("was changed. `{}` puts it back", undo_command(&home))
     };
     output::say(format!("{} {outcome}.", file.display()))?;
     Ok(0)
+}
+
+/// It always names the home, because whoever types it may not be the account that made the edit.
+fn undo_command(folder: &Path) -> String {
+    let home = home::named_by(&Env::from_iter([("HERMES_HOME", folder)]));
+    let own_path = std::env::current_exe().ok().filter(|_| env::which(&env::current(), PROGRAM).is_none());
+    shell::undo_command(&Shell {
+        is_powershell: Os::current().uses_powershell,
+        own_command: own_path.map_or_else(|| PROGRAM.to_owned(), |path| path.display().to_string()),
+        selection: vec!["--home".into(), home.root.display().to_string(), "--profile".into(), home.profile],
+        ..Shell::default()
+    })
 }
 
 impl Operation {
@@ -119,8 +136,7 @@ mod tests {
 
     use super::*;
     use crate::cli::args::{Cli, Command};
-    use crate::remedy::shell;
-    use crate::report::{Action, Class, Shell};
+    use crate::report::{Action, Class};
 
     #[test]
     fn a_printed_command_makes_the_change_that_it_was_printed_for() {

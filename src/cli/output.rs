@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 use clap::ColorChoice;
 
 use super::args::{Format, OutputArgs};
-use crate::redact::{Redacted, printable};
+use crate::redact::{Redacted, Redactor, printable};
 use crate::render::fleet::Entry;
 use crate::render::{self, Terminal};
 use crate::report::Verdict;
@@ -46,7 +46,16 @@ pub fn print_reports(reports: Vec<Redacted>, extent: Extent, args: &OutputArgs) 
     print(&text, args.text.color)
 }
 
-/// The reports that need attention, and then one table of all.
+/// With `--all`, it takes one line.
+pub fn print_json(document: &serde_json::Value, extent: Extent) -> Result<()> {
+    let text = match extent {
+        Extent::OneProfile => format!("{document:#}\n"),
+        Extent::AllProfiles => format!("{document}\n"),
+    };
+    print(&fit_json(text), ColorChoice::Never)
+}
+
+/// One table of all reports, and then those that need attention.
 fn overview(reports: Vec<Redacted>, verbose: bool) -> String {
     let (mut parts, mut entries) = (Vec::new(), Vec::new());
     for report in reports {
@@ -56,7 +65,7 @@ fn overview(reports: Vec<Redacted>, verbose: bool) -> String {
         entries.push(Entry { source: report.hermes.home.clone(), report });
     }
     if !entries.is_empty() {
-        parts.push(render::fleet::table(&entries, "Home", terminal()));
+        parts.insert(0, render::fleet::table(&entries, "Home", terminal()));
     }
     parts.join("\n")
 }
@@ -65,8 +74,9 @@ fn fit_json(json: String) -> String {
     if os::shows_unicode() { json } else { render::json::in_ascii(&json) }
 }
 
+/// An error can quote a program or a file, so whatever looks like a secret is masked.
 pub fn complain(message: &str) {
-    let _ = writeln!(io::stderr(), "hermes-browser: {}", printable(message));
+    let _ = writeln!(io::stderr(), "hermes-browser: {}", Redactor::default().mask(message));
 }
 
 /// A reader that has seen enough is no error.

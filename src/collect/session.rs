@@ -6,18 +6,17 @@ use std::thread;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use jiff::Timestamp;
 
 use super::setup::Collector;
 use super::target::{self, Owner};
 use super::{Launches, Progress};
-use crate::facts::{Depth, EditedFiles, Env, Facts, HermesProcess, Home, Options};
+use crate::facts::{Depth, EditedFiles, Env, Facts, Home, Options};
+use crate::hermes::home;
 use crate::hermes::process::memory::OpenedMemory;
-use crate::hermes::{home, process};
 use crate::net::fixture::Fixture;
 use crate::sys::deadline::{self, Deadline};
 use crate::sys::workspace::Workspace;
-use crate::sys::{account, files, os};
+use crate::sys::{account, files};
 
 /// Time past the deadline for giving things back, such as a cloud session.
 const GRACE: Duration = Duration::from_secs(15);
@@ -82,6 +81,13 @@ impl Session {
         self.owner.home = self.home().clone().with_profile(name, "--all");
     }
 
+    /// The same rights, for another profile.
+    pub fn for_profile(&self, name: &str) -> Self {
+        let mut owner = self.owner.clone();
+        owner.home = owner.home.with_profile(name, "--profile");
+        Self { owner, opened: OpenedMemory::default() }
+    }
+
     pub fn env(&self) -> &Env {
         &self.owner.env
     }
@@ -110,17 +116,6 @@ impl Session {
         let facts =
             self.collect(&Run { options: &options, progress: &|_| (), launches: None, ..*run }, owner)?;
         Ok(Facts { histories: BTreeMap::new(), ..facts })
-    }
-
-    /// Waits for a gateway that started after `since` to connect to its chat platforms.
-    pub fn wait_for_gateway(&self, since: Timestamp, limit: Duration) -> bool {
-        let deadline = Deadline::after(limit);
-        let is_back = |process: &HermesProcess| process.started() > since && !process.platforms.is_empty();
-        let look = || {
-            thread::sleep(Duration::from_millis(500));
-            process::find(self.home(), &os::processes(), deadline).into_iter().find(is_back)
-        };
-        deadline.retry(look).is_some()
     }
 
     fn collect(&self, run: &Run<'_>, owner: Owner) -> Result<Facts> {

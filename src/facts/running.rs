@@ -1,5 +1,7 @@
 //! The Hermes processes that are running, and the browsers that Hermes left behind.
 
+use std::collections::BTreeSet;
+use std::fmt;
 use std::time::Duration;
 
 use jiff::Timestamp;
@@ -71,6 +73,11 @@ impl HermesProcess {
         self.process.started
     }
 
+    /// What a restart would interrupt.
+    pub fn work_in_progress(&self) -> Workload {
+        self.status.as_ref().map_or(Workload::Unknown, |status| status.workload.clone())
+    }
+
     /// Whether it reads `.env` again for each turn. Even then, a variable that left the file stays set.
     pub fn reloads_dotenv(&self) -> bool {
         self.status.as_ref().map_or(self.role == Role::Gateway, |status| !status.serves_many_profiles)
@@ -124,9 +131,53 @@ pub enum LeftoverKind {
 /// What a gateway says about itself in its pid file, in its state file and on its socket.
 #[derive(Debug, Clone, Default)]
 pub struct GatewayStatus {
-    /// How many agents are in the middle of a turn.
-    pub active_agents: Option<u32>,
+    /// For every profile that it serves.
+    pub workload: Workload,
+    /// Whether it has finished starting, with chat platforms or without.
+    pub has_started: bool,
     /// The commit that it runs.
     pub code_sha: Option<String>,
     pub serves_many_profiles: bool,
+}
+
+/// What a gateway is working on. Only a restart of an idle one is safe.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub enum Workload {
+    Idle,
+    Busy(BTreeSet<Work>),
+    /// Its release does not record all of its work, or a record cannot be read.
+    #[default]
+    Unknown,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Work {
+    Turn,
+    Job,
+    /// A subagent, a `/background` task, or a command that the bot left running.
+    Background,
+}
+
+impl Workload {
+    pub fn is_busy(&self) -> bool {
+        matches!(self, Self::Busy(_))
+    }
+}
+
+/// Completes "The gateway ...".
+impl fmt::Display for Workload {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let name = |work: &Work| match work {
+            Work::Turn => "a turn",
+            Work::Job => "a scheduled job",
+            Work::Background => "background work",
+        };
+        match self {
+            Self::Idle => f.write_str("has no work in progress"),
+            Self::Busy(work) => {
+                write!(f, "is in the middle of {}", work.iter().map(name).collect::<Vec<_>>().join(" and "))
+            }
+            Self::Unknown => f.write_str("does not show whether it has work in progress"),
+        }
+    }
 }

@@ -1,6 +1,6 @@
 //! Applies actions in order: a change to a file through the transaction, and all else as its printed command.
 
-use std::fmt::{self, Write};
+use std::fmt;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -9,7 +9,7 @@ use jiff::Timestamp;
 
 use super::files::{self, FileEdit, Plan};
 use super::{Error, Refusal, Transaction};
-use crate::facts::{Env, Exit, Os};
+use crate::facts::{ChildOutput, Env, Exit, Os, Process};
 use crate::remedy::planner::words;
 use crate::remedy::shell;
 use crate::report::{Action, Change, Class, Shell};
@@ -17,9 +17,13 @@ use crate::sys::deadline::Deadline;
 use crate::sys::os::Ending;
 use crate::sys::{account, child, os};
 
-/// A restart that takes longer has become the gateway itself.
+/// A restart that takes longer waits for something, or has become the gateway itself.
 const RESTART_LIMIT: Duration = Duration::from_mins(2);
-const COMMAND_LIMIT: Duration = Duration::from_hours(1);
+const INSTALL_LIMIT: Duration = Duration::from_hours(1);
+/// Enough for a person to type a password for sudo.
+const COMMAND_LIMIT: Duration = Duration::from_mins(5);
+/// How much of a failed command's output is shown.
+const LAST_LINES: usize = 15;
 
 pub struct Applier {
     home: PathBuf,
@@ -39,8 +43,15 @@ pub struct Step {
 pub enum Applied {
     Edited(PathBuf),
     Ran(String),
+    /// So many processes were asked to end.
+    Ended(usize),
     Refused(Refusal),
-    Failed { command: String, why: String },
+    Failed {
+        command: String,
+        why: String,
+    },
+    /// A restart was tried, and no new gateway was seen.
+    NotBack,
 }
 
 impl Applier {
@@ -55,11 +66,15 @@ impl Applier {
         Self { home: home.to_owned(), env, has_given_up_root, transaction: None }
     }
 
-    /// Leaves out what only a person can do. Nothing is written.
-    pub fn plan(&self, mut actions: Vec<Action>, diagnosed_at: Timestamp) -> Step {
-        actions.retain(|action| {
-            action.class != Class::Manual && !(action.needs_root() && self.has_given_up_root)
-        });
+    /// Leaves out what only a person can do, and what must wait for that. Nothing is written.
+    pub fn plan(&self, actions: &[Action], diagnosed_at: Timestamp) -> Step {
+        let can_run = |action: &&Action| !(action.needs_root() && self.has_given_up_root);
+        let mut actions: Vec<_> = actions
+            .iter()
+            .filter(|action| action.class != Class::Manual)
+            .take_while(can_run)
+            .cloned()
+            .collect();
         let plan = plan_files(&actions, diagnosed_at);
         let is_refused = |action: &Action| {
             plan.refusals.iter().any(|refusal| files::file_of(&action.change) == Some(&refusal.path))
@@ -68,29 +83,42 @@ impl Applier {
         Step { actions, plan }
     }
 
-    /// Edits the files, all under one backup, and then runs the commands.
-    pub fn apply(&mut self, actions: &[Action], diagnosed_at: Timestamp) -> Result<Vec<Applied>, Error> {
-        let Plan { edits, refusals } = plan_files(actions, diagnosed_at);
-        if !edits.is_empty() {
-            let transaction = match &mut self.transaction {
-                Some(begun) => begun,
-                none => none.insert(Transaction::begin(&self.home)?),
-            };
-            transaction.apply(&edits)?;
+    /// The files among `actions` that cannot be changed now, such as one that was edited since the diagnosis.
+    pub fn refusals(actions: &[Action], diagnosed_at: Timestamp) -> Vec<Refusal> {
+        plan_files(actions, diagnosed_at).refusals
+    }
+
+    /// `actions` in their order, in the parts that [`Self::apply`] takes: one command, or edits that follow each other.
+    pub fn batches(actions: &[Action]) -> impl Iterator<Item = &[Action]> {
+        actions.chunk_by(|first, second| is_own_file(first) && is_own_file(second))
+    }
+
+    /// Applies one batch. The edits of all batches share one backup.
+    pub fn apply(&mut self, batch: &[Action], diagnosed_at: Timestamp) -> Result<Vec<Applied>, Error> {
+        match batch {
+            [Action { change: Change::EndProcesses { pids }, .. }] => {
+                Ok(vec![end_processes(pids, diagnosed_at)])
+            }
+            [action] if !is_own_file(action) => Ok(vec![self.run(action)]),
+            _ => self.edit(batch),
         }
+    }
+
+    fn edit(&mut self, actions: &[Action]) -> Result<Vec<Applied>, Error> {
+        let Plan { edits, refusals } = plan_files(actions, Timestamp::MAX);
+        if !refusals.is_empty() || edits.is_empty() {
+            return Ok(refusals.into_iter().map(Applied::Refused).collect());
+        }
+        let transaction = match &mut self.transaction {
+            Some(begun) => begun,
+            none => none.insert(Transaction::begin(&self.home)?),
+        };
+        transaction.apply(&edits)?;
         let mut outcomes: Vec<_> = edits.iter().map(|edit| Applied::Edited(edit.path().to_owned())).collect();
-        outcomes.extend(refusals.into_iter().map(Applied::Refused));
         for action in actions {
-            match &action.change {
-                _ if !is_own_file(action) => outcomes.push(self.run(action)),
-                Change::WriteDropIn { is_user_unit, .. } => {
-                    let reload = words(shell::reload_systemd(*is_user_unit));
-                    outcomes.push(Applied::of_command(
-                        reload.join(" "),
-                        &self.run_program(&reload, COMMAND_LIMIT),
-                    ));
-                }
-                _ => {}
+            if let Change::WriteDropIn { is_user_unit, .. } = action.change {
+                let reload = words(shell::reload_systemd(is_user_unit));
+                outcomes.push(self.run_program(reload.join(" "), &reload, COMMAND_LIMIT));
             }
         }
         Ok(outcomes)
@@ -106,35 +134,61 @@ impl Applier {
             ..Shell::default()
         };
         let line = shell::commands(&own, &shell).join(" && ");
-        let limit = if action.is_restart() { RESTART_LIMIT } else { COMMAND_LIMIT };
-        // Only Unix has steps that need a shell: those that run as root, and `xattr`.
-        let end = match (&action.change, action.change.command()) {
-            (Change::EndProcesses { pids }, _) => end_processes(pids),
-            (_, Some(command)) if own.user.is_none() => self.run_program(command, limit),
-            _ => self.run_program(&words(&["/bin/sh", "-c", &line]), limit),
+        let limit = match action.change {
+            Change::Restart { .. } => RESTART_LIMIT,
+            Change::Install { .. } => INSTALL_LIMIT,
+            _ => COMMAND_LIMIT,
         };
-        Applied::of_command(line, &end)
+        // Only Unix has steps that need a shell: those that run as root, and `xattr`.
+        let command = match action.change.command() {
+            Some(command) if own.user.is_none() => command.to_vec(),
+            _ => words(&["/bin/sh", "-c", &line]),
+        };
+        self.run_program(line, &command, limit)
     }
 
     pub fn has_changed_files(&self) -> bool {
         self.transaction.as_ref().is_some_and(Transaction::has_changed_files)
     }
 
-    fn run_program(&self, command: &[String], limit: Duration) -> Exit {
+    /// `shown` is the command as a person would type it.
+    fn run_program(&self, shown: String, command: &[String], limit: Duration) -> Applied {
         let (variables, words) = shell::split_variables(command);
         let mut env = self.env.clone();
         env.extend(variables);
-        child::run_in_foreground(words, &env, Deadline::after(limit))
+        let output = child::run_in_foreground(words, &env, Deadline::after(limit));
+        if output.succeeded() {
+            return Applied::Ran(shown);
+        }
+        Applied::Failed { command: shown, why: failure(&output, limit) }
     }
 }
 
-/// A process that has ended by itself since is no failure.
-fn end_processes(pids: &[i32]) -> Exit {
-    let refusal = pids
-        .iter()
-        .filter_map(|&pid| os::end_process(pid, Ending::Asked).err())
-        .find(|error| error.kind() == io::ErrorKind::PermissionDenied);
-    refusal.map_or(Exit::Exited(0), |error| Exit::NotStarted(error.to_string()))
+fn failure(output: &ChildOutput, limit: Duration) -> String {
+    if output.end == Exit::TimedOut {
+        return format!("has not ended after {} minutes, and was left running.", limit.as_secs() / 60);
+    }
+    let lines: Vec<_> = output.stdout.lines().filter(|line| !line.trim().is_empty()).collect();
+    let last = lines[lines.len().saturating_sub(LAST_LINES)..].iter().map(|line| format!("  {line}"));
+    [format!("{}.", output.end)].into_iter().chain(last).collect::<Vec<_>>().join("\n")
+}
+
+/// A process that began after the diagnosis has only been given the pid of one that has ended.
+fn end_processes(pids: &[i32], diagnosed_at: Timestamp) -> Applied {
+    let is_same = |process: &Process| pids.contains(&process.pid) && process.started <= diagnosed_at;
+    let mut ended = 0;
+    for process in os::processes().into_iter().filter(is_same) {
+        match os::end_process(process.pid, Ending::Asked) {
+            Err(error) if error.kind() == io::ErrorKind::PermissionDenied => {
+                return Applied::Failed {
+                    command: format!("kill {}", process.pid),
+                    why: format!("failed: {error}."),
+                };
+            }
+            outcome => ended += usize::from(outcome.is_ok()),
+        }
+    }
+    Applied::Ended(ended)
 }
 
 fn is_own_file(action: &Action) -> bool {
@@ -148,32 +202,31 @@ fn plan_files(actions: &[Action], diagnosed_at: Timestamp) -> Plan {
 }
 
 impl Step {
-    /// That of its least safe action. With nothing to apply, it is a step for a person.
     pub fn class(&self) -> Class {
-        self.actions.iter().map(|action| action.class).max().unwrap_or(Class::Manual)
+        Class::of(&self.actions)
     }
 
     /// What would happen to each file. It is **not masked**.
-    pub fn details(&self) -> String {
-        let mut details: String = self.plan.edits.iter().map(FileEdit::diff).collect();
-        for Refusal { path, reason } in &self.plan.refusals {
-            let _ = writeln!(details, "{} will not be changed. {reason}", path.display());
-        }
-        details
+    pub fn details(&self) -> Vec<String> {
+        let refusal =
+            |Refusal { path, reason }: &Refusal| format!("{} will not be changed. {reason}", path.display());
+        self.plan
+            .edits
+            .iter()
+            .flat_map(FileEdit::diff)
+            .chain(self.plan.refusals.iter().map(refusal))
+            .collect()
     }
 }
 
 impl Applied {
-    fn of_command(command: String, end: &Exit) -> Self {
-        match end {
-            Exit::Exited(0) => Self::Ran(command),
-            Exit::TimedOut => Self::Failed { command, why: "has not ended, and was left running".into() },
-            _ => Self::Failed { command, why: end.to_string() },
-        }
+    pub fn is_done(&self) -> bool {
+        matches!(self, Self::Edited(_) | Self::Ran(_) | Self::Ended(_))
     }
 
-    pub fn is_done(&self) -> bool {
-        matches!(self, Self::Edited(_) | Self::Ran(_))
+    /// A restart that failed may have stopped the gateway.
+    pub fn has_changed_something(&self) -> bool {
+        matches!(self, Self::Edited(_) | Self::Ran(_) | Self::Ended(1..) | Self::NotBack)
     }
 }
 
@@ -182,8 +235,38 @@ impl fmt::Display for Applied {
         match self {
             Self::Edited(path) => write!(f, "Changed {}.", path.display()),
             Self::Ran(command) => write!(f, "Ran `{command}`."),
+            Self::Ended(0) => f.write_str("The processes had ended already."),
+            Self::Ended(count) => write!(f, "Asked {count} of the processes to end."),
             Self::Refused(refusal) => refusal.fmt(f),
-            Self::Failed { command, why } => write!(f, "`{command}` {why}."),
+            Self::Failed { command, why } => write!(f, "`{command}` {why}"),
+            Self::NotBack => f.write_str("The gateway did not come back as a new process."),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::process::{Command, Stdio};
+
+    use jiff::SignedDuration;
+
+    use super::*;
+
+    #[test]
+    fn a_pid_that_was_given_out_after_the_diagnosis_is_left_alone() {
+        let before_start = Timestamp::now() - SignedDuration::from_secs(5);
+        let mut child = Command::new("cat").stdin(Stdio::piped()).spawn().unwrap();
+        let pids = [child.id().cast_signed()];
+        assert!(matches!(end_processes(&pids, before_start), Applied::Ended(0)));
+        assert!(child.try_wait().unwrap().is_none());
+        assert!(matches!(end_processes(&pids, Timestamp::MAX), Applied::Ended(1)));
+        let _ = child.wait();
+    }
+
+    #[test]
+    fn a_command_that_does_not_end_is_given_up_at_its_limit() {
+        let applier = Applier::new(Path::new("/"), &crate::sys::env::current(), false);
+        let outcome = applier.run_program("sleep".into(), &words(&["sleep", "3"]), Duration::from_millis(50));
+        assert!(outcome.to_string().contains("has not ended"), "{outcome}");
     }
 }

@@ -1,7 +1,8 @@
-//! The record of the last fix, kept in the Hermes home, and the lock that guards it.
+//! The records of the latest fixes, kept in the Hermes home, and the lock that guards them.
 //!
-//! A record is first saved as *pending*, before any file is touched. It takes the place of the last
-//! one only when a file has changed. So a run that is killed or fails early costs no backup.
+//! A record is first saved as *pending*, before any file is touched. It becomes the last one only when
+//! a file has changed. So a run that is killed or fails early costs no backup. The record that was the
+//! last one until then gets a number, and is the last one again once the later fix is undone.
 
 use std::path::{Path, PathBuf};
 use std::{fs, io};
@@ -11,6 +12,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Error;
 use super::state::Step;
+use crate::facts::file_name;
 use crate::sys::files;
 use crate::sys::replace::{self, FolderLock, Owner};
 
@@ -18,18 +20,27 @@ const VERSION: u64 = 1;
 const FOLDER: &str = "backups/hermes-browser";
 const LAST: &str = "last-fix.json";
 const PENDING: &str = "pending-fix.json";
+const EARLIER: &str = "earlier-fix-";
+/// With the last one, twenty fixes can be undone.
+const MOST_EARLIER: usize = 19;
 const FOLDER_MODE: u32 = 0o700;
 
 const SIZE_LIMIT: u64 = 256 << 20;
 
 /// Stored data: every later version of the program must read what this one writes.
-#[derive(Serialize, Deserialize)]
-struct Record {
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Record {
     version: u64,
-    /// RFC 3339, for a person who finds the file.
+    /// When the fix began, in RFC 3339. It tells one fix from another.
     saved_at: String,
     /// Oldest first. A path inside the home is relative, so that a copied home undoes its own files.
-    steps: Vec<Step>,
+    pub steps: Vec<Step>,
+}
+
+impl Record {
+    pub fn of_new_fix() -> Self {
+        Self { version: VERSION, saved_at: Timestamp::now().to_string(), steps: Vec::new() }
+    }
 }
 
 /// The part of a record that every version has.
@@ -55,22 +66,36 @@ impl Backups {
         };
         backups.remove_leftovers();
         backups.settle()?;
+        backups.bring_back_earlier()?;
         Ok(backups)
     }
 
-    /// The steps of the last fix, or none.
-    pub fn last(&self) -> Result<Vec<Step>, Error> {
+    pub fn last(&self) -> Result<Option<Record>, Error> {
         self.load(LAST)
     }
 
-    pub fn save_pending(&self, steps: &[Step]) -> Result<(), Error> {
-        self.save(PENDING, steps)
+    pub fn last_path(&self) -> PathBuf {
+        self.path(LAST)
     }
 
-    /// Makes the pending record the last one.
-    pub fn commit_pending(&self) -> Result<(), Error> {
-        let path = self.path(LAST);
-        replace::rename(&self.path(PENDING), &path).map_err(|why| Error::BackupNotWritten { path, why })
+    /// How many fixes there are before the last one.
+    pub fn count_earlier(&self) -> usize {
+        self.earlier().len()
+    }
+
+    pub fn save_pending(&self, record: &Record) -> Result<(), Error> {
+        self.save(PENDING, record)
+    }
+
+    /// Makes `pending`, which has been saved, the last record.
+    pub fn commit(&self, pending: &Record) -> Result<(), Error> {
+        // A record that cannot be read is kept too.
+        let is_replaceable =
+            self.last().is_ok_and(|last| last.is_none_or(|last| last.saved_at == pending.saved_at));
+        if !is_replaceable {
+            self.set_last_aside()?;
+        }
+        self.rename(PENDING, LAST)
     }
 
     /// If this fails, the next run settles the record.
@@ -78,32 +103,62 @@ impl Backups {
         let _ = replace::remove(&self.path(PENDING));
     }
 
-    /// Shortens the last record to these steps. With none left, it is removed.
-    pub fn keep_only(&self, steps: &[Step]) -> Result<(), Error> {
-        if !steps.is_empty() {
-            return self.save(LAST, steps);
+    /// Saves what is left of the last record. With no step left, it is removed.
+    pub fn replace_last(&self, record: &Record) -> Result<(), Error> {
+        if !record.steps.is_empty() {
+            return self.save(LAST, record);
         }
         let path = self.path(LAST);
-        replace::remove(&path).map_err(|why| Error::BackupNotWritten { path, why })
+        replace::remove(&path).map_err(|why| Error::BackupNotWritten { path, why })?;
+        self.bring_back_earlier()
     }
 
     /// A killed run's pending record counts only if its newest step reached the file.
     fn settle(&self) -> Result<(), Error> {
-        match self.load(PENDING)?.last() {
-            Some(step) if step.is_without_effect() => {
-                step.remove_new_folders();
-                self.drop_pending();
-                Ok(())
-            }
-            Some(_) => self.commit_pending(),
-            None => Ok(()),
+        let Some(pending) = self.load(PENDING)? else { return Ok(()) };
+        let Some(step) = pending.steps.last().filter(|step| step.is_without_effect()) else {
+            return self.commit(&pending);
+        };
+        step.remove_new_folders();
+        self.drop_pending();
+        Ok(())
+    }
+
+    fn set_last_aside(&self) -> Result<(), Error> {
+        let earlier = self.earlier();
+        self.rename(LAST, &earlier_name(earlier.last().map_or(1, |newest| newest.saturating_add(1))))?;
+        for &number in earlier.iter().rev().skip(MOST_EARLIER - 1) {
+            let _ = replace::remove(&self.path(&earlier_name(number)));
         }
+        Ok(())
+    }
+
+    fn bring_back_earlier(&self) -> Result<(), Error> {
+        match self.earlier().last() {
+            Some(&newest) if !files::present(&self.path(LAST)) => self.rename(&earlier_name(newest), LAST),
+            _ => Ok(()),
+        }
+    }
+
+    /// The numbers of the earlier records, oldest first.
+    fn earlier(&self) -> Vec<u64> {
+        let number =
+            |path: &PathBuf| file_name(path).strip_prefix(EARLIER)?.strip_suffix(".json")?.parse().ok();
+        let mut numbers: Vec<_> = files::entries(self.home.join(FOLDER)).iter().filter_map(number).collect();
+        numbers.sort_unstable();
+        numbers
+    }
+
+    fn rename(&self, from: &str, to: &str) -> Result<(), Error> {
+        let path = self.path(to);
+        replace::rename(&self.path(from), &path).map_err(|why| Error::BackupNotWritten { path, why })
     }
 
     /// A temporary file is only ever beside a record, or beside a file that a record names.
     fn remove_leftovers(&self) {
         replace::remove_leftovers(&self.path(LAST));
-        for step in [PENDING, LAST].into_iter().flat_map(|name| self.load(name).unwrap_or_default()) {
+        let records = [PENDING, LAST].into_iter().filter_map(|name| self.load(name).ok()?);
+        for step in records.flat_map(|record| record.steps) {
             replace::remove_leftovers(&step.path);
         }
     }
@@ -112,13 +167,12 @@ impl Backups {
         self.home.join(FOLDER).join(name)
     }
 
-    fn save(&self, name: &str, steps: &[Step]) -> Result<(), Error> {
+    fn save(&self, name: &str, record: &Record) -> Result<(), Error> {
         let relative = |step: &Step| Step {
             path: step.path.strip_prefix(&self.home).unwrap_or(&step.path).to_owned(),
             ..step.clone()
         };
-        let steps = steps.iter().map(relative).collect();
-        let record = Record { version: VERSION, saved_at: Timestamp::now().to_string(), steps };
+        let record = Record { steps: record.steps.iter().map(relative).collect(), ..record.clone() };
         let path = self.path(name);
         self.write(&path, &record).map_err(|why| Error::BackupNotWritten { path, why })
     }
@@ -129,17 +183,21 @@ impl Backups {
         replace::write_private(path, &serde_json::to_vec_pretty(record)?)
     }
 
-    fn load(&self, name: &str) -> Result<Vec<Step>, Error> {
+    fn load(&self, name: &str) -> Result<Option<Record>, Error> {
         let path = self.path(name);
         if !files::present(&path) {
-            return Ok(Vec::new());
+            return Ok(None);
         }
-        let mut steps = parse(&read(&path)?, &path)?.steps;
-        for step in &mut steps {
+        let mut record = parse(&read(&path)?, &path)?;
+        for step in &mut record.steps {
             step.path = self.home.join(&step.path);
         }
-        Ok(steps)
+        Ok(Some(record))
     }
+}
+
+fn earlier_name(number: u64) -> String {
+    format!("{EARLIER}{number}.json")
 }
 
 /// A record says what to write where, so root must not obey one that another account wrote.

@@ -2,14 +2,12 @@
 
 use std::fs;
 use std::path::{self, Path, PathBuf};
-use std::time::Duration;
 
 use jiff::Timestamp;
-use similar::TextDiff;
 
+use super::edit::Format;
 use super::state::{self, Contents, State, Step};
 use super::{Reason, Refusal, edited};
-use crate::hermes::config::dotenv;
 use crate::report::Change;
 use crate::sys::files;
 use crate::sys::replace::{self, Owner};
@@ -17,8 +15,6 @@ use crate::sys::replace::{self, Owner};
 const SETTINGS_MODE: u32 = 0o600;
 /// systemd warns about a unit file that not everyone can read.
 const DROP_IN_MODE: u32 = 0o644;
-/// After this long, the diff is still right but may not be the shortest.
-const DIFF_TIME: Duration = Duration::from_secs(1);
 
 /// A file that already is as the changes want it is in neither list.
 #[derive(Debug, Default)]
@@ -67,18 +63,18 @@ impl FileEdit {
         &self.named
     }
 
-    /// A unified diff of the changed lines, **not masked**. It is empty unless text is written.
+    /// The settings that go and those that come, **not masked**. It is empty unless text is written.
     ///
-    /// It has no context, because the neighbouring lines hold secrets.
-    pub fn diff(&self) -> String {
-        if !matches!(self.step.after, State::File { .. }) {
-            return String::new();
-        }
-        let (old, new) = (readable(&self.step.before), readable(&self.step.after));
+    /// No line of the file is shown as it is, because a comment or a neighbour on it may be a secret.
+    pub fn diff(&self) -> Vec<String> {
+        let Some(format) = self.step.format else { return Vec::new() };
+        let (old, new) =
+            (format.settings(self.step.before.bytes()), format.settings(self.step.after.bytes()));
         let name = self.named.to_string_lossy();
         let old_name = if self.step.before == State::Missing { "/dev/null" } else { &name };
-        let diff = TextDiff::configure().timeout(DIFF_TIME).diff_lines(&old, &new);
-        diff.unified_diff().context_radius(0).header(old_name, &name).to_string()
+        let gone = old.iter().filter(|line| !new.contains(line)).map(|line| format!("-{line}"));
+        let added = new.iter().filter(|line| !old.contains(line)).map(|line| format!("+{line}"));
+        [format!("--- {old_name}"), format!("+++ {name}")].into_iter().chain(gone).chain(added).collect()
     }
 
     /// Refuses if the file is no longer the one that was planned for.
@@ -89,12 +85,6 @@ impl FileEdit {
         }
         self.step.after.check_writable(&self.step.path)
     }
-}
-
-/// With plain line ends, and one after the last line, so that adding a line does not show the one before.
-fn readable(state: &State) -> String {
-    let text = dotenv::decode(state.bytes());
-    text.replace("\r\n", "\n").replace('\r', "\n").lines().flat_map(|line| [line, "\n"]).collect()
 }
 
 /// The changes to one file, by whatever names they reach it.
@@ -128,7 +118,8 @@ impl Group<'_> {
         if after == before {
             return Ok(None);
         }
-        let step = Step { new_folders: replace::missing_folders(&path).len(), path, before, after };
+        let format = self.changes.iter().find_map(|change| Format::edited_by(change));
+        let step = Step { new_folders: replace::missing_folders(&path).len(), path, before, after, format };
         self.check(&step, diagnosed_at)?;
         Ok(Some(step))
     }

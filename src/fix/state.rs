@@ -1,6 +1,7 @@
 //! What is at a path, and the step from one such state to another.
 //!
-//! Both types are stored in backups. A change to their JSON needs a new version of the record.
+//! Both types are stored in backups. Their JSON may gain optional fields. Any other change to it needs
+//! a new version of the record.
 
 use std::path::{Path, PathBuf};
 use std::{fmt, fs, io};
@@ -9,6 +10,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::{Deserialize, Serialize};
 
 use super::Reason;
+use super::edit::Format;
 use crate::facts::sealed_bundle;
 use crate::sys::files;
 use crate::sys::replace::{self, Owner};
@@ -60,6 +62,13 @@ impl State {
 
     pub fn bytes(&self) -> &[u8] {
         if let Self::File { contents, .. } = self { &contents.0 } else { &[] }
+    }
+
+    pub fn mode(&self) -> Option<u32> {
+        match self {
+            Self::File { mode, .. } | Self::Mode { mode } => Some(*mode),
+            Self::Missing | Self::Link { .. } => None,
+        }
     }
 
     /// Equal but for a file's mode and owner, which Hermes itself adjusts when it starts.
@@ -117,6 +126,9 @@ pub struct Step {
     pub after: State,
     /// How many of the folders above the file were created for it.
     pub new_folders: usize,
+    /// What the file holds, if its text was edited. Not every record says.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub format: Option<Format>,
 }
 
 impl Step {

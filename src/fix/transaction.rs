@@ -2,22 +2,21 @@
 
 use std::path::Path;
 
-use super::backup::Backups;
+use super::backup::{Backups, Record};
 use super::files::FileEdit;
-use super::state::Step;
 use super::{Error, Reason, Refusal};
 
 /// One run of `fix`. All that it applies is undone together, and it holds the home's lock until dropped.
 #[derive(Debug)]
 pub struct Transaction {
     backups: Backups,
-    applied: Vec<Step>,
+    applied: Record,
 }
 
 impl Transaction {
     /// Locks the home. The last backup stays until a file is changed.
     pub fn begin(home: &Path) -> Result<Self, Error> {
-        Ok(Self { backups: Backups::open(home)?, applied: Vec::new() })
+        Ok(Self { backups: Backups::open(home)?, applied: Record::of_new_fix() })
     }
 
     /// Checks all of the edits, then applies them in order.
@@ -31,20 +30,22 @@ impl Transaction {
     }
 
     pub fn has_changed_files(&self) -> bool {
-        !self.applied.is_empty()
+        !self.applied.steps.is_empty()
     }
 
     fn apply_one(&mut self, edit: &FileEdit) -> Result<(), Error> {
         let step = &edit.step;
-        self.backups.save_pending(&[self.applied.as_slice(), std::slice::from_ref(step)].concat())?;
+        let mut pending = self.applied.clone();
+        pending.steps.push(step.clone());
+        self.backups.save_pending(&pending)?;
         // Saving takes time, in which someone else may have written the file.
         if let Err(reason) = edit.check().and_then(|()| step.after.write(&step.path)) {
             step.remove_new_folders();
             self.backups.drop_pending();
             return Err(refused(edit, reason));
         }
-        self.applied.push(step.clone());
-        self.backups.commit_pending()
+        self.applied = pending;
+        self.backups.commit(&self.applied)
     }
 }
 

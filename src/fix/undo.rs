@@ -4,14 +4,23 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 
 use super::backup::Backups;
-use super::state::{State, Step};
+use super::edit::Format;
+use super::state::{Contents, State, Step};
 use super::{Error, Reason};
+
+const GROUP_BITS: u32 = 0o070;
 
 #[derive(Debug)]
 pub enum Undo {
     NothingToUndo,
-    /// In the order in which the fix first changed them.
-    Files(Vec<UndoneFile>),
+    Files {
+        /// In the order in which the fix first changed them.
+        files: Vec<UndoneFile>,
+        /// How many fixes before this one can be undone.
+        earlier: usize,
+        /// The backup, which stays for as long as a file is not put back.
+        record: PathBuf,
+    },
 }
 
 #[derive(Debug)]
@@ -23,6 +32,8 @@ pub struct UndoneFile {
 #[derive(Debug)]
 pub enum Outcome {
     Restored,
+    /// The file was written since, and what else was changed in it stays.
+    SettingsRestored,
     /// The fix had created it.
     Removed,
     AlreadyAsBefore,
@@ -31,9 +42,9 @@ pub enum Outcome {
 }
 
 impl Outcome {
-    /// Whether the file now is as it was before the fix.
+    /// Whether nothing of the fix is left in the file.
     pub fn is_undone(&self) -> bool {
-        matches!(self, Self::Restored | Self::Removed | Self::AlreadyAsBefore)
+        matches!(self, Self::Restored | Self::SettingsRestored | Self::Removed | Self::AlreadyAsBefore)
     }
 }
 
@@ -42,9 +53,14 @@ impl fmt::Display for UndoneFile {
         let path = self.path.display();
         match &self.outcome {
             Outcome::Restored => write!(f, "{path} was put back."),
+            Outcome::SettingsRestored => {
+                write!(f, "The settings in {path} were put back. Later changes to the file were kept.")
+            }
             Outcome::Removed => write!(f, "{path} was removed, because the fix had created it."),
             Outcome::AlreadyAsBefore => write!(f, "{path} is already as it was before the fix."),
-            Outcome::EditedSince => write!(f, "{path} was left alone, because it was edited since the fix."),
+            Outcome::EditedSince => {
+                write!(f, "{path} was left alone, because what the fix changed has been changed again.")
+            }
             Outcome::Failed(reason) => write!(f, "{path} was not put back. {reason}"),
         }
     }
@@ -53,10 +69,8 @@ impl fmt::Display for UndoneFile {
 /// Undoes the last fix in this home. A file that is not put back stays in the backup, for another try.
 pub fn undo(home: &Path) -> Result<Undo, Error> {
     let backups = Backups::open(home)?;
-    let steps = backups.last()?;
-    if steps.is_empty() {
-        return Ok(Undo::NothingToUndo);
-    }
+    let Some(mut record) = backups.last()? else { return Ok(Undo::NothingToUndo) };
+    let (steps, earlier) = (record.steps, backups.count_earlier());
     let mut files: Vec<UndoneFile> = Vec::new();
     for first in &steps {
         if files.iter().all(|file| file.path != first.path) {
@@ -68,9 +82,10 @@ pub fn undo(home: &Path) -> Result<Undo, Error> {
     let is_undone = |step: &Step| files.iter().any(|file| file.path == step.path && file.outcome.is_undone());
     let (undone, left): (Vec<Step>, Vec<Step>) = steps.into_iter().partition(is_undone);
     undone.iter().rev().for_each(Step::remove_new_folders);
+    record.steps = left;
     // The outcomes are true even if this fails, and the longer record still is a valid one.
-    let _ = backups.keep_only(&left);
-    Ok(Undo::Files(files))
+    let _ = backups.replace_last(&record);
+    Ok(Undo::Files { files, earlier, record: backups.last_path() })
 }
 
 /// `history` is every step of the fix for one file, oldest first.
@@ -86,15 +101,44 @@ fn undo_file(path: &Path, history: &[&Step]) -> Result<Outcome, Reason> {
     }
     original.check_writable(path)?;
     original.write(path)?;
-    Ok(if original == State::Missing { Outcome::Removed } else { Outcome::Restored })
+    Ok(match original {
+        State::Missing => Outcome::Removed,
+        _ if is_mode_only || history.first().is_some_and(|first| original.is_like(&first.before)) => {
+            Outcome::Restored
+        }
+        _ => Outcome::SettingsRestored,
+    })
 }
 
-/// The state before `step`, if `state` is what the step left.
+/// `state` without what `step` did to it. Who may use a file is never more than it is now.
 fn rewind(state: State, step: &Step) -> Option<State> {
+    let granted = step.after.mode().zip(step.before.mode()).map_or(0, |(after, before)| after & !before);
     match (state, &step.before) {
-        (State::File { contents, owner, .. }, &State::Mode { mode }) => {
-            Some(State::File { contents, mode, owner })
+        (State::Mode { mode }, _) => Some(State::Mode { mode: mode & !granted }),
+        (state, State::Missing | State::Link { .. }) if state.is_like(&step.after) => {
+            Some(step.before.clone())
         }
-        (state, before) => state.is_like(&step.after).then(|| before.clone()),
+        (State::File { contents, mode, owner }, _) => {
+            Some(State::File { contents: rewind_text(contents, step)?, mode: mode & !granted, owner })
+        }
+        // The backup has no access list, and with one the group's bits were only its limit.
+        (State::Missing, State::File { contents, mode, owner }) if step.after == State::Missing => {
+            Some(State::File { contents: contents.clone(), mode: mode & !GROUP_BITS, owner: *owner })
+        }
+        _ => None,
+    }
+}
+
+/// Byte for byte where the file is as the step left it, and else setting by setting.
+fn rewind_text(contents: Contents, step: &Step) -> Option<Contents> {
+    let (before, after) = (step.before.bytes(), step.after.bytes());
+    match step.after {
+        State::Mode { .. } => Some(contents),
+        State::File { .. } if contents.0 == after => Some(Contents(before.to_vec())),
+        State::File { .. } => {
+            let format = step.format.or_else(|| Format::of_file(&step.path))?;
+            format.revert(before, after, &contents.0).map(Contents)
+        }
+        State::Missing | State::Link { .. } => None,
     }
 }

@@ -3,6 +3,7 @@
 pub mod bridge;
 pub mod browser;
 pub mod config;
+mod database;
 pub mod helper;
 pub mod history;
 pub mod home;

@@ -91,9 +91,8 @@ pub fn texts(action: &mut Action) -> Vec<&mut String> {
             key.iter_mut().chain([file]).chain(edit_texts(edit)).collect()
         }
         Change::WriteDropIn { file, lines, is_user_unit: _ } => lines.iter_mut().chain([file]).collect(),
-        Change::Install { command }
-        | Change::Restart { command, is_service: _ }
-        | Change::Inspect { command } => command.iter_mut().collect(),
+        Change::Install { command } | Change::Inspect { command } => command.iter_mut().collect(),
+        Change::Restart { command, is_service: _, profile } => command.iter_mut().chain(profile).collect(),
         Change::UnsetInShell { name: text }
         | Change::MakeExecutable { file: text }
         | Change::RemoveFile { file: text }

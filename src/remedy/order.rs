@@ -17,6 +17,17 @@ pub fn next_steps<'a>(remedies: impl IntoIterator<Item = &'a Remedy>) -> Vec<Rem
     steps
 }
 
+/// The installs that come before `action` in any of `remedies`. It is of no use without them.
+pub fn installs_before<'a>(
+    action: &'a Action,
+    remedies: impl Iterator<Item = &'a Remedy>,
+) -> impl Iterator<Item = &'a Change> {
+    let earlier = remedies.flat_map(move |remedy| {
+        &remedy.actions[..remedy.actions.iter().position(|other| other == action).unwrap_or(0)]
+    });
+    earlier.map(|earlier| &earlier.change).filter(|change| matches!(change, Change::Install { .. }))
+}
+
 pub fn restart_step(restart: Action) -> Remedy {
     restart_after("Restart the gateway.", restart)
 }
@@ -28,10 +39,15 @@ pub fn restart_offer(restart: Action) -> Remedy {
 
 fn restart_after(lead: &str, restart: Action) -> Remedy {
     let caveat = match (&restart.change, restart.class) {
-        (Change::Restart { is_service: false, command }, _) if !command.ends_with(&["--detach".into()]) => {
+        (Change::Restart { is_service: false, command, .. }, _)
+            if !command.ends_with(&["--detach".into()]) =>
+        {
             " It was started by hand, so this command keeps running as the new gateway."
         }
         (_, Class::Manual) => " The doctor runs inside it, so do this from a terminal of your own.",
+        (_, Class::Unsafe) if !restart.needs_root() => {
+            " It may have work in progress, which this would interrupt."
+        }
         _ => "",
     };
     Remedy { actions: vec![restart], ..Remedy::new(Scope::Process, format!("{lead}{caveat}")) }
@@ -47,4 +63,22 @@ fn split_off_restart(remedy: &Remedy) -> Vec<Remedy> {
         actions.push(by_hand(&remedy.summary));
     }
     [Remedy { actions, ..remedy.clone() }].into_iter().chain(restarts.into_iter().map(restart_step)).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_edit_needs_the_install_before_it_even_when_an_earlier_step_has_taken_that() {
+        let action = |change| Action { change, class: Class::Unsafe, user: None };
+        let install = action(Change::Install { command: vec!["get".into()] });
+        let edit = action(Change::RemoveVariable { file: ".env".into(), name: "A".into() });
+        let remedies = [vec![install.clone()], vec![install.clone(), edit.clone()]]
+            .map(|actions| Remedy { actions, ..Remedy::new(Scope::Package, "Do it.") });
+
+        assert_eq!(next_steps(&remedies)[1].actions, std::slice::from_ref(&edit));
+        assert_eq!(installs_before(&edit, remedies.iter()).collect::<Vec<_>>(), [&install.change]);
+        assert_eq!(installs_before(&install, remedies.iter()).count(), 0);
+    }
 }

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use crate::facts::{
     ARGS_VARIABLE, BROWSER_VARIABLE, Caller, DEFAULT_PROFILE, HELPER_NAME, HermesProcess, Home, Instance,
-    ServiceManager, Setting, Setup, Source, System, sealed_bundle,
+    ServiceManager, Setting, Setup, Source, System, Workload, sealed_bundle,
 };
 use crate::report::{Action, Change, Class, ConfigEdit};
 
@@ -178,10 +178,8 @@ impl Planner<'_> {
     fn restart_from_outside(self, gateway: Option<&HermesProcess>) -> Action {
         let (home, service) = (&self.setup.launch_home, self.instance.service.as_ref());
         let is_service = gateway.map_or(service.is_some(), |gateway| self.is_service(gateway));
-        let is_busy = gateway
-            .and_then(|gateway| gateway.status.as_ref()?.active_agents)
-            .is_some_and(|agents| agents > 0);
-        let restart = |command| Change::Restart { command, is_service };
+        let is_busy = gateway.is_some_and(|gateway| gateway.work_in_progress() != Workload::Idle);
+        let restart = |command| Change::Restart { command, is_service, profile: Some(home.profile.clone()) };
         if let Some(unit) =
             service.filter(|service| is_service && service.manager == ServiceManager::SystemdSystem)
         {

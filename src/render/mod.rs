@@ -16,7 +16,7 @@ use crate::remedy::shell;
 use crate::report::{Action, Class, Report};
 
 /// Writes the redacted actions as commands. One that lost a secret to the mask gives way to `fix`.
-fn with_commands(report: &Redacted) -> Report {
+pub fn with_commands(report: &Redacted) -> Report {
     let mut report = Report::clone(report);
     let Some(caller) = report.shell.clone() else { return report };
     let commands = |action: &Action| {
@@ -34,4 +34,9 @@ fn with_commands(report: &Redacted) -> Report {
         report.next_steps.iter().flat_map(|step| &step.actions).any(|action| action.class != Class::Manual);
     report.fix_command = can_help.then(|| shell::fix_command(&caller));
     report
+}
+
+/// The command that takes back a fix of what `report` is about.
+pub fn undo_command(report: &Redacted) -> Option<String> {
+    report.shell.as_ref().map(shell::undo_command)
 }

@@ -1,50 +1,111 @@
-//! The plan of `fix`, for a terminal.
+//! The steps of a fix, for a terminal and for JSON.
 
 use owo_colors::OwoColorize;
+use serde::Serialize;
 
-use super::{Terminal, with_commands};
-use crate::redact::Redacted;
-use crate::report::{Class, Remedy};
+use super::Terminal;
+use crate::report::{Action, Change, Class, Remedy};
 
 const INDENT: &str = "     ";
 
+/// Its JSON form is a contract, as the report's is. All of its text is masked.
+#[derive(Serialize)]
 pub struct PlannedStep {
-    /// Its place among the report's next steps.
-    pub index: usize,
+    pub number: usize,
+    summary: String,
     pub class: Class,
-    /// The masked diff of each file, or why a file cannot be changed.
-    pub details: String,
+    /// Why it is not safe, in words.
+    costs: Vec<&'static str>,
+    /// Those that the diff does not stand for.
+    commands: Vec<String>,
+    /// The diff of each file, or why a file cannot be changed.
+    details: Vec<String>,
+    #[serde(rename = "status")]
+    pub progress: Progress,
+    pub why_left_out: Option<String>,
+    /// What happened when it was applied.
+    pub messages: Vec<String>,
 }
 
-pub fn render(report: &Redacted, steps: &[PlannedStep], terminal: Terminal) -> String {
-    let remedies = with_commands(report).next_steps;
-    let steps: String = steps
-        .iter()
-        .zip(1..)
-        .map(|(step, number)| describe(step, &remedies[step.index], number, terminal))
-        .collect();
+#[derive(Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Progress {
+    /// Only a person can take it.
+    Manual,
+    /// The files already say what it would write.
+    NotNeeded,
+    LeftOut,
+    Applied,
+    Failed,
+}
+
+impl PlannedStep {
+    /// `remedy` is redacted, and `actions` are those of its actions that `fix` can apply.
+    pub fn new(number: usize, remedy: &Remedy, actions: &[Action], details: Vec<String>) -> Self {
+        let class = Class::of(actions);
+        let mut costs: Vec<_> = actions.iter().flat_map(costs).collect();
+        costs.sort_unstable();
+        costs.dedup();
+        // A diff says more than the command that makes it.
+        let is_all_in_diff =
+            class != Class::Manual && remedy.actions.iter().all(|action| action.change.edits_settings());
+        Self {
+            number,
+            summary: remedy.summary.clone(),
+            class,
+            costs,
+            commands: if is_all_in_diff { Vec::new() } else { remedy.commands.clone() },
+            details,
+            progress: if class == Class::Manual { Progress::Manual } else { Progress::NotNeeded },
+            why_left_out: None,
+            messages: Vec::new(),
+        }
+    }
+
+    /// What became of it, in one sentence.
+    pub fn outcome(&self) -> String {
+        let what = match self.progress {
+            Progress::Manual => "is for you to do",
+            Progress::NotNeeded => "had nothing to change",
+            Progress::LeftOut => "was left out",
+            Progress::Applied => "was applied",
+            Progress::Failed => "failed",
+        };
+        let why = self.why_left_out.as_ref().map(|why| format!(", because {why}")).unwrap_or_default();
+        format!("Step {} {what}{why}.", self.number)
+    }
+}
+
+pub fn render(steps: &[PlannedStep], terminal: Terminal) -> String {
+    let steps: String = steps.iter().map(|step| describe(step, terminal)).collect();
     format!("\n{}\n{steps}\n", "Plan".bold())
 }
 
-fn describe(step: &PlannedStep, remedy: &Remedy, number: usize, terminal: Terminal) -> String {
-    let class = match step.class {
-        Class::Safe => "safe",
-        Class::Unsafe => "unsafe",
-        Class::Manual => "for you to do",
+fn describe(step: &PlannedStep, terminal: Terminal) -> String {
+    let label = match step.class {
+        Class::Safe => "safe".to_owned(),
+        Class::Unsafe => step.costs.join(", "),
+        Class::Manual => "for you to do".to_owned(),
     };
-    let paint = |line: &str| match line.chars().next() {
+    let paint = |line: &String| match line.chars().next() {
         Some('+') => line.green().to_string(),
         Some('-') => line.red().to_string(),
-        _ => line.to_owned(),
+        _ => line.clone(),
     };
-    // A diff says more than the command that makes it.
-    let is_all_in_diff =
-        step.class != Class::Manual && remedy.actions.iter().all(|action| action.change.edits_settings());
-    let mut lines: Vec<_> = step.details.lines().map(paint).collect();
-    if !is_all_in_diff {
-        lines.extend(remedy.commands.iter().map(|command| command.cyan().to_string()));
-    }
-    let mut text = terminal.wrap(&format!("({class}) {}", remedy.summary), &format!("  {number}. "), INDENT);
-    text.extend(lines.iter().map(|line| format!("{INDENT}{line}\n")));
+    let commands = step.commands.iter().map(|command| command.cyan().to_string());
+    let mut text =
+        terminal.wrap(&format!("({label}) {}", step.summary), &format!("  {}. ", step.number), INDENT);
+    text.extend(step.details.iter().map(paint).chain(commands).map(|line| format!("{INDENT}{line}\n")));
     text
+}
+
+fn costs(action: &Action) -> impl Iterator<Item = &'static str> {
+    let own = match action.change {
+        _ if action.class == Class::Safe => None,
+        Change::Install { .. } => Some("downloads"),
+        Change::Restart { .. } => Some("may interrupt the bot"),
+        Change::EndProcesses { .. } => Some("ends processes"),
+        _ => Some("changes your setup"),
+    };
+    own.into_iter().chain(action.needs_root().then_some("needs root"))
 }

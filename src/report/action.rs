@@ -28,10 +28,17 @@ impl Action {
 pub enum Class {
     /// It does what the settings plainly meant, inside the Hermes home, or restarts an idle service.
     Safe,
-    /// It downloads, needs root, changes the route, drops the sandbox, loosens a guard or interrupts a turn.
+    /// It downloads, needs root, changes the route, drops the sandbox, loosens a guard or may interrupt work.
     Unsafe,
     /// It needs a key, a decision or a chat message.
     Manual,
+}
+
+impl Class {
+    /// That of the least safe action. With nothing to apply, it is a step for a person.
+    pub fn of(actions: &[Action]) -> Self {
+        actions.iter().map(|action| action.class).max().unwrap_or(Self::Manual)
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -91,6 +98,9 @@ pub enum Change {
     Restart {
         command: Vec<String>,
         is_service: bool,
+        /// A profile of the gateway that the command restarts.
+        #[serde(default)]
+        profile: Option<String>,
     },
     /// Runs a command that changes nothing, and shows more.
     Inspect {
@@ -147,6 +157,6 @@ pub struct Shell {
     pub own_command: String,
     /// Its full path, since sudo has a `PATH` of its own.
     pub own_path: String,
-    /// The flags that select the Hermes that was examined, if the caller needs any.
+    /// The flags that chose what was examined, if the caller needs any.
     pub selection: Vec<String>,
 }

@@ -67,6 +67,11 @@ impl Page {
         Ok(Self { body: body.trim(), ..toml::from_str(front_matter)? })
     }
 
+    fn searchable(&self) -> String {
+        let samples = self.signatures.iter().map(|signature| signature.sample.as_str());
+        samples.chain([self.title.as_str()]).collect::<Vec<_>>().join("\n").to_lowercase()
+    }
+
     pub fn remedy(&self) -> Option<Remedy> {
         self.remedy.as_ref().map(|remedy| Remedy::new(remedy.scope, &remedy.summary))
     }
@@ -85,8 +90,47 @@ impl Code {
         })
     }
 
+    /// The one page that `text` means: by its code, by an error that it recognises, or by its words.
+    pub fn look_up(text: &str) -> Result<Self> {
+        let by_code = Self::starting_with(text);
+        if Self::ALL.iter().any(|code| code.name().starts_with(text)) {
+            return by_code;
+        }
+        if let Some(code) = recognise(text) {
+            return Ok(code);
+        }
+        match Self::mentioning(text)[..] {
+            [] if text.contains(' ') => {
+                bail!("no page has those words; `hermes-browser explain` lists all pages")
+            }
+            [] => by_code,
+            [only] => Ok(only),
+            ref several => {
+                let line = |code: &Self| format!("{}: {}", code.name(), code.page().title);
+                bail!(
+                    "several pages have those words:\n  {}",
+                    several.iter().map(line).collect::<Vec<_>>().join("\n  ")
+                )
+            }
+        }
+    }
+
+    /// The pages whose title or sample errors have `text` as it is, or else each of its words.
+    fn mentioning(text: &str) -> Vec<Self> {
+        let text = text.to_lowercase();
+        let having = |parts: &[&str]| -> Vec<Self> {
+            let has_all = |code: &Self| {
+                let own = code.page().searchable();
+                parts.iter().all(|part| own.contains(part))
+            };
+            Self::ALL.iter().copied().filter(has_all).collect()
+        };
+        let exact = having(&[text.trim()]);
+        if exact.is_empty() { having(&text.split_whitespace().collect::<Vec<_>>()) } else { exact }
+    }
+
     /// The code with this name, or else the only one that starts with it.
-    pub fn starting_with(prefix: &str) -> Result<Self> {
+    fn starting_with(prefix: &str) -> Result<Self> {
         let names: Vec<_> =
             Self::ALL.iter().map(|code| code.name()).filter(|name| name.starts_with(prefix)).collect();
         match names[..] {
@@ -178,6 +222,18 @@ mod tests {
         let early_exit =
             "Chrome exited early (exit code: 2)\nHint: try --args \"--no-sandbox\" (required in containers)";
         assert_eq!(recognise(early_exit), None);
+    }
+
+    #[test]
+    fn a_page_is_found_by_an_error_and_by_its_title() {
+        for text in
+            ["No usable sandbox", "no usable SANDBOX", "[1:1:FATAL] No usable sandbox! Update your kernel"]
+        {
+            assert_eq!(Code::look_up(text).unwrap(), Code::LaunchNoSandbox, "{text}");
+        }
+        assert_eq!(Code::look_up("there is no display").unwrap(), Code::LaunchNoDisplay);
+        assert!(Code::look_up("sandbox").unwrap_err().to_string().contains("\n  launch.no-sandbox: "));
+        assert!(Code::look_up("purple elephants").unwrap_err().to_string().starts_with("no page has"));
     }
 
     #[test]

@@ -9,7 +9,7 @@ use std::time::Duration;
 use serde_json::Value;
 
 use super::deadline::Deadline;
-use super::os;
+use super::{files, os};
 use crate::facts::{ChildOutput, Env, Exit};
 
 /// How much of the end of an output stream is kept.
@@ -53,17 +53,25 @@ pub fn run_with_input(
 
 /// Runs a command on the user's own terminal, where sudo can ask for a password and Ctrl-C ends it.
 ///
-/// At the deadline it is left running, because it may have become something that the user wants.
-pub fn run_in_foreground(words: &[String], env: &Env, deadline: Deadline) -> Exit {
-    let start = || {
+/// At the deadline it is left running, because it may have become something that the user wants. So both of
+/// its outputs go to one nameless file: a pipe would break under it, or keep the doctor's caller waiting.
+pub fn run_in_foreground(words: &[String], env: &Env, deadline: Deadline) -> ChildOutput {
+    let run = || {
         let (name, args) = words.split_first().ok_or(io::ErrorKind::InvalidInput)?;
-        let program = super::env::which(env, name).unwrap_or_else(|| name.into());
-        Command::new(program).args(args).env_clear().envs(env.iter()).stdin(Stdio::null()).spawn()
+        let log = os::temp_folders().iter().find_map(|folder| tempfile::tempfile_in(folder).ok());
+        let mut log = log.ok_or_else(|| io::Error::other("no temporary folder can be written"))?;
+        let mut command = Command::new(super::env::which(env, name).unwrap_or_else(|| name.into()));
+        command.args(args).env_clear().envs(env.iter()).stdin(Stdio::null());
+        let mut child = command.stdout(log.try_clone()?).stderr(log.try_clone()?).spawn()?;
+        let status = deadline.retry(|| child.try_wait().ok()?);
+        Ok(ChildOutput {
+            end: status.map_or(Exit::TimedOut, exit_of),
+            stdout: status.and_then(|_| files::tail(&mut log, TAIL_LIMIT as u64).ok()).unwrap_or_default(),
+            stderr: String::new(),
+            was_confined: false,
+        })
     };
-    match start() {
-        Ok(mut child) => deadline.retry(|| child.try_wait().ok()?).map_or(Exit::TimedOut, exit_of),
-        Err(error) => Exit::NotStarted(error.to_string()),
-    }
+    run().unwrap_or_else(|error| ChildOutput::not_started(&error))
 }
 
 /// A command's own `Debug` form would show its variables.

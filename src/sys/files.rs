@@ -1,7 +1,7 @@
 //! Reading files on a machine in trouble: no waiting on a FIFO, no reading without end.
 
 use std::fs::{self, File};
-use std::io::{self, Read};
+use std::io::{self, Read, Seek, SeekFrom};
 
 use std::path::{Path, PathBuf};
 
@@ -30,6 +30,15 @@ pub fn head(path: &Path, limit: u64) -> io::Result<Vec<u8>> {
     let mut bytes = Vec::new();
     open(path)?.take(limit).read_to_end(&mut bytes)?;
     Ok(bytes)
+}
+
+/// The text in the last `limit` bytes.
+pub fn tail(file: &mut File, limit: u64) -> io::Result<String> {
+    let start = file.metadata()?.len().saturating_sub(limit);
+    file.seek(SeekFrom::Start(start))?;
+    let mut bytes = Vec::new();
+    file.take(limit).read_to_end(&mut bytes)?;
+    Ok(String::from_utf8_lossy(&bytes).into_owned())
 }
 
 pub fn read(path: &Path) -> io::Result<Vec<u8>> {

@@ -101,7 +101,11 @@ fn a_kill_at_any_moment_leaves_whole_files_and_a_working_undo() {
         assert!(home.undo().iter().all(|outcome| matches!(outcome, Outcome::Restored)));
         let previous = round.saturating_sub(1);
         assert_eq!(rounds(&home), (previous, previous));
-        assert_eq!(home.listing(), [".env", "config.yaml"]);
+        let is_no_record = |name: &String| !name.contains("last-fix") && !name.contains("earlier-fix");
+        assert_eq!(
+            home.listing().into_iter().filter(is_no_record).collect::<Vec<_>>(),
+            [".env", "config.yaml"]
+        );
     }
 }
 

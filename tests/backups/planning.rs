@@ -4,8 +4,8 @@ use std::fs;
 use std::os::unix::fs::{MetadataExt, chown, symlink};
 
 use hermes_browser::fix::files::plan;
-use hermes_browser::fix::{Error, Reason, Refusal, Transaction};
-use hermes_browser::report::Change;
+use hermes_browser::fix::{Applied, Applier, Error, Reason, Refusal, Transaction};
+use hermes_browser::report::{Action, Change, Class};
 use hermes_browser::sys::replace::Owner;
 use jiff::Timestamp;
 
@@ -18,17 +18,14 @@ fn refusal(change: Change) -> Reason {
 }
 
 #[test]
-fn changes_to_one_file_give_one_diff_without_its_other_lines() {
+fn changes_to_one_file_give_one_diff_without_its_other_lines_or_comments() {
     let home = Home::new();
-    home.write(".env", "KEY=secret\r\nA=1\r\nTOKEN=secret", 0o600);
+    home.write(".env", "KEY=secret\r\nA=1 # secret\r\nTOKEN=secret", 0o600);
     let by_hand = Change::ByHand { step: "Wait.".into() };
     let plan = plan_now(&[home.set_variable("A", "2"), by_hand, home.set_variable("B", "3")]);
     let [edit] = plan.edits.as_slice() else { panic!("{plan:?}") };
     let name = home.name(".env");
-    assert_eq!(
-        edit.diff(),
-        format!("--- {name}\n+++ {name}\n@@ -2 +2 @@\n-A=1\n+A=2\n@@ -3,0 +4 @@\n+B=3\n")
-    );
+    assert_eq!(edit.diff().join("\n"), format!("--- {name}\n+++ {name}\n-A=1\n+A=2\n+B=3"));
     assert_eq!(home.listing(), [".env"]);
 }
 
@@ -102,4 +99,39 @@ fn applying_keeps_the_link_the_mode_and_the_owner() {
     assert_eq!((home.mode(".env"), Owner::of(&metadata(".env"))), (0o640, owner));
     assert_eq!((home.mode("config.yaml"), metadata("config.yaml").uid()), (0o600, owner.uid));
     assert_eq!((home.mode("backups/hermes-browser"), home.mode(RECORD)), (0o700, 0o600));
+}
+
+#[test]
+fn an_install_runs_before_the_edit_that_follows_it() {
+    let home = Home::new();
+    let check = ["/bin/sh", "-c", "test ! -e \"$0\"", &home.name(".env")].map(str::to_owned);
+    let actions = [Change::Install { command: check.into() }, home.set_variable("A", "1")]
+        .map(|change| Action { change, class: Class::Unsafe, user: None });
+    let mut applier = Applier::new(&home.root, &hermes_browser::sys::env::current(), false);
+    let outcomes: Vec<_> = Applier::batches(&actions)
+        .flat_map(|batch| applier.apply(batch, Timestamp::now()).unwrap())
+        .collect();
+    assert!(matches!(outcomes[..], [Applied::Ran(_), Applied::Edited(_)]));
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_file_keeps_its_access_list_and_gains_none_from_its_folder() {
+    const LIST: &str = "system.posix_acl_access";
+    // user::rw-, user:1501:r--, group::---, mask::r--, other::---
+    let rows = [(1u16, 6u16, u32::MAX), (2, 4, 1501), (4, 0, u32::MAX), (16, 4, u32::MAX), (32, 0, u32::MAX)];
+    let rows = rows
+        .map(|(tag, rights, id)| [&tag.to_le_bytes()[..], &rights.to_le_bytes(), &id.to_le_bytes()].concat());
+    let list = [2u32.to_le_bytes().to_vec(), rows.concat()].concat();
+    let home = Home::new();
+    home.write(".env", "A=1\n", 0o600);
+    home.write("config.yaml", "a: x\n", 0o640);
+    xattr::set(home.path(".env"), LIST, &list).unwrap();
+    xattr::set(&home.root, "system.posix_acl_default", &list).unwrap();
+    let lists = || [".env", "config.yaml"].map(|name| xattr::get(home.path(name), LIST).unwrap());
+
+    home.fix(&[home.set_variable("A", "2"), home.set_key("a", "b")]).unwrap();
+    assert_eq!(lists(), [Some(list.clone()), None]);
+    home.undo();
+    assert_eq!(lists(), [Some(list), None]);
 }

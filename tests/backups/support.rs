@@ -83,7 +83,7 @@ impl Home {
     pub fn undo(&self) -> Vec<Outcome> {
         match undo(&self.root).unwrap() {
             Undo::NothingToUndo => Vec::new(),
-            Undo::Files(files) => files.into_iter().map(|file| file.outcome).collect(),
+            Undo::Files { files, .. } => files.into_iter().map(|file| file.outcome).collect(),
         }
     }
 }

@@ -59,16 +59,53 @@ fn undo_takes_back_every_plan_of_the_last_run_and_no_earlier_run() {
 }
 
 #[test]
-fn undo_leaves_a_file_that_was_edited_since_and_keeps_its_backup() {
+fn each_undo_goes_one_fix_further_back_up_to_twenty() {
+    let home = Home::new();
+    for value in 0..25 {
+        home.fix(&[home.set_variable("A", &value.to_string())]).unwrap();
+    }
+    for value in (4..24).rev() {
+        assert!(matches!(home.undo()[..], [Outcome::Restored]));
+        assert_eq!(home.read(".env"), format!("A={value}\n"));
+    }
+    assert!(home.undo().is_empty());
+}
+
+#[test]
+fn undo_takes_back_the_setting_in_a_file_that_was_written_since() {
+    let home = Home::new();
+    home.write("dotfiles/mine", "B=1", 0o600);
+    symlink("dotfiles/mine", home.path(".env")).unwrap();
+    home.fix(&[home.set_variable("A", "2"), home.set_key("a", "b")]).unwrap();
+    home.write(".env", "B=1\nA=2\nC=3\n", 0o600);
+    home.write("config.yaml", "c: d\na: b\n", 0o600);
+    assert!(matches!(home.undo()[..], [Outcome::SettingsRestored, Outcome::SettingsRestored]));
+    assert_eq!([".env", "config.yaml"].map(|name| home.read(name)), ["B=1\nC=3\n", "c: d\n"]);
+}
+
+#[test]
+fn undo_leaves_a_setting_that_was_changed_again_and_keeps_its_backup() {
     let home = Home::new();
     home.write(".env", "A=1\n", 0o600);
     home.fix(&[home.set_variable("A", "2"), home.set_key("a", "b")]).unwrap();
-    home.write(".env", "A=2\nB=mine\n", 0o600);
+    home.write(".env", "A=mine\n", 0o600);
     assert!(matches!(home.undo()[..], [Outcome::EditedSince, Outcome::Removed]));
-    assert_eq!(home.read(".env"), "A=2\nB=mine\n");
+    assert_eq!(home.read(".env"), "A=mine\n");
 
     home.write(".env", "A=2\n", 0o600);
     assert!(matches!(home.undo()[..], [Outcome::Restored]));
+}
+
+#[test]
+fn undo_keeps_a_mode_that_was_narrowed_since() {
+    let home = Home::new();
+    home.write(".env", "A=1\n", 0o644);
+    home.write("helper", "", 0o644);
+    home.fix(&[home.set_variable("A", "2"), Change::MakeExecutable { file: home.name("helper") }]).unwrap();
+    home.set_mode(".env", 0o600);
+    home.set_mode("helper", 0o700);
+    assert!(matches!(home.undo()[..], [Outcome::Restored, Outcome::Restored]));
+    assert_eq!([".env", "helper"].map(|name| home.mode(name)), [0o600, 0o600]);
 }
 
 #[test]
@@ -86,14 +123,17 @@ fn a_version_1_record_still_opens_and_undoes() {
     let Owner { uid, gid } = Owner::current();
     let record = VERSION_1.replace("\"uid\": 1000", &format!("\"uid\": {uid}"));
     home.write(RECORD, record.replace("\"gid\": 1000", &format!("\"gid\": {gid}")), 0o600);
-    home.write(".env", "A=2\n", 0o640);
+    home.write(".env", "A=2\n# Written since.\n", 0o640);
     home.write("unit.d/fix.conf", "[Service]\n", 0o644);
     home.write("helper", "", 0o755);
+    home.fix(&[home.set_key("later", "fix")]).unwrap();
 
+    home.undo();
     home.undo();
 
     assert_eq!(home.listing(), [".env", "SingletonLock", "helper"]);
-    assert_eq!((home.read(".env").as_str(), home.mode(".env"), home.mode("helper")), ("A=1\n", 0o640, 0o644));
+    assert_eq!(home.read(".env"), "A=1\n# Written since.\n");
+    assert_eq!([".env", "helper"].map(|name| home.mode(name)), [0o640, 0o644]);
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use std::fs;
 use std::os::unix::fs::{MetadataExt, PermissionsExt, chown};
-use std::process::Command;
+use std::process::{Command, Output};
 
 use serde_json::json;
 
@@ -17,6 +17,18 @@ fn as_root(machine: &Machine, args: &[&str]) -> Command {
     command.args(["--inh-caps=+dac_read_search", "--ambient-caps=+dac_read_search"]);
     command.arg("hermes-browser").args(args).args(["--timeout", "180"]);
     command
+}
+
+/// The same where the only accounts and processes are the test's, with the machine's `passwd`.
+fn with_own_accounts(machine: &Machine, args: &[&str]) -> Output {
+    let doctor = as_root(machine, args);
+    let mut command = machine.command("/usr/bin/unshare");
+    command.env_remove("HERMES_HOME").args(["--mount", "--pid", "--fork", "--mount-proc", "/bin/sh", "-ec"]);
+    command
+        .args(["/bin/mount --bind passwd /etc/passwd; exec \"$@\"", "-"])
+        .arg(doctor.get_program())
+        .args(doctor.get_args());
+    command.output().unwrap()
 }
 
 /// A machine whose files belong to [`OWNER`], seen from root's own login.
@@ -79,19 +91,27 @@ fn root_checks_each_user_s_hermes_with_that_user_s_rights() {
     let users = users.map(|(name, uid, home)| format!("{name}:x:{uid}:{uid}::{}:/bin/sh\n", home.display()));
     machine.write("passwd", users.concat());
 
-    let doctor = as_root(&machine, &["--all", "--quick", "--format=line"]);
-    let mut command = machine.command("/usr/bin/unshare");
-    command.env_remove("HERMES_HOME").args(["--mount", "--pid", "--fork", "--mount-proc", "/bin/sh", "-ec"]);
-    command
-        .args(["/bin/mount --bind passwd /etc/passwd; exec \"$@\"", "-"])
-        .arg(doctor.get_program())
-        .args(doctor.get_args());
-    let output = command.output().unwrap();
+    let output = with_own_accounts(&machine, &["--all", "--quick", "--format=line"]);
     let lines = String::from_utf8_lossy(&output.stdout);
     let has = |user: &str, text: &str| {
         lines.lines().any(|line| line.contains(&format!(" {user}@")) && line.contains(text))
     };
     assert!(has("ada", "Nothing is wrong") && has("bob", "[backend.home-unwritable]"), "{output:?}");
+}
+
+#[test]
+#[ignore = "needs root, with the right to mount"]
+fn root_plans_each_user_s_fix_as_that_user() {
+    let mut machine = Machine::healthy();
+    machine.configure(json!({"agent": {"disabled_toolsets": ["browser"]}}));
+    let machine = someone_elses(machine);
+    machine.write("passwd", format!("ada:x:{OWNER}:{OWNER}::{}:/bin/sh\n", machine.path("").display()));
+    // A real fix could reach a system service of whoever runs the tests.
+    let output = with_own_accounts(&machine, &["fix", "--all", "--quick", "--dry-run", "--json"]);
+    let is_ada_s_plan =
+        |line: &str| line.contains(r#""user":"ada""#) && line.contains(r#""status":"left-out""#);
+    assert!(String::from_utf8_lossy(&output.stdout).lines().any(is_ada_s_plan), "{output:?}");
+    assert_eq!(output.status.code(), Some(1));
 }
 
 #[test]

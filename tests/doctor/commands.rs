@@ -109,6 +109,13 @@ fn explain_and_completions_need_no_hermes() {
     fs::remove_dir_all(machine.path("bin")).unwrap();
     assert_eq!(machine.run(&["explain"]).1.lines().count(), Code::ALL.len());
     assert!(machine.run(&["explain", "host.apparmor-userns"]).1.contains("Do not turn the restriction off"));
+    assert!(machine.run(&["explain", "No usable sandbox"]).1.starts_with("launch.no-sandbox"));
+    let help = machine.run(&["--help"]).1;
+    assert!(
+        ["Examples:", "Usage:", "\n  fix", "\n  explain", "\n  schema"]
+            .map(|part| help.find(part).unwrap())
+            .is_sorted()
+    );
     assert!(machine.run(&["completions", "bash"]).1.contains("--preflight"));
 }
 

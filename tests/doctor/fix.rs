@@ -5,10 +5,10 @@ use std::io::Write;
 use std::os::unix::fs::PermissionsExt;
 use std::process::Stdio;
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::support::http::closed_port;
-use crate::support::{Machine, tool};
+use crate::support::{Machine, Run, tool};
 
 /// A dead Camofox address hides a browser that Hermes does not find, which hides headed mode.
 fn three_faults() -> Machine {
@@ -76,7 +76,8 @@ fn without_consent_nothing_changes() {
     ];
     for (flags, reason) in cases {
         let (code, text) = machine.fix(&[flags, &["--quick"]].concat());
-        assert!(code == 1 && text.contains("(unsafe)") && text.contains(reason), "{text}");
+        assert!(code == 1 && text.contains("(changes your setup)") && text.contains(reason), "{text}");
+        assert!(text.contains("Nothing was changed") && !text.contains("1 Backend"), "{text}");
         assert!(machine.snapshot() == before);
     }
 }
@@ -129,4 +130,123 @@ fn a_command_that_would_hold_a_secret_gives_way_to_fix() {
         code == 0 && !text.contains("plum") && machine.read(".hermes/.env").contains("plum4417"),
         "{text}"
     );
+}
+
+#[test]
+#[ignore = "needs the tools that scripts/test installs"]
+fn a_failed_install_stops_the_steps_after_it() {
+    let machine = Machine::without_browser();
+    machine.install_browser(".agent-browser/browsers/chrome-1/chrome");
+    fs::remove_file(machine.path("bin/agent-browser")).unwrap();
+    machine.script(".hermes/node/bin/npx", "echo 'npx is broken' >&2; exit 1");
+    machine.script("bin/npm", "echo 'no way through http://me:plum4417@proxy.test:3128' >&2; exit 7");
+    let (code, text) = machine.fix(&["--quick", "--yes", "--unsafe"]);
+    let wanted =
+        ["(downloads)", "exited with status 7", "no way through", "Step 1 failed.", "another step failed"];
+    assert!(code == 1 && wanted.iter().all(|part| text.contains(part)) && !text.contains("plum"), "{text}");
+    assert!(!machine.path(".hermes/.env").exists());
+}
+
+/// Runs the command that `text` names between backticks, and that has `word` in it.
+fn run_offered(machine: &Machine, text: &str, word: &str) {
+    let command = text.split('`').find(|part| part.contains(word)).unwrap_or_else(|| panic!("{text}"));
+    let output = machine.command("/bin/sh").args(["-c", command]).output().unwrap();
+    assert!(output.status.success(), "{command}: {output:?}");
+}
+
+#[test]
+#[ignore = "needs the tools that scripts/test installs"]
+fn the_offered_commands_are_about_what_was_examined() {
+    let machine = Machine::healthy();
+    let config = json!({"platform_toolsets": {"cli": ["browser"], "cron": ["file"]}}).to_string();
+    machine.write(".hermes/profiles/work/config.yaml", &config);
+    let hermes = machine.path("bin/hermes").display().to_string();
+    let flags = ["--profile", "work", "--hermes", &hermes, "--platform", "cron", "--preflight"];
+    let offered = machine.doctor(&[&flags[..], &["--quick"]].concat()).report["fix_command"].clone();
+    assert_eq!(
+        offered,
+        "hermes-browser fix --profile work --hermes ~/bin/hermes --platform cron --preflight"
+    );
+
+    let (_, text) = machine.fix(&[&flags[..], &["--quick", "--yes", "--unsafe"]].concat());
+    assert_ne!(machine.read(".hermes/profiles/work/config.yaml"), config);
+    run_offered(&machine, &text, "--undo");
+    assert_eq!(machine.read(".hermes/profiles/work/config.yaml"), config);
+}
+
+#[test]
+#[ignore = "needs the tools that scripts/test installs"]
+fn an_edit_is_backed_up_in_a_hermes_home_and_its_printed_command_undoes_it() {
+    let machine = Machine::without_browser();
+    machine.link(".hermes/profiles/linked/.env", machine.path("dotfiles/linked/.env"));
+    machine.write("elsewhere/logs/agent.log", "");
+    let homes = [
+        (".hermes/profiles/work", ".hermes/profiles/work"),
+        ("dotfiles/linked", ".hermes/profiles/linked"),
+        ("dotfiles/copied", ".hermes"),
+        ("elsewhere", "elsewhere"),
+    ];
+    for (folder, home) in homes {
+        let file = format!("{folder}/.env");
+        machine.write(&file, "A=1\n");
+        let (_, text, _) = machine.run(&["edit", &file, "--set", "A=2"]);
+        assert!(machine.path(&format!("{home}/backups/hermes-browser/last-fix.json")).exists(), "{text}");
+        run_offered(&machine, &text, "--undo");
+        assert_eq!(machine.read(&file), "A=1\n");
+    }
+}
+
+#[test]
+#[ignore = "needs the tools that scripts/test installs"]
+fn all_fixes_each_profile_and_json_says_what_was_done() {
+    let machine = Machine::healthy();
+    machine.write(".hermes/profiles/work/config.yaml", machine.read(".hermes/config.yaml"));
+    machine.write(".hermes/profiles/work/.env", "AGENT_BROWSER_EXECUTABLE_PATH=/gone\n");
+    let home = machine.path(".hermes").display().to_string();
+    let fix = |flags: &[&str]| {
+        let (code, text) = machine.fix(&[&["--json", "--quick", "--home", &home], flags].concat());
+        (
+            code,
+            serde_json::Deserializer::from_str(&text).into_iter().map(Result::unwrap).collect::<Vec<Value>>(),
+        )
+    };
+    let (code, planned) = fix(&["--all"]);
+    assert_eq!(
+        (code, &planned[1]["changed"], &planned[1]["steps"][0]["status"]),
+        (1, &json!(false), &json!("left-out"))
+    );
+
+    let (code, documents) = fix(&["--all", "--yes", "--unsafe"]);
+    let [default, work] = &documents[..] else { panic!("{documents:#?}") };
+    assert_eq!((code, &default["changed"], &default["undo_command"]), (0, &json!(false), &Value::Null));
+    assert_eq!((&work["changed"], &work["steps"][0]["status"]), (&json!(true), &json!("applied")));
+    assert!(work["undo_command"].as_str().unwrap().ends_with("--profile work"));
+    Run::checked(code, work["report"].to_string().as_bytes());
+
+    assert_eq!(fix(&["--undo", "--profile", "work"]).1[0]["files"][0]["undone"], true);
+}
+
+#[test]
+#[ignore = "needs the tools that scripts/test installs"]
+fn no_output_quotes_a_secret_from_a_whole_or_a_broken_file() {
+    let camofox = format!("CAMOFOX_URL=http://127.0.0.1:{}/?k=plum1 # the login is plum2\n", closed_port());
+    let cases = [
+        (".env", camofox.as_str()),
+        (".env", "AGENT_BROWSER_EXECUTABLE_PATH=/gone # plum1\nA_KEY=\"plum2 plum3\nmy word is plum4\n"),
+        (".env", "AGENT_BROWSER_EXECUTABLE_PATH=\"/gone\nA_KEY=plum1\n# the login is plum2\nB=\"\n"),
+        (".env", "AGENT_BROWSER_EXECUTABLE_PATH= # the login is plum1\n"),
+        ("config.yaml", "{agent: {disabled_toolsets: [browser]}, note: plum1} # plum2\n"),
+        ("config.yaml", "model:\n  api_key: \"plum1\n  other: plum2: plum3\n"),
+        ("config.yaml", "model:\n  login: plum1: plum2 # plum3\n"),
+        ("config.yaml", "model:\n  api_key: *plum1\n  key: !plum2 x\n"),
+    ];
+    for (file, text) in cases {
+        let machine = Machine::healthy();
+        machine.write(&format!(".hermes/{file}"), text);
+        let edit = ["edit", &format!(".hermes/{file}"), "--set", "a=b"];
+        for args in [&["-v", "--quick"][..], &["fix", "--quick"], &["fix", "--quick", "--json"], &edit] {
+            let (_, output, errors) = machine.run(args);
+            assert!(!output.contains("plum") && !errors.contains("plum"), "{text}\n{output}{errors}");
+        }
+    }
 }

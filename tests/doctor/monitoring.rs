@@ -45,6 +45,9 @@ fn profiles_share_a_launch_only_where_their_browser_settings_agree() {
     let command = &runs["moved"].fails("browser.bad-override")["remedy"]["commands"][0];
     assert!(command.as_str().unwrap().contains("profiles/moved/.env"));
     assert_eq!(machine.snapshot(), before);
+
+    let text = machine.run(&["--all", "--quick", "--home", home.to_str().unwrap()]).1;
+    assert!(text.starts_with("5 reports: 2 fail") && text.contains("\nNext\n"), "{text}");
 }
 
 #[test]

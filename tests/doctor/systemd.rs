@@ -90,7 +90,7 @@ fn a_directive_that_stops_the_browser_is_named_and_its_drop_in_cures_it() {
 
 #[test]
 #[ignore = "needs root, with the right to mount"]
-fn fix_restarts_a_stale_service_only_after_a_pre_flight_passes() {
+fn fix_restarts_a_stale_service_only_after_a_pre_flight_passes_and_its_work_has_ended() {
     let host = Host::new(Machine::without_browser(), "");
     let mut gateway = host.restart();
     assert_eq!(gateway.ask(), "no browser");
@@ -101,6 +101,12 @@ fn fix_restarts_a_stale_service_only_after_a_pre_flight_passes() {
     assert!(code == 1 && text.contains("was not restarted"), "{text}");
 
     std::fs::remove_file(broken).unwrap();
+    let running = json!([{"pid": host.manager.id(), "started_at": jiff::Timestamp::now().as_second()}]);
+    let work = host.machine.write(".hermes/processes.json", running.to_string());
+    let (code, text) = host.machine.fix(&["--yes", "--unsafe"]);
+    assert!(code == 1 && text.contains("was not restarted") && text.contains("background"), "{text}");
+
+    std::fs::remove_file(work).unwrap();
     std::thread::scope(|scope| {
         let mut fix = None;
         let mut gateway =

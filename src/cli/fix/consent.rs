@@ -17,35 +17,43 @@ pub struct ConsentArgs {
     /// Apply the safe steps without asking
     #[arg(short, long)]
     yes: bool,
-    /// With --yes, apply the other steps too
+    /// With --yes, also apply the steps that download, need root or change your setup
     #[arg(long = "unsafe", requires = "yes")]
     allows_unsafe: bool,
-    /// Put back the files that the last fix changed
-    #[arg(long, conflicts_with_all = ["dry_run", "allows_unsafe"])]
-    pub undo: bool,
+}
+
+#[derive(Clone, Copy)]
+pub enum Consent {
+    /// Nothing may be applied. The text completes "because".
+    Withheld(&'static str),
+    Ask,
+    UpTo(Class),
 }
 
 impl ConsentArgs {
-    pub fn why_nothing_is_applied(&self) -> Option<&'static str> {
+    pub fn consent(&self, is_json: bool) -> Consent {
         if self.dry_run {
-            return Some("of --dry-run");
+            Consent::Withheld("of --dry-run")
+        } else if self.yes {
+            Consent::UpTo(if self.allows_unsafe { Class::Unsafe } else { Class::Safe })
+        } else if is_json {
+            Consent::Withheld("--json asks nothing. Use --yes to apply the safe steps")
+        } else if io::stdin().is_terminal() && io::stdout().is_terminal() {
+            Consent::Ask
+        } else {
+            Consent::Withheld("there is no terminal to ask on. Use --yes to apply the safe steps")
         }
-        let can_ask = io::stdin().is_terminal() && io::stdout().is_terminal();
-        (!self.yes && !can_ask).then_some("there is no terminal to ask on. Use --yes to apply the safe steps")
     }
+}
 
-    pub fn approves(&self, number: usize, class: Class) -> Result<bool> {
-        if self.why_nothing_is_applied().is_some() {
-            return Ok(false);
-        }
-        if !self.yes {
-            return ask(&format!("Apply step {number}?"));
-        }
-        let is_approved = class == Class::Safe || self.allows_unsafe;
-        if !is_approved {
-            output::say(format!("Step {number} was left out, because it needs --unsafe."))?;
-        }
-        Ok(is_approved)
+impl Consent {
+    /// Why the step may not be applied, if it may not. The text completes "because".
+    pub fn objection(self, number: usize, class: Class) -> Result<Option<&'static str>> {
+        Ok(match self {
+            Self::Withheld(why) => Some(why),
+            Self::Ask => (!ask(&format!("Apply step {number}?"))?).then_some("you did not say yes"),
+            Self::UpTo(most) => (class > most).then_some("it needs --unsafe"),
+        })
     }
 }
 

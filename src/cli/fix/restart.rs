@@ -1,53 +1,82 @@
-//! Restarts a service, but only one that would work afterwards and that is idle.
+//! Restarts a service, but only one that would work afterwards and that has no work in progress.
 
 use std::time::Duration;
 
 use anyhow::Result;
-use jiff::Timestamp;
 
-use crate::cli::output;
 use crate::collect::{Run, Session};
 use crate::diagnose;
-use crate::facts::Options;
-use crate::fix::Applier;
-use crate::report::{Action, Code};
+use crate::facts::{Home, Options, Workload};
+use crate::fix::{Applied, Applier, Gateway};
+use crate::report::{Action, Change, Class};
 
 const COME_BACK_LIMIT: Duration = Duration::from_secs(90);
 
-/// Says whether anything was restarted.
-pub fn run_if_safe(
-    session: &Session,
-    options: &Options,
-    applier: &Applier,
-    restarts: &[Action],
-) -> Result<bool> {
-    if restarts.is_empty() {
-        return Ok(false);
-    }
-    if let Some(why) = obstacle(session, options)? {
-        output::say(format!("The gateway was not restarted, because {why}."))?;
-        return Ok(false);
-    }
-    let mut has_restarted = false;
-    for restart in restarts {
-        let since = Timestamp::now();
-        let outcome = applier.run(restart);
-        output::say(&outcome)?;
-        has_restarted |= outcome.is_done();
-        if outcome.is_done() && !session.wait_for_gateway(since, COME_BACK_LIMIT) {
-            output::say(format!("The gateway did not come back within {} s.", COME_BACK_LIMIT.as_secs()))?;
-        }
-    }
-    Ok(has_restarted)
+pub struct Restart<'a> {
+    session: &'a Session,
+    options: &'a Options,
+    action: &'a Action,
+    /// A profile of the gateway that is restarted. It need not be the one that was examined.
+    home: Home,
 }
 
-fn obstacle(session: &Session, options: &Options) -> Result<Option<&'static str>> {
-    let preflight =
-        Options { preflight: true, deep: false, session: None, requires_gateway: false, ..options.clone() };
-    let report = diagnose::judge(&session.facts(&Run::new(&preflight, &|_| ()))?);
-    if report.exit_code(false) != 0 {
-        return Ok(Some("`hermes-browser doctor --preflight` does not pass"));
+impl<'a> Restart<'a> {
+    pub fn new(session: &'a Session, options: &'a Options, action: &'a Action) -> Self {
+        let home = match &action.change {
+            Change::Restart { profile: Some(profile), .. } => session.for_profile(profile).home().clone(),
+            _ => session.home().clone(),
+        };
+        Self { session, options, action, home }
     }
-    let is_busy = report.findings().any(|finding| finding.code == Code::GatewayBusy);
-    Ok(is_busy.then_some("it is in the middle of a turn"))
+
+    /// Why the gateway must not be restarted at this moment.
+    pub fn obstacle(&self) -> Result<Option<String>> {
+        let served = Gateway::serving(&self.home).map(|gateway| gateway.profiles);
+        for profile in served.unwrap_or_else(|| vec![self.home.profile.clone()]) {
+            if !self.would_work(&profile)? {
+                return Ok(Some(format!(
+                    "`hermes-browser doctor --preflight --profile {profile}` does not pass"
+                )));
+            }
+        }
+        // A pre-flight takes seconds, in which a turn can begin. So this comes last.
+        let workload = Gateway::serving(&self.home).map_or(Workload::Idle, |gateway| gateway.workload());
+        let may_go_on = match workload {
+            Workload::Idle => true,
+            // The user has agreed to a step that "may interrupt the bot".
+            Workload::Unknown => self.action.class != Class::Safe,
+            Workload::Busy(_) => false,
+        };
+        Ok((!may_go_on).then(|| format!("the gateway {workload}")))
+    }
+
+    pub fn run(&self, applier: &Applier) -> Vec<Applied> {
+        let old = Gateway::serving(&self.home);
+        let outcome = applier.run(self.action);
+        let is_back =
+            outcome.is_done() && Gateway::wait_for_new(&self.home, old.as_ref(), COME_BACK_LIMIT).is_some();
+        if is_back { vec![outcome] } else { vec![outcome, Applied::NotBack] }
+    }
+
+    fn would_work(&self, profile: &str) -> Result<bool> {
+        let is_examined = profile == self.session.home().profile;
+        let mut options = self.options.clone();
+        options.selection.profile = Some(profile.to_owned());
+        if !is_examined {
+            // A profile that has turned its browser off loses nothing by a restart.
+            options.without_browser.push(profile.to_owned());
+            options.platform = None;
+        }
+        let options = Options {
+            preflight: true,
+            deep: false,
+            session: None,
+            requires_gateway: false,
+            // One launch for each gateway is enough, however many profiles it serves.
+            quick: options.quick || !is_examined && profile != self.home.profile,
+            ..options
+        };
+        let report = diagnose::judge(&self.session.for_profile(profile).facts(&Run::new(&options, &|_| ()))?);
+        Ok(report.exit_code(false) == 0)
+    }
 }

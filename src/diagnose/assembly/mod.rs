@@ -62,7 +62,7 @@ pub fn report(
         log_events: background::log_events(facts),
         calls: background::calls(facts),
         fix_command: None,
-        shell: Some(shell::of_caller(&facts.target.caller, facts.subject(), facts.system.os)),
+        shell: Some(shell::of_run(facts)),
     }
 }
 

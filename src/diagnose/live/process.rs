@@ -6,7 +6,7 @@ use super::claims::{ProcessState, ProcessVerdict};
 use super::inferred::TimelineEvent;
 use super::{drift, environment, failed_calls};
 use crate::diagnose::calls;
-use crate::facts::{HermesProcess, NotExamined, NotInspected, Part, Role};
+use crate::facts::{HermesProcess, NotExamined, NotInspected, Part, Role, Workload};
 use crate::remedy::planner::words;
 use crate::report::{Action, Basis, Change, Class, Code, Evidence, Finding, Scope, Status};
 
@@ -124,10 +124,10 @@ fn cached(check: &ProcessCheck<'_>, state: &CacheState) -> Finding {
 }
 
 fn up_to_date(check: &ProcessCheck<'_>) -> Finding {
-    let HermesProcess { role, status, .. } = check.process;
+    let HermesProcess { role, .. } = check.process;
     let label = if *role == Role::Gateway { String::new() } else { format!("{} ", role.name()) };
-    let is_idle = check.context.instance.part == Part::Ends
-        && status.as_ref().is_none_or(|status| status.active_agents.unwrap_or(0) == 0);
+    let is_idle =
+        check.context.instance.part == Part::Ends && check.process.work_in_progress() == Workload::Idle;
     Code::GatewayCurrent
         .pass(format!("{} would give a new conversation the same tools as a fresh process.", check.title()))
         .brief(format!(

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use crate::diagnose::context::Context;
 use crate::diagnose::finding::count;
-use crate::facts::{Activity, Service, ServiceState};
+use crate::facts::{Activity, HermesProcess, Service, ServiceState, Workload};
 use crate::remedy::order::restart_offer;
 use crate::report::{Code, Evidence, Finding, Scope, Status};
 
@@ -121,22 +121,21 @@ fn service_state(context: Context<'_>, service: &Service, state: &ServiceState) 
 fn restart(next: Context<'_>) -> Vec<Finding> {
     let context = Context::new(next.facts, next.facts.gateway_of(&next.setup.home).unwrap_or(next.instance));
     let gateway = context.instance.gateway();
-    let active =
-        gateway.and_then(|gateway| gateway.status.as_ref()?.active_agents).filter(|&agents| agents > 0);
-    let busy = active.map(|agents| {
-        let agents = count(agents as usize, "agent");
+    let workload = gateway.map_or(Workload::Idle, HermesProcess::work_in_progress);
+    let busy = workload.is_busy().then(|| {
         Code::GatewayBusy
-            .warn(format!(
-                "The gateway has {agents} in the middle of a turn, which a restart would interrupt."
-            ))
-            .brief(format!("{agents} in the middle of a turn"))
-            .evidence("gateway state", format!("active: {agents}"))
+            .warn(format!("The gateway {workload}, which a restart would interrupt."))
+            .brief(format!("the gateway {workload}"))
+            .evidence("Hermes's records", format!("the gateway {workload}"))
     });
-    let finding = match gateway.filter(|_| busy.is_none()) {
-        Some(gateway) => {
-            Code::GatewayRestart.pass(format!("The gateway (pid {}) has no turn in progress.", gateway.pid()))
+    let finding = match (gateway.map(HermesProcess::pid), &workload) {
+        (Some(pid), Workload::Idle) => {
+            Code::GatewayRestart.pass(format!("The gateway (pid {pid}) {workload}."))
         }
-        None => Code::GatewayRestart.info("The gateway can be restarted with this command."),
+        (Some(pid), Workload::Unknown) => {
+            Code::GatewayRestart.info(format!("The gateway (pid {pid}) {workload}."))
+        }
+        _ => Code::GatewayRestart.info("The gateway can be restarted with this command."),
     };
     let finding = Finding { remedy: Some(restart_offer(context.planner.restart())), ..finding };
     busy.into_iter().chain([finding]).collect()

@@ -10,7 +10,7 @@ use crate::facts::{
     Depth, Endpoint, Exit, FileProblem, GatewayStatus, Leftover, LeftoverKind, LogEventKind, McpFilters,
     NoInstall, NotExamined, NotTried, PM, PathProblem, PathPurpose, Platform, ProfileLock, ProgramFault,
     Provider, ProxyCheck, Remote, ServiceState, Setting, Source, StepError, SupervisorDrill, UNKNOWN,
-    UnreadableFolder, UserNamespaces, VendorReply,
+    UnreadableFolder, UserNamespaces, VendorReply, Work, Workload,
 };
 use crate::report::Code::{self, *};
 use crate::report::Status;
@@ -168,7 +168,7 @@ pub fn arrange(code: Code, f: &mut Machine) {
         GatewayServiceDown => { f.service().state = Some(ServiceState { activity: Activity::CrashLoop, restarts: 7, ..Default::default() }); f.options.preflight = false; }
         GatewayUnreadable => f.with_gateway().processes[0].not_examined = Some(NotExamined::Unreadable("denied".into())),
         GatewayLeftovers => f.leftovers.push(Leftover { pid: 9, kind: LeftoverKind::Orphaned, age: Duration::ZERO, memory: 1 }),
-        GatewayBusy => { f.options.preflight = true; f.with_gateway().process().status = Some(GatewayStatus { active_agents: Some(2), ..Default::default() }); }
+        GatewayBusy => { f.options.preflight = true; f.with_gateway().process().status = Some(GatewayStatus { workload: Workload::Busy([Work::Turn].into()), ..Default::default() }); }
 
         ConversationHasTools => _ = f.with_gateway().chat(1),
         ConversationLacksTools => f.with_gateway().chat(1).pinned_tools = Some(vec!["browser_vault".into()]),

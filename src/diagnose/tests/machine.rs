@@ -15,7 +15,7 @@ use crate::facts::{
     Remote, Role, RouteAnswer, Running, Service, ServiceManager, Setting, Settings, SettingsLayer, Setup,
     Source, StepError, System, Target, ToolCall, Tools, Trigger, UnusablePath, VendorReply, WebPage,
 };
-use crate::facts::{Install, LINUX};
+use crate::facts::{GatewayStatus, Install, LINUX, Workload};
 use crate::hermes::{config, home, route};
 
 /// Minutes from the gateway's start. The doctor runs at 30.
@@ -354,7 +354,7 @@ impl Machine {
             home: self.target.home.clone(),
             launch_home: self.target.home.clone(),
             platforms: vec!["irc".into()],
-            status: None,
+            status: Some(GatewayStatus { workload: Workload::Idle, ..GatewayStatus::default() }),
             is_supervised: true,
             started_doctor: false,
             descendants: Vec::new(),

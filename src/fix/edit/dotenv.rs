@@ -1,10 +1,12 @@
 //! Sets and removes variables in a `.env` file.
 
+use std::collections::BTreeMap;
+
 use super::EditError;
 use super::encoding::{BOM, decode, encode_like};
-use super::source::{Source, Splice};
+use super::source::{LINE_BREAKS, Source, Splice};
 use crate::facts::{DotenvEntry, Os};
-use crate::hermes::config::dotenv::{is_latin1, parse, scan};
+use crate::hermes::config::dotenv::{Binding, is_latin1, parse, scan};
 
 /// Hermes drops every character that is not ASCII from variables whose names end like this.
 const CREDENTIAL_SUFFIXES: [&str; 3] = ["_KEY", "_TOKEN", "_SECRET"];
@@ -64,6 +66,59 @@ pub fn remove(bytes: &[u8], name: &str) -> Result<Vec<u8>, EditError> {
     }
     let result = encode_like(bytes, &source.spliced(splices)?);
     if reads_as(&result, &kept) { Ok(result) } else { Err(EditError::SideEffect) }
+}
+
+pub fn settings(bytes: &[u8]) -> Vec<String> {
+    let text = decode(bytes).unwrap_or_default();
+    let shown = |binding: Binding| {
+        // python-dotenv takes the comment in `A= # why` for the value.
+        let value = binding.entry.value.filter(|_| !binding.value.is_empty()).unwrap_or_default();
+        // A quote that is closed too late makes the next lines a part of the value.
+        let value =
+            value.split_once(LINE_BREAKS).map_or_else(|| value.clone(), |(first, _)| format!("{first}..."));
+        (binding.entry.name, value)
+    };
+    let last_values: BTreeMap<_, _> = scan(&text).0.into_iter().map(shown).collect();
+    last_values.iter().map(|(name, value)| format!("{name}={value}")).collect()
+}
+
+pub fn revert(before: &[u8], after: &[u8], current: &[u8]) -> Option<Vec<u8>> {
+    let (old, fixed, mut wanted) = (values(before), values(after), values(current));
+    let (old_text, mut text) = (decode(before).ok()?, decode(current).ok()?);
+    for name in old.keys().chain(fixed.keys()).filter(|&name| old.get(name) != fixed.get(name)) {
+        if wanted.get(name) == old.get(name) {
+            continue;
+        }
+        if wanted.get(name) != fixed.get(name) {
+            return None;
+        }
+        text = Source(&text).spliced(restore(Source(&text), Source(&old_text), name)).ok()?;
+        wanted.remove(name);
+        wanted.extend(old.get(name).map(|value| (name.clone(), value.clone())));
+    }
+    Some(encode_like(current, &text)).filter(|result| values(result) == wanted)
+}
+
+/// Gives the variable `name` the text that it has in `old`, so that a `${NAME}` in it stays one.
+fn restore(source: Source<'_>, old: Source<'_>, name: &str) -> Vec<Splice> {
+    let places = |source: Source<'_>| -> Vec<_> {
+        let named = scan(source.0).0.into_iter().filter(|binding| is_named(&binding.entry, name));
+        named.map(|binding| binding.start..binding.value.end).collect()
+    };
+    let Some(entry) = places(old).pop().map(|place| old.slice(place)) else {
+        return places(source).into_iter().map(|place| Splice::delete(source.whole_lines(place))).collect();
+    };
+    let comment = format!("# {entry}");
+    let is_comment = |&at: &usize| source.after(at).starts_with(&comment);
+    let commented = source.line_starts(0..source.0.len()).filter(is_comment).last();
+    let place = places(source).pop().or(commented.map(|at| at..at + comment.len()));
+    let entry = entry.replace("\r\n", "\n");
+    vec![place.map_or_else(|| source.append(&entry), |place| Splice::replace(place, &entry))]
+}
+
+/// The last value of each variable, before `${NAME}` is expanded.
+fn values(bytes: &[u8]) -> BTreeMap<String, Option<String>> {
+    parse(bytes).entries.into_iter().map(|entry| (entry.name, entry.value)).collect()
 }
 
 fn is_named(entry: &DotenvEntry, name: &str) -> bool {

@@ -23,6 +23,23 @@ pub fn add(bytes: &[u8], lines: &[String]) -> Result<Vec<u8>, EditError> {
     Ok(encode_like(bytes, &source.spliced(vec![source.append(&addition)])?))
 }
 
+pub fn settings(bytes: &[u8]) -> Vec<String> {
+    let is_setting = |line: &&str| line.starts_with(char::is_alphabetic);
+    String::from_utf8_lossy(bytes).lines().map(str::trim).filter(is_setting).map(str::to_owned).collect()
+}
+
+/// Takes out the lines that were added after `before`.
+pub fn revert(before: &[u8], after: &[u8], current: &[u8]) -> Option<Vec<u8>> {
+    let text = decode_utf8(current).ok()?;
+    let mut lines: Vec<_> = text.split_inclusive('\n').collect();
+    for added in settings(after.strip_prefix(before)?) {
+        if let Some(at) = lines.iter().rposition(|line| line.trim() == added) {
+            lines.remove(at);
+        }
+    }
+    Some(encode_like(current, &lines.concat()))
+}
+
 /// Whether `lines` are the section's last word on the settings that they name.
 fn is_in_force(lines: &[String], section: &[&str]) -> bool {
     let wanted: Vec<&str> = lines.iter().map(|line| line.trim()).collect();

@@ -4,10 +4,12 @@ mod dotenv;
 mod drop_in;
 mod encoding;
 mod error;
+mod format;
 mod source;
 mod yaml;
 
 pub use self::error::EditError;
+pub use self::format::Format;
 use crate::report::Change;
 
 /// The contents of a file after `change`. A missing file is given as no bytes.

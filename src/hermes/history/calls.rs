@@ -2,10 +2,14 @@
 //!
 //! A result also holds the page's text and whatever the model's code printed. None of that is kept.
 
+use super::private;
+
 const ERROR_LIMIT: usize = 2000;
 
 /// The error in a tool's result, or `None` if the call worked. `result` may be cut short.
-pub fn error_in(result: &str) -> Option<String> {
+///
+/// Nothing of the call's `arguments` is left in it, whether or not they are known.
+pub fn error_in(result: &str, arguments: Option<&str>) -> Option<String> {
     // Text from a page is inside a JSON string, where its quotes are escaped, so it cannot match.
     let error_pattern = regex!(
         r#"(?m)^(?:\{(?:"success": false, )?"error": "((?:[^"\\]|\\[^u]|\\u\w{4})*)|(Error executing tool.*))"#
@@ -15,7 +19,7 @@ pub fn error_in(result: &str) -> Option<String> {
         let unescaped =
             parts.get(1).and_then(|json| serde_json::from_str(&format!("\"{}\"", json.as_str())).ok());
         let error: String = unescaped.or_else(|| Some(parts.get(2)?.as_str().to_owned())).unwrap_or_default();
-        return Some(without_page_addresses(&whole_lines(&error)));
+        return Some(private::remove(&whole_lines(&error), arguments));
     }
     // The model's own code can fail in `browser_exec`, which says nothing about the browser.
     network_error_pattern
@@ -31,8 +35,7 @@ pub fn is_failed_script(result: &str) -> bool {
 
 /// The host of the first address in a call's arguments.
 pub fn host_in(arguments: &str) -> Option<String> {
-    let host_pattern = regex!(r#"https?://(?:[^/\s"'\\]*@)?([\w.-]*\w|\[[0-9a-fA-F:]+\])"#);
-    Some(host_pattern.captures(arguments)?[1].to_lowercase())
+    Some(private::first_site(arguments)?.1.to_lowercase())
 }
 
 /// Cuts between lines, because half a secret would not be recognised as one.
@@ -43,12 +46,6 @@ fn whole_lines(error: &str) -> String {
         *at == 0 || length <= ERROR_LIMIT
     };
     error.lines().enumerate().take_while(fits).map(|(_, line)| line).collect::<Vec<_>>().join("\n")
-}
-
-/// The rest of a page's address can tell what the chat was about.
-fn without_page_addresses(error: &str) -> String {
-    let address_pattern = regex!(r#"(https?://[^/?#\s"']+)[/?#][^\s"']*"#);
-    address_pattern.replace_all(error, "$1").into_owned()
 }
 
 #[cfg(test)]
@@ -74,12 +71,13 @@ mod tests {
             ),
         ];
         for (result, error) in cases {
-            assert_eq!(error_in(result).as_deref(), error, "{result}");
+            assert_eq!(error_in(result, Some("{}")).as_deref(), error, "{result}");
         }
     }
 
     #[test]
     fn only_the_host_of_an_address_is_kept() {
         assert_eq!(host_in(r#"{"url": "https://me:pw@Shop.test:8443/cart?id=7"}"#).unwrap(), "shop.test");
+        assert_eq!(host_in(r#"{"url": "https://best lawyer"}"#), None);
     }
 }

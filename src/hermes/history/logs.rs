@@ -140,7 +140,7 @@ impl Scanner {
             LogEventKind::FailedCheck { check: part("check"), then: None }
         } else if let Some(tool) = part("tool") {
             let result = part("result");
-            let error = result.as_deref().and_then(calls::error_in);
+            let error = result.as_deref().and_then(|result| calls::error_in(result, None));
             if result.is_some() && error.is_none() {
                 return;
             }

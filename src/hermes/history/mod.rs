@@ -2,11 +2,14 @@
 
 mod calls;
 mod logs;
+mod private;
 mod state_db;
+mod turns;
 
 use jiff::tz::TimeZone;
 use jiff::{SignedDuration, Timestamp};
 
+pub use self::turns::open_turns;
 use crate::facts::{HermesProcess, History, Home, LogEvent, LogEventKind, ToolCall};
 use crate::sys::deadline::Deadline;
 

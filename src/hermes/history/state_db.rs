@@ -2,16 +2,15 @@
 
 use std::collections::{BTreeSet, HashSet};
 use std::path::Path;
-use std::time::Duration;
 
 use jiff::Timestamp;
-use rusqlite::{Connection, OpenFlags, OptionalExtension};
+use rusqlite::{Connection, OptionalExtension};
 use serde_json::Value;
 
 use super::calls;
-use crate::facts::{Conversation, ToolCall, file_name};
+use crate::facts::{Conversation, ToolCall};
+use crate::hermes::database;
 use crate::sys::deadline::Deadline;
-use crate::sys::files;
 
 /// Conversations come from the newest messages and the newest sessions, so that no query grows with the database.
 const RECENT_MESSAGES: u32 = 2000;
@@ -24,16 +23,8 @@ type Records = (Vec<Conversation>, Vec<ToolCall>);
 /// The recent conversations and those whose id starts with `wanted`, the most recently active first.
 /// With them come the latest calls of tools that open a page, oldest first.
 pub fn read(home: &Path, wanted: Option<&str>, deadline: Deadline) -> Result<Records, String> {
-    let path = home.join("state.db");
-    if !files::present(&path) {
-        return Ok(Records::default());
-    }
-    let header = files::head(&path, 20).map_err(|error| error.to_string())?;
-    if header.is_empty() {
-        return Ok(Records::default());
-    }
-    let reader = Reader::open(&path, header.get(18) == Some(&2), deadline);
-    reader.and_then(|reader| reader.records(wanted)).map_err(|error| error.to_string())
+    let records = database::read(&home.join("state.db"), deadline, |db| Reader::new(db)?.records(wanted));
+    records.map(Option::unwrap_or_default)
 }
 
 struct Reader {
@@ -42,23 +33,7 @@ struct Reader {
 }
 
 impl Reader {
-    /// Even a read-only connection creates a WAL database's side files, so where they are absent
-    /// nobody has it open and it is read as immutable. Where they exist, it holds the newest rows.
-    fn open(path: &Path, is_wal: bool, deadline: Deadline) -> rusqlite::Result<Self> {
-        let path = files::real(path);
-        let beside = |suffix: &str| path.with_file_name(format!("{}-{suffix}", file_name(&path))).is_file();
-        let options = if is_wal && !(beside("wal") && beside("shm")) {
-            "immutable=1"
-        } else {
-            "mode=ro&readonly_shm=1"
-        };
-        let url = url::Url::from_file_path(&path).map_err(|()| rusqlite::Error::InvalidPath(path.clone()))?;
-        let mut db = Connection::open_with_flags(
-            format!("{url}?{options}"),
-            OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_URI,
-        )?;
-        db.busy_timeout(deadline.remaining().min(Duration::from_secs(1)))?;
-        db.progress_handler(10_000, Some(move || deadline.passed()))?;
+    fn new(db: Connection) -> rusqlite::Result<Self> {
         let columns = db
             .prepare("SELECT name FROM pragma_table_info('sessions')")?
             .query_map([], |row| row.get(0))?
@@ -133,11 +108,13 @@ impl Reader {
             ORDER BY messages.id DESC LIMIT ?2"#;
         let read = |row: &rusqlite::Row<'_>| {
             let (conversation, result): (String, String) = (row.get(1)?, row.get(6).unwrap_or_default());
-            let error = calls::error_in(&result);
+            let arguments =
+                self.arguments(&conversation, row.get(5)?, &row.get::<_, String>(4).unwrap_or_default());
+            let error = calls::error_in(&result, arguments.as_deref());
             let tells_nothing = error.is_none() && calls::is_failed_script(&result);
             let call = ToolCall {
                 at: time(row.get(0)?),
-                host: self.host(&conversation, row.get(5)?, &row.get::<_, String>(4).unwrap_or_default()),
+                host: arguments.as_deref().and_then(calls::host_in),
                 conversation,
                 platform: row.get(2)?,
                 tool: row.get(3)?,
@@ -154,16 +131,14 @@ impl Reader {
         Ok(calls.into_iter().rev().flatten().collect())
     }
 
-    /// The host in the arguments of the call whose result is the message `result_id`.
-    fn host(&self, conversation: &str, result_id: i64, call_id: &str) -> Option<String> {
+    /// The arguments of the call whose result is the message `result_id`.
+    fn arguments(&self, conversation: &str, result_id: i64, call_id: &str) -> Option<String> {
         let sql = "SELECT json_extract(call.value, '$.function.arguments') FROM messages, json_each(tool_calls) AS call
             WHERE messages.id BETWEEN ?2 - 50 AND ?2 AND +session_id = ?1 AND json_valid(tool_calls)
                 AND json_extract(call.value, '$.id') = ?3
             ORDER BY messages.id DESC";
         let mut statement = self.db.prepare_cached(sql).ok()?;
-        calls::host_in(
-            &statement.query_row((conversation, result_id, call_id), |row| row.get::<_, String>(0)).ok()?,
-        )
+        statement.query_row((conversation, result_id, call_id), |row| row.get(0)).ok()
     }
 
     /// A pin is a list of names or an object of definitions, inline or behind a hash.
@@ -200,7 +175,10 @@ fn time(seconds: f64) -> Timestamp {
 
 #[cfg(test)]
 mod tests {
+    use std::time::Duration;
+
     use super::*;
+    use crate::sys::files;
 
     fn database(home: &Path) -> Connection {
         let db = Connection::open(home.join("state.db")).unwrap();

@@ -4,6 +4,7 @@ pub mod invocation;
 pub mod leftovers;
 pub mod memory;
 mod record;
+mod workload;
 
 use jiff::tz::TimeZone;
 
@@ -24,15 +25,8 @@ pub fn find(root: &Home, table: &[Process], deadline: Deadline) -> Vec<HermesPro
     let mut found = Vec::new();
     for process in table.iter().filter(|process| !process.argv.is_empty() && !is_launcher(process, table)) {
         if let Some((home, record)) = records.iter().find(|(_, record)| record.describes(process)) {
-            let served = profiles
-                .iter()
-                .filter(|other| other.profile == home.profile || record.serves(&other.profile));
-            found.extend(served.map(|served| HermesProcess {
-                platforms: record.platforms(served, home, Some(process.started)),
-                status: Some(record.status()),
-                home: served.clone(),
-                ..describe(process, Role::Gateway, home, table)
-            }));
+            let gateway = describe(process, Role::Gateway, home, table);
+            found.extend(describe_gateway(&gateway, record, &profiles, table, deadline));
         } else if let Some((role, home)) = identify(process, &backends, &profiles) {
             // Wrappers and short-lived relatives share a gateway's arguments. Its record names the real one.
             let is_recorded = |(its, record): &(&Home, GatewayRecord)| {
@@ -50,6 +44,29 @@ pub fn find(root: &Home, table: &[Process], deadline: Deadline) -> Vec<HermesPro
     }
     found.sort_by_key(|process| (process.role != Role::Gateway, process.pid()));
     found
+}
+
+/// A gateway that has a record, once for each profile that it serves.
+fn describe_gateway(
+    gateway: &HermesProcess,
+    record: &GatewayRecord,
+    profiles: &[Home],
+    table: &[Process],
+    deadline: Deadline,
+) -> Vec<HermesProcess> {
+    let own = &gateway.launch_home;
+    let homes: Vec<_> =
+        profiles.iter().filter(|home| home.profile == own.profile || record.serves(&home.profile)).collect();
+    let active_agents = record.active_agents;
+    let sources = workload::Sources { gateway, homes: &homes, active_agents, table, deadline };
+    let status = record.status(sources.workload());
+    let serving = |home: &Home| HermesProcess {
+        platforms: record.platforms(home, own, Some(gateway.started())),
+        status: Some(status.clone()),
+        home: home.clone(),
+        ..gateway.clone()
+    };
+    homes.into_iter().map(serving).collect()
 }
 
 /// What the pid file and the state file of `home` say, held against the running processes.

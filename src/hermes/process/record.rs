@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::facts::{GatewayStatus, Home, Process, Role};
+use crate::facts::{GatewayStatus, Home, Process, Role, Workload};
 use crate::sys::deadline::Deadline;
 use crate::sys::{files, local_socket, os};
 
@@ -18,7 +18,8 @@ use crate::sys::{files, local_socket, os};
 pub struct GatewayRecord {
     pub pid: Option<i32>,
     start_time: Option<u64>,
-    active_agents: Option<u32>,
+    pub(super) active_agents: Option<u32>,
+    gateway_state: Option<String>,
     code_sha: Option<String>,
     platforms: BTreeMap<String, Value>,
     served_profiles: Value,
@@ -52,14 +53,15 @@ impl GatewayRecord {
             && self.start_time.map_or_else(looks_right, |stamp| os::started_at(process, stamp))
     }
 
-    pub(super) fn status(&self) -> GatewayStatus {
+    pub(super) fn status(&self, workload: Workload) -> GatewayStatus {
         let profiles = self
             .served_profiles
             .as_array()
             .map(Vec::len)
             .or(self.served_profiles.as_object().map(serde_json::Map::len));
         GatewayStatus {
-            active_agents: self.active_agents,
+            workload,
+            has_started: matches!(self.gateway_state.as_deref(), Some("running" | "degraded")),
             code_sha: self.code_sha.clone(),
             serves_many_profiles: profiles > Some(1),
         }

@@ -4,7 +4,7 @@ mod powershell;
 
 use serde_json::Value;
 
-use crate::facts::{Caller, Home, Instance, Os};
+use crate::facts::{Caller, Facts, Instance, Os};
 use crate::report::{Action, Change, ConfigEdit, Shell};
 
 /// `subject` is the instance that the report is about.
@@ -19,15 +19,38 @@ pub fn of_caller(caller: &Caller, subject: &Instance, os: &Os) -> Shell {
         home: home.map(|home| home.display().to_string()),
         own_command: if caller.is_doctor_on_path { "hermes-browser".into() } else { own_path.clone() },
         own_path,
-        selection: selection(subject.home(), &caller.home),
+        selection: Vec::new(),
     }
 }
 
-fn selection(home: &Home, callers_home: &Home) -> Vec<String> {
-    if home.path == callers_home.path {
-        return Vec::new();
+/// The same, with the flags that make `fix` examine what this run has examined.
+pub fn of_run(facts: &Facts) -> Shell {
+    let Facts { options, target, system, .. } = facts;
+    let (named, home, callers_home) = (&options.selection, &target.home, &target.caller.home);
+    // Without --profile, the processes of the other profiles are examined too. So it is never added.
+    let (folder, usual) = if named.profile.is_some() {
+        (&home.root, &callers_home.root)
+    } else {
+        (&home.path, &callers_home.path)
+    };
+    let values = [
+        ("--home", (named.home.is_some() || folder != usual).then(|| folder.display().to_string())),
+        ("--profile", named.profile.clone()),
+        ("--hermes", named.hermes.as_ref().map(|command| command.display().to_string())),
+        ("--platform", options.platform.clone()),
+    ];
+    let switches = [("--preflight", options.preflight), ("--require-gateway", options.requires_gateway)];
+    let accepted = options.without_browser.iter().map(|profile| ("--without-browser", Some(profile.clone())));
+    let values = values
+        .into_iter()
+        .chain(accepted)
+        .filter_map(|(flag, value)| Some([flag.to_owned(), value?]))
+        .flatten();
+    let switches = switches.into_iter().filter(|(_, is_on)| *is_on).map(|(flag, _)| flag.to_owned());
+    Shell {
+        selection: values.chain(switches).collect(),
+        ..of_caller(&target.caller, facts.subject(), system.os)
     }
-    vec!["--home".into(), home.root.display().to_string(), "--profile".into(), home.profile.clone()]
 }
 
 /// The commands that carry out `action`. A step for a person has none.
@@ -90,8 +113,16 @@ pub fn reload_systemd(is_user_unit: bool) -> &'static [&'static str] {
 
 /// The command that applies every remedy. It stands in for one that would show a secret.
 pub fn fix_command(shell: &Shell) -> String {
-    let flags = shell.selection.iter().map(String::as_str);
-    as_user(None, &[shell.own_command.as_str(), "fix"].into_iter().chain(flags).collect::<Vec<_>>(), shell)
+    own_command(&["fix"], shell)
+}
+
+pub fn undo_command(shell: &Shell) -> String {
+    own_command(&["fix", "--undo"], shell)
+}
+
+fn own_command(arguments: &[&str], shell: &Shell) -> String {
+    let flags: Vec<_> = shell.selection.iter().map(String::as_str).collect();
+    as_user(None, &[&[shell.own_command.as_str()], arguments, &flags].concat(), shell)
 }
 
 /// `command` as the caller must type it for `user` to run it.

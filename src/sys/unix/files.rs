@@ -9,6 +9,7 @@ use jiff::Timestamp;
 use nix::fcntl::OFlag;
 use nix::sys::statvfs::statvfs;
 use nix::unistd::{AccessFlags, access};
+use xattr::FileExt;
 
 use crate::sys::account;
 use crate::sys::os::Permission;
@@ -16,6 +17,9 @@ use crate::sys::replace::Owner;
 
 /// Socket paths grow from the workspace's, and the kernel allows them 103 bytes.
 pub const LONGEST_TEMP_FOLDER: usize = 28;
+
+/// The extended attributes that say who may use a file.
+const ACCESS_ATTRIBUTES: [&str; 3] = ["system.posix_acl_access", "system.nfs4_acl", "security.selinux"];
 
 /// Where a workspace may be, best first.
 pub fn temp_folders() -> Vec<PathBuf> {
@@ -37,10 +41,10 @@ pub fn create_folder(path: &Path, mode: u32, owner: Owner) -> io::Result<()> {
     if owner == Owner::current() { Ok(()) } else { unix::lchown(path, Some(owner.uid), Some(owner.gid)) }
 }
 
-/// Gives a new file the mode and the owner of the one that it will replace.
+/// Gives a new file the mode, the owner and the access list of the one that it will replace.
 pub fn pass_on_access(
     file: &tempfile::NamedTempFile,
-    _replaced: &Path,
+    replaced: &Path,
     mode: u32,
     owner: Owner,
 ) -> io::Result<()> {
@@ -48,8 +52,28 @@ pub fn pass_on_access(
     if owner_of(&file.metadata()?) != owner {
         unix::fchown(file, Some(owner.uid), Some(owner.gid))?;
     }
+    if replaced.is_file() {
+        pass_on_attributes(file, replaced)?;
+    }
     // After the owner, because a new owner clears the setuid bit.
     file.set_permissions(Permissions::from_mode(mode))
+}
+
+/// Beside an access list, the group's bits are the most that the list may grant. Without the list,
+/// they would open the file to its group.
+fn pass_on_attributes(file: &File, replaced: &Path) -> io::Result<()> {
+    // A file system that has no such attribute answers with an error.
+    for name in ACCESS_ATTRIBUTES {
+        let (wanted, present) =
+            (xattr::get(replaced, name).ok().flatten(), file.get_xattr(name).ok().flatten());
+        match wanted {
+            _ if wanted == present => {}
+            Some(value) => file.set_xattr(name, &value)?,
+            // The new file has inherited it from its folder.
+            None => file.remove_xattr(name)?,
+        }
+    }
+    Ok(())
 }
 
 pub fn check_permission(path: &Path, permission: Permission) -> io::Result<()> {

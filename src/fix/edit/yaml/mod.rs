@@ -4,6 +4,7 @@
 //! parsed again after each one, until Hermes would read exactly that.
 
 mod block;
+mod compare;
 mod flow;
 mod spelling;
 mod step;
@@ -11,6 +12,7 @@ mod step;
 mod tests;
 mod wanted;
 
+pub use self::compare::{revert, settings};
 use super::EditError;
 use super::encoding::{decode_utf8, encode_like};
 use super::source::Source;
