@@ -126,6 +126,7 @@ fn describe_caller(account: Account, started_as_root: bool, env: &Env) -> Caller
         home: home::resolve(env, None),
         hermes: env::which(env, "hermes"),
         helper: env::which(env, HELPER_NAME),
+        node: env::which(env, "node"),
         browser: browser::on_path(env),
         is_doctor_on_path: env::which(env, "hermes-browser").is_some_and(is_own),
         own_path,

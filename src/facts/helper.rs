@@ -21,6 +21,8 @@ pub struct Helper {
     pub others: Vec<Executable>,
     /// A copy in a version manager's folder, where Hermes does not look.
     pub unseen: Option<PathBuf>,
+    /// The Node beside that copy.
+    pub unseen_node: Option<PathBuf>,
     /// What `browser_exec` runs, in exec mode.
     pub harness: Option<Program>,
     pub node: Option<PathBuf>,

@@ -29,6 +29,7 @@ pub struct Caller {
     /// The programs on the caller's `PATH`, which a service may not have.
     pub hermes: Option<PathBuf>,
     pub helper: Option<PathBuf>,
+    pub node: Option<PathBuf>,
     pub browser: Option<PathBuf>,
     /// The doctor's own program, and whether the caller's `PATH` leads to it.
     pub own_path: PathBuf,

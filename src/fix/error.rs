@@ -33,6 +33,8 @@ pub enum Reason {
         "The file has a second name (a hard link), which would keep the old text. Make the change by hand."
     )]
     HardLinked,
+    #[error("a link would replace this file")]
+    InTheWay,
     #[error(
         "The file is mounted on its own, so it cannot be replaced safely. \
          Make the change by hand, or mount its folder instead."

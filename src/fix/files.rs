@@ -51,6 +51,7 @@ pub fn file_of(change: &Change) -> Option<&Path> {
         | Change::RemoveVariable { file, .. }
         | Change::EditConfig { file, .. }
         | Change::WriteDropIn { file, .. }
+        | Change::MakeLink { file, .. }
         | Change::MakeExecutable { file }
         | Change::RemoveFile { file } => Some(Path::new(file)),
         _ => None,
@@ -79,7 +80,8 @@ impl FileEdit {
 
     /// Refuses if the file is no longer the one that was planned for.
     pub(super) fn check(&self) -> Result<(), Reason> {
-        let leads_there = self.step.after == State::Missing || link_target(&self.named) == self.step.path;
+        let leads_there = matches!(self.step.after, State::Missing | State::Link { .. })
+            || link_target(&self.named) == self.step.path;
         if !leads_there || self.step.current()? != self.step.before {
             return Err(Reason::ChangedSincePlan);
         }
@@ -98,8 +100,8 @@ fn group_by_file<'a>(changes: &[&'a Change]) -> Vec<Group<'a>> {
     let mut groups: Vec<Group<'a>> = Vec::new();
     for &change in changes {
         let Some(named) = file_of(change) else { continue };
-        let is_removal = matches!(change, Change::RemoveFile { .. });
-        let target = if is_removal { in_real_folder(named) } else { link_target(named) };
+        let is_about_the_name = matches!(change, Change::RemoveFile { .. } | Change::MakeLink { .. });
+        let target = if is_about_the_name { in_real_folder(named) } else { link_target(named) };
         match groups.iter_mut().find(|group| group.target == target) {
             Some(group) => group.changes.push(change),
             None => groups.push(Group { named: named.to_owned(), target, changes: vec![change] }),
@@ -129,8 +131,9 @@ impl Group<'_> {
             return Err(Reason::Managed);
         }
         step.after.check_writable(&step.path)?;
-        let is_drop_in = self.changes.iter().any(|change| matches!(change, Change::WriteDropIn { .. }));
-        if step.new_folders > 0 && !is_drop_in {
+        let makes_folders =
+            |change: &&Change| matches!(change, Change::WriteDropIn { .. } | Change::MakeLink { .. });
+        if step.new_folders > 0 && !self.changes.iter().any(makes_folders) {
             return Err(Reason::FolderMissing);
         }
         let written = fs::symlink_metadata(&step.path).ok().and_then(|found| replace::last_written(&found));
@@ -144,6 +147,10 @@ impl Group<'_> {
 fn changed(state: State, change: &Change, path: &Path) -> Result<State, Reason> {
     match (change, state) {
         (Change::RemoveFile { .. }, _) => Ok(State::Missing),
+        (Change::MakeLink { target, .. }, State::Missing | State::Link { .. }) => {
+            Ok(State::Link { target: target.into() })
+        }
+        (Change::MakeLink { .. }, _) => Err(Reason::InTheWay),
         (Change::MakeExecutable { .. }, State::Missing) => Err(Reason::Missing),
         (Change::MakeExecutable { .. }, State::Mode { mode }) => Ok(State::Mode { mode: executable(mode) }),
         (Change::MakeExecutable { .. }, State::File { contents, mode, owner }) => {

@@ -64,10 +64,12 @@ pub fn inspect(setup: &Setup, env: &Env, workspace: &Workspace, deadline: Deadli
             }
             [program, ..] => Some(Program::Installed(executable::inspect(program.as_ref(), env))),
         });
+    let unseen = off_path(env);
     Helper {
         chosen,
         others,
-        unseen: off_path(env),
+        unseen_node: unseen.as_ref().and_then(|copy| files::program_in(copy.parent()?, "node")),
+        unseen,
         harness,
         node: env::which(env, "node"),
         install_script: install_script(setup),

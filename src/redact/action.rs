@@ -86,7 +86,9 @@ pub fn texts(action: &mut Action) -> Vec<&mut String> {
     let Action { change, class: _, user } = action;
     let mut texts = match change {
         Change::SetVariable { file, name, value } => vec![file, name, value],
-        Change::RemoveVariable { file, name } | Change::ChangeOwner { file, owner: name } => vec![file, name],
+        Change::RemoveVariable { file, name }
+        | Change::ChangeOwner { file, owner: name }
+        | Change::MakeLink { file, target: name } => vec![file, name],
         Change::EditConfig { file, key, edit } => {
             key.iter_mut().chain([file]).chain(edit_texts(edit)).collect()
         }

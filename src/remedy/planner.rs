@@ -48,17 +48,19 @@ impl Planner<'_> {
         self.set_variable(os.temp_variables[0], self.instance.env.place(os.places.temp_folder), Class::Safe)
     }
 
-    /// Puts `folders` at the front of the process's `PATH`.
-    pub fn extend_path<'p>(self, folders: impl Iterator<Item = &'p Path>) -> Option<Action> {
-        let present = self.setup.settings.env.path();
-        let mut path: Vec<_> =
-            folders.map(Path::to_owned).filter(|folder| !present.contains(folder)).collect();
-        path.dedup();
-        Some(self.set_variable(
-            "PATH",
-            std::env::join_paths(path.into_iter().chain(present)).ok()?,
-            Class::Safe,
-        ))
+    /// Links a helper into a folder that Hermes searches whatever its `PATH` is, with `node` if it has none.
+    ///
+    /// A `PATH` in `.env` would replace that of every Hermes process, or grow with each turn.
+    pub fn link_helper(self, helper: &Path, node: Option<&Path>) -> Option<Vec<Action>> {
+        if self.setup.generation.has_package_manager || self.system.os.uses_powershell {
+            return None;
+        }
+        let link = |name, target: &Path| {
+            let file = text(self.setup.home.path.join("node_modules/.bin").join(name));
+            self.as_owner(Change::MakeLink { file, target: text(target) }, Class::Safe)
+        };
+        let node = node.filter(|_| self.setup.helper.node.is_none()).map(|node| link("node", node));
+        Some([link(HELPER_NAME, helper)].into_iter().chain(node).collect())
     }
 
     pub fn edit_config(self, key: &[&str], edit: ConfigEdit, class: Class) -> Action {

@@ -76,6 +76,11 @@ pub enum Change {
     Install {
         command: Vec<String>,
     },
+    /// Makes `file` a symbolic link to `target`.
+    MakeLink {
+        file: String,
+        target: String,
+    },
     MakeExecutable {
         file: String,
     },

@@ -71,7 +71,7 @@ fn an_experiment_finds_the_setting_behind_an_unknown_error() {
 fn an_experiment_finds_the_key_in_the_helper_s_config_file_and_removes_only_that() {
     let machine = Machine::healthy();
     machine.write(".agent-browser/config.json", r#"{"colorScheme": "dark", "state": "/gone.json"}"#);
-    machine.apply(&machine.doctor(&[]).fails("launch.bad-setting"));
+    machine.apply(machine.doctor(&[]).fails("launch.bad-setting"));
     assert_eq!(machine.read(".agent-browser/config.json"), r#"{"colorScheme": "dark"}"#);
     assert_eq!(machine.doctor(&[]).code, 0);
 }

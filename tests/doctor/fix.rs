@@ -250,3 +250,26 @@ fn no_output_quotes_a_secret_from_a_whole_or_a_broken_file() {
         }
     }
 }
+
+#[test]
+#[ignore = "needs the tools that scripts/test installs"]
+fn a_fix_keeps_a_reference_to_another_variable() {
+    let machine = Machine::healthy();
+    let switches = "AGENT_BROWSER_ARGS=--no-sandbox,--user-agent=${BOT_TOKEN},--window-size=800,600,--window-position=1,2";
+    machine.write(".hermes/.env", format!("BOT_TOKEN=plum-4417\n{switches}\n"));
+    assert_eq!(machine.fix(&["--yes", "--unsafe"]).0, 0);
+    let wanted = "BOT_TOKEN=plum-4417\nAGENT_BROWSER_ARGS=\"--no-sandbox,--user-agent=${BOT_TOKEN}\"\n";
+    assert_eq!(machine.read(".hermes/.env"), wanted);
+}
+
+#[test]
+#[ignore = "needs the tools that scripts/test installs"]
+fn a_helper_off_the_path_is_linked_and_the_link_is_undone() {
+    let machine = Machine::healthy();
+    std::fs::remove_file(machine.path("bin/agent-browser")).unwrap();
+    machine.link(".npm-global/bin/agent-browser", crate::support::helper("agent-browser"));
+    assert_eq!(machine.fix(&["--yes"]).0, 0);
+    assert!(machine.path(".hermes/node_modules/.bin/agent-browser").is_symlink());
+    assert_eq!(machine.fix(&["--undo"]).0, 0);
+    assert!(!machine.path(".hermes/node_modules").exists());
+}

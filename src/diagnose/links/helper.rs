@@ -1,6 +1,6 @@
 //! Link 2: is the program that drives the browser found, and does it run?
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use crate::diagnose::context::Context;
 use crate::diagnose::finding::list;
@@ -126,20 +126,28 @@ fn missing(context: Context<'_>) -> Finding {
     with_helper_remedy(context, finding.evidence("PATH", format!("no agent-browser in {folders}")))
 }
 
-/// A copy that is installed where Hermes does not look.
-fn unseen(context: Context<'_>) -> Option<&PathBuf> {
+/// A copy that is installed where Hermes does not look, and the Node that goes with it.
+fn unseen(context: Context<'_>) -> Option<(&PathBuf, Option<&Path>)> {
+    let (helper, caller) = (&context.setup.helper, &context.facts.target.caller);
     let on_own_path = context.setup.settings.env.path();
-    let mut copies = context.setup.helper.unseen.iter().chain(&context.facts.target.caller.helper);
-    copies.find(|copy| !on_own_path.iter().any(|folder| copy.parent() == Some(folder)))
+    let copies = [(&helper.unseen, &helper.unseen_node), (&caller.helper, &caller.node)];
+    let mut copies = copies.into_iter().filter_map(|(copy, node)| Some((copy.as_ref()?, node.as_deref())));
+    copies.find(|(copy, _)| !on_own_path.iter().any(|folder| copy.parent() == Some(folder)))
 }
 
-/// Pointing at such a copy is a smaller step than installing another.
+/// A link to such a copy is a smaller step than installing another.
 fn with_helper_remedy(context: Context<'_>, finding: Finding) -> Finding {
-    match unseen(context).filter(|_| finding.blocks()) {
-        Some(copy) => finding
-            .evidence(copy.display(), "is installed, and is not on PATH")
-            .remedy(Scope::Config, "Put the folder of agent-browser on Hermes's PATH.")
-            .with_actions(context.planner.extend_path(copy.parent().into_iter())),
+    let Some((copy, node)) = unseen(context).filter(|_| finding.blocks()) else {
+        return finding.with_actions(context.planner.install_helper());
+    };
+    let finding = finding.evidence(copy.display(), "is installed, and is not on PATH");
+    match context.planner.link_helper(copy, node) {
+        Some(links) => finding
+            .remedy(
+                Scope::File,
+                "Link agent-browser into a folder that Hermes searches whatever its PATH is.",
+            )
+            .with_actions(links),
         None => finding.with_actions(context.planner.install_helper()),
     }
 }

@@ -130,29 +130,29 @@ fn use_shell_s_route(check: &ProcessCheck<'_>) -> Option<Remedy> {
 fn use_shell_s_program(check: &ProcessCheck<'_>, fault: &Finding) -> Option<Remedy> {
     let (shell, own, planner) =
         (&check.context.facts.subject().setup, check.context.setup, check.context.planner);
-    let action = match fault.code.link()? {
-        LinkId::Browser
+    match (fault.code.link()?, &shell.helper.chosen) {
+        (LinkId::Browser, _)
             if own.route.backend == shell.route.backend && fault.code != Code::BrowserMissingLibrary =>
         {
-            planner
-                .name_browser(&shell.browser.launched.as_ref().filter(|browser| !browser.is_broken())?.path)
+            let browser = shell.browser.launched.as_ref().filter(|browser| !browser.is_broken())?;
+            let remedy =
+                Remedy::new(Scope::Config, "Put the setting in .env, which every Hermes process reads.");
+            Some(Remedy { actions: vec![planner.name_browser(&browser.path)], ..remedy })
         }
-        LinkId::Helper if fault.route == BUILTIN => {
-            let Some(Program::Installed(helper)) =
-                shell.helper.chosen.as_ref().filter(|helper| helper.works())
-            else {
-                return None;
-            };
-            let folders =
-                [&helper.path].into_iter().chain(&shell.helper.node).filter_map(|program| program.parent());
-            planner.extend_path(folders)?
+        (LinkId::Helper, Some(program @ Program::Installed(helper)))
+            if fault.route == BUILTIN && program.works() =>
+        {
+            let remedy = Remedy::new(
+                Scope::File,
+                "Link agent-browser into a folder that Hermes searches whatever its PATH is.",
+            );
+            Some(Remedy {
+                actions: planner.link_helper(&helper.path, shell.helper.node.as_deref())?,
+                ..remedy
+            })
         }
-        _ => return None,
-    };
-    Some(Remedy {
-        actions: vec![action],
-        ..Remedy::new(Scope::Config, "Put the setting in .env, which every Hermes process reads.")
-    })
+        _ => None,
+    }
 }
 
 pub(super) fn old_variables(check: &ProcessCheck<'_>, fault: &Finding) -> Finding {

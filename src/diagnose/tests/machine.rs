@@ -113,6 +113,7 @@ fn target() -> Target {
         home: home.clone(),
         hermes: Some("/usr/bin/hermes".into()),
         helper: None,
+        node: None,
         browser: None,
         own_path: "/usr/bin/hermes-browser".into(),
         is_doctor_on_path: true,

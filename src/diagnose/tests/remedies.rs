@@ -78,7 +78,7 @@ fn every_command_of_every_remedy_runs_with_the_words_of_its_action() {
                 continue;
             }
             let (words, change) = (recorded(&commands), serde_json::to_value(&action.change).unwrap());
-            let listed = ["command", "pids"].iter().flat_map(|field| change[field].as_array()).flatten();
+            let listed = ["command", "pids"].iter().filter_map(|field| change[field].as_array()).flatten();
             for wanted in listed.chain(["file", "target"].iter().filter_map(|field| change.get(field))) {
                 let wanted = wanted.as_str().map_or_else(|| wanted.to_string(), str::to_owned);
                 assert!(words.contains(&wanted), "{}: {wanted} is not in {words:?}", code.name());

@@ -14,11 +14,11 @@ const CREDENTIAL_SUFFIXES: [&str; 3] = ["_KEY", "_TOKEN", "_SECRET"];
 pub fn set(bytes: &[u8], name: &str, value: &str) -> Result<Vec<u8>, EditError> {
     let text = decode(bytes)?;
     check_name(name)?;
-    check_value(name, value, bytes)?;
     let source = Source(&text);
     let (bindings, _) = scan(&text);
     let index = bindings.iter().rposition(|binding| is_named(&binding.entry, name));
     let old = index.map(|index| &bindings[index]);
+    check_value(name, value, old.and_then(|old| old.entry.value.as_deref()).unwrap_or_default(), bytes)?;
     // python-dotenv takes a UTF-8 mark as a part of the first name, so the entry must not follow it.
     if bytes.starts_with(BOM.as_bytes()) && old.map_or(text.is_empty(), |old| old.start == 0) {
         return set(&encode_like(bytes, &format!("{}{text}", source.newline())), name, value);
@@ -137,12 +137,12 @@ fn check_name(name: &str) -> Result<(), EditError> {
     if is_valid { Ok(()) } else { Err(EditError::InvalidName) }
 }
 
-/// Refuses what Hermes would alter, however it is quoted.
-fn check_value(name: &str, value: &str, file: &[u8]) -> Result<(), EditError> {
+/// Refuses what Hermes would alter, however it is quoted. A `${NAME}` of the `old` value may stay.
+fn check_value(name: &str, value: &str, old: &str, file: &[u8]) -> Result<(), EditError> {
     // Hermes splits a line in two at such a name, unless an address or a space comes before it.
     let joined_entry = regex!("^([^ ?&]*?)[A-Z]+_[A-Z0-9_]+=");
     let is_credential = CREDENTIAL_SUFFIXES.iter().any(|suffix| name.ends_with(suffix));
-    let why = if value.split_once("${").is_some_and(|(_, rest)| rest.contains('}')) {
+    let why = if regex!(r"\$\{[^}]*\}").find_iter(value).any(|reference| !old.contains(reference.as_str())) {
         "Hermes would read `${...}` in it as another variable"
     } else if value.contains(|c: char| c.is_control() && !"\t\n\r".contains(c)) {
         "it holds a control character"
@@ -174,7 +174,9 @@ fn spellings(value: &str, old: &str) -> Vec<String> {
         Some('\'') => vec![single, double],
         None if is_simple => vec![bare, double, single],
         // People also load this file in a shell, which expands `$` between double quotes.
-        None if value.contains(['$', '`']) && !value.contains('\'') => vec![single, double],
+        None if value.contains(['$', '`']) && !value.contains('\'') && !value.contains("${") => {
+            vec![single, double]
+        }
         _ => vec![double, single],
     }
 }
@@ -191,6 +193,7 @@ mod tests {
             ("", "x", "A=x\n"),
             ("B=1\r\nC=2", "x y", "B=1\r\nC=2\r\nA=\"x y\""),
             ("A=1\n export A = 'old' # why\n", "it's", "A=1\n export A = 'it\\'s' # why\n"),
+            ("A=--x=${B},--y\n", "--x=${B}", "A=\"--x=${B}\"\n"),
             ("A=\"one\ntwo\" # why\nB=${A}\n", "x", "A=\"x\" # why\nB=${A}\n"),
             ("A=old # why\n", "", "A=\"\" # why\n"),
             ("A= # why\n", "x", "A=x # why\n"),

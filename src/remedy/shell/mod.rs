@@ -73,7 +73,6 @@ pub fn commands(action: &Action, shell: &Shell) -> Vec<String> {
             edit(file, flag, &what)
         }
         Change::WriteDropIn { file, lines, is_user_unit } => {
-            let folder = file.rsplit_once('/').map_or(".", |(folder, _)| folder);
             let lines: Vec<_> = lines.iter().map(quote).collect();
 
             let write = format!(
@@ -87,10 +86,13 @@ pub fn commands(action: &Action, shell: &Shell) -> Vec<String> {
                 action.user.as_ref().filter(|_| *is_user_unit).map(|user| format!("--machine={user}@"));
             reload.extend(machine.as_deref());
             let as_whom = if machine.is_some() { Some("root") } else { action.user.as_deref() };
-            vec![run(&["mkdir", "-p", folder]), write, as_user(as_whom, &reload, shell)]
+            vec![run(&["mkdir", "-p", folder_of(file)]), write, as_user(as_whom, &reload, shell)]
         }
         Change::Install { command } | Change::Restart { command, .. } | Change::Inspect { command } => {
             vec![run(&command.iter().map(String::as_str).collect::<Vec<_>>())]
+        }
+        Change::MakeLink { file, target } => {
+            vec![run(&["mkdir", "-p", folder_of(file)]), run(&["ln", "-sfn", target, file])]
         }
         Change::MakeExecutable { file } => vec![run(&["chmod", "a+rx", file])],
         Change::ChangeOwner { file, owner } => vec![run(&["chown", "-hR", owner, file])],
@@ -139,6 +141,10 @@ pub fn as_user(user: Option<&str>, command: &[&str], shell: &Shell) -> String {
         user.filter(|&user| user != "root").into_iter().flat_map(|user| ["runuser", "-u", user, "--"]),
     );
     words.iter().chain(command).map(|word| with_tilde(word, shell)).collect::<Vec<_>>().join(" ")
+}
+
+fn folder_of(file: &str) -> &str {
+    file.rsplit_once('/').map_or(".", |(folder, _)| folder)
 }
 
 /// The variables after a leading `env`, and the rest of the command.
