@@ -107,7 +107,9 @@ impl State {
             Self::Missing => replace::remove(path),
             Self::File { contents, mode, owner } => replace::create_folders(path, NEW_FOLDER_MODE)
                 .and_then(|()| replace::write(path, &contents.0, *mode, *owner)),
-            Self::Link { target } => replace::link(path, target),
+            Self::Link { target } => {
+                replace::create_folders(path, NEW_FOLDER_MODE).and_then(|()| replace::link(path, target))
+            }
             Self::Mode { mode } => replace::set_mode(path, *mode),
         };
         written.map_err(|error| match error.kind() {

@@ -89,6 +89,9 @@ pub fn remove(path: &Path) -> io::Result<()> {
 }
 
 pub fn link(path: &Path, target: &Path) -> io::Result<()> {
+    if path.is_symlink() {
+        fs::remove_file(path)?;
+    }
     os::link_file(target, path).inspect(|()| sync_folder_of(path))
 }
 

@@ -79,7 +79,11 @@ fn with_npm(machine: &Machine) {
 }
 
 cures! {
-    no_helper: HelperMissing, QUICK, |m| with_npm(m);
+    no_helper: HelperNeedsDownload, QUICK, |m| {
+        with_npm(m);
+        m.link("bin/npx", which::which("npx").unwrap());
+        m.link("bin/node", tool("node_modules/node/bin/node"));
+    };
     damaged_helper: HelperDamaged, QUICK, |m| {
         with_npm(m);
         m.script("old", "exit 9");
@@ -186,6 +190,7 @@ const WITHOUT_A_CASE_HERE: [(&str, &[Code]); 7] = [
             HelperNoInterpreter,
             HelperNoLoader,
             HelperFetchFailed,
+            HelperMissing,
             HelperOutdated,
             HelperNodeTooOld,
             BrowserMissingLibrary,
