@@ -1,11 +1,11 @@
 //! Whose fault a failed call of the bot is: the site's, the model's or the machine's.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::SignedDuration;
 
 use crate::diagnose::hermes_words::denoise;
-use crate::facts::ToolCall;
+use crate::facts::{Ability, History, ToolCall};
 use crate::report::{Code, Evidence, recognise};
 
 /// Hermes itself rewrites its settings during a first turn.
@@ -14,6 +14,8 @@ pub const SAME_TURN: SignedDuration = SignedDuration::from_secs(3);
 pub const RECENT: SignedDuration = SignedDuration::from_hours(24);
 pub const SITE_CODES: [Code; 4] =
     [Code::LaunchUrlBlocked, Code::LaunchUrlDns, Code::LaunchUrlTls, Code::LaunchUrlFailed];
+pub const EMPTY_PAGE: &str = "the page was empty";
+
 /// So many sites do not fail one after another by chance.
 const SEVERAL_SITES: usize = 3;
 
@@ -54,4 +56,46 @@ pub fn evidence(call: &ToolCall) -> Evidence {
         format!("{}: {} on {}", call.source, call.tool, call.platform),
         denoise(call.error.as_deref().unwrap_or_default()),
     )
+}
+
+/// For each ability but opening a page, the failed call that no later success has cleared.
+pub fn standing_failures(history: &History) -> Vec<&ToolCall> {
+    let mut standing = BTreeMap::new();
+    for call in &history.calls {
+        standing.retain(|_, failure: &mut &ToolCall| !clears(history, call, failure));
+        if call.error.is_some() && call.ability != Ability::Open {
+            standing.insert(call.ability, call);
+        }
+    }
+    standing.into_values().collect()
+}
+
+fn clears(history: &History, later: &ToolCall, failure: &ToolCall) -> bool {
+    match failure.ability {
+        _ if later.error.is_some() => false,
+        Ability::See => later.ability == Ability::See,
+        Ability::Screenshot => matches!(later.ability, Ability::Screenshot | Ability::See),
+        Ability::Script => true,
+        // These belong to one page, and say nothing once another task goes well.
+        ability => later.ability == ability || history.has_message_between(failure, later),
+    }
+}
+
+/// Completes "The bot failed to ...".
+pub fn activity(ability: Ability) -> &'static str {
+    match ability {
+        Ability::Open => "open a page",
+        Ability::Read => "read a page",
+        Ability::Click => "click",
+        Ability::Type => "type",
+        Ability::Screenshot => "take a screenshot",
+        Ability::See => "have its vision model see a screenshot",
+        Ability::Script => "run its own browser code",
+        Ability::Other => "use a browser tool",
+    }
+}
+
+/// ` on shop.example`, where the site is known.
+pub fn place(call: &ToolCall) -> String {
+    call.host.as_ref().map(|host| format!(" on {host}")).unwrap_or_default()
 }

@@ -2,8 +2,10 @@
 //!
 //! A finding's code decides its link, so a fault that the launch shows can belong to the browser.
 
+mod advice;
 mod assembly;
 mod calls;
+mod changes;
 mod context;
 mod finding;
 mod hermes_words;

@@ -148,6 +148,11 @@ impl Generation {
         self.is_known && self.uses_agent_browser
     }
 
+    /// The setting that gives the browser a profile folder, which outlives it.
+    pub fn profile_setting(&self) -> &'static str {
+        if self.configures_browser_in_yaml { "browser.user_data_dir" } else { "AGENT_BROWSER_PROFILE" }
+    }
+
     /// The rules that are assumed where Hermes cannot be asked.
     pub fn assumed() -> &'static Self {
         &CLASSIC

@@ -12,7 +12,7 @@ pub struct History {
     pub logs: Logs,
     /// The most recently active first.
     pub conversations: Vec<Conversation>,
-    /// The latest calls of tools that open a page, oldest first.
+    /// The latest calls of browser tools, oldest first.
     pub calls: Vec<ToolCall>,
     /// Why `state.db` could not be read.
     pub database_error: Option<String>,
@@ -24,12 +24,31 @@ pub struct ToolCall {
     pub conversation: String,
     pub platform: String,
     pub tool: String,
-    /// The site's host, and nothing more of its address.
+    pub ability: Ability,
+    /// The host of the site that it opened or was on, and nothing more of its address.
     pub host: Option<String>,
     /// `None` if it succeeded.
     pub error: Option<String>,
+    /// It succeeded, and the page that it read was empty.
+    pub found_nothing: bool,
     /// `state.db`, or a line of a log.
     pub source: String,
+}
+
+/// What a call was for. If it failed, this is the part that failed.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Ability {
+    #[default]
+    Open,
+    Read,
+    Click,
+    Type,
+    Screenshot,
+    /// Having a model look at a screenshot.
+    See,
+    /// Running code that the model wrote.
+    Script,
+    Other,
 }
 
 #[derive(Debug, Clone, Default)]
@@ -82,6 +101,20 @@ pub struct Conversation {
     pub frozen_toolsets: Option<Vec<String>>,
     /// Chat and user ids, read only so that tickets can leave them out.
     pub personal_ids: Vec<String>,
+}
+
+impl History {
+    /// The calls that show whether a page opens, oldest first.
+    pub fn page_calls(&self) -> impl DoubleEndedIterator<Item = &ToolCall> {
+        self.calls.iter().filter(|call| call.ability == Ability::Open)
+    }
+
+    /// Whether the user wrote between the two calls, or they are of different conversations.
+    pub fn has_message_between(&self, earlier: &ToolCall, later: &ToolCall) -> bool {
+        let conversation = self.conversations.iter().find(|known| known.id == later.conversation);
+        let mut turns = conversation.into_iter().flat_map(|conversation| &conversation.turns);
+        earlier.conversation != later.conversation || turns.any(|&turn| earlier.at < turn && turn <= later.at)
+    }
 }
 
 impl Conversation {

@@ -22,6 +22,8 @@ pub struct System {
     pub callers_limits: Vec<Setting>,
     /// When a shared library was last installed.
     pub libraries_changed: Option<Timestamp>,
+    /// When the system's package manager last installed or removed anything.
+    pub packages_changed: Option<Timestamp>,
 }
 
 impl System {

@@ -30,6 +30,7 @@ pub fn texts(report: &mut Report) -> Vec<&mut String> {
         settings,
         log_events,
         calls,
+        since_it_worked,
     } = report;
     let mut texts = vec![summary, os];
     texts.extend([name, fix_command].into_iter().flatten());
@@ -52,7 +53,10 @@ pub fn texts(report: &mut Report) -> Vec<&mut String> {
         texts.extend(findings.iter_mut().flat_map(finding_texts));
     }
     texts.extend(
-        timeline.iter_mut().flat_map(|Moment { at: _, event, source }| source.iter_mut().chain([event])),
+        timeline
+            .iter_mut()
+            .chain(since_it_worked)
+            .flat_map(|Moment { at: _, event, source }| source.iter_mut().chain([event])),
     );
     texts.extend(next_steps.iter_mut().map(remedy_text));
     texts.extend(settings.iter_mut().chain(log_events).flat_map(evidence_texts));

@@ -1,7 +1,7 @@
 //! The report as a ticket attachment. Text from the machine is escaped or fenced, so it stays text.
 
 use crate::redact::Redacted;
-use crate::report::{Call, Evidence, Finding, Remedy};
+use crate::report::{Call, Evidence, Finding, Moment, Remedy};
 
 pub fn render(report: &Redacted) -> String {
     let data = super::json::line(report);
@@ -15,9 +15,6 @@ pub fn render(report: &Redacted) -> String {
     };
     let links = report.links.iter().zip(1..).map(|(link, number)| {
         vec![format!("{number} {}", link.id.title()), link.status.word().into(), link.summary.clone()]
-    });
-    let timeline = report.timeline.iter().map(|moment| {
-        vec![moment.at.clone(), moment.event.clone(), moment.source.clone().unwrap_or_default()]
     });
     let system = format!("{} ({})", report.host.os, report.host.arch);
     let versions = [
@@ -42,7 +39,8 @@ pub fn render(report: &Redacted) -> String {
             "The bot's latest calls",
             table(&["Time", "Platform", "Tool", "Host", "Result"], report.calls.iter().map(call)),
         ),
-        ("Timeline", table(&["Time", "Event", "Source"], timeline)),
+        ("Timeline", moments(&report.timeline)),
+        ("Since it last worked", moments(&report.since_it_worked)),
         (
             "Next steps",
             report.next_steps.iter().map(|step| remedy(step, language)).collect::<Vec<_>>().join("\n"),
@@ -62,6 +60,13 @@ pub fn render(report: &Redacted) -> String {
             .map(|(title, body)| format!("## {title}\n\n{body}")),
     );
     parts.join("\n")
+}
+
+fn moments(moments: &[Moment]) -> String {
+    let row = |Moment { at, event, source }: &Moment| {
+        vec![at.clone(), event.clone(), source.clone().unwrap_or_default()]
+    };
+    table(&["Time", "Event", "Source"], moments.iter().map(row))
 }
 
 fn call(Call { at, platform, tool, host, error }: &Call) -> Vec<String> {

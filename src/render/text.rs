@@ -11,13 +11,19 @@ use crate::report::{
 /// How much of a finding's evidence shows without `-v`.
 const EVIDENCE_ITEMS: usize = 4;
 const EVIDENCE_LINES: usize = 5;
-const CALLS: usize = 3;
+const CALLS: usize = 5;
 
 pub fn render(report: &Redacted, terminal: Terminal, verbose: bool) -> String {
     let report = &super::with_commands(report);
     let leading = report.cause().filter(|finding| finding.status > Status::Warn);
     let page = Page { report, leading, terminal, verbose };
-    let mut sections = vec![page.heading(), page.links() + &page.calls(), page.answer(), page.next_steps()];
+    let mut sections = vec![
+        page.heading(),
+        page.links() + &page.calls(),
+        page.answer(),
+        page.since_it_worked(),
+        page.next_steps(),
+    ];
     sections.extend(page.remarks());
     sections.push(page.hint());
     sections.retain(|section| !section.is_empty());
@@ -101,12 +107,10 @@ impl Page<'_> {
             .as_ref()
             .map(|error| format!(": {}", self.short(error).replace('\n', " ")))
             .unwrap_or_default();
+        let tool = tool.strip_prefix("browser_").unwrap_or(tool);
+        let site = host.as_ref().map(|host| format!(" {host}")).unwrap_or_default();
         let narrower = Terminal { width: self.terminal.width.saturating_sub(4), ..self.terminal };
-        let text = narrower.marked(
-            "     ",
-            mark,
-            &format!("{time} {platform} {}{error}", host.as_ref().unwrap_or(tool)),
-        );
+        let text = narrower.marked("     ", mark, &format!("{time} {platform} {tool}{site}{error}"));
         match text.trim_end().split_once('\n') {
             Some((first_line, _)) if !self.verbose => format!("{first_line} {}\n", self.terminal.ellipsis()),
             _ => text,
@@ -134,8 +138,23 @@ impl Page<'_> {
     }
 
     fn timeline(&self) -> String {
+        self.moments(&self.report.timeline, Some("a fresh process gets the browser tools"))
+    }
+
+    /// The timeline of a stale process tells the same in more detail.
+    fn since_it_worked(&self) -> String {
+        let Report { since_it_worked, timeline, .. } = self.report;
+        if since_it_worked.is_empty() || !timeline.is_empty() {
+            return String::new();
+        }
+        let unchanged =
+            (since_it_worked.len() == 1).then_some("no setting, program or package is newer than that");
+        format!("{}\n{}", "Since it last worked".bold(), self.moments(since_it_worked, unchanged))
+    }
+
+    fn moments(&self, moments: &[Moment], now: Option<&str>) -> String {
         let today = self.report.generated_at.get(..10);
-        let all_today = self.report.timeline.iter().all(|moment| moment.at.get(..10) == today);
+        let all_today = moments.iter().all(|moment| moment.at.get(..10) == today);
         let times = if all_today { 11..19 } else { 0..19 };
         let width = times.len();
         let line = |time: &str, event: &str| {
@@ -145,9 +164,8 @@ impl Page<'_> {
             let time = at.get(times.clone()).unwrap_or_default().replace('T', " ");
             line(&time, format!("{event:<32}{}", source.as_deref().unwrap_or_default()).trim_end())
         };
-        let now =
-            (!self.report.timeline.is_empty()).then(|| line("now", "a fresh process gets the browser tools"));
-        self.report.timeline.iter().map(moment).chain(now).collect()
+        let now = now.filter(|_| !moments.is_empty()).map(|event| line("now", event));
+        moments.iter().map(moment).chain(now).collect()
     }
 
     fn details(&self, finding: &Finding) -> String {

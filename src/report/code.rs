@@ -182,6 +182,8 @@ codes! {
     ConversationToolsetOff = "conversation.toolset-off",
     ConversationUncertain = "conversation.uncertain",
     ConversationLastCallFailed = "conversation.last-call-failed",
+    ConversationTaskFailed = "conversation.task-failed",
+    ConversationPageLost = "conversation.page-lost",
     ConversationNotFound = "conversation.not-found",
     ConversationUnreadable = "conversation.unreadable",
 }

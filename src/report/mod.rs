@@ -50,9 +50,12 @@ pub struct Report {
     pub settings: Vec<Evidence>,
     /// The latest log events that bear on browsers.
     pub log_events: Vec<Evidence>,
-    /// The bot's latest calls of tools that open a page, oldest first.
+    /// The bot's latest calls of browser tools, oldest first.
     #[serde(default)]
     pub calls: Vec<Call>,
+    /// For a fault: when the bot last managed what fails now, and then each change since.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub since_it_worked: Vec<Moment>,
     /// The command that applies the next steps. Null if only a person can take them.
     #[serde(default)]
     pub fix_command: Option<String>,

@@ -34,15 +34,27 @@ pub fn read(env: &Env) -> System {
         has_t64_packages: files::present("/usr/share/doc/libssl3t64".as_ref()),
         host_name: os::host_name(),
         callers_limits: os::tight_limits(),
-        libraries_changed: [
+        libraries_changed: last_change(&[
             "/etc/ld.so.cache",
             "/usr/lib64",
             &format!("/usr/lib/{}-linux-gnu", std::env::consts::ARCH),
-        ]
-        .iter()
-        .filter_map(|path| files::modified(path.as_ref()))
-        .max(),
+        ]),
+        packages_changed: last_change(&PACKAGE_RECORDS),
     }
+}
+
+/// Where dpkg, rpm, pacman, apk and Homebrew note what is installed.
+const PACKAGE_RECORDS: [&str; 6] = [
+    "/var/lib/dpkg/status",
+    "/var/lib/rpm/rpmdb.sqlite",
+    "/var/lib/pacman/local",
+    "/lib/apk/db/installed",
+    "/opt/homebrew/opt",
+    "/usr/local/opt",
+];
+
+fn last_change(paths: &[&str]) -> Option<jiff::Timestamp> {
+    paths.iter().filter_map(|path| files::modified(path.as_ref())).max()
 }
 
 fn containers(root: &Path, env: &Env) -> Vec<Container> {

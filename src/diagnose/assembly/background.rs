@@ -2,9 +2,11 @@
 
 use jiff::Timestamp;
 
+use crate::diagnose::calls::EMPTY_PAGE;
+use crate::diagnose::changes;
 use crate::diagnose::hermes_words::denoise;
-use crate::facts::{Facts, LogEvent, LogEventKind, Program, ToolCall};
-use crate::report::{self, Call, Evidence};
+use crate::facts::{Ability, Facts, LogEvent, LogEventKind, Program, ToolCall};
+use crate::report::{self, Call, Code, Evidence, Finding, Moment, Status};
 
 /// The settings that a report may show. Whatever is not named here stays on the machine.
 const SHOWN_KEYS: [&str; 15] = [
@@ -36,7 +38,7 @@ const SHOWN_VARIABLES: [&str; 9] = [
     "TMPDIR",
 ];
 const SHOWN_LOG_EVENTS: usize = 10;
-const SHOWN_CALLS: usize = 5;
+const SHOWN_CALLS: usize = 20;
 
 pub fn time(facts: &Facts, at: Timestamp) -> String {
     at.to_zoned_datetime(facts.time_zone.clone()).strftime("%Y-%m-%dT%H:%M:%S%:z").to_string()
@@ -95,9 +97,25 @@ pub fn calls(facts: &Facts) -> Vec<Call> {
         platform: call.platform.clone(),
         tool: call.tool.clone(),
         host: call.host.clone(),
-        error: call.error.as_deref().map(denoise),
+        error: match &call.error {
+            Some(error) => Some(denoise(error)),
+            None => (call.found_nothing && call.ability == Ability::Read).then(|| EMPTY_PAGE.into()),
+        },
     };
     last(calls, SHOWN_CALLS).into_iter().map(describe).collect()
+}
+
+pub fn since_it_worked(facts: &Facts, findings: &[Finding]) -> Vec<Moment> {
+    let warns =
+        |code| findings.iter().any(|finding| finding.code == code && finding.weight() == Status::Warn);
+    // What a page or a drill shows, the bot may never have tried.
+    let is_about_bot = facts.options.url.is_none() && !facts.options.deep;
+    let can_open_pages = !findings.iter().any(Finding::fails) && !warns(Code::ConversationLastCallFailed);
+    if !is_about_bot || can_open_pages && !warns(Code::ConversationTaskFailed) {
+        return Vec::new();
+    }
+    let events = changes::since_it_worked(facts, can_open_pages).into_iter();
+    events.map(|(at, event)| Moment { at: time(facts, at), event, source: None }).collect()
 }
 
 fn last<T>(mut items: Vec<T>, count: usize) -> Vec<T> {

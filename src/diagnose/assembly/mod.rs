@@ -32,6 +32,7 @@ pub fn report(
         remedy.actions.push(by_hand(&remedy.summary));
     }
     let verdict = resolve::verdict(&findings);
+    let since_it_worked = background::since_it_worked(facts, &findings);
     let next_steps = next_steps(facts, &findings, &hidden);
     findings.extend(hidden.into_iter().map(resolve::not_yet_in_force));
     let links = links(facts, &mut findings);
@@ -61,6 +62,7 @@ pub fn report(
         settings: background::settings(facts),
         log_events: background::log_events(facts),
         calls: background::calls(facts),
+        since_it_worked,
         fix_command: None,
         shell: Some(shell::of_run(facts)),
     }
@@ -128,6 +130,9 @@ fn summary(facts: &Facts, links: &[Link]) -> String {
         }
         None if has(Code::ConversationLastCallFailed) => {
             "Hermes can open a web page, but the bot's last call failed.".into()
+        }
+        None if has(Code::ConversationTaskFailed) || has(Code::ConversationPageLost) => {
+            "Hermes can open a web page, but the bot's last task went wrong after that.".into()
         }
         None => "Hermes can open a web page.".into(),
     }

@@ -6,8 +6,8 @@ use jiff::{SignedDuration, Timestamp};
 
 use super::cache::CacheState;
 use super::claims::{ProcessState, ProcessVerdict};
-use super::failed_calls;
 use super::inferred::WINDOW;
+use super::{failed_calls, last_task};
 use crate::diagnose::context::Context;
 use crate::diagnose::finding::list;
 use crate::facts::{
@@ -91,7 +91,10 @@ pub(super) fn judge(
             .chunk_by(|(_, a), (_, b)| a.availability == b.availability)
             .map(|group| finding(context, group)),
     );
-    findings.extend(failed_calls::of_ended_process(context, processes).filter(|_| !is_blocked));
+    if !is_blocked {
+        findings.extend(failed_calls::of_ended_process(context, processes));
+        findings.extend(last_task::judge(context, processes));
+    }
     findings
 }
 
@@ -222,7 +225,7 @@ impl ConversationAgent<'_> {
         };
         let was_built_after = |since: &Timestamp| self.built.is_none_or(|built| built + WINDOW > *since);
         match (conversation.has_stored_browser(), self.state) {
-            _ if self.built.is_some() && history.calls.iter().any(has_browsed) => {
+            _ if self.built.is_some() && history.page_calls().any(has_browsed) => {
                 observed(ToolAvailability::Available, "it has opened a page")
             }
             (Some(true), _) => observed(ToolAvailability::Available, "its stored tool list has the browser"),

@@ -3,10 +3,10 @@
 use super::check::ProcessCheck;
 use super::claims::ProcessVerdict;
 use super::observed;
-use crate::diagnose::calls::{self, RECENT, SAME_TURN};
+use crate::diagnose::calls::{self, RECENT};
 use crate::diagnose::context::Context;
-use crate::diagnose::{hermes_words, links};
-use crate::facts::{Program, Setup, ToolCall};
+use crate::diagnose::{changes, hermes_words, links};
+use crate::facts::{Setup, ToolCall};
 use crate::report::{Code, Finding, Scope, recognise};
 
 /// Whether there is evidence that its next call will fail too, although a fresh process works.
@@ -49,7 +49,7 @@ pub(super) fn warning(check: &ProcessCheck<'_>) -> Option<Finding> {
 
 /// The same for the latest call of the profile, if its process has ended. A new one takes up every change.
 pub(super) fn of_ended_process(context: Context<'_>, processes: &[ProcessVerdict<'_>]) -> Option<Finding> {
-    let call = context.facts.history(&context.setup.home).calls.last()?;
+    let call = context.facts.history(&context.setup.home).page_calls().next_back()?;
     let error = call.error.as_deref()?;
     let has_process = processes.iter().any(|verdict| verdict.check.process.serves(&call.platform));
     let is_recent = context.facts.now.duration_since(call.at) < RECENT;
@@ -71,13 +71,12 @@ fn has_old_provider(check: &ProcessCheck<'_>) -> bool {
 }
 
 fn is_edited_since(setup: &Setup, call: &ToolCall) -> bool {
-    setup.settings.config_edited().max(setup.settings.dotenv_edited()) > Some(call.at + SAME_TURN)
+    changes::settings_edited_after(setup, call).is_some()
 }
 
 /// Each call starts the programs anew.
 fn is_installed_since(context: Context<'_>, call: &ToolCall, error: &str) -> bool {
-    let Setup { helper, browser, .. } = context.setup;
-    let programs = helper.chosen.as_ref().and_then(Program::arrived).max(browser.arrived);
+    let programs = changes::programs_arrived(context.setup);
     let lacked_library = recognise(error) == Some(Code::BrowserMissingLibrary);
     let libraries = context.facts.system.libraries_changed.filter(|_| lacked_library);
     programs.max(libraries) > Some(call.at)
@@ -89,7 +88,7 @@ fn is_unblocked(setup: &Setup, call: &ToolCall, error: &str) -> bool {
 }
 
 fn quote(context: Context<'_>, call: &ToolCall, error: &str) -> Finding {
-    let place = call.host.as_ref().map(|host| format!(" on {host}")).unwrap_or_default();
+    let place = calls::place(call);
     let page = calls::site_code(error).map(Code::page);
     let cause = page.map_or_else(|| hermes_words::quote(error), |page| format!("{}.", page.title));
     let finding = Code::ConversationLastCallFailed

@@ -183,8 +183,7 @@ impl<'a> ProcessHistory<'a> {
     fn calls(&self) -> impl Iterator<Item = &'a ToolCall> + use<'a> {
         let process = self.process;
         self.history
-            .calls
-            .iter()
+            .page_calls()
             .rev()
             .filter(move |call| process.serves(&call.platform) && call.at > process.started())
     }

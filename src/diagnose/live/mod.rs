@@ -8,6 +8,7 @@ mod drift;
 mod environment;
 mod failed_calls;
 mod inferred;
+mod last_task;
 mod leftovers;
 mod observed;
 mod process;

@@ -6,11 +6,11 @@ use super::healthy;
 use super::instances::Machine;
 use super::machine::{at, failed, failure, program};
 use crate::facts::{
-    Activity, Backend, BridgeError, CamofoxFault, CdpFault, ChildOutput, ChildRun, Confinement, Container,
-    Depth, Endpoint, Exit, FileProblem, GatewayStatus, Leftover, LeftoverKind, LogEventKind, McpFilters,
-    NoInstall, NotExamined, NotTried, PM, PathProblem, PathPurpose, Platform, ProfileLock, ProgramFault,
-    Provider, ProxyCheck, Remote, ServiceState, Setting, Source, StepError, SupervisorDrill, UNKNOWN,
-    UnreadableFolder, UserNamespaces, VendorReply, Work, Workload,
+    Ability, Activity, Backend, BridgeError, CamofoxFault, CdpFault, ChildOutput, ChildRun, Confinement,
+    Container, Depth, Endpoint, Exit, FileProblem, GatewayStatus, Leftover, LeftoverKind, LogEventKind,
+    McpFilters, NoInstall, NotExamined, NotTried, PM, PathProblem, PathPurpose, Platform, ProfileLock,
+    ProgramFault, Provider, ProxyCheck, Remote, ServiceState, Setting, Source, StepError, SupervisorDrill,
+    UNKNOWN, UnreadableFolder, UserNamespaces, VendorReply, Work, Workload,
 };
 use crate::report::Code::{self, *};
 use crate::report::Status;
@@ -175,6 +175,8 @@ pub fn arrange(code: Code, f: &mut Machine) {
         ConversationFrozen => f.with_gateway().chat(1).frozen_toolsets = Some(vec!["file".into()]),
         ConversationToolsetOff => { f.with_gateway().chat(1); f.gateway_record.platforms.push("cli".into()); f.process().platforms.push("cli".into()); f.setup.tools.as_mut().unwrap().platforms.insert("irc".into(), Platform::default()); }
         ConversationLastCallFailed => _ = f.with_gateway().call(2, Some("net::ERR_NAME_NOT_RESOLVED")),
+        ConversationTaskFailed => _ = f.with_gateway().step(2, Ability::See, Some("Error code: 401")),
+        ConversationPageLost => { f.with_gateway().chat(1).turns.push(at(3)); f.call(2, None).step(4, Ability::Read, None).found_nothing = true; }
         ConversationNotFound => f.options.session = Some("none".into()),
         ConversationUnreadable => f.records().database_error = Some("database disk image is malformed".into()),
         Later(name) => panic!("{name} is not a code of this release"),

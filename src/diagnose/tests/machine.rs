@@ -8,12 +8,13 @@ use jiff::{SignedDuration, Timestamp};
 
 use super::instances::{Machine, TestProcess};
 use crate::facts::{
-    Account, Answers, Browser, BrowserAnswer, CLASSIC, Caller, CdpFault, ChildOutput, Cloud, Conversation,
-    Env, Executable, Exit, Handshake, HelperAnswer, HermesProcess, History, Launch, LogEvent, LogEventKind,
-    Logs, McpCheck, McpLaunch, McpRoute, McpServer, Memory, NotInspected, Options, PackageManager, PageLoad,
-    PathProblem, PathPurpose, Placement, Platform, Process, Program, ProgramFault, Provider, RecordedGateway,
-    Remote, Role, RouteAnswer, Running, Service, ServiceManager, Setting, Settings, SettingsLayer, Setup,
-    Source, StepError, System, Target, ToolCall, Tools, Trigger, UnusablePath, VendorReply, WebPage,
+    Ability, Account, Answers, Browser, BrowserAnswer, CLASSIC, Caller, CdpFault, ChildOutput, Cloud,
+    Conversation, Env, Executable, Exit, Handshake, HelperAnswer, HermesProcess, History, Launch, LogEvent,
+    LogEventKind, Logs, McpCheck, McpLaunch, McpRoute, McpServer, Memory, NotInspected, Options,
+    PackageManager, PageLoad, PathProblem, PathPurpose, Placement, Platform, Process, Program, ProgramFault,
+    Provider, RecordedGateway, Remote, Role, RouteAnswer, Running, Service, ServiceManager, Setting,
+    Settings, SettingsLayer, Setup, Source, StepError, System, Target, ToolCall, Tools, Trigger,
+    UnusablePath, VendorReply, WebPage,
 };
 use crate::facts::{GatewayStatus, Install, LINUX, Workload};
 use crate::hermes::{config, home, route};
@@ -195,9 +196,17 @@ impl Machine {
             host: Some("shop.example".into()),
             error: error.map(str::to_owned),
             source: "state.db".into(),
+            ..ToolCall::default()
         };
         self.records().calls.push(call);
         self
+    }
+
+    /// The same for a step on the open page.
+    pub(super) fn step(&mut self, minute: i64, ability: Ability, error: Option<&str>) -> &mut ToolCall {
+        let call = self.call(minute, error).records().calls.last_mut().unwrap();
+        call.ability = ability;
+        call
     }
 
     /// It fails on so many sites, one after another.

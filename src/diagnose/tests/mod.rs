@@ -6,6 +6,7 @@ mod machine;
 mod processes;
 mod remedies;
 mod snapshots;
+mod tasks;
 mod verdicts;
 
 pub(crate) use self::machine::healthy;

@@ -13,7 +13,7 @@ pub use self::turns::open_turns;
 use crate::facts::{HermesProcess, History, Home, LogEvent, LogEventKind, ToolCall};
 use crate::sys::deadline::Deadline;
 
-const CALL_LIMIT: usize = 50;
+const CALL_LIMIT: usize = 200;
 
 /// The history of the profile `home`, which `processes` serve.
 pub fn read(home: &Home, processes: &[&HermesProcess], session: Option<&str>, deadline: Deadline) -> History {
@@ -35,7 +35,7 @@ pub fn read(home: &Home, processes: &[&HermesProcess], session: Option<&str>, de
 /// A call reaches the log at once, and the database only later in its turn, if at all.
 fn add_logged_calls(history: &mut History, zone: &TimeZone) {
     const SAME_CALL: SignedDuration = SignedDuration::from_secs(2);
-    let stored_until = history.calls.last().map_or(Timestamp::MIN, |call| call.at + SAME_CALL);
+    let stored_until = history.page_calls().next_back().map_or(Timestamp::MIN, |call| call.at + SAME_CALL);
     let call = |event: &LogEvent| {
         let LogEventKind::Call { tool, conversation, error } = &event.kind else { return None };
         let owner = history.conversations.iter().find(|known| known.id == *conversation)?;
@@ -44,11 +44,12 @@ fn add_logged_calls(history: &mut History, zone: &TimeZone) {
             conversation: conversation.clone(),
             platform: owner.platform.clone(),
             tool: tool.clone(),
-            host: None,
             error: error.clone(),
             source: event.source.clone(),
+            ..ToolCall::default()
         })
     };
     let logged: Vec<_> = history.logs.events.iter().filter_map(call).collect();
     history.calls.extend(logged);
+    history.calls.sort_by_key(|call| call.at);
 }

@@ -1,14 +1,14 @@
 //! Conversations from `state.db`: when they ran, which tools they hold and how their calls went, but never what was said.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::Path;
 
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 use rusqlite::{Connection, OptionalExtension};
 use serde_json::Value;
 
 use super::calls;
-use crate::facts::{Conversation, ToolCall};
+use crate::facts::{Ability, Conversation, ToolCall};
 use crate::hermes::database;
 use crate::sys::deadline::Deadline;
 
@@ -16,12 +16,12 @@ use crate::sys::deadline::Deadline;
 const RECENT_MESSAGES: u32 = 2000;
 const RECENT_SESSIONS: u32 = 50;
 const MESSAGES_PER_SESSION: u32 = 400;
-const RECENT_CALLS: u32 = 50;
+const RECENT_CALLS: u32 = 200;
 
 type Records = (Vec<Conversation>, Vec<ToolCall>);
 
 /// The recent conversations and those whose id starts with `wanted`, the most recently active first.
-/// With them come the latest calls of tools that open a page, oldest first.
+/// With them come the latest calls of browser tools, oldest first.
 pub fn read(home: &Path, wanted: Option<&str>, deadline: Deadline) -> Result<Records, String> {
     let records = database::read(&home.join("state.db"), deadline, |db| Reader::new(db)?.records(wanted));
     records.map(Option::unwrap_or_default)
@@ -97,38 +97,29 @@ impl Reader {
         Ok(Some(conversation))
     }
 
-    /// The result of a call that worked holds the page, and does not leave the database.
     fn calls(&self) -> rusqlite::Result<Vec<ToolCall>> {
-        let sql = r#"SELECT timestamp, session_id, source, tool_name, tool_call_id, messages.id,
-                CASE WHEN instr(substr(content, 1, 600), '{"success": true') OR instr(substr(content, 1, 600), '{"result": ')
-                THEN '' ELSE substr(content, 1, 8000) END
-            FROM messages JOIN sessions ON sessions.id = session_id
-            WHERE messages.id > (SELECT max(id) FROM messages) - ?1 AND role = 'tool'
-                AND (tool_name IN ('browser_navigate', 'browser_exec') OR tool_name GLOB 'mcp_*navigate*' OR tool_name GLOB 'mcp_*new_page')
-            ORDER BY messages.id DESC LIMIT ?2"#;
         let read = |row: &rusqlite::Row<'_>| {
-            let (conversation, result): (String, String) = (row.get(1)?, row.get(6).unwrap_or_default());
-            let arguments =
-                self.arguments(&conversation, row.get(5)?, &row.get::<_, String>(4).unwrap_or_default());
-            let error = calls::error_in(&result, arguments.as_deref());
-            let tells_nothing = error.is_none() && calls::is_failed_script(&result);
-            let call = ToolCall {
-                at: time(row.get(0)?),
-                host: arguments.as_deref().and_then(calls::host_in),
-                conversation,
-                platform: row.get(2)?,
-                tool: row.get(3)?,
-                error,
-                source: "state.db".into(),
-            };
-            Ok((!tells_nothing).then_some(call))
+            let (conversation, tool): (String, String) = (row.get("session_id")?, row.get("tool_name")?);
+            let text = |column| row.get::<_, String>(column).unwrap_or_default();
+            let arguments = self.arguments(&conversation, row.get("id")?, &text("tool_call_id"));
+            let (mut ability, mut error) = calls::outcome(&tool, &text("failure"), arguments.as_deref());
+            let host = arguments.as_deref().and_then(calls::host_in);
+            if row.get("shows_error_page").unwrap_or(false) {
+                error = Some("the browser showed its error page in place of the site".into());
+            }
+
+            // Code without an address reads the page that is open.
+            let found_nothing = error.is_none() && row.get("found_nothing").unwrap_or(false);
+            if found_nothing && tool == "browser_exec" && host.is_none() {
+                ability = Ability::Read;
+            }
+            let (at, platform) = (time(row.get("timestamp")?), row.get("source")?);
+            let source = "state.db".into();
+            Ok(ToolCall { at, conversation, platform, tool, ability, host, error, found_nothing, source })
         };
-        let calls = self
-            .db
-            .prepare(sql)?
-            .query_map((RECENT_MESSAGES, RECENT_CALLS), read)?
-            .collect::<Result<Vec<_>, _>>()?;
-        Ok(calls.into_iter().rev().flatten().collect())
+        let mut statement = self.db.prepare(include_str!("calls.sql"))?;
+        let latest_first = statement.query_map((RECENT_MESSAGES, RECENT_CALLS), read)?;
+        Ok(with_hosts(latest_first.collect::<Result<Vec<_>, _>>()?.into_iter().rev()))
     }
 
     /// The arguments of the call whose result is the message `result_id`.
@@ -168,8 +159,29 @@ impl Reader {
     }
 }
 
+/// A call without an address is on the site of the call before it. A picture counts only after such a call.
+fn with_hosts(calls: impl Iterator<Item = ToolCall>) -> Vec<ToolCall> {
+    const SAME_TASK: SignedDuration = SignedDuration::from_mins(2);
+    let mut previous: HashMap<String, (Timestamp, Option<String>)> = HashMap::new();
+    let mut kept = Vec::new();
+    for mut call in calls {
+        let (at, host) = previous.get(&call.conversation).cloned().unwrap_or_default();
+        if call.tool == "vision_analyze" && call.at.duration_since(at) > SAME_TASK {
+            continue;
+        }
+        let stays =
+            if call.tool == "browser_exec" { call.host.is_none() } else { call.ability != Ability::Open };
+        if stays {
+            call.host = host;
+        }
+        previous.insert(call.conversation.clone(), (call.at, call.host.clone()));
+        kept.push(call);
+    }
+    kept
+}
+
 fn time(seconds: f64) -> Timestamp {
-    let since_epoch = jiff::SignedDuration::try_from_secs_f64(seconds).unwrap_or_default();
+    let since_epoch = SignedDuration::try_from_secs_f64(seconds).unwrap_or_default();
     Timestamp::from_duration(since_epoch).unwrap_or_default()
 }
 
@@ -234,6 +246,23 @@ mod tests {
         let found: Vec<_> =
             calls.iter().map(|call| (call.at, call.host.as_deref(), call.error.as_deref())).collect();
         assert_eq!(found, [(time(11.0), None, None), (time(12.0), Some("shop.test"), Some("no"))]);
+    }
+
+    #[test]
+    fn every_browser_call_is_read_and_is_on_the_site_of_the_call_before_it() {
+        let home = tempfile::tempdir().unwrap();
+        let later = r#"INSERT INTO messages (session_id, role, tool_name, content, timestamp) VALUES
+            ('inline', 'tool', 'browser_snapshot', '{"success": true, "snapshot": "(empty page)"}', 13.0),
+            ('inline', 'tool', 'browser_vault_fill', '{"success": false, "error": "no"}', 14.0),
+            ('inline', 'tool', 'vision_analyze', '{"success": false, "error": "401"}', 15.0),
+            ('plain', 'tool', 'vision_analyze', '{"success": false, "error": "a photo"}', 999.0);"#;
+        database(home.path()).execute_batch(later).unwrap();
+
+        let (_, calls) = super::read(home.path(), None, Deadline::after(Duration::from_mins(1))).unwrap();
+        let found: Vec<_> =
+            calls[2..].iter().map(|call| (call.ability, call.host.as_deref(), call.found_nothing)).collect();
+        let site = Some("shop.test");
+        assert_eq!(found, [(Ability::Read, site, true), (Ability::See, site, false)]);
     }
 
     #[test]

@@ -23,7 +23,7 @@ pub(super) fn refused(context: Context<'_>, placement: &Placement) -> Option<Fin
 pub(super) fn launch(context: Context<'_>, placement: &Placement) -> Finding {
     let (setup, place) = (context.setup, format!("the {} sandbox", placement.backend));
     let edited = setup.settings.config_edited().max(setup.settings.dotenv_edited());
-    let latest = context.facts.history(&setup.home).calls.iter().rfind(|call| context.needs(&call.platform));
+    let latest = context.facts.history(&setup.home).page_calls().rfind(|call| context.needs(&call.platform));
     let Some(call) = latest.filter(|call| Some(call.at + SAME_TURN) >= edited) else {
         return Code::LaunchInSandbox
             .unknown(format!(

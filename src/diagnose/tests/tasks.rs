@@ -1,0 +1,69 @@
+//! The bot's latest task: which failures count, what clears them, and what changed since it worked.
+
+use super::healthy;
+use super::instances::Machine;
+use super::machine::at;
+use crate::facts::Ability;
+use crate::report::Code;
+
+/// A gateway whose bot opened a page in minute 2, and failed at `ability` in minute 3.
+fn failed_at(ability: Ability) -> Machine {
+    let mut machine = healthy();
+    machine.with_gateway().chat(1);
+    machine.call(2, None).step(3, ability, Some("no"));
+    machine
+}
+
+fn warns(machine: &Machine) -> bool {
+    machine.finding(Code::ConversationTaskFailed).is_some()
+}
+
+#[test]
+fn a_failed_step_is_cleared_by_its_own_success_and_not_by_another() {
+    for ability in [Ability::Click, Ability::Screenshot, Ability::See] {
+        let mut machine = failed_at(ability);
+        machine.call(4, None).step(4, Ability::Read, None);
+        assert!(warns(&machine), "{ability:?}");
+        machine.step(5, ability, None);
+        assert!(!warns(&machine), "{ability:?}");
+    }
+}
+
+#[test]
+fn a_new_task_clears_a_click_and_not_a_vision_model() {
+    for (ability, stands) in [(Ability::Click, false), (Ability::See, true)] {
+        let mut machine = failed_at(ability);
+        machine.records().conversations[0].turns.push(at(4));
+        machine.call(5, None);
+        assert_eq!(warns(&machine), stands);
+    }
+}
+
+#[test]
+fn an_edit_that_the_gateway_has_not_taken_up_clears_nothing() {
+    assert!(warns(failed_at(Ability::See).config_edited(5)));
+}
+
+#[test]
+fn a_page_that_empties_within_one_message_was_not_lost_between_two() {
+    let mut machine = healthy();
+    machine.with_gateway().chat(1);
+    machine.call(2, None).step(3, Ability::Read, None).found_nothing = true;
+    assert!(warns(&machine) && machine.finding(Code::ConversationPageLost).is_none());
+    assert_eq!(machine.report().calls[1].error.as_deref(), Some("the page was empty"));
+}
+
+#[test]
+fn a_fault_comes_with_the_last_success_and_the_changes_since() {
+    let mut machine = healthy();
+    machine.call(2, None).config_edited(7).system.packages_changed = Some(at(5));
+    machine.setup.code_changed = Some(at(1));
+    assert!(machine.report().since_it_worked.is_empty());
+
+    machine.no_browser();
+    let events: Vec<_> = machine.report().since_it_worked.into_iter().map(|moment| moment.event).collect();
+    assert_eq!(
+        events,
+        ["the bot could still open a page", "system packages were changed", "config.yaml was edited"]
+    );
+}
