@@ -7,7 +7,7 @@ use crate::report::nearest;
 
 /// Where Hermes could not say what it has, a name gets the benefit of the doubt.
 pub fn check_names(options: &Options, facts: &Facts) -> Result<()> {
-    options.platform.iter().try_for_each(|name| check_platform(name, facts))?;
+    options.required_platform().iter().try_for_each(|name| check_platform(name, facts))?;
     options.session.iter().try_for_each(|id| check_session(id, facts))
 }
 

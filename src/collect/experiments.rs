@@ -5,8 +5,12 @@ use std::fs;
 use serde_json::{Map, Value};
 
 use super::setup::{Collector, SetupRequest};
-use crate::facts::{ARGS_VARIABLE, BROWSER_VARIABLE, Depth, Options, Setting, Setup, Source, StepError};
+use crate::facts::{
+    ARGS_VARIABLE, BROWSER_VARIABLE, Depth, Exemption, Launch, Options, Remote, Setting, Setup, Source,
+    StepError,
+};
 use crate::hermes::config::helper_options;
+use crate::net::socket;
 
 const MOST_EXPERIMENTS: usize = 5;
 const WHOLE_FILE: &str = "the config file of agent-browser";
@@ -17,6 +21,8 @@ const SUSPECT_PREFIXES: [&str; 2] = ["AGENT_BROWSER_", "CHROME_"];
 /// Collects a setup, and looks for the cause if its launch fails.
 pub fn setup_with_cause(collector: Collector<'_>, request: &SetupRequest<'_>, depth: Depth) -> Setup {
     let mut setup = collector.setup(request, depth);
+    setup.launch.works_with_exemption =
+        exemption(&setup).filter(|exemption| works_with(collector, request, &setup, exemption));
     if has_unexplained_failure(&setup) {
         let cause = suspects(&setup)
             .into_iter()
@@ -55,7 +61,10 @@ fn has_unexplained_failure(setup: &Setup) -> bool {
         page_load.missed_start_limit || matches!(page_load.loaded, Err(StepError::Failed(_)))
     });
     let has_sound_browser = setup.browser.launched.as_ref().is_some_and(|browser| !browser.is_broken());
-    has_failed && setup.route.kind().is_local() && has_sound_browser
+    has_failed
+        && setup.launch.works_with_exemption.is_none()
+        && setup.route.kind().is_local()
+        && has_sound_browser
 }
 
 /// The settings that a default machine lacks. Those that the error quotes come first.
@@ -107,10 +116,6 @@ fn works_without(
     setup: &Setup,
     suspect: &Setting,
 ) -> bool {
-    if collector.deadline.passed() {
-        return false;
-    }
-    (collector.progress)("Looking for the cause");
     let mut request = request.clone();
     match &suspect.source {
         Source::Unit { .. } | Source::Process => request.restrictions = request.restrictions.without(suspect),
@@ -130,12 +135,51 @@ fn works_without(
             request.overrides.insert(suspect.name.clone(), needed);
         }
     }
-    let options = Options { timeout: collector.options.timeout, ..Options::default() };
+    launch_again(collector, &request, Options::default()).is_some_and(|launch| launch.loaded())
+}
+
+/// The way round a proxy for a launch that failed. It is never tried for a real site or a public service.
+fn exemption(setup: &Setup) -> Option<Exemption> {
+    let has_failed = matches!(setup.launch.error(), Some(StepError::Failed(_)))
+        || matches!(setup.launch.remote, Some(Remote::Camofox(Err(_)))) && setup.depth == Depth::Pages;
+    let service = setup.route.backend.address().and_then(|address| address.parse().ok());
+    let service = service.or_else(|| "http://127.0.0.1/".parse().ok()).filter(|_| has_failed)?;
+    let (variable, _) =
+        socket::proxy_for(&service, &setup.settings.env).filter(|_| socket::is_private(&service))?;
+    let hosts = if socket::is_loopback(&service) { "localhost,127.0.0.1" } else { service.host_str()? };
+    Some(Exemption { proxy: setup.settings.variable(&variable)?, hosts: hosts.to_owned() })
+}
+
+fn works_with(
+    collector: Collector<'_>,
+    request: &SetupRequest<'_>,
+    setup: &Setup,
+    exemption: &Exemption,
+) -> bool {
+    let mut request = request.clone();
+    for name in ["NO_PROXY", "no_proxy"] {
+        let list = setup.settings.env.get(name).map(|list| format!("{list},")).unwrap_or_default();
+        request.overrides.insert(name.into(), Some(list + &exemption.hosts));
+    }
+    launch_again(collector, &request, Options::default()).is_some_and(|launch| launch.loaded())
+}
+
+/// Another launch on the doctor's own page, with a part of the run's time.
+pub fn launch_again(
+    collector: Collector<'_>,
+    request: &SetupRequest<'_>,
+    options: Options,
+) -> Option<Launch> {
+    if collector.deadline.passed() {
+        return None;
+    }
+    (collector.progress)("Trying other settings on a copy");
+    let options = Options { timeout: collector.options.timeout, ..options };
     let collector = Collector {
         options: &options,
         has_extras: false,
         deadline: collector.deadline.within(options.timeout / 3),
         ..collector
     };
-    collector.setup(&request, Depth::Pages).launch.loaded()
+    Some(collector.setup(request, Depth::Pages).launch)
 }

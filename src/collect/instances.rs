@@ -102,7 +102,7 @@ pub fn choose(
         instances.insert(0, Instance { part, platforms, ..shell });
         instances.extend(stopped);
     }
-    if let Some(platform) = &options.platform {
+    if let Some(platform) = options.required_platform() {
         for instance in &mut instances {
             instance.platforms = vec![platform.clone()];
         }

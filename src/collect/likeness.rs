@@ -4,7 +4,9 @@ use std::path::PathBuf;
 
 use serde_json::Value;
 
-use crate::facts::{Env, HELPER_NAME, Instance, LINUX, McpServer, Os, Restrictions, Setup, affects_browsing};
+use crate::facts::{
+    Env, HELPER_NAME, Instance, Job, LINUX, McpServer, Os, Restrictions, Setup, affects_browsing,
+};
 use crate::hermes::{bridge, config, helper};
 use crate::sys::script::Script;
 use crate::sys::{env, files};
@@ -29,6 +31,7 @@ pub struct Likeness {
     home: Option<PathBuf>,
     config: Vec<Option<Value>>,
     has_nous_login: bool,
+    jobs: Vec<Job>,
     /// Those of its own profile, and then those that the process exports.
     variables: [Env; 2],
     /// Every service has a `PATH` of its own, so what counts is what it leads to.
@@ -47,6 +50,7 @@ impl Likeness {
         Self {
             home: is_open_ended(&instance.setup).then(|| home.path.clone()),
             has_nous_login: settings.has_nous_login(),
+            jobs: settings.jobs.clone(),
             variables: [&settings.env, &exported]
                 .map(|env| variables_that_matter(env, &instance.setup, &text)),
             programs: programs(instance, exported),

@@ -29,8 +29,9 @@ use self::setup::Collector;
 use self::target::Owner;
 use crate::facts::{Depth, Facts, HermesProcess, History, Home, Options, Target};
 use crate::hermes::process::memory::OpenedMemory;
-use crate::hermes::process::{self, leftovers};
+use crate::hermes::process::{self, daemons, leftovers};
 use crate::hermes::{history, skills};
+use crate::net::cdp;
 use crate::sys::deadline::Deadline;
 use crate::sys::{os, system};
 
@@ -62,14 +63,18 @@ fn examine(
     let read = OnceLock::new();
     let histories = || &read.get_or_init(|| timed(|| histories(&target.home, &running, options, deadline))).0;
 
-    let (instances, gateway_time, system) = thread::scope(|scope| {
+    let (instances, gateway_time, system, daemons) = thread::scope(|scope| {
         scope.spawn(histories);
         let system = scope.spawn(|| system::inspect(workspace, &target.env, deadline));
+        let daemons = scope.spawn(|| {
+            let (table, environment) = (workspace.earlier_processes(), |pid| os::environment(pid).ok());
+            daemons::find(table, target.account.uid, environment, |address| cdp::answers(address, deadline))
+        });
         let instances = instances::in_order_of_use(instances, histories);
         let (instances, memory_time) = running::while_reading(collector, instances, opened, |instances| {
             launches::examine(collector, instances, depth)
         });
-        (instances, memory_time, join(system))
+        (instances, memory_time, join(system), join(daemons))
     });
     let (histories, conversation_time) = read.into_inner().unwrap_or_default();
     let skill_tools = options.deep.then(|| skills::named_tools(&target.home.path));
@@ -80,6 +85,7 @@ fn examine(
         leftovers: leftovers::find(workspace.earlier_processes(), target.account.uid, |pid| {
             os::environment(pid).ok()
         }),
+        daemons,
         skill_tools: skill_tools.into_iter().flatten().collect(),
         target,
         system,

@@ -17,16 +17,13 @@ use crate::facts::{
 use crate::hermes::bridge::{Bridge, Spec};
 use crate::hermes::config::{self, helper_options};
 use crate::hermes::{browser, helper, paths, profile_lock, route, source};
+use crate::net::cdp;
 use crate::net::fixture::Fixture;
-use crate::net::http::Request;
 use crate::routes::{self, Attempt, Hermes, local};
 use crate::sys::deadline::Deadline;
 use crate::sys::guard_variables::guard_variables;
 use crate::sys::system;
 use crate::sys::workspace::Workspace;
-
-/// How long Hermes waits for the browser that holds its profile.
-const HOLDER_LIMIT: Duration = Duration::from_secs(10);
 
 /// Which Hermes process a setup stands for.
 #[derive(Clone)]
@@ -123,10 +120,8 @@ impl<'a> Collector<'a> {
         setup.helper_options =
             helper_options::read(&setup.settings, setup.restrictions.working_folder.as_deref());
         setup.browser = browser::find(setup, &helper::environment(setup));
-        setup.profile_lock = profile_lock::find(setup, |address| {
-            let question = Request::get(format!("http://{address}/json/version"));
-            question.send(self.deadline.within(HOLDER_LIMIT)).is_ok() || self.deadline.passed()
-        });
+        let table = self.workspace.earlier_processes();
+        setup.profile_lock = profile_lock::find(setup, table, |address| cdp::answers(address, self.deadline));
     }
 
     /// A release that cannot name its programs shows them by starting them.
@@ -140,7 +135,7 @@ impl<'a> Collector<'a> {
 
     /// The platforms to ask about. The first is the one that matters most.
     fn platforms(self, setup: &Setup, request: &SetupRequest<'_>) -> Vec<String> {
-        let first = self.options.platform.iter().chain(&request.platforms).cloned();
+        let first = self.options.required_platform().into_iter().chain(&request.platforms).cloned();
         first.chain(["cli".to_owned()]).chain(setup.settings.keys(&["platform_toolsets"])).collect()
     }
 
@@ -207,11 +202,13 @@ impl<'a> Collector<'a> {
         asked: &mut Result<Bridge, BridgeError>,
     ) -> Result<Tools, BridgeError> {
         setup.answers.as_ref().map_err(BridgeError::clone)?;
-        let (platforms, named) = (self.platforms(setup, request), &self.options.platform);
+        let (platforms, named) = (self.platforms(setup, request), self.options.required_platform());
+        let jobs: Vec<_> =
+            self.options.judged_jobs(&setup.settings).iter().map(|job| &job.toolsets).collect();
         self.ask(
             asked,
             "tools",
-            &json!({"platforms": platforms, "named": named, "is_exec": setup.route.exec_mode}),
+            &json!({"platforms": platforms, "named": named, "jobs": jobs, "is_exec": setup.route.exec_mode}),
         )
     }
 

@@ -1,7 +1,7 @@
 //! Hermes's errors often say what to do. These words come first, with the settings that they name.
 
 use crate::facts::Setup;
-use crate::report::{Evidence, Finding, Scope};
+use crate::report::{Evidence, Finding, Scope, recognise};
 
 const NOISE: [&str; 5] =
     ["dbus/", "cpufreq", "Hint: try --args", "(also tried parsing stderr)", "Chrome stderr"];
@@ -21,6 +21,16 @@ fn sentences(error: &str) -> Vec<String> {
     let parts =
         line.split(". ").map(|part| part.trim().trim_end_matches('.')).filter(|part| !part.is_empty());
     parts.map(|part| format!("{part}.")).collect()
+}
+
+/// The line of a browser's log that says why it ended: one with a known cause, or else its last complaint.
+pub fn browser_error(log: &str) -> Option<String> {
+    let said = denoise(log);
+    if said.contains("DevTools listening") {
+        return None;
+    }
+    let line = said.lines().find(|line| recognise(line).is_some()).or_else(|| said.lines().next_back())?;
+    Some(regex!(r"^\[[^\]]*\] *").replace(line, "").into_owned())
 }
 
 /// What the error says, as a sentence of the doctor's.

@@ -116,6 +116,8 @@ pub struct Provider {
 #[serde(default)]
 pub struct Tools {
     pub platforms: BTreeMap<String, Platform>,
+    /// What each job that is judged would get, in their order.
+    pub jobs: Vec<Platform>,
     /// Every platform that this Hermes has. They are listed only when one is named.
     pub known_platforms: Vec<String>,
     pub builtin_toolsets: Vec<String>,

@@ -13,6 +13,16 @@ pub struct Launch {
     pub remote: Option<Remote>,
     /// `None` if no page load was called for.
     pub page_load: Option<Result<PageLoad, NotTried>>,
+    /// After a failure, the way round a proxy with which the page did load.
+    pub works_with_exemption: Option<Exemption>,
+}
+
+/// Hosts of this machine or its own network, for which a proxy is not used.
+#[derive(Debug, Clone)]
+pub struct Exemption {
+    pub proxy: Setting,
+    /// Separated by commas.
+    pub hosts: String,
 }
 
 /// Why no page was loaded.
@@ -53,6 +63,8 @@ pub struct CallNotes {
     pub refused: Vec<String>,
     /// The folders and files of the real home that Hermes needed, and could not have written.
     pub unwritable: Vec<PathBuf>,
+    /// The end of what a browser printed, where Hermes started it and would throw that away.
+    pub browser_log: Option<String>,
     /// `AGENT_BROWSER_ARGS` as Hermes passed it.
     pub helper_args: Option<String>,
     /// Hermes's note that it tried a Lightpanda command again on Chrome.
@@ -83,6 +95,8 @@ pub enum Purpose {
 pub struct ProxyCheck {
     pub address: String,
     pub result: Result<(), StepError>,
+    /// For a scheme that the browser does not know, one with which it accepts the same proxy.
+    pub correction: Option<String>,
 }
 
 /// What the browser says about a page that it opened. It holds none of the page's content.
@@ -114,6 +128,10 @@ pub struct SupervisorDrill {
 }
 
 impl Launch {
+    pub fn new(remote: Option<Remote>, page_load: Option<Result<PageLoad, NotTried>>) -> Self {
+        Self { remote, page_load, works_with_exemption: None }
+    }
+
     pub fn page_load(&self) -> Option<&PageLoad> {
         self.page_load.as_ref()?.as_ref().ok()
     }

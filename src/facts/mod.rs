@@ -3,6 +3,7 @@
 mod account;
 mod answers;
 mod browser;
+mod daemon;
 mod dotenv;
 mod env;
 mod executable;
@@ -12,6 +13,7 @@ mod history;
 mod home;
 mod install;
 mod instance;
+mod job;
 mod launch;
 mod mcp;
 mod memory;
@@ -41,6 +43,7 @@ use std::time::Duration;
 pub use self::account::*;
 pub use self::answers::*;
 pub use self::browser::*;
+pub use self::daemon::*;
 pub use self::dotenv::*;
 pub use self::env::*;
 pub use self::executable::*;
@@ -50,6 +53,7 @@ pub use self::history::*;
 pub use self::home::*;
 pub use self::install::*;
 pub use self::instance::*;
+pub use self::job::*;
 pub use self::launch::*;
 pub use self::mcp::*;
 pub use self::memory::*;
@@ -87,6 +91,7 @@ pub struct Facts {
     /// By profile. The target's is always there.
     pub histories: BTreeMap<String, History>,
     pub leftovers: Vec<Leftover>,
+    pub daemons: Vec<Daemon>,
     /// Browser tools that skills name, and where. They are read for `--deep` only.
     pub skill_tools: Vec<(String, String)>,
     pub gateway_time: Duration,

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use super::Depth;
+use super::{Depth, Job, Settings};
 
 #[derive(Debug, Clone, Default)]
 pub struct Options {
@@ -44,6 +44,20 @@ pub struct Selection {
 }
 
 impl Options {
+    /// The platform that must have the browser. A subagent has the tools of its parent, which may be on any.
+    pub fn required_platform(&self) -> Option<&String> {
+        self.platform.as_ref().filter(|platform| *platform != "subagent")
+    }
+
+    /// The jobs that are judged: all of them if the question is about `cron`.
+    pub fn judged_jobs<'a>(&self, settings: &'a Settings) -> Vec<&'a Job> {
+        let is_judged = |job: &&Job| match self.platform.as_deref() {
+            Some(platform) => platform == "cron",
+            None => job.asks_for_browser,
+        };
+        settings.jobs.iter().filter(is_judged).collect()
+    }
+
     pub fn depth(&self) -> Depth {
         if self.quick { Depth::Connections } else { Depth::Pages }
     }

@@ -52,6 +52,14 @@ pub enum CamofoxFault {
     NoBrowser(StepError),
 }
 
+impl CamofoxFault {
+    pub fn error(&self) -> &StepError {
+        match self {
+            Self::Unreachable(error) | Self::KeyRefused(error) | Self::NoBrowser(error) => error,
+        }
+    }
+}
+
 /// How a vendor answered.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct VendorReply {

@@ -84,6 +84,11 @@ impl Backend {
         }
     }
 
+    /// The address of the server that the settings name.
+    pub fn address(&self) -> Option<&str> {
+        if let Self::Cdp(address) | Self::Camofox(address) = self { Some(address) } else { None }
+    }
+
     pub fn placement(&self) -> Option<&Placement> {
         if let Self::Sandbox(placement) = self { Some(placement) } else { None }
     }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use jiff::Timestamp;
 
-use super::{Dotenv, Env, Setting, Source, YamlDocument, YamlNode, YamlValue};
+use super::{Dotenv, Env, Job, Setting, Source, YamlDocument, YamlNode, YamlValue};
 
 #[derive(Debug, Clone, Default)]
 pub struct Settings {
@@ -17,6 +17,7 @@ pub struct Settings {
     /// The environment after it has.
     pub env: Env,
     pub auth: serde_json::Value,
+    pub jobs: Vec<Job>,
 }
 
 impl Settings {
@@ -24,7 +25,7 @@ impl Settings {
         let mut env = inherited.clone();
         own.dotenv.apply(&mut env);
         managed.dotenv.apply(&mut env);
-        Self { own, managed, inherited: inherited.clone(), env, auth: serde_json::Value::Null }
+        Self { own, managed, inherited: inherited.clone(), env, ..Self::default() }
     }
 
     /// Takes the environment that Hermes reports, except for the variables that the doctor set for it.

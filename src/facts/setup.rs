@@ -63,8 +63,17 @@ pub struct ProfileLock {
     pub profile: Setting,
     pub file: PathBuf,
     pub host: String,
-    /// Present if the holder runs on this machine, and does not answer.
-    pub silent_pid: Option<i32>,
+    /// Present if it runs on this machine.
+    pub holder: Option<ProfileHolder>,
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct ProfileHolder {
+    pub pid: i32,
+    /// The helper's daemon that started it, and that would close it cleanly.
+    pub daemon: Option<i32>,
+    /// A running Hermes started it for a task, and closes it again.
+    pub is_in_use_by_hermes: bool,
 }
 
 impl Setup {

@@ -12,8 +12,9 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio::runtime::Runtime;
 
+use super::http::Request;
 use super::socket;
-use crate::facts::StepError;
+use crate::facts::{Address, StepError};
 use crate::sys::deadline::Deadline;
 
 const METHOD_NOT_FOUND: i64 = -32601;
@@ -72,7 +73,7 @@ impl Cdp {
             .enable_all()
             .build()
             .map_err(|error| failed(&error))?;
-        let connection = finish(&runtime, Connection::connect(url), deadline.within(socket::STEP_LIMIT))?
+        let connection = finish(&runtime, Connection::connect(url), deadline.within(socket::SERVICE_LIMIT))?
             .map_err(|error| failed(&error))?;
         Ok(Self {
             connection,
@@ -142,9 +143,16 @@ impl Cdp {
     }
 
     pub fn open_page(&mut self) -> Result<Page, StepError> {
-        let context = text(
-            &self.call(None, "Target.createBrowserContext", json!({"disposeOnDetach": true}))?["browserContextId"],
-        )?;
+        self.open_page_behind(None)
+    }
+
+    /// Without `proxy`, the page has that of the browser.
+    pub fn open_page_behind(&mut self, proxy: Option<&str>) -> Result<Page, StepError> {
+        let mut options = json!({"disposeOnDetach": true});
+        if let Some(proxy) = proxy {
+            options["proxyServer"] = proxy.into();
+        }
+        let context = text(&self.call(None, "Target.createBrowserContext", options)?["browserContextId"])?;
         let target = text(
             &self.call(
                 None,
@@ -210,6 +218,13 @@ impl Cdp {
             }
         }
     }
+}
+
+/// Whether a browser on this machine tells its version, in the time that Hermes gives it.
+pub fn answers(address: &Address, deadline: Deadline) -> bool {
+    let question = Request::get(format!("http://{address}/json/version"));
+    // When the doctor's own time ends first, nothing is known against the browser.
+    question.send(deadline.within(socket::SERVICE_LIMIT)).is_ok() || deadline.passed()
 }
 
 fn finish<T>(runtime: &Runtime, future: impl Future<Output = T>, deadline: Deadline) -> Result<T, StepError> {

@@ -10,7 +10,8 @@ use crate::facts::StepError;
 use crate::sys::deadline::Deadline;
 use crate::sys::files;
 
-const LIMIT: Duration = Duration::from_secs(15);
+/// How long Hermes waits for a vendor or a server, unless a setting says otherwise.
+pub const USUAL_WAIT: Duration = Duration::from_secs(30);
 
 #[derive(Debug, Clone, Default)]
 pub struct Request {
@@ -50,7 +51,7 @@ impl Request {
     }
 
     pub fn send(self, deadline: Deadline) -> Result<Response, StepError> {
-        let outcome = deadline.within(LIMIT).wait_for(move || self.perform()).ok_or(StepError::TimedOut)?;
+        let outcome = deadline.wait_for(move || self.perform()).ok_or(StepError::TimedOut)?;
         outcome.map_err(|error| StepError::Failed(error.to_string()))
     }
 

@@ -12,7 +12,7 @@ use crate::facts::{StepError, ensure};
 use crate::sys::deadline::Deadline;
 
 /// A name that never resolves, so that the proxy contacts nobody.
-const NO_SITE: &str = "http://hermes-browser.invalid/";
+pub const NO_SITE: &str = "http://hermes-browser.invalid/";
 const SOCKS_GREETING: [u8; 4] = [5, 2, 0, 2];
 
 /// Any answer in the proxy's protocol passes, except a refusal of the login.

@@ -12,6 +12,8 @@ use crate::facts::{Env, StepError};
 use crate::sys::deadline::Deadline;
 
 pub const STEP_LIMIT: Duration = Duration::from_secs(5);
+/// How long Hermes waits for a browser to name its address, and to accept a connection.
+pub const SERVICE_LIMIT: Duration = Duration::from_secs(10);
 
 #[expect(
     deprecated,
@@ -71,6 +73,20 @@ pub fn is_loopback(url: &Url) -> bool {
         Some(Host::Domain(name)) => name == "localhost",
         None => false,
     }
+}
+
+/// Whether the host is this machine, or can only be on its own network.
+pub fn is_private(url: &Url) -> bool {
+    const PRIVATE_ENDINGS: [&str; 5] = [".local", ".internal", ".lan", ".home.arpa", ".localhost"];
+    is_loopback(url)
+        || match url.host() {
+            Some(Host::Ipv4(address)) => address.is_private(),
+            Some(Host::Ipv6(address)) => address.is_unique_local(),
+            Some(Host::Domain(name)) => {
+                !name.contains('.') || PRIVATE_ENDINGS.iter().any(|end| name.ends_with(end))
+            }
+            None => false,
+        }
 }
 
 /// The variable and proxy that Python's `requests` would use for `url`.

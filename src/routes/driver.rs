@@ -194,6 +194,7 @@ impl Driver {
         let text = |key: &str| reply[key].as_str().map(str::to_owned);
         notes.engine_fallback = notes.engine_fallback.take().or(text("fallback_warning"));
         notes.signed_out = notes.signed_out.take().or(text("real_profile_unavailable"));
+        notes.browser_log = notes.browser_log.take().or(text("browser_log"));
         notes.policy_lists_sites |= reply["policy_lists_sites"] == true;
         notes.refused.extend(Vec::<String>::deserialize(&reply["refused"]).unwrap_or_default());
         notes.unwritable.extend(Vec::<PathBuf>::deserialize(&reply["unwritable"]).unwrap_or_default());

@@ -36,11 +36,11 @@ pub type Hermes = Result<Bridge, NotTried>;
 /// Tries the built-in route. Without `hermes`, only the other end is reached and no page is loaded.
 pub fn launch(attempt: Attempt<'_>, hermes: Option<Hermes>) -> Launch {
     if let Some(reason) = route_in_doubt(attempt.setup) {
-        return Launch { remote: None, page_load: hermes.map(|_| Err(reason)) };
+        return Launch::new(None, hermes.map(|_| Err(reason)));
     }
     match &attempt.setup.route.backend {
         Backend::Chromium | Backend::RealProfile | Backend::Lightpanda => {
-            Launch { remote: None, page_load: hermes.map(|hermes| local::load(attempt, hermes)) }
+            Launch::new(None, hermes.map(|hermes| local::load(attempt, hermes)))
         }
         Backend::Cdp(url) => cdp::launch(attempt, url, hermes),
         Backend::Camofox(url) => camofox::launch(attempt, url, hermes),

@@ -7,10 +7,10 @@ use super::instances::Machine;
 use super::machine::{at, failed, failure, program};
 use crate::facts::{
     Ability, Activity, Backend, BridgeError, CamofoxFault, CdpFault, ChildOutput, ChildRun, Confinement,
-    Container, Depth, Endpoint, Exit, FileProblem, GatewayStatus, Leftover, LeftoverKind, LogEventKind,
-    McpFilters, NoInstall, NotExamined, NotTried, PM, PathProblem, PathPurpose, Platform, ProfileLock,
-    ProgramFault, Provider, ProxyCheck, Remote, ServiceState, Setting, Source, StepError, SupervisorDrill,
-    UNKNOWN, UnreadableFolder, UserNamespaces, VendorReply, Work, Workload,
+    Container, DaemonKind, Depth, Endpoint, Exemption, Exit, FileProblem, GatewayStatus, Job, Leftover,
+    LeftoverKind, LogEventKind, McpFilters, NoInstall, NotExamined, NotTried, PM, PathProblem, PathPurpose,
+    Platform, ProfileLock, ProgramFault, Provider, ProxyCheck, Remote, ServiceState, Setting, Source,
+    StepError, SupervisorDrill, UNKNOWN, UnreadableFolder, UserNamespaces, VendorReply, Work, Workload,
 };
 use crate::report::Code::{self, *};
 use crate::report::Status;
@@ -72,6 +72,7 @@ pub fn arrange(code: Code, f: &mut Machine) {
         BackendToolsetOff => _ = f.config("platform_toolsets: {cli: [file]}").platforms(|platform| *platform = Platform::default()),
         BackendToolsetDenied => _ = f.config("agent: {disabled_toolsets: [browser]}").platforms(|platform| *platform = Platform { denied: true, ..Platform::default() }),
         BackendExecNeedsTerminal => f.platforms(|platform| platform.tools.clear()).setup.route.exec_mode = true,
+        BackendJobLacksBrowser => { f.setup.settings.jobs.push(Job { label: "prices".into(), toolsets: None, asks_for_browser: true }); f.setup.tools.as_mut().unwrap().jobs.push(Platform::default()); }
         BackendToolsetUnknown => _ = f.config("platform_toolsets: {cli: [brwoser]}"),
         BackendToolsetShape => _ = f.config("platform_toolsets: {cli: browser}"),
         BackendToolsWithheld => _ = f.platforms(|platform| platform.tools.clear()),
@@ -128,15 +129,19 @@ pub fn arrange(code: Code, f: &mut Machine) {
         LaunchCdpTabFrozen => f.remote(Remote::Cdp(Ok(Endpoint { first_tab_is_frozen: true, ..Default::default() }))),
         LaunchFailed => f.page_load().loaded = Err(failure()),
         LaunchBypassSuppressed => { f.files("", "AGENT_BROWSER_ARGS=").system.apparmor_restricts_userns = true; f.page_load().loaded = Err(sample(LaunchNoSandbox)); }
-        LaunchProfileLocked => f.setup.profile_lock = Some(ProfileLock { profile: f.files("", "AGENT_BROWSER_PROFILE=/p").setup.browser_profile().unwrap(), file: "/p/SingletonLock".into(), host: "otherhost".into(), silent_pid: None }),
+        LaunchProfileLocked => f.setup.profile_lock = Some(ProfileLock { profile: f.files("", "AGENT_BROWSER_PROFILE=/p").setup.browser_profile().unwrap(), file: "/p/SingletonLock".into(), host: "otherhost".into(), holder: None }),
         LaunchInSandbox => _ = f.sandbox("docker", None),
         LaunchSkipped => f.unlaunched().depth = Depth::Connections,
         LaunchNotTried => f.setup.launch.page_load = Some(Err(NotTried::new("the browser", "it is yours"))),
         LaunchSessionUnreleased => f.cloud(200).release = Some(VendorReply { request: "POST".into(), status: Ok(500) }),
         LaunchEngineFallback => f.page_load().notes.engine_fallback = Some("retried".into()),
         LaunchServiceHardening => { f.service(); restrict(f); }
-        LaunchProxy => f.page_load().proxy = Some(ProxyCheck { address: "proxy:3128".into(), result: Ok(()) }),
-        LaunchProxyDead => f.page_load().proxy = Some(ProxyCheck { address: "proxy:3128".into(), result: Err(failure()) }),
+        LaunchProxy => f.page_load().proxy = Some(ProxyCheck { address: "proxy:3128".into(), result: Ok(()), correction: None }),
+        LaunchProxyDead => f.page_load().proxy = Some(ProxyCheck { address: "proxy:3128".into(), result: Err(failure()), correction: None }),
+        LaunchProxyUnsupported => f.files("", "ALL_PROXY=socks5h://proxy").page_load().proxy = Some(ProxyCheck { address: "socks5h://proxy".into(), result: Err(sample(code)), correction: Some("socks5".into()) }),
+        LaunchProxyInTheWay => f.setup.launch.works_with_exemption = Some(Exemption { proxy: f.files("", "HTTP_PROXY=proxy").setup.settings.variable("HTTP_PROXY").unwrap(), hosts: "localhost".into() }),
+        LaunchDaemons => _ = f.daemon(DaemonKind::Helper, "login", true),
+        LaunchStaleDaemon => f.daemon(DaemonKind::Helper, "hermes-real-profile", false).setup.route.backend = Backend::RealProfile,
         LaunchCdpAddress => f.cdp_fault(CdpFault::Dns(failure())),
         LaunchCdpClosed => f.cdp_fault(CdpFault::Tcp(failure(), None)),
         LaunchCdpTls => f.cdp_fault(CdpFault::Tls(failure())),

@@ -8,8 +8,8 @@ use jiff::tz::TimeZone;
 
 use crate::diagnose::judge;
 use crate::facts::{
-    EnvOrigin, Facts, History, Instance, InstanceKind, Leftover, NotExamined, Options, Part, RecordedGateway,
-    Role, Running, Service, Setup, System, Target,
+    Daemon, EnvOrigin, Facts, History, Instance, InstanceKind, Leftover, NotExamined, Options, Part,
+    RecordedGateway, Role, Running, Service, Setup, System, Target,
 };
 use crate::report::{Code, Finding, Report};
 
@@ -25,6 +25,7 @@ pub struct Machine {
     pub gateway_record: RecordedGateway,
     pub histories: BTreeMap<String, History>,
     pub leftovers: Vec<Leftover>,
+    pub daemons: Vec<Daemon>,
     pub skill_tools: Vec<(String, String)>,
 }
 
@@ -56,6 +57,7 @@ impl Machine {
             gateway_record: self.gateway_record.clone(),
             histories: self.histories.clone(),
             leftovers: self.leftovers.clone(),
+            daemons: self.daemons.clone(),
             skill_tools: self.skill_tools.clone(),
             gateway_time: Duration::ZERO,
             conversation_time: Duration::ZERO,

@@ -137,6 +137,7 @@ pub fn healthy() -> Machine {
         gateway_record: RecordedGateway::default(),
         histories: [("default".into(), History { logs, ..History::default() })].into(),
         leftovers: Vec::new(),
+        daemons: Vec::new(),
         skill_tools: Vec::new(),
     }
 }
@@ -287,7 +288,7 @@ impl Machine {
     }
 
     pub(super) fn remote(&mut self, remote: Remote) {
-        self.setup.launch = Launch { remote: Some(remote), page_load: None };
+        self.setup.launch = Launch::new(Some(remote), None);
     }
 
     pub(super) fn cdp_fault(&mut self, fault: CdpFault) {

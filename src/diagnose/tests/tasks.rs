@@ -3,7 +3,7 @@
 use super::healthy;
 use super::instances::Machine;
 use super::machine::at;
-use crate::facts::Ability;
+use crate::facts::{Ability, Address, BoundBrowser, Daemon, DaemonKind, Endpoint, Remote};
 use crate::report::Code;
 
 /// A gateway whose bot opened a page in minute 2, and failed at `ability` in minute 3.
@@ -66,4 +66,35 @@ fn a_fault_comes_with_the_last_success_and_the_changes_since() {
         events,
         ["the bot could still open a page", "system packages were changed", "config.yaml was edited"]
     );
+}
+
+impl Machine {
+    /// A daemon of this home that is bound to a browser on port 9222.
+    pub(super) fn daemon(&mut self, kind: DaemonKind, session: &str, answers: bool) -> &mut Self {
+        let browser = BoundBrowser { address: Address::parse("9222"), answers: Some(answers), local: None };
+        let home = Some(self.setup.home.path.clone());
+        self.daemons.push(Daemon {
+            pid: 70,
+            kind,
+            session: session.into(),
+            home,
+            browser: Some(browser),
+            ..Daemon::default()
+        });
+        self
+    }
+}
+
+#[test]
+fn a_harness_daemon_is_stale_only_while_it_drives_a_live_browser_that_is_not_the_configured_one() {
+    let is_stale = |configured: &str, answers| {
+        let mut machine = healthy();
+        machine.daemon(DaemonKind::Harness, "default", answers).setup.route.exec_mode = true;
+        let endpoint = Endpoint { socket_url: configured.into(), ..Endpoint::default() };
+        machine.setup.launch.remote = Some(Remote::Cdp(Ok(endpoint)));
+        machine.finding(Code::LaunchStaleDaemon).is_some()
+    };
+    assert!(is_stale("ws://127.0.0.1:9224/devtools/browser/a", true));
+    assert!(!is_stale("ws://127.0.0.1:9224/devtools/browser/a", false));
+    assert!(!is_stale("ws://localhost:9222/devtools/browser/a", true));
 }

@@ -2,6 +2,7 @@
 
 pub mod dotenv;
 pub mod helper_options;
+mod jobs;
 pub mod yaml;
 
 use std::io;
@@ -18,7 +19,11 @@ pub fn load(home: &Home, inherited: &Env) -> Settings {
     // An overlay that this user may not read does not apply to this user.
     managed.problems.retain(|problem| !matches!(problem, FileProblem::Unreadable { .. }));
     let auth = files::json(home.path.join("auth.json")).or_else(|| files::json(home.root.join("auth.json")));
-    Settings { auth: auth.unwrap_or_default(), ..Settings::from_layers(own, managed, inherited) }
+    Settings {
+        auth: auth.unwrap_or_default(),
+        jobs: jobs::read(home),
+        ..Settings::from_layers(own, managed, inherited)
+    }
 }
 
 fn load_layer(home: &Home, overlay: Option<PathBuf>) -> SettingsLayer {

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
+use super::daemons::is_helper;
 use crate::facts::{Env, Leftover, LeftoverKind, Process, file_name};
 use crate::sys::files;
 use crate::sys::guard_variables::MARKER;
@@ -13,20 +14,23 @@ use crate::sys::guard_variables::MARKER;
 const IDLE_TIMEOUT: Duration = Duration::from_mins(2);
 const GRACE: Duration = Duration::from_mins(2);
 
+/// The Hermes that a helper's daemon with this environment works for, if that still runs.
+pub fn owner<'a>(env: &Env, table: &'a [Process]) -> Option<&'a Process> {
+    let folder = PathBuf::from(env.get("AGENT_BROWSER_SOCKET_DIR")?);
+    let session = file_name(&folder).strip_prefix("agent-browser-")?;
+    let pid: i32 = files::text(folder.join(format!("{session}.owner_pid")))?.trim().parse().ok()?;
+    table.iter().find(|process| process.pid == pid && !process.argv.is_empty())
+}
+
 pub fn find(table: &[Process], uid: u32, environment: impl Fn(i32) -> Option<Env>) -> Vec<Leftover> {
     let alive = |pid: i32| table.iter().find(|process| process.pid == pid && !process.argv.is_empty());
-    let is_helper = |process: &Process| {
-        process.argv.iter().take(2).any(|word| word.contains("agent-browser") && !word.contains(" --"))
-    };
     let since =
         |time: Timestamp| Duration::try_from(Timestamp::now().duration_since(time)).unwrap_or_default();
 
     let daemon = |process: &Process| {
         let env = environment(process.pid).filter(|env| env.get(MARKER).is_none())?;
         let folder = PathBuf::from(env.get("AGENT_BROWSER_SOCKET_DIR")?);
-        let session = file_name(&folder).strip_prefix("agent-browser-")?;
-        let owner =
-            files::text(folder.join(format!("{session}.owner_pid"))).and_then(|pid| pid.trim().parse().ok());
+        file_name(&folder).strip_prefix("agent-browser-")?;
         let timeout = env
             .get("AGENT_BROWSER_IDLE_TIMEOUT_MS")
             .and_then(|ms| ms.parse().ok())
@@ -34,7 +38,7 @@ pub fn find(table: &[Process], uid: u32, environment: impl Fn(i32) -> Option<Env
         // Hermes creates and removes a file in the folder for each command.
         let overdue =
             since(files::modified(&folder).unwrap_or(process.started)) > timeout.saturating_add(GRACE);
-        match (owner.and_then(alive).is_some(), overdue) {
+        match (owner(&env, table).is_some(), overdue) {
             (true, false) => None,
             (true, true) => Some(LeftoverKind::Stuck),
             (false, false) => Some(LeftoverKind::Closing),

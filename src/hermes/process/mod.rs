@@ -1,5 +1,6 @@
 //! The long-running Hermes processes that use a home. Each has caches of its own.
 
+pub mod daemons;
 pub mod invocation;
 pub mod leftovers;
 pub mod memory;

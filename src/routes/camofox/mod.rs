@@ -5,44 +5,52 @@ mod server;
 use self::server::Camofox;
 use super::driver::Plan;
 use super::{Attempt, BrowserAccess, Hermes};
-use crate::facts::{Launch, NotTried, PageLoad, Remote, StepError};
+use crate::facts::{CamofoxFault, Launch, NotTried, PageLoad, Remote, StepError};
 
 pub(super) fn launch(attempt: Attempt<'_>, url: &str, hermes: Option<Hermes>) -> Launch {
-    let server =
-        Camofox::connect(url, &attempt.setup.settings.env, attempt.deadline).and_then(|mut server| {
-            if hermes.is_some() {
-                server.open_tab(None, attempt.deadline)?;
-            }
-            Ok(server)
-        });
-    match server {
-        Ok(mut server) => {
-            let page_load = hermes.map(|hermes| load(attempt, &mut server, hermes));
-            Launch { remote: Some(Remote::Camofox(Ok(()))), page_load }
-        }
-        Err(fault) => Launch { remote: Some(Remote::Camofox(Err(fault))), page_load: None },
+    let tried = Camofox::connect(url, &attempt.setup.settings, attempt.deadline)
+        .and_then(|mut server| hermes.map(|hermes| load(attempt, &mut server, hermes)).transpose());
+    match tried {
+        Ok(page_load) => Launch::new(Some(Remote::Camofox(Ok(()))), page_load),
+        Err(_) if attempt.deadline.passed() => Launch::new(
+            None,
+            Some(Err(NotTried::new("Camofox", "the doctor's time ran out before it answered"))),
+        ),
+        Err(fault) => Launch::new(Some(Remote::Camofox(Err(fault))), None),
     }
 }
 
-fn load(attempt: Attempt<'_>, server: &mut Camofox<'_>, hermes: Hermes) -> Result<PageLoad, NotTried> {
+/// Hermes goes first, so that a slow server has all of the run's time. The doctor's own tabs explain a failure.
+fn load(
+    attempt: Attempt<'_>,
+    server: &mut Camofox<'_>,
+    hermes: Hermes,
+) -> Result<Result<PageLoad, NotTried>, CamofoxFault> {
+    server.has_session = true;
     let plan = Plan { camofox_user: Some(server.user.clone()), needs_network: true, ..Plan::default() };
-    let mut driver = attempt.driver(hermes, plan)?;
+    let mut driver = match attempt.driver(hermes, plan) {
+        Ok(driver) => driver,
+        Err(reason) => return server.open_tab(None, attempt.deadline).map(|()| Err(reason)),
+    };
     let mut page_load = attempt.load_marker(&mut driver, true);
     let Err(StepError::Failed(error)) = &page_load.loaded else {
-        attempt.run_extra_checks(
-            &mut driver,
-            &mut page_load,
-            BrowserAccess { is_near: true, ..BrowserAccess::default() },
-        );
-        return Ok(page_load);
+        let access = BrowserAccess { is_near: true, ..BrowserAccess::default() };
+        attempt.run_extra_checks(&mut driver, &mut page_load, access);
+        return Ok(Ok(page_load));
     };
+
     // If the doctor itself can open the page there, the failure is Hermes's.
-    if server.open_tab(Some(&attempt.fixture.url("inner")), attempt.deadline).is_ok() {
-        return Ok(page_load);
+    match server.open_tab(Some(&attempt.fixture.url("inner")), attempt.deadline) {
+        Ok(()) => return Ok(Ok(page_load)),
+        Err(fault @ CamofoxFault::Unreachable(_)) => return Err(fault),
+        Err(_) => server.open_tab(None, attempt.deadline)?,
     }
+
     // Camofox takes only http pages, and in a container it cannot reach the doctor's.
-    let why = format!("it opened a tab, but not the doctor's page on loopback ({error})");
-    let users_page =
-        driver.open_users_page(attempt.options.url.as_ref().ok_or(NotTried::new("Camofox", why))?);
-    Ok(PageLoad { loaded: users_page.clone().map(drop), users_page: Some(users_page), ..page_load })
+    let Some(url) = &attempt.options.url else {
+        let why = format!("it opened a tab, but not the doctor's page on loopback ({error})");
+        return Ok(Err(NotTried::new("Camofox", why)));
+    };
+    let users_page = driver.open_users_page(url);
+    Ok(Ok(PageLoad { loaded: users_page.clone().map(drop), users_page: Some(users_page), ..page_load }))
 }

@@ -6,8 +6,8 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use crate::facts::{CamofoxFault, Env, StepError};
-use crate::net::http::{Request, Response};
+use crate::facts::{CamofoxFault, Env, Settings, StepError};
+use crate::net::http::{Request, Response, USUAL_WAIT};
 use crate::net::{random_word, socket};
 use crate::sys::deadline::Deadline;
 
@@ -15,25 +15,24 @@ use crate::sys::deadline::Deadline;
 pub struct Camofox<'a> {
     base: &'a str,
     env: &'a Env,
+    /// How long Hermes waits for each answer.
+    wait: Duration,
     pub user: String,
-    has_session: bool,
+    pub has_session: bool,
 }
 
 impl<'a> Camofox<'a> {
     /// Checks that the server answers and takes the key, without starting its browser.
-    pub fn connect(url: &'a str, env: &'a Env, deadline: Deadline) -> Result<Self, CamofoxFault> {
+    pub fn connect(url: &'a str, settings: &'a Settings, deadline: Deadline) -> Result<Self, CamofoxFault> {
+        let seconds = settings.browser("command_timeout").and_then(|setting| setting.value.parse().ok());
         let server = Self {
             base: url.trim_end_matches('/'),
-            env,
+            env: &settings.env,
+            wait: seconds.map_or(USUAL_WAIT, |seconds: u32| Duration::from_secs(seconds.max(5).into())),
             user: format!("hermes-browser-{}", random_word()),
             has_session: false,
         };
-        let tabs = server.send(
-            "GET",
-            &format!("/tabs?userId={}", server.user),
-            None,
-            deadline.within(socket::STEP_LIMIT),
-        );
+        let tabs = server.send("GET", &format!("/tabs?userId={}", server.user), None, deadline);
         match tabs.map_err(CamofoxFault::Unreachable)? {
             response if matches!(response.status, 401 | 403) => {
                 Err(CamofoxFault::KeyRefused(response.error()))
@@ -48,7 +47,6 @@ impl<'a> Camofox<'a> {
 
     /// Hermes hides the server's reason when this fails.
     pub fn open_tab(&mut self, url: Option<&str>, deadline: Deadline) -> Result<(), CamofoxFault> {
-        self.has_session = true;
         let mut body = json!({"userId": self.user, "listItemId": self.user});
         if let Some(url) = url {
             body["url"] = url.into();
@@ -81,7 +79,7 @@ impl<'a> Camofox<'a> {
             body,
             proxy: proxy.map(|(_, proxy)| proxy),
         }
-        .send(deadline)
+        .send(deadline.within(self.wait))
     }
 }
 

@@ -110,7 +110,7 @@ fn discovery_url(url: &Url) -> Option<Url> {
 
 fn discover(url: &Url, proxy: Option<String>, deadline: Deadline) -> Result<String, StepError> {
     let response =
-        Request { proxy, ..Request::get(url.as_str()) }.send(deadline.within(socket::STEP_LIMIT))?;
+        Request { proxy, ..Request::get(url.as_str()) }.send(deadline.within(socket::SERVICE_LIMIT))?;
     let advertised = response.json()["webSocketDebuggerUrl"].as_str().map(str::to_owned);
     advertised.ok_or_else(|| {
         if response.is_success() {

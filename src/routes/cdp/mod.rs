@@ -20,13 +20,13 @@ pub(super) fn launch(attempt: Attempt<'_>, url: &str, hermes: Option<Hermes>) ->
     }
     let (mut endpoint, mut cdp) = match endpoint::connect(url, &env, attempt.may_pay(), attempt.deadline) {
         Ok(connected) => connected,
-        Err(fault) => return Launch { remote: Some(Remote::Cdp(Err(fault))), page_load: None },
+        Err(fault) => return Launch::new(Some(Remote::Cdp(Err(fault))), None),
     };
     let page_load = hermes.map(|hermes| {
         endpoint.first_tab_is_frozen = is_first_tab_frozen(&mut cdp) && !attempt.deadline.passed();
         load(attempt, &endpoint.socket_url, cdp, hermes)
     });
-    Launch { remote: Some(Remote::Cdp(Ok(endpoint))), page_load }
+    Launch::new(Some(Remote::Cdp(Ok(endpoint))), page_load)
 }
 
 /// Hermes would use the first tab. The doctor only asks it for a constant, which changes nothing there.

@@ -20,7 +20,7 @@ pub(super) fn launch(attempt: Attempt<'_>, provider: &Provider, hermes: Option<H
         let may_pay = attempt.may_pay() && !attempt.deadline.passed();
         Some(load_in_session(attempt, &vendor.filter(|_| may_pay)?, &mut cloud, hermes))
     });
-    Launch { remote: Some(Remote::Cloud(cloud)), page_load }
+    Launch::new(Some(Remote::Cloud(cloud)), page_load)
 }
 
 /// Opens one paid session, and always releases it.

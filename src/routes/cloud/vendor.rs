@@ -5,7 +5,7 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 use crate::facts::{Env, Provider, StepError, VendorReply, credentials};
-use crate::net::http::{Request, Response};
+use crate::net::http::{Request, Response, USUAL_WAIT};
 use crate::net::{random_word, socket};
 use crate::sys::deadline::Deadline;
 
@@ -121,7 +121,7 @@ impl<'a> Vendor<'a> {
         let proxy =
             url.parse().ok().and_then(|url| socket::proxy_for(&url, self.env)).map(|(_, proxy)| proxy);
         let request = format!("{method} {url}");
-        let response = Request { method, url, headers, body, proxy }.send(deadline);
+        let response = Request { method, url, headers, body, proxy }.send(deadline.within(USUAL_WAIT));
         (
             VendorReply {
                 request,

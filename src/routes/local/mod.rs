@@ -1,6 +1,7 @@
 //! The local routes: Hermes's Chromium, the user's own in real-profile mode, and Lightpanda.
 
 mod bare_helper;
+mod browser_proxy;
 
 pub use self::bare_helper::run_bare_helper;
 use std::path::Path;
@@ -11,7 +12,7 @@ use std::time::Duration;
 
 use super::driver::{Driver, Plan};
 use super::{Attempt, BrowserAccess, Hermes};
-use crate::facts::{BrowserSource, NotTried, PageLoad, Process, ProxyCheck, Setup, switch_value};
+use crate::facts::{BrowserSource, NotTried, PageLoad, Process, switch_value};
 use crate::net::cdp::Cdp;
 use crate::net::{certificate, proxy, socket};
 use crate::sys::files;
@@ -44,13 +45,8 @@ pub(super) fn load(attempt: Attempt<'_>, hermes: Hermes) -> Result<PageLoad, Not
     let devtools = devtools_url(&page_load.command_line);
     page_load.product =
         devtools.as_ref().and_then(|url| Cdp::connect(url, attempt.deadline).ok()?.product().ok());
-    // The helper passes an empty variable on, and the browser then uses no proxy.
-    page_load.proxy = switch_value(&page_load.command_line, "--proxy-server=")
-        .filter(|address| !address.is_empty())
-        .map(|address| ProxyCheck {
-            result: proxy::check(address, login(attempt.setup).as_deref(), attempt.fixture, attempt.deadline),
-            address: address.to_owned(),
-        });
+    page_load.proxy = browser_proxy::check(attempt, &page_load.command_line, devtools.as_deref());
+
     let access = BrowserAccess { is_near: true, devtools_url: devtools.as_deref(), shared_page: None };
     attempt.run_extra_checks(&mut driver, &mut page_load, access);
     page_load.certificate_issuer = untrusted_issuer(attempt, &page_load);
@@ -87,16 +83,6 @@ fn untrusted_issuer(attempt: Attempt<'_>, page_load: &PageLoad) -> Option<String
     let used_proxy = page_load.proxy.as_ref().filter(|_| !socket::is_loopback(&site));
     let proxy = used_proxy.map(|used| proxy::parse(&used.address)).transpose().ok()?;
     certificate::issuer(&site, proxy.as_ref(), attempt.deadline)
-}
-
-/// `user:password` for the proxy. The helper keeps it off the browser's command line.
-fn login(setup: &Setup) -> Option<String> {
-    let part = |name| setup.settings.env.get(name);
-    let separate = part("AGENT_BROWSER_PROXY_USERNAME").zip(part("AGENT_BROWSER_PROXY_PASSWORD"));
-    separate.map(|(user, password)| format!("{user}:{password}")).or_else(|| {
-        let proxy = &setup.helper_options.proxy.as_ref()?.value;
-        Some(proxy.split_once("://").map_or(&**proxy, |(_, rest)| rest).rsplit_once('@')?.0.to_owned())
-    })
 }
 
 /// The arguments of the browser whose profile is in `folder`.

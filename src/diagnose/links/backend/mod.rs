@@ -2,6 +2,7 @@
 
 pub mod config;
 mod environment;
+mod jobs;
 pub mod route;
 pub mod toolsets;
 
@@ -19,6 +20,7 @@ pub(super) fn judge(context: Context<'_>) -> Vec<Finding> {
     findings.extend(paths::home(context));
     findings.extend(config::judge(context));
     findings.extend(toolsets::judge(context));
+    findings.extend(jobs::judge(context));
     findings
 }
 

@@ -47,11 +47,11 @@ pub(super) fn judge(context: Context<'_>) -> Vec<Finding> {
     findings
 }
 
-fn has_route(context: Context<'_>, platform: &Platform) -> bool {
+pub(super) fn has_route(context: Context<'_>, platform: &Platform) -> bool {
     platform.on && !lacks_terminal(context, platform) || !context.setup.servers_on(platform).is_empty()
 }
 
-fn lacks_terminal(context: Context<'_>, platform: &Platform) -> bool {
+pub(super) fn lacks_terminal(context: Context<'_>, platform: &Platform) -> bool {
     platform.on && context.setup.route.exec_mode && !platform.has_terminal && !platform.can_browse()
 }
 

@@ -40,6 +40,11 @@ pub fn classify(context: Context<'_>, error: &StepError, elapsed: Duration, sour
 pub(super) fn of_builtin(context: Context<'_>, error: &StepError, page_load: &PageLoad) -> Finding {
     let (setup, said) = (context.setup, error.to_string());
     let finding = with_cause(context, error, page_load);
+    if finding.code == Code::LaunchRealProfile
+        && let Some(said) = page_load.notes.browser_log.as_deref().and_then(hermes_words::browser_error)
+    {
+        return in_browser_s_words(finding, &said);
+    }
     if let Some(refusal) = page_load.notes.refused.first()
         && [Code::LaunchFailed, Code::LaunchBlockedByHook].contains(&finding.code)
     {
@@ -53,6 +58,20 @@ pub(super) fn of_builtin(context: Context<'_>, error: &StepError, page_load: &Pa
     } else {
         finding
     }
+}
+
+/// Hermes does not read what this browser prints, and only guesses why it ended.
+fn in_browser_s_words(finding: Finding, said: &str) -> Finding {
+    let remedy = match recognise(said) {
+        Some(Code::LaunchNoSandbox) => {
+            "Hermes never turns the sandbox off for your own browser. Run Hermes as a user for whom the sandbox works, \
+             and not as root. Or turn browser.use_real_profile off."
+        }
+        _ => "Correct what the browser complains of, or turn browser.use_real_profile off.",
+    };
+    let summary = format!("{}. The browser says: {said}", finding.code.page().title);
+    let evidence = [vec![Evidence::new("the browser", said)], finding.evidence].concat();
+    Finding { summary, evidence, ..finding }.map_remedy(|_| remedy.to_owned())
 }
 
 fn with_cause(context: Context<'_>, error: &StepError, page_load: &PageLoad) -> Finding {

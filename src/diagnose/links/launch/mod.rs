@@ -2,6 +2,8 @@
 
 pub mod drills;
 pub mod failure;
+mod holders;
+mod proxy;
 mod sandbox;
 pub mod users_page;
 
@@ -10,12 +12,13 @@ use std::fmt::Display;
 use crate::diagnose::context::Context;
 use crate::diagnose::hermes_words::denoise;
 use crate::diagnose::links::{paths, routes};
-use crate::facts::{
-    BrowserSource, Depth, PageLoad, ProxyCheck, Remote, Setting, Setup, Shortage, switch_value,
-};
-use crate::report::{Action, Change, Class, Code, Evidence, Finding, Scope, Status};
+use crate::facts::{BrowserSource, Depth, PageLoad, Remote, Setup, Shortage};
+use crate::report::{Code, Evidence, Finding, Scope, Status};
 
 pub(super) fn judge(context: Context<'_>) -> Vec<Finding> {
+    if let Some(exemption) = &context.setup.launch.works_with_exemption {
+        return [vec![proxy::in_the_way(context, exemption)], from_inventory(context)].concat();
+    }
     let mut findings = routes::remote(context);
     match &context.setup.launch.page_load {
         Some(Ok(page_load)) => match &page_load.loaded {
@@ -63,7 +66,7 @@ pub(super) fn not_tried(source: impl Display, why: impl Display) -> Finding {
 fn from_inventory(context: Context<'_>) -> Vec<Finding> {
     let restrictions = &context.setup.restrictions;
     let mut findings = paths::launch(context);
-    findings.extend(locked_profile(context));
+    findings.extend(holders::judge(context));
     findings.extend(restrictions.untested.iter().map(|directive| {
         let summary =
             format!("{}= can stop the browser, and the doctor could not launch under it.", directive.name);
@@ -109,7 +112,7 @@ fn after_load(context: Context<'_>, page_load: &PageLoad) -> Vec<Finding> {
             finding.remedy(Scope::Diagnosis, "Run the doctor with --url and a site that the hook allows."),
         );
     }
-    findings.extend(proxy(context, page_load));
+    findings.extend(proxy::of_browser(context, page_load));
     findings.extend(page_load.users_page.iter().map(|page| users_page::judge(context, page)));
     if context.facts.options.deep && context.setup.has_extras {
         findings.extend(drills::judge(context, &page_load.drills));
@@ -145,76 +148,4 @@ fn loaded(setup: &Setup, page_load: &PageLoad) -> Finding {
         )
         .with_evidence(page_load.product.iter().map(|product| Evidence::new("Browser.getVersion", product)))
         .with_evidence(command_line.map(|line| Evidence::new("browser command line", line)))
-}
-
-fn proxy(context: Context<'_>, page_load: &PageLoad) -> Option<Finding> {
-    let ProxyCheck { address, result } = page_load.proxy.as_ref()?;
-    let in_switches = context.setup.switches().filter(|switches| switches.value.contains("--proxy-server"));
-    let setting = in_switches.as_ref().or(context.setup.helper_options.proxy.as_ref());
-    let finding = match result {
-        Ok(()) => Code::LaunchProxy.info(format!("The browser uses the proxy {address}, which answers.")),
-        Err(error) => {
-            let bypass_list =
-                switch_value(&page_load.command_line, "--proxy-bypass-list=").unwrap_or_default();
-            let is_unused = bypass_list.split([',', ';']).any(|host| host == "*")
-                || matches!(page_load.users_page, Some(Ok(_)));
-            let removal = match &in_switches {
-                Some(switches) => vec![failure::without_switches(context, switches, |switch| {
-                    switch.starts_with("--proxy-server")
-                })],
-                None => setting.map(|setting| remove_proxy(context, setting)).unwrap_or_default(),
-            };
-            Code::LaunchProxyDead
-                .with(
-                    if is_unused { Status::Warn } else { Status::Fail },
-                    format!("The browser's proxy {address} does not work, so only local pages load."),
-                )
-                .brief("its proxy does not work")
-                .evidence(address, error)
-                .with_actions(removal)
-        }
-    };
-    Some(finding.settings(setting).evidence("browser command line", format!("--proxy-server={address}")))
-}
-
-/// One proxy is often named by several variables, and the helper would take the next.
-fn remove_proxy(context: Context<'_>, setting: &Setting) -> Vec<Action> {
-    let settings = &context.setup.settings;
-    let names =
-        settings.env.texts().map(|(name, _)| name).filter(|name| name.to_uppercase().ends_with("_PROXY"));
-    let twins = names
-        .filter_map(|name| settings.variable(name))
-        .filter(|other| other.value == setting.value && other != setting);
-    [setting.clone()]
-        .into_iter()
-        .chain(twins)
-        .filter_map(|setting| context.planner.remove(&setting))
-        .collect()
-}
-
-/// The doctor launches with a scratch profile, so it has to read the real one's lock.
-fn locked_profile(context: Context<'_>) -> Option<Finding> {
-    let lock = context.setup.profile_lock.as_ref().filter(|_| context.setup.route.kind().is_local())?;
-    if let Some(pid) = lock.silent_pid {
-        let end = context.planner.as_owner(Change::EndProcesses { pids: vec![pid] }, Class::Unsafe);
-        let finding = Code::LaunchProfileLocked
-            .fail(format!(
-                "A browser that does not answer (pid {pid}) holds the profile, so Hermes refuses to use it."
-            ))
-            .inferred()
-            .settings([&lock.profile])
-            .evidence(
-                lock.file.display(),
-                format!("names pid {pid}, which has no DevTools port that answers"),
-            )
-            .remedy(Scope::Process, "Close that browser. Its open tabs are lost.");
-        return Some(finding.with_actions([end]));
-    }
-    let removal = Change::RemoveFile { file: lock.file.display().to_string() };
-    let finding = Code::LaunchProfileLocked
-        .fail("The browser's profile is locked by a Chromium on another machine or container.")
-        .inferred()
-        .settings([&lock.profile])
-        .evidence(lock.file.display(), format!("names the host {}", lock.host));
-    Some(finding.with_actions([context.planner.as_owner(removal, Class::Unsafe)]))
 }

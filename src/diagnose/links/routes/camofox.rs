@@ -2,7 +2,7 @@
 
 use super::{or_remove, unless_fallback};
 use crate::diagnose::context::Context;
-use crate::facts::{CamofoxFault, Setting, Settings, Setup};
+use crate::facts::{CamofoxFault, Setting, Settings, Setup, StepError};
 use crate::report::{Class, Code, Finding, Scope};
 
 const ADDRESS: &str = "CAMOFOX_URL";
@@ -38,6 +38,11 @@ pub(super) fn missing_address(context: Context<'_>) -> Option<Finding> {
 
 pub(super) fn unusable(context: Context<'_>, fault: &CamofoxFault) -> Finding {
     match fault {
+        CamofoxFault::Unreachable(error @ StepError::TimedOut) => Code::LaunchCamofoxUnreachable
+            .fail("Camofox does not answer in the time that Hermes gives it.")
+            .evidence("Camofox", error)
+            .settings(&context.setup.settings.browser("command_timeout"))
+            .remedy(Scope::Config, "If Camofox is only slow to start its browser, raise browser.command_timeout. Otherwise restart Camofox."),
         CamofoxFault::Unreachable(error) => {
             let finding = Code::LaunchCamofoxUnreachable
                 .fail(format!("{ADDRESS} sends every browser call to a server that does not answer."));

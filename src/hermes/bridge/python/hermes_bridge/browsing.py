@@ -55,6 +55,9 @@ class Browsing:
         reply = self._call(tool, args, own_url)
         if REFUSED in f"{reply.get('error')} {reply.get('stderr')}":
             reply["obstacle"] = "guard"
+        if reply.get("error") and (log := self._hermes.children.browser_log):
+            log.seek(0)
+            reply["browser_log"] = log.read(100_000).decode(errors="replace")
         return {**reply, "refused": list(dict.fromkeys(refused)), "unwritable": self._mirror.unwritable}
 
     def helper(self, command: str, args: list[str]) -> Any:

@@ -6,10 +6,11 @@ import os
 import socket
 import subprocess
 import sys
+import tempfile
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any
+from typing import IO, Any
 
 from . import landlock
 from .channel import Channel
@@ -25,6 +26,8 @@ class Children:
         self.approved: list[str] = []
         # The purposes of all that Hermes has wanted to start.
         self.wanted: set[Purpose] = set()
+        # What the latest browser printed, where Hermes would throw that away.
+        self.browser_log: IO[bytes] | None = None
         self._channel = channel
         self._guards = guards
         self._guard_variables = guard_variables
@@ -56,6 +59,8 @@ class Children:
             self._channel.send(started={"purpose": purpose, "program": child.argv[0]})
             self._guards.network.note_browser(child)
             self.adjust_for_browsing(child)
+            if purpose == Purpose.BROWSER and options.get("stderr") == subprocess.DEVNULL:
+                options["stderr"] = self.browser_log = tempfile.TemporaryFile()  # noqa: SIM115
         child.forbid_downloads()
         options.update(env=child.env, shell=False, executable=None)
 

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import copy
+from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple
 
 from . import names
@@ -40,11 +42,7 @@ class ToolListBuilder:
         self._definitions = registry.get_definitions
         registry.get_definitions = self._browser_definitions
 
-    def build(self, config: Json, platform: str, denied: Any) -> ToolList:
-        if names.has("platform_toolsets"):
-            enabled = sorted(names.call("platform_toolsets", config, platform))
-        else:
-            enabled = _as_written((config.get("platform_toolsets") or {}).get(platform))
+    def build(self, enabled: list[str], denied: Any) -> ToolList:
         (names.find("tool_list_memo") or {}).clear()
         self._selected = set()
         tools = names.call(
@@ -63,14 +61,17 @@ class ToolListBuilder:
         return self._definitions({name for name in wanted if "vision" not in name}, *rest, **options)
 
 
-def offered(hermes: Hermes, platforms: list[str], named: str | None, is_exec: bool) -> Json:
-    """The first platform is the one that matters most."""
+def offered(
+    hermes: Hermes, platforms: list[str], named: str | None, jobs: list[list[str] | None], is_exec: bool
+) -> Json:
+    """The first platform is the one that matters most. `jobs` are the toolsets of scheduled jobs."""
     if not hermes.tools.has_registry:
         return {"platforms": _from_chat(hermes, platforms)}
     builder = ToolListBuilder({"terminal"} if is_exec else set())
     config = names.call("load_config")
     return {
-        "platforms": {platform: _describe(builder, config, platform) for platform in platforms},
+        "platforms": {name: _describe(builder, config, partial(_of_platform, name)) for name in platforms},
+        "jobs": [_describe(builder, config, partial(_of_job, toolsets)) for toolsets in jobs],
         "known_platforms": _known_platforms(named) if named else [],
         "builtin_toolsets": sorted(names.find("toolsets") or ()),
         "denying_browser": _denying_browser(config),
@@ -79,15 +80,26 @@ def offered(hermes: Hermes, platforms: list[str], named: str | None, is_exec: bo
     }
 
 
-def _describe(builder: ToolListBuilder, config: Json, platform: str) -> Json:
+def _of_platform(platform: str, config: Json) -> list[str]:
+    if names.has("platform_toolsets"):
+        return sorted(names.call("platform_toolsets", config, platform))
+    return _as_written((config.get("platform_toolsets") or {}).get(platform))
+
+
+def _of_job(toolsets: list[str] | None, config: Json) -> list[str]:
+    enabled = names.call("job_toolsets", {"enabled_toolsets": toolsets}, config)
+    return (toolsets or _of_platform("cron", config)) if enabled is None else list(enabled)
+
+
+def _describe(builder: ToolListBuilder, config: Json, enabled_by: Callable[[Json], list[str]]) -> Json:
     without_deny_list = copy.deepcopy(config)
     denied = (without_deny_list.get("agent") or {}).pop("disabled_toolsets", None)
     if names.has("parse_list"):
         denied = names.call("parse_list", denied)
-    built = builder.build(config, platform, denied)
+    built = builder.build(enabled_by(config), denied)
     could_be_denied = bool(denied) and not built.selects_browser
     return built.describe(
-        could_be_denied and builder.build(without_deny_list, platform, None).selects_browser
+        could_be_denied and builder.build(enabled_by(without_deny_list), None).selects_browser
     )
 
 

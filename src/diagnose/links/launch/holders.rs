@@ -1,0 +1,154 @@
+//! What outlives a call: who holds the browser's profile, and which browser each daemon drives.
+
+use crate::diagnose::context::Context;
+use crate::diagnose::finding::count;
+use crate::facts::{
+    Address, BoundBrowser, BrowserSource, Daemon, DaemonKind, LocalBrowser, ProfileHolder, ProfileLock,
+    Remote, Setup,
+};
+use crate::report::{Action, Change, Class, Code, Evidence, Finding, Scope, Status};
+
+/// The one session of the helper that every task of a Hermes shares.
+const REAL_PROFILE_SESSION: &str = "hermes-real-profile";
+
+pub(super) fn judge(context: Context<'_>) -> Vec<Finding> {
+    let setup = context.setup;
+    let daemons: Vec<_> = context.facts.daemons.iter().filter(|daemon| daemon.belongs_to(setup)).collect();
+    let mut findings: Vec<_> = daemons.iter().filter_map(|daemon| stale(context, daemon)).collect();
+    if let Some(lock) = setup.profile_lock.as_ref().filter(|_| setup.route.kind().is_local()) {
+        findings.push(match &lock.holder {
+            Some(holder) => held_here(context, lock, holder),
+            None => held_elsewhere(context, lock),
+        });
+    }
+    if !daemons.is_empty() {
+        let summary =
+            format!("This Hermes has {} running from earlier calls.", count(daemons.len(), "browser daemon"));
+        findings.push(Code::LaunchDaemons.info(summary).with_evidence(daemons.into_iter().map(describe)));
+    }
+    findings
+}
+
+/// A daemon that the next call will use, and whose browser is gone or is not the one that the settings name.
+fn stale(context: Context<'_>, daemon: &Daemon) -> Option<Finding> {
+    let (setup, browser) = (context.setup, daemon.browser.as_ref()?);
+    let (pid, address) = (daemon.pid, browser.address.as_ref()?);
+    let finding = match daemon.kind {
+        DaemonKind::Helper if is_bound_to_ended_profile_browser(setup, daemon, browser) => {
+            Code::LaunchStaleDaemon.fail(format!(
+                "The helper's daemon (pid {pid}) is bound to a browser at {address} that has ended, and Hermes uses that daemon again."
+            ))
+        }
+        // The harness replaces a daemon whose browser does not answer.
+        DaemonKind::Harness if setup.route.exec_mode && browser.answers != Some(false) && is_another(setup, daemon, browser) => {
+            let is_certain = browser.answers.is_some() && daemon.session == setup.settings.env.get("BU_NAME").unwrap_or("default");
+            Code::LaunchStaleDaemon.with(
+                if is_certain { Status::Fail } else { Status::Warn },
+                format!(
+                    "The daemon of browser_exec (pid {pid}) still drives the old browser at {address}. The settings name another."
+                ),
+            )
+        }
+        _ => return None,
+    };
+    let remedy = format!(
+        "End that daemon (pid {pid}). The next browser call starts a new one, and Hermes needs no restart."
+    );
+    let finding =
+        finding.brief("a daemon has the wrong browser").inferred().with_evidence([describe(daemon)]);
+    Some(
+        finding
+            .settings(&setup.route.chosen_by)
+            .remedy(Scope::Process, remedy)
+            .with_actions([end(context, pid)]),
+    )
+}
+
+fn is_bound_to_ended_profile_browser(setup: &Setup, daemon: &Daemon, browser: &BoundBrowser) -> bool {
+    setup.route.kind().browser == BrowserSource::Desktop
+        && setup.generation.uses_agent_browser
+        && daemon.session == REAL_PROFILE_SESSION
+        && browser.answers == Some(false)
+}
+
+/// Whether it is known that the settings would lead to a different browser.
+fn is_another(setup: &Setup, daemon: &Daemon, browser: &BoundBrowser) -> bool {
+    // Hermes sends private addresses to a local browser under such a name, whatever the route is.
+    if daemon.session.starts_with("_local_") {
+        return false;
+    }
+    if let Some(Remote::Cdp(Ok(endpoint))) = &setup.launch.remote {
+        let configured = setup.route.chosen_by.as_ref().and_then(|setting| Address::parse(&setting.value));
+        return browser.address != Address::parse(&endpoint.socket_url) && browser.address != configured;
+    }
+    let is_hermes_s = |local: &LocalBrowser| {
+        local.has_helper_as_parent
+            || local.profile.starts_with(&setup.home.root)
+            || setup
+                .browser_profile()
+                .is_some_and(|profile| local.profile.ends_with(profile.value.trim_start_matches("~/")))
+    };
+    let is_remote = browser.address.as_ref().is_some_and(|address| address.host.is_some());
+    match &browser.local {
+        Some(local) => setup.launch.loaded() && !is_hermes_s(local),
+        None => is_remote && setup.route.kind().is_local(),
+    }
+}
+
+fn describe(daemon: &Daemon) -> Evidence {
+    let whose = if daemon.kind == DaemonKind::Helper { "agent-browser" } else { "browser_exec" };
+    let mut parts = vec![format!("the daemon of {whose} for the session {}", daemon.session)];
+    match &daemon.browser {
+        None => parts.push("it has no browser".into()),
+        Some(BoundBrowser { address, answers, local }) => {
+            let state = match answers {
+                Some(true) => "which answers",
+                Some(false) => "where no browser answers",
+                None => "which was not contacted",
+            };
+            parts.extend(address.as_ref().map(|address| format!("it is bound to {address}, {state}")));
+            parts.extend(
+                local.as_ref().map(|local| {
+                    format!("its browser (pid {}) holds {}", local.pid, local.profile.display())
+                }),
+            );
+        }
+    }
+    Evidence::new(format!("pid {}", daemon.pid), parts.join("; "))
+}
+
+fn held_here(context: Context<'_>, lock: &ProfileLock, holder: &ProfileHolder) -> Finding {
+    let pid = holder.pid;
+    let finding = if holder.is_in_use_by_hermes {
+        Code::LaunchProfileLocked.info(format!(
+            "A task of the bot has the browser's profile open (pid {pid}). Another conversation cannot browse until it ends."
+        ))
+    } else {
+        let how = if context.setup.generation.uses_agent_browser { "" } else { " that does not answer" };
+        Code::LaunchProfileLocked
+            .fail(format!("The profile is in use by another browser{how} (pid {pid}), so Hermes cannot start its own on it."))
+            .brief("another browser holds the profile")
+            .remedy(Scope::Process, "Close that browser. Its open tabs are lost, and Hermes needs no restart.")
+            .with_actions([end(context, holder.daemon.unwrap_or(pid))])
+    };
+    let daemon = context.facts.daemons.iter().find(|daemon| Some(daemon.pid) == holder.daemon);
+    finding
+        .inferred()
+        .settings([&lock.profile])
+        .evidence(lock.file.display(), format!("names pid {pid}"))
+        .with_evidence(daemon.map(describe))
+}
+
+fn held_elsewhere(context: Context<'_>, lock: &ProfileLock) -> Finding {
+    let removal = Change::RemoveFile { file: lock.file.display().to_string() };
+    Code::LaunchProfileLocked
+        .fail("The browser's profile is locked by a Chromium on another machine or container.")
+        .inferred()
+        .settings([&lock.profile])
+        .evidence(lock.file.display(), format!("names the host {}", lock.host))
+        .with_actions([context.planner.as_owner(removal, Class::Unsafe)])
+}
+
+fn end(context: Context<'_>, pid: i32) -> Action {
+    context.planner.as_owner(Change::EndProcesses { pids: vec![pid] }, Class::Unsafe)
+}
