@@ -8,6 +8,7 @@ use clap::{Args, ColorChoice, Parser, Subcommand, ValueEnum};
 use super::check_args::{CheckArgs, SelectionArgs};
 use super::edit::EditArgs;
 use super::fix::FixArgs;
+use super::page::PageArgs;
 
 const EXIT_CODES: &str = "Exit status: 0 no link fails; 1 a link fails; 2 wrong usage or the doctor's own error; \
                           3 nothing fails, but one of links 1 to 4 is unknown.";
@@ -16,6 +17,7 @@ const EXAMPLES: &str = "\
 Examples:
   hermes-browser                              Find out why Hermes cannot browse
   hermes-browser fix                          See the plan, and apply it if you agree
+  hermes-browser page https://example.com     See a page as the bot does
   hermes-browser --profile work               Check another profile
   hermes-browser --preflight                  Check before you restart the gateway
   hermes-browser explain \"No usable sandbox\"  Look up an error
@@ -73,6 +75,11 @@ pub enum Command {
         #[command(flatten)]
         options: CheckArgs,
     },
+    /// Show what the bot gets from a web page, and what is in its way
+    #[command(
+        after_help = "Exit status: 0 the bot can read every page; 1 it cannot read one; 2 wrong usage or the doctor's own error; 3 that could not be told."
+    )]
+    Page(PageArgs),
     /// Show the page for a finding or an error, or list all codes
     Explain {
         /// A finding's code, such as gateway.stale-browser-check, or its start, or words from an error

@@ -35,13 +35,13 @@ pub struct CheckArgs {
     /// Launch no browser
     #[arg(long, conflicts_with_all = ["deep", "url", "allow_paid"])]
     quick: bool,
-    /// Also test clicks, typing, dialogs and frames
+    /// Also try clicks, typing, vision, dialogs, and what survives to the next message
     #[arg(long)]
     deep: bool,
-    /// Also load this page, to test proxies, DNS and cloud browsers
+    /// Also load this page, and name what stands between the bot and its content
     #[arg(long, value_parser = WithoutEcho(web_url))]
     url: Option<String>,
-    /// Let a cloud provider open one short session
+    /// Let a cloud provider open one short session, and with --deep show the vision model one picture
     #[arg(long)]
     allow_paid: bool,
     /// Read no process's memory
@@ -81,7 +81,6 @@ impl From<CheckArgs> for Options {
         Self {
             selection: args.selection.into(),
             preflight: args.preflight,
-            is_from_bot: false,
             quick: args.quick,
             deep: args.deep,
             url: args.url,
@@ -93,6 +92,7 @@ impl From<CheckArgs> for Options {
             without_browser: args.without_browser,
             ignored: args.ignore,
             timeout: args.timeout,
+            ..Self::default()
         }
     }
 }
@@ -105,19 +105,19 @@ fn code(name: &str) -> anyhow::Result<&'static str> {
     Ok(Code::named(name)?.name())
 }
 
-fn seconds(text: &str) -> Result<Duration, &'static str> {
+pub(super) fn seconds(text: &str) -> Result<Duration, &'static str> {
     let seconds = text.parse().ok().filter(|seconds| (1.0..=3600.0).contains(seconds));
     seconds.map(Duration::from_secs_f64).ok_or("expected a number from 1 to 3600")
 }
 
-fn web_url(text: &str) -> Result<String, &'static str> {
+pub(super) fn web_url(text: &str) -> Result<String, &'static str> {
     let url = url::Url::parse(text).ok().filter(|url| ["http", "https"].contains(&url.scheme()));
-    url.map(String::from).ok_or("--url needs an address that starts with http:// or https://")
+    url.map(String::from).ok_or("the address must start with http:// or https://")
 }
 
 /// A parser whose error does not repeat the value, which may hold a token.
 #[derive(Clone)]
-struct WithoutEcho(fn(&str) -> Result<String, &'static str>);
+pub(super) struct WithoutEcho(pub fn(&str) -> Result<String, &'static str>);
 
 impl clap::builder::TypedValueParser for WithoutEcho {
     type Value = String;

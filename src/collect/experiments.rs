@@ -1,13 +1,14 @@
-//! Finds the setting behind a failed launch, by launching again without it. No signature is needed.
+//! Finds the setting behind a failure, by launching again with one setting changed. No signature is needed.
 
 use std::fs;
 
 use serde_json::{Map, Value};
 
 use super::setup::{Collector, SetupRequest};
+use super::side_by_side;
 use crate::facts::{
-    ARGS_VARIABLE, BROWSER_VARIABLE, Depth, Exemption, Launch, Options, Remote, Setting, Setup, Source,
-    StepError,
+    ARGS_VARIABLE, BROWSER_VARIABLE, BrowserSource, Depth, Drills, Exemption, Launch, Options, Remote,
+    Setting, Setup, Source, StepError, Survivors, TurnTrial,
 };
 use crate::hermes::config::helper_options;
 use crate::net::socket;
@@ -33,7 +34,37 @@ pub fn setup_with_cause(collector: Collector<'_>, request: &SetupRequest<'_>, de
             page_load.works_without = cause;
         }
     }
+    let is_local_chromium = setup.route.kind().browser == BrowserSource::Checked;
+    if let Some(Ok(page_load)) = setup.launch.page_load.as_mut().filter(|_| is_local_chromium) {
+        let profile_setting = setup.generation.profile_setting();
+        page_load.drills.turns_with = turn_trials(collector, request, &page_load.drills, profile_setting);
+    }
     setup
+}
+
+/// Tries the settings that could keep what the end of a turn lost. The doctor's own browser is the one to attach to.
+fn turn_trials(
+    collector: Collector<'_>,
+    request: &SetupRequest<'_>,
+    drills: &Drills,
+    profile_setting: &'static str,
+) -> Vec<(&'static str, Survivors)> {
+    let Some(Ok(kept)) = drills.turns else { return Vec::new() };
+    let mut trials = Vec::new();
+    if let Some(url) = drills.devtools_url.clone().filter(|_| !kept.page) {
+        let mut attached = request.clone();
+        attached.overrides.insert("BROWSER_CDP_URL".into(), Some(url));
+        trials.push(("browser.cdp_url", attached, TurnTrial::AsConfigured));
+    }
+    if !kept.login {
+        trials.push((profile_setting, request.clone(), TurnTrial::WithProfile));
+    }
+    let run = |(setting, request, trial): &(&'static str, SetupRequest<'_>, TurnTrial)| {
+        let launch =
+            launch_again(collector, request, Options { turn_trial: Some(*trial), ..Options::default() })?;
+        Some((*setting, launch.page_load()?.drills.turns.clone()?.ok()?))
+    };
+    side_by_side(&trials, run).into_iter().flatten().collect()
 }
 
 /// A config file of the helper's is tried as a whole, and then key by key.
@@ -165,11 +196,7 @@ fn works_with(
 }
 
 /// Another launch on the doctor's own page, with a part of the run's time.
-pub fn launch_again(
-    collector: Collector<'_>,
-    request: &SetupRequest<'_>,
-    options: Options,
-) -> Option<Launch> {
+fn launch_again(collector: Collector<'_>, request: &SetupRequest<'_>, options: Options) -> Option<Launch> {
     if collector.deadline.passed() {
         return None;
     }

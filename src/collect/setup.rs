@@ -156,21 +156,24 @@ impl<'a> Collector<'a> {
             (self.progress)("Loading a page");
             routes::launch(self.attempt(&setup), driven)
         };
-        let (programs, (launch, launching), (tools, listing), child_runs, mcp) = thread::scope(|scope| {
-            let programs = scope.spawn(|| self.run_programs(&setup));
-            let launch = scope.spawn(|| timed(launch));
-            let (tools, listing) = timed(|| self.tools(&setup, request, &mut asked));
-            let child_runs = asked.as_ref().map(|bridge| bridge.child_runs.clone()).unwrap_or_default();
-            is_builtin_wanted.get_or_init(|| wants_builtin(tools.as_ref().ok(), servers.iter()));
-            let mcp = tools
-                .as_ref()
-                .map(|tools| self.mcp(&setup, request, &servers, tools, asked))
-                .unwrap_or_default();
-            (join(programs), join(launch), (tools, listing), child_runs, mcp)
-        });
+        let (programs, (launch, launching), (tools, listing), child_runs, vision, mcp) =
+            thread::scope(|scope| {
+                let programs = scope.spawn(|| self.run_programs(&setup));
+                let launch = scope.spawn(|| timed(launch));
+                let (tools, listing) = timed(|| self.tools(&setup, request, &mut asked));
+                let child_runs = asked.as_ref().map(|bridge| bridge.child_runs.clone()).unwrap_or_default();
+                is_builtin_wanted.get_or_init(|| wants_builtin(tools.as_ref().ok(), servers.iter()));
+                let vision = (self.options.deep && self.has_extras && tools.is_ok())
+                    .then(|| self.ask(&mut asked, "vision", &json!({"may_pay": self.options.allow_paid})));
+                let mcp = tools
+                    .as_ref()
+                    .map(|tools| self.mcp(&setup, request, &servers, tools, asked))
+                    .unwrap_or_default();
+                (join(programs), join(launch), (tools, listing), child_runs, vision, mcp)
+            });
         let Programs { helper, browser, bare_helper, times: [helper_time, browser_time] } = programs;
         let times = [setup.times[0] + listing, helper_time, browser_time, launching];
-        Setup { tools, child_runs, helper, browser, launch, bare_helper, mcp, times, ..setup }
+        Setup { tools, child_runs, helper, browser, launch, bare_helper, mcp, vision, times, ..setup }
     }
 
     fn attempt<'b>(self, setup: &'b Setup) -> Attempt<'b>

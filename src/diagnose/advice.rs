@@ -1,7 +1,8 @@
-//! Advice that the bot's history and the drills both lead to.
+//! Advice that several sources lead to: the bot's history, the drills and a page.
 
+use crate::diagnose::context::Context;
 use crate::facts::Setup;
-use crate::report::{Evidence, Finding, Scope};
+use crate::report::{Class, Evidence, Finding, Scope};
 
 const VISION: [&str; 2] = ["auxiliary", "vision"];
 
@@ -27,4 +28,20 @@ pub fn how_to_keep_a_login(setup: &Setup) -> String {
          To keep only the login, set {} to a folder.",
         setup.generation.profile_setting()
     )
+}
+
+/// Hermes's policy reaches only a browser that its supervisor watches: an attached one, or that of `browser_exec`.
+pub fn with_dialog_remedy(finding: Finding, context: Context<'_>) -> Finding {
+    let route = &context.setup.route;
+    let policy = "browser.dialog_policy to auto_dismiss, which says no to every dialog at once";
+    if route.kind().is_local() && !route.exec_mode {
+        let remedy = format!(
+            "This browser gives the bot no way to answer. Name a browser of your own in browser.cdp_url, and set {policy}."
+        );
+        return finding.remedy(Scope::Config, remedy);
+    }
+    finding
+        .settings(&context.setup.settings.browser("dialog_policy"))
+        .remedy(Scope::Config, format!("Set {policy}."))
+        .with_actions([context.planner.set_browser_key("dialog_policy", "auto_dismiss", Class::Unsafe)])
 }

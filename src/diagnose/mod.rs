@@ -12,16 +12,18 @@ mod hermes_words;
 mod host;
 mod links;
 mod live;
+mod page;
 mod resolve;
 #[cfg(test)]
 pub(crate) mod tests;
 mod trials;
 
+use self::assembly::page_view;
 use self::context::Context;
 use self::finding::survive;
 use self::live::{ProcessVerdict, TimelineEvent};
 use self::resolve::{Claim, Standing};
-use crate::facts::{Facts, Part};
+use crate::facts::{Facts, Part, StepError};
 use crate::report::{Code, Finding, Report};
 
 pub fn judge(facts: &Facts) -> Report {
@@ -37,6 +39,31 @@ pub fn judge_with_trials(facts: &Facts, trials: &[Facts]) -> Report {
     }
     let findings = findings.into_iter().map(|finding| resolve::with_ignored(finding, &facts.options));
     assembly::report(facts, findings.collect(), hidden, timeline)
+}
+
+/// A report about one page: its obstacles for the instance that serves, and whatever keeps the bot from browsing.
+pub fn judge_page(facts: &Facts) -> Report {
+    let own = resolve::all(&links::judge(Context::new(facts, page_view::serving(facts))));
+    let (mut shown, others): (Vec<_>, Vec<_>) = own.into_iter().partition(page_view::is_about_page);
+    let is_visited = !shown.is_empty();
+    shown.extend(others.into_iter().filter(|finding| finding.fails() || finding.blocks() && !is_visited));
+
+    let (all, timeline) = findings(facts);
+    if !shown.iter().any(Finding::fails) {
+        let is_live = |finding: &Finding| finding.code.link().is_some_and(|link| !link.is_fresh());
+        let is_own = |finding: &Finding| {
+            finding.subject.profile.as_ref().is_none_or(|name| *name == facts.target.home.profile)
+        };
+        shown
+            .extend(all.into_iter().filter(|finding| finding.fails() && is_live(finding) && is_own(finding)));
+    }
+    let page = Some(page_view::view(facts, &shown));
+    Report { page, ..assembly::report(facts, shown, Vec::new(), timeline) }
+}
+
+/// The picture that was taken of the user's page, or why that failed.
+pub fn picture(facts: &Facts) -> Option<&Result<Vec<u8>, StepError>> {
+    page_view::serving(facts).setup.visit()?.1.picture.as_ref()
 }
 
 fn findings(facts: &Facts) -> (Vec<Finding>, Vec<TimelineEvent>) {

@@ -154,6 +154,19 @@ pub fn opens_pages(tool: &str) -> bool {
     matches!(tool, "browser_navigate" | "browser_exec")
 }
 
+/// The model that Hermes would ask to look at a screenshot.
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default)]
+pub struct Vision {
+    pub provider: String,
+    /// `None` if there is none that can be asked.
+    pub model: Option<String>,
+    /// The chat's own model gets the picture.
+    pub is_main_model: bool,
+    /// What came of showing it a picture, where that may be paid for.
+    pub answer: Option<Result<(), BridgeError>>,
+}
+
 /// A process that Hermes ran and waited for.
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(default)]

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use serde::Deserialize;
 
-use super::{BridgeError, DrillStep, Remote, Setting, StepError};
+use super::{BridgeError, DrillStep, Remote, Setting, StepError, Visit};
 
 #[derive(Debug, Clone, Default)]
 pub struct Launch {
@@ -48,9 +48,7 @@ pub struct PageLoad {
     pub works_without: Option<Setting>,
     pub proxy: Option<ProxyCheck>,
     /// The page of `--url`.
-    pub users_page: Option<Result<WebPage, StepError>>,
-    /// Who signed its certificate, if the browser does not trust that.
-    pub certificate_issuer: Option<String>,
+    pub users_page: Option<Visit>,
     pub drills: Drills,
 }
 
@@ -99,25 +97,30 @@ pub struct ProxyCheck {
     pub correction: Option<String>,
 }
 
-/// What the browser says about a page that it opened. It holds none of the page's content.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Deserialize)]
-#[serde(default)]
-pub struct WebPage {
-    pub status: Option<u16>,
-    /// The address after redirects, without its query.
-    pub final_url: Option<String>,
-    pub asks_for_password: bool,
-    pub is_challenge: bool,
-}
-
 /// Each is empty or `None` where it does not apply.
 #[derive(Debug, Clone, Default)]
 pub struct Drills {
     pub workflow: Vec<DrillStep>,
     pub browser: Vec<DrillStep>,
     pub supervisor: Option<SupervisorDrill>,
+    /// A click on a button that is far below the fold.
+    pub far_click: Option<Result<(), StepError>>,
+    /// A click that opens a dialog, and the model's way to answer it.
+    pub dialog: Option<Result<(), StepError>>,
+    pub turns: Option<Result<Survivors, StepError>>,
+    /// The same with one setting more, for what was not kept.
+    pub turns_with: Vec<(&'static str, Survivors)>,
+    /// The local browser as the drills left it, still running.
+    pub devtools_url: Option<String>,
     /// Whether the run's time ended first, in which case a failed step proves nothing.
     pub cut_short: bool,
+}
+
+/// What is still there after Hermes has ended a message's turn.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Survivors {
+    pub page: bool,
+    pub login: bool,
 }
 
 #[derive(Debug, Clone, Default)]
@@ -175,7 +178,6 @@ impl PageLoad {
             works_without: None,
             proxy: None,
             users_page: None,
-            certificate_issuer: None,
             drills: Drills::default(),
         }
     }

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::{Executable, McpLaunch, Platform, Settings, Source, StepError, Tools, WebPage, YamlNode};
+use super::{Executable, McpLaunch, Platform, Settings, Source, StepError, Tools, Visit, YamlNode};
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub enum McpKind {
@@ -185,7 +185,7 @@ pub struct McpCheck {
     /// Absent if the server was not started; `not_tried` then says why.
     pub handshake: Option<Result<Handshake, StepError>>,
     pub page: Option<(Result<(), StepError>, Duration)>,
-    pub users_page: Option<Result<WebPage, StepError>>,
+    pub users_page: Option<Visit>,
     pub not_tried: Option<String>,
     /// How long the server took to list its tools.
     pub start_time: Duration,

@@ -34,6 +34,7 @@ mod step;
 mod switches;
 mod system;
 mod target;
+mod visit;
 mod yaml;
 
 use std::collections::BTreeMap;
@@ -74,6 +75,7 @@ pub use self::step::*;
 pub use self::switches::*;
 pub use self::system::*;
 pub use self::target::*;
+pub use self::visit::*;
 pub use self::yaml::*;
 use jiff::Timestamp;
 use jiff::tz::TimeZone;

@@ -18,7 +18,12 @@ pub struct Options {
     pub deep: bool,
     /// A page of the user's to load as well.
     pub url: Option<String>,
+    /// Keep what the model would read of that page, and a picture of it.
+    pub shows_page: bool,
+    pub takes_picture: bool,
     pub allow_paid: bool,
+    /// Set for a launch that only tries what survives the end of a turn.
+    pub turn_trial: Option<TurnTrial>,
     /// Read no process's memory.
     pub no_inspect: bool,
     pub platform: Option<String>,
@@ -31,6 +36,13 @@ pub struct Options {
     /// The codes of the warnings and unknowns that are accepted.
     pub ignored: Vec<&'static str>,
     pub timeout: Duration,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum TurnTrial {
+    AsConfigured,
+    /// The browser gets a profile folder.
+    WithProfile,
 }
 
 /// Which Hermes to examine.

@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use super::{
     Answers, BridgeError, Browser, BrowserAnswer, ChildRun, Generation, Helper, HelperAnswer, HelperOptions,
     Home, Install, Launch, McpCheck, McpFilters, McpLaunch, McpServer, NoInstall, Platform, Restrictions,
-    Route, Setting, Settings, Tools, UnusablePath,
+    Route, Setting, Settings, Tools, UnusablePath, Vision, Visit,
 };
 
 /// How much is checked.
@@ -51,6 +51,8 @@ pub struct Setup {
     /// How the helper does without Hermes's `--no-sandbox`.
     pub bare_helper: Option<Result<(), String>>,
     pub mcp: Vec<McpRoute>,
+    /// It is asked for `--deep` only.
+    pub vision: Option<Result<Vision, BridgeError>>,
     /// The profile with the same browser settings that was asked and launched in place of this one.
     pub proved_by: Option<String>,
     /// The time spent on each link.
@@ -103,6 +105,7 @@ impl Setup {
 
             bare_helper: None,
             mcp: Vec::new(),
+            vision: None,
             proved_by: None,
             times: [Duration::ZERO; 4],
         }
@@ -147,6 +150,16 @@ impl Setup {
         in_switches.or_else(|| self.helper_options.profile.clone())
     }
 
+    /// The visit to the user's page: on the built-in route, or else through this server.
+    pub fn visit(&self) -> Option<(Option<&McpServer>, &Visit)> {
+        if let Some(visit) = self.launch.page_load().and_then(|page_load| page_load.users_page.as_ref()) {
+            return Some((None, visit));
+        }
+        self.mcp
+            .iter()
+            .find_map(|route| Some((Some(&route.server), route.check.as_ref()?.users_page.as_ref()?)))
+    }
+
     /// Whether a page loaded on any route.
     pub fn loaded_a_page(&self) -> bool {
         self.launch.loaded() || self.mcp.iter().flat_map(|route| &route.check).any(McpCheck::loaded)
@@ -175,6 +188,10 @@ impl Setup {
     /// Whether the built-in tools are offered on any platform.
     pub fn offers_builtin(&self) -> bool {
         self.platforms().any(|(_, platform)| platform.can_browse())
+    }
+
+    pub fn offers(&self, tool: &str) -> bool {
+        self.platforms().any(|(_, platform)| platform.tools.iter().any(|offered| offered == tool))
     }
 
     /// Whether the built-in route matters: it does unless it is off and an MCP server is on.

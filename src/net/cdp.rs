@@ -22,12 +22,12 @@ const EVENT_LIMIT: usize = 1000;
 
 /// The crate's own event type loses the session id.
 #[derive(Debug, Deserialize)]
-struct Event {
-    method: String,
+pub struct Event {
+    pub method: String,
     #[serde(rename = "sessionId")]
     session: Option<String>,
     #[serde(default)]
-    params: Value,
+    pub params: Value,
 }
 
 impl Method for Event {
@@ -135,6 +135,20 @@ impl Cdp {
             event.method == method && event.session_id() == Some(session) && wanted(&event.params)
         };
         self.until(|cdp| cdp.events.remove(cdp.events.iter().position(matches)?).map(|event| event.params))
+    }
+
+    /// The events that have come, and those that come within `pause`.
+    pub fn take_events(&mut self, pause: Duration) -> Vec<Event> {
+        let (usual, end) = (std::mem::replace(&mut self.wait, pause), self.deadline.within(pause));
+        let mut taken = Vec::new();
+        let _ = self.until(|cdp| {
+            taken.extend(cdp.events.drain(..));
+            None::<()>
+        });
+        self.wait = usual;
+        // A connection that has ended gives nothing at once, and a caller's loop must not spin.
+        std::thread::sleep(end.remaining());
+        taken
     }
 
     /// The browser's name and version.

@@ -10,12 +10,27 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use super::random_word;
 use crate::facts::{StepError, ensure};
 
-const PAGES: [(&str, &str); 4] = [
+const PAGES: [(&str, &str); 8] = [
     ("load", "<h1>MARKER</h1>"),
     ("workflow", include_str!("workflow.html")),
     // To a browser, localhost and 127.0.0.1 are different sites.
     ("frames", r#"<h1>outer</h1><iframe src="http://localhost:PORT/inner"></iframe>"#),
     ("inner", "<h1>MARKER</h1>"),
+    (
+        "far",
+        r#"<h1 id=said>far</h1><div style="height: 3000px"></div>
+        <button id=press onclick="said.textContent = 'pressed-MARKER'">Press</button>"#,
+    ),
+    (
+        "confirm",
+        r#"<h1 id=said>confirm</h1>
+        <button id=press onclick="confirm('hermes-browser'); said.textContent = 'answered-MARKER'">Press</button>"#,
+    ),
+    ("login", "<h1>welcome-MARKER</h1><script>document.cookie = 'member=MARKER; max-age=600'</script>"),
+    (
+        "account",
+        "<h1 id=who></h1><script>who.textContent = 'is ' + document.cookie.replaceAll('=', '-')</script>",
+    ),
 ];
 
 /// Serves until the process ends. The marker is in no URL, so only a loaded page can show it.

@@ -1,5 +1,6 @@
 //! Which parts of a report can hold text from the machine.
 
+use crate::report::page::{FailedRequest, PageView};
 use crate::report::{
     Action, Call, Evidence, Finding, Hermes, Host, Link, Moment, Remedy, Report, Shell, Subject,
 };
@@ -31,10 +32,12 @@ pub fn texts(report: &mut Report) -> Vec<&mut String> {
         log_events,
         calls,
         since_it_worked,
+        page,
     } = report;
     let mut texts = vec![summary, os];
     texts.extend([name, fix_command].into_iter().flatten());
     texts.extend(hermes_texts(hermes));
+    texts.extend(page.iter_mut().flat_map(page_texts));
     if let Some(Shell {
         is_powershell: _,
         is_root: _,
@@ -84,6 +87,28 @@ fn hermes_texts(hermes: &mut Hermes) -> impl Iterator<Item = &mut String> {
     let optional =
         [version, command, helper_version, browser_version, user_home, route, helper_path, browser_path];
     [home, profile, user].into_iter().chain(optional.into_iter().flatten())
+}
+
+fn page_texts(page: &mut PageView) -> Vec<&mut String> {
+    let PageView {
+        url,
+        readable: _,
+        instance,
+        route,
+        tool,
+        logins_from,
+        status: _,
+        final_url,
+        snapshot,
+        console_errors,
+        failed_requests,
+    } = page;
+    let mut texts = vec![url, instance, route, tool];
+    texts.extend([logins_from, final_url].into_iter().flatten());
+    texts.extend(snapshot.iter_mut().map(|snapshot| &mut snapshot.start));
+    texts.extend(console_errors.iter_mut().flatten());
+    texts.extend(failed_requests.iter_mut().flatten().flat_map(|FailedRequest { url, error }| [url, error]));
+    texts
 }
 
 fn finding_texts(finding: &mut Finding) -> impl Iterator<Item = &mut String> {

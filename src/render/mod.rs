@@ -5,6 +5,7 @@ pub mod explain;
 pub mod fleet;
 pub mod json;
 pub mod markdown;
+pub mod page;
 pub mod plan;
 pub mod prometheus;
 mod terminal;

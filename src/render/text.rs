@@ -30,6 +30,12 @@ pub fn render(report: &Redacted, terminal: Terminal, verbose: bool) -> String {
     sections.join("\n")
 }
 
+/// Only the findings that need attention, each with its evidence and its remedy.
+pub(super) fn findings(report: &Redacted, terminal: Terminal, verbose: bool) -> Vec<String> {
+    let report = &Report { next_steps: Vec::new(), ..super::with_commands(report) };
+    Page { report, leading: None, terminal, verbose }.remarks().collect()
+}
+
 struct Page<'a> {
     report: &'a Report,
     /// The finding that the summary speaks of.
@@ -172,7 +178,7 @@ impl Page<'_> {
         if finding.steps.is_empty() {
             return self.evidence(&finding.evidence);
         }
-        if finding.steps.len() == 1 && finding.status == Status::Info {
+        if finding.steps.len() == 1 && finding.status <= Status::Pass {
             return String::new();
         }
         finding.steps.iter().map(|step| self.step(step)).collect()
@@ -245,7 +251,9 @@ impl Page<'_> {
     fn remarks(&self) -> impl Iterator<Item = String> {
         let is_notable = |finding: &&Finding| {
             let is_leading = self.leading.is_some_and(|leading| std::ptr::eq(leading, *finding));
-            self.verbose || !is_leading && (finding.status > Status::Pass || !finding.steps.is_empty())
+            // That the browser itself can answer a dialog does not mean that the bot can.
+            let has_steps = !finding.steps.is_empty() && finding.code != Code::LaunchDialogDrill;
+            self.verbose || !is_leading && (finding.status > Status::Pass || has_steps)
         };
         self.report.findings().filter(is_notable).map(|finding| self.remark(finding))
     }

@@ -5,6 +5,7 @@ mod action;
 mod catalog;
 mod code;
 pub mod comparison;
+pub mod page;
 pub mod saved;
 mod words;
 
@@ -59,6 +60,9 @@ pub struct Report {
     /// The command that applies the next steps. Null if only a person can take them.
     #[serde(default)]
     pub fix_command: Option<String>,
+    /// Present only for `page`, and never written with the report.
+    #[serde(skip)]
+    pub page: Option<page::PageView>,
     /// Absent in a saved report, whose commands are written already.
     #[serde(skip)]
     pub shell: Option<Shell>,

@@ -9,10 +9,11 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::redirect::Redirected;
-use super::web_page;
-use crate::facts::{BridgeError, NotTried, StepError, WebPage};
+use crate::facts::{BridgeError, NotTried, StepError};
 use crate::hermes::bridge::Bridge;
+use crate::net::random_word;
 use crate::sys::deadline::Deadline;
+use crate::sys::files;
 
 /// What the tools are pointed at. With neither address they launch a local browser.
 #[derive(Debug, Clone, Default, Serialize)]
@@ -52,6 +53,7 @@ pub enum Action<'a> {
     Screenshot(&'a Path),
     Console,
     Requests,
+    AcceptDialog,
 }
 
 pub struct Driver {
@@ -60,7 +62,10 @@ pub struct Driver {
     pub deadline: Deadline,
     /// Another thread sets this to end the wait for a reply.
     pub give_up: Arc<AtomicBool>,
-    is_camofox: bool,
+    /// The profile that its browser has a copy of.
+    pub logins_from: Option<String>,
+    pub is_camofox: bool,
+    has_switched_tab: bool,
     /// The doctor's own page, while the browser is on one.
     own_url: Option<String>,
 }
@@ -79,6 +84,8 @@ impl Driver {
             deadline,
             give_up: Arc::default(),
             is_camofox: plan.camofox_user.is_some(),
+            logins_from: None,
+            has_switched_tab: false,
             own_url: None,
         })
     }
@@ -90,13 +97,39 @@ impl Driver {
     }
 
     /// Opens a page of the user's choice, with all of Hermes's rules in force. Its text is not kept.
-    pub fn open_users_page(&mut self, url: &str) -> Result<WebPage, StepError> {
+    pub fn open_users_page(&mut self, url: &str) -> Result<(), StepError> {
         self.own_url = None;
-        let opened = self.navigate(url).map(drop);
-        web_page::outcome(opened, || web_page::parse(&self.evaluate(web_page::QUESTION).unwrap_or_default()))
+        self.navigate(url).map(drop)
     }
 
-    fn evaluate(&mut self, expression: &str) -> Result<String, StepError> {
+    pub fn own_url(&self) -> Option<&str> {
+        self.own_url.as_deref()
+    }
+
+    /// The doctor's harness has a tab of its own. The bot's uses the first, where Hermes handles dialogs.
+    pub fn use_supervised_tab(&mut self) {
+        const SWITCH: &str = "own = current_tab()['targetId']\n\
+            others = [tab['targetId'] for tab in list_tabs() if tab['targetId'] != own]\n\
+            if others:\n    goto_url('about:blank')\n    switch_tab(others[0])";
+        if self.exec_mode && !std::mem::replace(&mut self.has_switched_tab, true) {
+            let _ = self.exec(SWITCH);
+        }
+    }
+
+    /// A PNG of what the page shows.
+    pub fn screenshot(&mut self) -> Result<Vec<u8>, StepError> {
+        let path = self.bridge.folder.join(format!("{}.png", random_word()));
+        self.act(Action::Screenshot(&path))?;
+        let picture = files::read(&path).ok().filter(|bytes| bytes.starts_with(b"\x89PNG"));
+        picture.ok_or_else(|| StepError::Failed("no PNG file was written".into()))
+    }
+
+    /// Does to the browser what Hermes does when it has answered a message.
+    pub fn end_turn(&mut self) -> Result<(), StepError> {
+        self.request("end_turn", &json!({})).map(drop)
+    }
+
+    pub fn evaluate(&mut self, expression: &str) -> Result<String, StepError> {
         if self.exec_mode {
             return self.exec(&format!("print(js({}))", json!(expression)));
         }
@@ -138,6 +171,7 @@ impl Driver {
                 self.tool("browser_type", &json!({"ref": reference, "text": text}))
             }
             Action::Scroll => self.tool("browser_scroll", &json!({"direction": "down"})),
+            Action::AcceptDialog => self.tool("browser_dialog", &json!({"action": "accept"})),
             Action::Back => self.tool("browser_back", &json!({})),
             Action::Screenshot(_) | Action::Console | Action::Requests if self.is_camofox => {
                 Err(StepError::Unsupported(
@@ -235,6 +269,7 @@ fn script(action: Action<'_>) -> String {
         Action::Type { id, text, .. } => format!("fill_input('#{id}', {})", json!(text)),
         // The harness works in a background tab, which never answers a wheel event.
         Action::Scroll => "cdp('Page.bringToFront')\nscroll(200, 200, dy=600)".into(),
+        Action::AcceptDialog => "cdp('Page.handleJavaScriptDialog', accept=True)".into(),
         Action::Back => "js('history.back()')".into(),
         Action::Screenshot(path) => format!("capture_screenshot({})", json!(path.to_string_lossy())),
         Action::Console => events("Runtime.console"),

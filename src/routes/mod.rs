@@ -8,13 +8,17 @@ mod driver;
 pub mod local;
 pub mod mcp;
 mod redirect;
-mod web_page;
+mod visit;
 
+use std::path::Path;
 use std::time::Instant;
 
 use self::driver::{Driver, Plan};
-use crate::facts::{Backend, Launch, NotTried, Options, PageLoad, Setup, StepError};
+use crate::facts::{
+    Backend, BrowserSource, Launch, NotTried, Options, PageLoad, Setup, StepError, TurnTrial, Visit,
+};
 use crate::hermes::bridge::Bridge;
+use crate::hermes::profile_lock;
 use crate::net::cdp::{Cdp, Page};
 use crate::net::fixture::Fixture;
 use crate::sys::deadline::Deadline;
@@ -72,8 +76,33 @@ impl Attempt<'_> {
         }
         let redirected = redirect::helper_options(self.setup, &bridge.folder)
             .map_err(|error| NotTried::new("the doctor's folder", error.to_string()))?;
-        let plan = Plan { opens_users_page: self.options.url.is_some(), redirected, ..plan };
-        Driver::prepare(bridge, &plan, self.setup.route.exec_mode, self.deadline)
+        let mut plan = Plan { opens_users_page: self.options.url.is_some(), redirected, ..plan };
+        let logins_from =
+            plan.uses_local_browser().then(|| self.give_profile(&mut plan, &bridge.folder)).flatten();
+        let mut driver = Driver::prepare(bridge, &plan, self.setup.route.exec_mode, self.deadline)?;
+        driver.logins_from = logins_from;
+        Ok(driver)
+    }
+
+    /// Gives the browser a scratch profile where that matters. Returns where its logins are from.
+    fn give_profile(self, plan: &mut Plan, folder: &Path) -> Option<String> {
+        if self.options.turn_trial == Some(TurnTrial::WithProfile) {
+            plan.redirected.use_profile(self.setup, &folder.join("profile"));
+            return None;
+        }
+        if self.setup.route.kind().browser == BrowserSource::Desktop {
+            return Some("your own browser's profile".into());
+        }
+        let is_needed = self.options.url.is_some() || self.wants_drills();
+        let (real, scratch) = profile_lock::folder(self.setup)
+            .zip(redirect::scratch_profile(self.setup, folder))
+            .filter(|_| is_needed)?;
+        if self.setup.generation.configures_browser_in_yaml {
+            plan.redirected.use_profile(self.setup, &scratch);
+        }
+        let has_logins =
+            self.options.url.is_some() && visit::logins::copy_profile(&real, &scratch, self.deadline);
+        has_logins.then(|| real.display().to_string())
     }
 
     /// Loads the marker page: from loopback if the browser `is_near`, and otherwise inline.
@@ -87,23 +116,37 @@ impl Attempt<'_> {
         PageLoad { notes: driver.bridge.notes.clone(), ..PageLoad::new(loaded, started.elapsed()) }
     }
 
-    /// What follows a loaded page: the drills, and then the user's own page.
-    fn run_extra_checks(self, driver: &mut Driver, page_load: &mut PageLoad, access: BrowserAccess<'_>) {
+    /// What follows a loaded page: the drills, and the user's own page.
+    fn run_extra_checks(self, driver: &mut Driver, page_load: &mut PageLoad, mut access: BrowserAccess<'_>) {
         if page_load.loaded.is_err() {
             return;
         }
-        let drills = &mut page_load.drills;
-        if self.wants_drills() && access.is_near {
-            drills.workflow = drills::workflow::drill(driver, self.fixture);
-            drills.supervisor = access
-                .shared_page
-                .map(|(cdp, page)| drills::dialogs::supervisor_drill(driver, cdp, page, self.fixture));
+        let (drills, can_drill) = (&mut page_load.drills, self.wants_drills() && access.is_near);
+        if self.options.turn_trial.is_some() {
+            drills.turns = Some(drills::abilities::turns(driver, self.fixture));
         }
-        page_load.users_page = self.options.url.as_ref().map(|url| driver.open_users_page(url));
-        // This comes last, because the helper may switch to the drill's page.
+        if can_drill {
+            drills.workflow = drills::workflow::drill(driver, self.fixture);
+            drills.far_click = drills::abilities::far_click(driver, self.fixture);
+            if let Some((cdp, page)) = &mut access.shared_page {
+                drills.supervisor = Some(drills::dialogs::supervisor_drill(driver, cdp, page, self.fixture));
+            }
+        }
+        page_load.users_page =
+            self.options.url.as_ref().map(|url| visit::visit(self, driver, &mut access, url));
+
+        // The helper may switch to this drill's page, so whatever follows opens its own.
         if let Some(url) = access.devtools_url.filter(|_| self.wants_drills()) {
             drills.browser =
                 drills::dialogs::browser_drill(url, self.fixture, drills::dialogs::WAIT, self.deadline);
+        }
+        // The first of these closes the browser, and the second may leave it waiting.
+        if can_drill && !page_load.users_page.as_ref().is_some_and(Visit::is_stuck) && !driver.is_camofox {
+            drills.turns = Some(drills::abilities::turns(driver, self.fixture));
+            if self.setup.route.kind().has_dialogs {
+                drills.dialog =
+                    Some(drills::abilities::dialog(driver, self.fixture, access.shared_page.is_some()));
+            }
         }
         drills.cut_short = self.deadline.passed();
     }

@@ -1,7 +1,7 @@
 //! Sends what the user's options make a browser write (a profile, a log, a cache) to a private folder.
 
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 use regex::Captures;
@@ -35,6 +35,27 @@ pub struct Redirected {
     pub helper_file_args: String,
     /// `browser.chromium_args`, in the form in which it is written.
     pub browser_switches: Option<Value>,
+    /// `browser.user_data_dir`
+    pub profile: Option<PathBuf>,
+}
+
+impl Redirected {
+    pub fn use_profile(&mut self, setup: &Setup, scratch: &Path) {
+        if setup.generation.configures_browser_in_yaml {
+            self.profile = Some(scratch.to_owned());
+        } else {
+            self.variables
+                .insert(setup.generation.profile_setting().into(), Some(scratch.display().to_string()));
+        }
+    }
+}
+
+/// The folder that stands for the configured profile.
+pub fn scratch_profile(setup: &Setup, folder: &Path) -> Option<PathBuf> {
+    let setting = setup.browser_profile()?;
+    let is_switch = setup.switches().is_some_and(|switches| switches.name == setting.name);
+    let option = if is_switch { "--user-data-dir" } else { setting.name.rsplit('.').next()? };
+    Some(folder.join(plain_option(option)))
 }
 
 impl Redirect<'_> {
@@ -116,6 +137,7 @@ pub fn helper_options(setup: &Setup, folder: &Path) -> io::Result<Redirected> {
         variables,
         helper_file_args: redirect.switches(setup.helper_options.file_args()),
         browser_switches: switches.map(|(node, _)| redirect.json("", &node.to_json())),
+        profile: None,
     })
 }
 

@@ -143,7 +143,7 @@ cures! {
     };
 }
 
-const WITHOUT_A_CASE_HERE: [(&str, &[Code]); 7] = [
+const WITHOUT_A_CASE_HERE: [(&str, &[Code]); 8] = [
     (
         "another test applies it, in accounts.rs, local.rs, causes.rs, gateway.rs, generations.rs or systemd.rs",
         &[
@@ -162,6 +162,10 @@ const WITHOUT_A_CASE_HERE: [(&str, &[Code]); 7] = [
             GatewayStaleBrowserCheck,
             GatewayRestart,
         ],
+    ),
+    (
+        "it needs a server or a second browser, and is applied in tasks.rs or vendors.rs",
+        &[LaunchStaleDaemon, LaunchProxyUnsupported, LaunchProxyInTheWay, LaunchUrlDialog, LaunchDialogHangs],
     ),
     (
         "it is the same restart as that of gateway.stale-browser-check",
@@ -197,6 +201,8 @@ const WITHOUT_A_CASE_HERE: [(&str, &[Code]); 7] = [
             BrowserOutdated,
             BrowserNeedsDownload,
             BrowserConfined,
+            LaunchUrlNoFont,
+            LaunchFarClick,
         ],
     ),
     (
@@ -237,6 +243,12 @@ const WITHOUT_A_CASE_HERE: [(&str, &[Code]); 7] = [
             LaunchUrlStatus,
             LaunchUrlLogin,
             LaunchUrlFailed,
+            LaunchUrlDownload,
+            LaunchUrlSlow,
+            LaunchUrlCovered,
+            LaunchUrlEmpty,
+            LaunchUrlLate,
+            LaunchVision,
             LaunchCdpTls,
             LaunchCdpSilent,
             LaunchCdpNotDevtools,
@@ -263,6 +275,7 @@ const WITHOUT_A_CASE_HERE: [(&str, &[Code]); 7] = [
             BackendToolsetUnknown,
             BackendToolsetShape,
             BackendTwoStacks,
+            BackendJobLacksBrowser,
             BackendMcpUnresolved,
             BackendMcpEnvStripped,
             BackendMcpOutputFolder,

@@ -2,6 +2,7 @@
 
 use serde_json::json;
 
+use crate::support::http::Server;
 use crate::support::{Machine, helper};
 
 #[test]
@@ -15,12 +16,37 @@ fn a_local_browser_passes_the_drills_and_a_skill_s_missing_tool_is_named() {
     let run = machine.doctor(&["--deep"]);
     run.works();
     assert_eq!(run.steps("launch.workflow-drill", "passed").len(), 9);
-    assert_eq!(run.steps("launch.workflow-drill", "unsupported"), ["failed request"]);
+    assert!(run.steps("launch.workflow-drill", "unsupported").is_empty());
+    run.expect("warn", "launch.far-click");
+    run.expect("warn", "launch.bot-dialog");
+    let kept = &run.expect("info", "launch.between-messages")["steps"];
+    assert_eq!(kept[0]["detail"], "on a copy, it was kept with browser.cdp_url");
+    assert!(kept[1]["detail"].as_str().unwrap().contains("AGENT_BROWSER_PROFILE"), "{kept:#}");
     assert_eq!(run.steps("launch.dialog-drill", "passed").len(), 7);
     assert_eq!(
         run.expect("warn", "backend.skill-tools")["evidence"],
         json!([{"source": "skills/web/flow/SKILL.md:2", "detail": "browser_wait"}])
     );
+}
+
+#[test]
+#[ignore = "needs the tools that scripts/test installs"]
+fn the_vision_model_is_named_and_is_asked_only_when_that_may_be_paid_for() {
+    let model = Server::start(|_| (401, r#"{"error": {"message": "This token is not valid"}}"#.into()));
+    let vision = json!({"provider": "custom", "base_url": format!("{}/v1", model.url), "model": "eyes"});
+    let mut machine = Machine::healthy();
+    machine.configure(json!({"auxiliary": {"vision": vision}}));
+    machine.link("bin/agent-browser", helper("agent-browser-later"));
+
+    let run = machine.doctor(&["--deep"]);
+    let summary = run.expect("info", "launch.vision")["summary"].as_str().unwrap();
+    assert!(summary.contains("eyes") && summary.contains("not tried"), "{summary}");
+    assert!(model.lines().is_empty());
+    run.expect("pass", "launch.far-click");
+
+    let run = machine.doctor(&["--deep", "--allow-paid"]);
+    assert!(run.expect("warn", "launch.vision")["evidence"].to_string().contains("401"));
+    assert!(model.requests().iter().any(|request| request.body.to_string().contains("data:image/png")));
 }
 
 /// A helper that claims success for the commands that match `pattern`, and does nothing.

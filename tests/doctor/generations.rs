@@ -8,16 +8,12 @@ use serde_json::json;
 
 use crate::support::chat::Chat;
 use crate::support::http::closed_port;
-use crate::support::{Machine, chromium, tool};
-
-fn healthy_023() -> Machine {
-    Machine::with_launcher(&["--browser", &chromium()])
-}
+use crate::support::{Machine, tool};
 
 #[test]
 #[ignore = "needs the tools that scripts/test installs"]
 fn hermes_s_own_launcher_loads_a_page_and_its_version_is_the_stamp_s() {
-    let machine = healthy_023();
+    let machine = Machine::healthy_launcher();
     let before = machine.snapshot();
     let run = machine.doctor(&[]);
     assert_eq!(
@@ -37,7 +33,7 @@ fn remedies_use_the_package_manager_only_where_it_has_a_build() {
     machine.install_browser(".agent-browser/browsers/chrome-1/chrome");
     assert!(commands().contains("--set browser.executable_path="), "{}", commands());
 
-    let machine = healthy_023();
+    let machine = Machine::healthy_launcher();
     let edit = |file: &str, pointer: &str, value| {
         let mut json: serde_json::Value = serde_json::from_str(&machine.read(file)).unwrap();
         *json.pointer_mut(pointer).unwrap() = value;
@@ -53,7 +49,7 @@ fn remedies_use_the_package_manager_only_where_it_has_a_build() {
 #[test]
 #[ignore = "needs the tools that scripts/test installs"]
 fn without_the_terminal_toolset_there_is_no_browser() {
-    let mut machine = healthy_023();
+    let mut machine = Machine::healthy_launcher();
     let run = machine.configure(json!({"platform_toolsets": {"cli": ["browser"]}})).doctor(&["--quick"]);
     machine.apply(run.fails("backend.exec-needs-terminal"));
     assert_eq!(machine.doctor(&["--quick"]).code, 0);
@@ -70,7 +66,7 @@ fn lightpanda_runs_as_a_server_of_its_own() {
 #[test]
 #[ignore = "needs the tools that scripts/test installs"]
 fn a_person_at_the_screen_and_a_fallback_from_the_real_profile_are_named() {
-    let mut machine = healthy_023();
+    let mut machine = Machine::healthy_launcher();
     let lease = machine.write(".hermes/bot-desktop/lease.json", r#"{"holder": "human"}"#);
     machine.doctor(&[]).fails("launch.human-has-control");
     fs::remove_file(lease).unwrap();
@@ -81,7 +77,7 @@ fn a_person_at_the_screen_and_a_fallback_from_the_real_profile_are_named() {
 #[test]
 #[ignore = "needs the tools that scripts/test installs"]
 fn a_shared_profile_fails_only_while_its_holder_does_not_answer() {
-    let mut machine = healthy_023();
+    let mut machine = Machine::healthy_launcher();
     let (holder, _) = machine.debug_browser("about:blank");
     let profile = machine.path("debug");
     machine.configure(json!({"browser": {"user_data_dir": profile}})).doctor(&[]).works();
@@ -111,7 +107,7 @@ fn nothing_is_started_in_a_sandbox_and_a_refused_placement_names_its_setting() {
 #[test]
 #[ignore = "needs the tools that scripts/test installs"]
 fn settings_in_another_store_are_unknown_with_the_reason() {
-    let mut machine = healthy_023();
+    let mut machine = Machine::healthy_launcher();
     let run = machine.set("HERMES_CONFIG_BACKEND", "remote").doctor(&[]);
     assert_eq!(run.expect("unknown", "backend.config-unreadable")["subject"]["key"], "HERMES_CONFIG_BACKEND");
     assert_eq!(run.code, 3);
@@ -120,7 +116,7 @@ fn settings_in_another_store_are_unknown_with_the_reason() {
 #[test]
 #[ignore = "needs the tools that scripts/test installs"]
 fn a_gateway_that_kept_its_engine_is_stale() {
-    let mut machine = healthy_023();
+    let mut machine = Machine::healthy_launcher();
     let chat = Chat::set_up(&mut machine);
     let toolsets = json!({"cli": ["browser", "terminal"], "irc": ["browser", "terminal"]});
     machine.configure(json!({"browser": {"engine": "lightpanda"}, "platform_toolsets": toolsets}));
@@ -138,7 +134,7 @@ fn a_gateway_that_kept_its_engine_is_stale() {
 #[test]
 #[ignore = "needs the tools that scripts/test installs"]
 fn a_setting_of_an_older_release_chooses_no_route() {
-    let mut machine = healthy_023();
+    let mut machine = Machine::healthy_launcher();
     machine.set("CAMOFOX_URL", format!("http://127.0.0.1:{}", closed_port()));
     machine.configure(json!({"browser": {"cloud_provider": "camofox"}})).doctor(&[]).works();
 }

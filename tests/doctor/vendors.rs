@@ -177,3 +177,20 @@ fn camofox_must_take_the_key_open_a_tab_and_return_the_page() {
     assert!(!format!("{:?}", server.requests()).contains("the-users-own"));
     assert!(server.lines().last().unwrap().starts_with("DELETE /sessions/hermes-browser-"));
 }
+
+#[test]
+#[ignore = "needs the tools that scripts/test installs"]
+fn a_proxy_that_takes_the_calls_to_a_local_service_is_found_by_trying_without_it() {
+    let camofox = camofox(true);
+    let proxy = Server::start(|_| (502, "<p>Bad Gateway</p>".into()));
+    let machine = Machine::without_browser();
+    let variables = format!(
+        "CAMOFOX_API_KEY={KEY}\nCAMOFOX_URL={}\nHTTP_PROXY={}\nNO_PROXY=intranet\n",
+        camofox.url, proxy.url
+    );
+    machine.write(".hermes/.env", variables);
+
+    machine.apply(machine.doctor(&[]).fails("launch.proxy-in-the-way"));
+    assert!(machine.read(".hermes/.env").contains("intranet,localhost,127.0.0.1"));
+    machine.doctor(&[]).works();
+}

@@ -1,6 +1,7 @@
 //! Sorts findings into links, and sums them up in a report.
 
 mod background;
+pub mod page_view;
 
 use std::cmp::Reverse;
 use std::time::Duration;
@@ -64,6 +65,7 @@ pub fn report(
         calls: background::calls(facts),
         since_it_worked,
         fix_command: None,
+        page: None,
         shell: Some(shell::of_run(facts)),
     }
 }
@@ -133,6 +135,11 @@ fn summary(facts: &Facts, links: &[Link]) -> String {
         }
         None if has(Code::ConversationTaskFailed) || has(Code::ConversationPageLost) => {
             "Hermes can open a web page, but the bot's last task went wrong after that.".into()
+        }
+        None if findings()
+            .any(|finding| page_view::is_about_page(finding) && finding.weight() == Status::Warn) =>
+        {
+            "Hermes can open a web page, but something is in its way on the one that you named.".into()
         }
         None => "Hermes can open a web page.".into(),
     }

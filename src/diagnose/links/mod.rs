@@ -9,7 +9,6 @@ mod mcp;
 mod paths;
 mod routes;
 
-pub use self::launch::users_page::{has_left_blocklist, with_blocklist_entry};
 pub use self::limits::is_from_callers_limit;
 use crate::diagnose::context::Context;
 use crate::diagnose::finding::survive;

@@ -5,7 +5,7 @@ use super::claims::ProcessVerdict;
 use super::observed;
 use crate::diagnose::calls::{self, RECENT};
 use crate::diagnose::context::Context;
-use crate::diagnose::{changes, hermes_words, links};
+use crate::diagnose::{changes, hermes_words, page};
 use crate::facts::{Setup, ToolCall};
 use crate::report::{Code, Finding, Scope, recognise};
 
@@ -84,7 +84,7 @@ fn is_installed_since(context: Context<'_>, call: &ToolCall, error: &str) -> boo
 
 /// Hermes reads its blocklist again as it runs.
 fn is_unblocked(setup: &Setup, call: &ToolCall, error: &str) -> bool {
-    is_edited_since(setup, call) && links::has_left_blocklist(setup, error)
+    is_edited_since(setup, call) && page::has_left_blocklist(setup, error)
 }
 
 fn quote(context: Context<'_>, call: &ToolCall, error: &str) -> Finding {
@@ -97,7 +97,7 @@ fn quote(context: Context<'_>, call: &ToolCall, error: &str) -> Finding {
         .with_evidence([calls::evidence(call)]);
     match page {
         Some(page) => {
-            links::with_blocklist_entry(context, Finding { remedy: page.remedy(), ..finding }, error)
+            page::with_blocklist_entry(context, Finding { remedy: page.remedy(), ..finding }, error)
         }
         None => finding.remedy(
             Scope::Conversation,

@@ -16,12 +16,14 @@ pub(super) fn judge(context: Context<'_>, processes: &[ProcessVerdict<'_>]) -> V
             && options.session.as_ref().is_none_or(|id| call.conversation.starts_with(id))
             && !has_taken_up_a_change(context, processes, call)
     };
-    if let Some(call) = lost_page(history).filter(counts) {
-        return vec![page_lost(context, call)];
-    }
-    let failures = calls::standing_failures(history).into_iter().filter(counts);
+    let lost = lost_page(history).filter(counts);
+    let failures =
+        calls::standing_failures(history).into_iter().filter(counts).filter(|&call| Some(call) != lost);
     let mut findings: Vec<_> = failures.map(|call| failed(context, call)).collect();
-    findings.extend(emptied_page(history).filter(counts).map(page_emptied));
+    match lost {
+        Some(call) => findings.push(page_lost(context, call)),
+        None => findings.extend(emptied_page(history).filter(counts).map(page_emptied)),
+    }
     findings
 }
 
@@ -60,21 +62,29 @@ fn emptied_page(history: &History) -> Option<&ToolCall> {
 }
 
 fn page_lost(context: Context<'_>, call: &ToolCall) -> Finding {
-    let timeout = context.setup.settings.browser("inactivity_timeout");
-    Code::ConversationPageLost
-        .warn(format!(
-            "The bot lost its page{} between two messages. Hermes closes its browser after each message.",
-            calls::place(call)
-        ))
-        .brief("the page was lost between two messages")
-        .inferred()
-        .with_evidence([found_nothing(call)])
+    let setup = context.setup;
+    let timeout = setup.settings.browser("inactivity_timeout");
+    let is_headed = setup.settings.is_on(&["browser", "headed"]);
+    let finding = |why: &str| {
+        Code::ConversationPageLost
+            .warn(format!("The bot lost its page{} between two messages. {why}", calls::place(call)))
+            .brief("the page was lost between two messages")
+            .inferred()
+            .with_evidence([found_nothing(call)])
+    };
+    if is_headed || setup.route.backend.address().is_some() {
+        let remedy = "Keep the browser and its tab open, and raise browser.inactivity_timeout if you answer the bot late.";
+        return finding("Its tab was closed, or the browser was idle for too long.")
+            .settings(&timeout)
+            .remedy(Scope::Config, remedy);
+    }
+    finding("Hermes closes its browser after each message.")
         .with_evidence(
             timeout.map(|setting| {
                 Evidence::new(setting.source, format!("{} does not prevent this", setting.name))
             }),
         )
-        .remedy(Scope::Config, advice::how_to_keep_a_login(context.setup))
+        .remedy(Scope::Config, advice::how_to_keep_a_login(setup))
 }
 
 fn page_emptied(call: &ToolCall) -> Finding {

@@ -8,9 +8,10 @@ use super::machine::{at, failed, failure, program};
 use crate::facts::{
     Ability, Activity, Backend, BridgeError, CamofoxFault, CdpFault, ChildOutput, ChildRun, Confinement,
     Container, DaemonKind, Depth, Endpoint, Exemption, Exit, FileProblem, GatewayStatus, Job, Leftover,
-    LeftoverKind, LogEventKind, McpFilters, NoInstall, NotExamined, NotTried, PM, PathProblem, PathPurpose,
-    Platform, ProfileLock, ProgramFault, Provider, ProxyCheck, Remote, ServiceState, Setting, Source,
-    StepError, SupervisorDrill, UNKNOWN, UnreadableFolder, UserNamespaces, VendorReply, Work, Workload,
+    LeftoverKind, LogEventKind, McpFilters, Measure, NoInstall, NotExamined, NotTried, PM, PathProblem,
+    PathPurpose, Platform, ProfileLock, ProgramFault, Provider, ProxyCheck, Remote, ServiceState, Setting,
+    Source, StepError, SupervisorDrill, Survivors, UNKNOWN, UnreadableFolder, UserNamespaces, VendorReply,
+    Vision, Visit, Work, Workload, step,
 };
 use crate::report::Code::{self, *};
 use crate::report::Status;
@@ -120,6 +121,17 @@ pub fn arrange(code: Code, f: &mut Machine) {
         | LaunchTimedOut | LaunchRealProfile | LaunchHumanHasControl => f.page_load().loaded = Err(sample(code)),
         LaunchUrlBlocked | LaunchUrlDns | LaunchUrlTls => f.users_page(Err(sample(code))),
         LaunchUrlFailed => f.users_page(Err(failure())),
+        LaunchUrlDialog => f.visit().events.as_mut().unwrap().open_dialog = Some("confirm".into()),
+        LaunchUrlDownload => *f.visit() = Visit { error: Some(StepError::Failed("net::ERR_ABORTED".into())), ..Default::default() },
+        LaunchUrlSlow => f.visit().events.as_mut().unwrap().server_time = Duration::from_secs(20),
+        LaunchUrlCovered => f.visit().last.as_mut().unwrap().covered = 1.0,
+        LaunchUrlEmpty => f.visit().last.as_mut().unwrap().length = 0,
+        LaunchUrlLate => f.visit().first = Some(Measure::default()),
+        LaunchUrlNoFont => f.visit().last.as_mut().unwrap().without_font = 0.9,
+        LaunchFarClick => { f.drills().workflow.push(step("click by ref", Ok(()))); f.drills().far_click = Some(Err(failure())); }
+        LaunchVision => { f.drills(); f.setup.vision = Some(Ok(Vision { provider: "custom".into(), model: Some("eyes".into()), is_main_model: false, answer: Some(Err(BridgeError::Unanswered("HTTP 401".into()))) })); }
+        LaunchDialogHangs => f.drills().dialog = Some(Err(failure())),
+        LaunchBetweenMessages => f.drills().turns = Some(Ok(Survivors::default())),
         LaunchUrlLoaded => f.users_page(Ok(200)),
         LaunchUrlStatus => f.users_page(Ok(502)),
         LaunchUrlLogin => f.users_page(Ok(401)),

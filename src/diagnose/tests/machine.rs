@@ -9,12 +9,12 @@ use jiff::{SignedDuration, Timestamp};
 use super::instances::{Machine, TestProcess};
 use crate::facts::{
     Ability, Account, Answers, Browser, BrowserAnswer, CLASSIC, Caller, CdpFault, ChildOutput, Cloud,
-    Conversation, Env, Executable, Exit, Handshake, HelperAnswer, HermesProcess, History, Launch, LogEvent,
-    LogEventKind, Logs, McpCheck, McpLaunch, McpRoute, McpServer, Memory, NotInspected, Options,
-    PackageManager, PageLoad, PathProblem, PathPurpose, Placement, Platform, Process, Program, ProgramFault,
-    Provider, RecordedGateway, Remote, Role, RouteAnswer, Running, Service, ServiceManager, Setting,
-    Settings, SettingsLayer, Setup, Source, StepError, System, Target, ToolCall, Tools, Trigger,
-    UnusablePath, VendorReply, WebPage,
+    Conversation, Drills, Env, Executable, Exit, Handshake, HelperAnswer, HermesProcess, History, Launch,
+    LogEvent, LogEventKind, Logs, McpCheck, McpLaunch, McpRoute, McpServer, Measure, Memory, NotInspected,
+    Options, PackageManager, PageEvents, PageLoad, PathProblem, PathPurpose, Placement, Platform, Process,
+    Program, ProgramFault, Provider, RecordedGateway, Remote, Role, RouteAnswer, Running, Service,
+    ServiceManager, Setting, Settings, SettingsLayer, Setup, Source, StepError, System, Target, ToolCall,
+    Tools, Trigger, UnusablePath, VendorReply, Visit,
 };
 use crate::facts::{GatewayStatus, Install, LINUX, Workload};
 use crate::hermes::{config, home, route};
@@ -242,8 +242,27 @@ impl Machine {
 
     pub(super) fn users_page(&mut self, outcome: Result<u16, StepError>) {
         self.options.url = Some("https://shop.example/".into());
-        self.page_load().users_page =
-            Some(outcome.map(|status| WebPage { status: Some(status), ..WebPage::default() }));
+        self.page_load().users_page = Some(Visit {
+            last: outcome.as_ref().ok().map(|&status| Measure {
+                status: Some(status),
+                length: 900,
+                ..Measure::default()
+            }),
+            error: outcome.err(),
+            events: Some(PageEvents { was_sent: true, ..PageEvents::default() }),
+            ..Visit::default()
+        });
+    }
+
+    /// A visit that went well so far.
+    pub(super) fn visit(&mut self) -> &mut Visit {
+        self.users_page(Ok(200));
+        self.page_load().users_page.as_mut().unwrap()
+    }
+
+    pub(super) fn drills(&mut self) -> &mut Drills {
+        self.options.deep = true;
+        &mut self.page_load().drills
     }
 
     pub(super) fn platforms(&mut self, change: impl Fn(&mut Platform)) -> &mut Self {

@@ -4,7 +4,7 @@ mod server;
 
 use self::server::Camofox;
 use super::driver::Plan;
-use super::{Attempt, BrowserAccess, Hermes};
+use super::{Attempt, BrowserAccess, Hermes, visit};
 use crate::facts::{CamofoxFault, Launch, NotTried, PageLoad, Remote, StepError};
 
 pub(super) fn launch(attempt: Attempt<'_>, url: &str, hermes: Option<Hermes>) -> Launch {
@@ -51,6 +51,6 @@ fn load(
         let why = format!("it opened a tab, but not the doctor's page on loopback ({error})");
         return Ok(Err(NotTried::new("Camofox", why)));
     };
-    let users_page = driver.open_users_page(url);
-    Ok(Ok(PageLoad { loaded: users_page.clone().map(drop), users_page: Some(users_page), ..page_load }))
+    let visit = visit::visit(attempt, &mut driver, &mut BrowserAccess::default(), url);
+    Ok(Ok(PageLoad { loaded: visit.error.clone().map_or(Ok(()), Err), users_page: Some(visit), ..page_load }))
 }

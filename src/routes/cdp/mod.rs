@@ -23,7 +23,9 @@ pub(super) fn launch(attempt: Attempt<'_>, url: &str, hermes: Option<Hermes>) ->
         Err(fault) => return Launch::new(Some(Remote::Cdp(Err(fault))), None),
     };
     let page_load = hermes.map(|hermes| {
-        endpoint.first_tab_is_frozen = is_first_tab_frozen(&mut cdp) && !attempt.deadline.passed();
+        endpoint.first_tab_is_frozen = attempt.options.turn_trial.is_none()
+            && is_first_tab_frozen(&mut cdp)
+            && !attempt.deadline.passed();
         load(attempt, &endpoint.socket_url, cdp, hermes)
     });
     Launch::new(Some(Remote::Cdp(Ok(endpoint))), page_load)

@@ -1,4 +1,5 @@
 //! The drills of `--deep`.
 
+pub mod abilities;
 pub mod dialogs;
 pub mod workflow;

@@ -5,7 +5,6 @@ use std::time::Duration;
 use crate::facts::{DrillStep, StepError, ensure, step};
 use crate::net::fixture::Fixture;
 use crate::routes::driver::{Action, Driver};
-use crate::sys::files;
 
 /// How long a page gets to show an effect.
 const SETTLE: Duration = Duration::from_secs(3);
@@ -46,27 +45,22 @@ pub fn drill(driver: &mut Driver, fixture: &Fixture) -> Vec<DrillStep> {
         driver.act(Action::Scroll).and_then(|_| appears(driver, |text| text.contains(&sign("lazy"))));
     steps.push(step("scroll to lazy content", scrolled));
 
-    let picture = driver.bridge.folder.join("screenshot.png");
-    let is_png = || files::head(&picture, 4).is_ok_and(|magic| magic == b"\x89PNG");
-    steps.push(step(
-        "screenshot",
-        driver.act(Action::Screenshot(&picture)).and_then(|_| ensure(is_png(), "no PNG file was written")),
-    ));
+    steps.push(step("screenshot", driver.screenshot().map(drop)));
     steps.push(step(
         "console error",
         driver.act(Action::Console).and_then(|text| shows(text, &sign("console"))),
     ));
-    steps.push(step(
-        "failed request",
-        driver.act(Action::Requests).and_then(|text| shows(text, &sign("missing"))),
-    ));
+    if driver.exec_mode {
+        let requests = driver.act(Action::Requests).and_then(|text| shows(text, &sign("missing")));
+        steps.push(step("failed request", requests));
+    }
 
     let is_first_page = |text: &str| text.contains(marker) && !text.contains(&sign("workflow"));
     steps.push(step("back", driver.act(Action::Back).and_then(|_| appears(driver, is_first_page))));
     steps
 }
 
-fn appears(driver: &mut Driver, expected: impl Fn(&str) -> bool) -> Result<(), StepError> {
+pub(super) fn appears(driver: &mut Driver, expected: impl Fn(&str) -> bool) -> Result<(), StepError> {
     let outcome = driver.deadline.within(SETTLE).retry(|| match driver.act(Action::Read) {
         Ok(text) => expected(&text).then_some(Ok(())),
         Err(error) => Some(Err(error)),
@@ -75,7 +69,7 @@ fn appears(driver: &mut Driver, expected: impl Fn(&str) -> bool) -> Result<(), S
 }
 
 /// The ref on the snapshot line that names `label`: `[ref=e2]`, or Camofox's `[e2]`.
-fn reference(snapshot: &str, label: &str) -> Option<String> {
+pub(super) fn reference(snapshot: &str, label: &str) -> Option<String> {
     let words = snapshot
         .lines()
         .filter(|line| line.contains(label))

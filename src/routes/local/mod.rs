@@ -49,7 +49,13 @@ pub(super) fn load(attempt: Attempt<'_>, hermes: Hermes) -> Result<PageLoad, Not
 
     let access = BrowserAccess { is_near: true, devtools_url: devtools.as_deref(), shared_page: None };
     attempt.run_extra_checks(&mut driver, &mut page_load, access);
-    page_load.certificate_issuer = untrusted_issuer(attempt, &page_load);
+    let issuer = untrusted_issuer(attempt, &page_load);
+    if let Some(visit) = &mut page_load.users_page {
+        visit.certificate_issuer = issuer;
+    }
+    if page_load.drills.turns.is_some() {
+        page_load.drills.devtools_url = devtools_url(&command_line(attempt.workspace, &folder));
+    }
     Ok(page_load)
 }
 
@@ -72,14 +78,8 @@ fn load_within_start_limit(attempt: Attempt<'_>, driver: &mut Driver) -> PageLoa
 }
 
 fn untrusted_issuer(attempt: Attempt<'_>, page_load: &PageLoad) -> Option<String> {
-    let error = page_load.users_page.as_ref()?.as_ref().err()?.to_string();
-    let site = attempt
-        .options
-        .url
-        .as_ref()
-        .filter(|_| error.contains("ERR_CERT_AUTHORITY_INVALID"))?
-        .parse()
-        .ok()?;
+    let is_untrusted = page_load.users_page.as_ref()?.has_error("ERR_CERT_AUTHORITY_INVALID");
+    let site = attempt.options.url.as_ref().filter(|_| is_untrusted)?.parse().ok()?;
     let used_proxy = page_load.proxy.as_ref().filter(|_| !socket::is_loopback(&site));
     let proxy = used_proxy.map(|used| proxy::parse(&used.address)).transpose().ok()?;
     certificate::issuer(&site, proxy.as_ref(), attempt.deadline)

@@ -58,8 +58,12 @@ pub fn check(
         let started = Instant::now();
         let loaded = attempt.fixture.load_marker(is_near, |url| pages.read(url));
         check.page = Some((loaded.clone(), started.elapsed()));
-        check.users_page =
-            attempt.options.url.as_ref().filter(|_| loaded.is_ok()).map(|url| pages.inspect(url));
+        check.users_page = attempt
+            .options
+            .url
+            .as_ref()
+            .filter(|_| loaded.is_ok())
+            .map(|url| pages.visit(url, attempt.options.shows_page));
     }
     McpCheck { handshake: Some(handshake), stderr: session.close(), ..check }
 }

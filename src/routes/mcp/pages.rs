@@ -5,9 +5,9 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 use super::session::Session;
-use crate::facts::{McpKind, StepError, WebPage, plain_name};
+use crate::facts::{McpKind, StepError, Visit, plain_name};
 use crate::net::random_word;
-use crate::routes::web_page;
+use crate::routes::visit::measure;
 use crate::sys::deadline::Deadline;
 
 const CLOSE_LIMIT: Duration = Duration::from_secs(2);
@@ -23,27 +23,36 @@ impl Pages<'_> {
     /// The snapshot of one of the doctor's pages.
     pub fn read(&mut self, url: &str) -> Result<String, StepError> {
         let (tab, opened) = self.open(url);
+        let text = opened.and_then(|()| self.snapshot(&tab));
+        self.close(&tab);
+        text
+    }
+
+    /// Measures a page of the user's. Its text is kept only if it `is_shown`.
+    pub fn visit(&mut self, url: &str, is_shown: bool) -> Visit {
+        let (tab, opened) = self.open(url);
+        let (mut visit, deadline) = (Visit { error: opened.err(), ..Visit::default() }, self.deadline);
+        measure::first(&mut visit, &mut |question| self.evaluate(&tab, question));
+        visit.text = (is_shown && visit.error.is_none()).then(|| self.snapshot(&tab));
+        measure::settle(&mut visit, &mut |question| self.evaluate(&tab, question), deadline);
+        self.close(&tab);
+        visit
+    }
+
+    fn snapshot(&mut self, tab: &Value) -> Result<String, StepError> {
         let tool = match self.kind {
             McpKind::Playwright => "browser_snapshot",
             McpKind::ChromeDevTools => "take_snapshot",
             McpKind::Ego => "snapshot",
         };
-        let text = opened.and_then(|()| self.call(tool, &tab));
-        self.close(&tab);
-        text
+        self.call(tool, tab)
     }
 
-    /// How a page of the user's answers.
-    pub fn inspect(&mut self, url: &str) -> Result<WebPage, StepError> {
-        let (tab, opened) = self.open(url);
-        let page = web_page::outcome(opened, || {
-            let mut arguments = tab.clone();
-            arguments["function"] = format!("() => {}", web_page::QUESTION).into();
-            let tool = if self.kind == McpKind::Playwright { "browser_evaluate" } else { "evaluate_script" };
-            web_page::parse(&self.call(tool, &arguments).unwrap_or_default())
-        });
-        self.close(&tab);
-        page
+    fn evaluate(&mut self, tab: &Value, expression: &str) -> Result<String, StepError> {
+        let mut arguments = tab.clone();
+        arguments["function"] = format!("() => {expression}").into();
+        let tool = if self.kind == McpKind::Playwright { "browser_evaluate" } else { "evaluate_script" };
+        self.call(tool, &arguments)
     }
 
     /// Returns the arguments that name the new tab, and whether the page opened.

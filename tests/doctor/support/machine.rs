@@ -73,6 +73,11 @@ impl Machine {
         machine
     }
 
+    /// The same with a browser.
+    pub fn healthy_launcher() -> Self {
+        Self::with_launcher(&["--browser", &chromium()])
+    }
+
     pub fn path(&self, relative: &str) -> PathBuf {
         self.folder.path().join(relative)
     }
@@ -141,6 +146,14 @@ impl Machine {
     pub fn run(&self, args: &[&str]) -> (i32, String, String) {
         let Output { status, stdout, stderr } = self.hermes_browser(args).output().unwrap();
         (status.code().unwrap(), String::from_utf8(stdout).unwrap(), String::from_utf8(stderr).unwrap())
+    }
+
+    /// Runs agent-browser as a user would. Its daemon stays, and would hold a pipe open.
+    pub fn run_helper(&self, args: &[&str]) {
+        let mut command = self.command(self.path("bin/agent-browser"));
+        command.args(args).env("AGENT_BROWSER_ARGS", "--no-sandbox");
+        command.env("AGENT_BROWSER_EXECUTABLE_PATH", self.path("bin/google-chrome"));
+        assert!(command.stdout(Stdio::null()).stderr(Stdio::null()).status().unwrap().success());
     }
 
     /// Runs `doctor --json`, with time to spare for a busy machine.

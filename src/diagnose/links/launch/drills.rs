@@ -87,10 +87,8 @@ fn drill(code: Code, name: &str, steps: &[DrillStep], on_failure: Option<Status>
 }
 
 fn offered(context: Context<'_>) -> Finding {
-    let is_offered = |tool: &&str| {
-        context.setup.platforms().any(|(_, platform)| platform.tools.iter().any(|offered| offered == tool))
-    };
-    let summary = match CDP_TOOLS.into_iter().filter(is_offered).collect::<Vec<_>>()[..] {
+    let summary = match CDP_TOOLS.into_iter().filter(|tool| context.setup.offers(tool)).collect::<Vec<_>>()[..]
+    {
         [] => {
             "The model is offered neither browser_cdp nor browser_dialog. They come only with a CDP address."
                 .to_owned()

@@ -1,17 +1,18 @@
 //! Link 4: does Hermes's own path load a page and read it back?
 
+mod abilities;
 pub mod drills;
 pub mod failure;
 mod holders;
 mod proxy;
 mod sandbox;
-pub mod users_page;
 
 use std::fmt::Display;
 
 use crate::diagnose::context::Context;
 use crate::diagnose::hermes_words::denoise;
 use crate::diagnose::links::{paths, routes};
+use crate::diagnose::page;
 use crate::facts::{BrowserSource, Depth, PageLoad, Remote, Setup, Shortage};
 use crate::report::{Code, Evidence, Finding, Scope, Status};
 
@@ -113,9 +114,10 @@ fn after_load(context: Context<'_>, page_load: &PageLoad) -> Vec<Finding> {
         );
     }
     findings.extend(proxy::of_browser(context, page_load));
-    findings.extend(page_load.users_page.iter().map(|page| users_page::judge(context, page)));
+    findings.extend(page_load.users_page.iter().flat_map(|visit| page::judge(context, visit)));
     if context.facts.options.deep && context.setup.has_extras {
         findings.extend(drills::judge(context, &page_load.drills));
+        findings.extend(abilities::judge(context, &page_load.drills));
     }
     findings
 }

@@ -50,7 +50,7 @@ pub(super) fn of_browser(context: Context<'_>, page_load: &PageLoad) -> Option<F
             let bypass_list =
                 switch_value(&page_load.command_line, "--proxy-bypass-list=").unwrap_or_default();
             let is_unused = bypass_list.split([',', ';']).any(|host| host == "*")
-                || matches!(page_load.users_page, Some(Ok(_)));
+                || page_load.users_page.as_ref().is_some_and(|visit| visit.status().is_some());
             let removal = match &in_switches {
                 Some(switches) => vec![failure::without_switches(context, switches, |switch| {
                     switch.starts_with("--proxy-server")

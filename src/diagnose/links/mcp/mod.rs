@@ -5,12 +5,13 @@ mod tools;
 
 use std::time::Duration;
 
-use super::launch::{self, drills, failure, users_page};
+use super::launch::{self, drills, failure};
 use crate::diagnose::context::Context;
 use crate::diagnose::finding::{count, list};
 use crate::diagnose::hermes_words::denoise;
 use crate::diagnose::host::SANDBOX_COST;
 use crate::diagnose::links::{browser, helper};
+use crate::diagnose::page;
 use crate::facts::{Depth, McpCheck, McpRoute, McpServer, StepError, wants_download};
 use crate::report::{Class, Code, ConfigEdit, Evidence, Finding, Scope, Status};
 
@@ -189,7 +190,7 @@ fn loaded(context: Context<'_>, server: &McpServer, check: &McpCheck, elapsed: D
             "an MCP server has tools of its own",
         ));
     }
-    findings.extend(check.users_page.iter().map(|page| users_page::judge(context, page)));
+    findings.extend(check.users_page.iter().flat_map(|visit| page::judge(context, visit)));
     findings
 }
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from types import SimpleNamespace
 from typing import Any
 
 from . import moved, names, policy
@@ -64,6 +65,15 @@ class Browsing:
         """Runs a command of agent-browser's that has no tool, or only one that calls a model."""
         names.require("run_helper", "call_tool")
         return names.call("run_helper", TASK, command, args)
+
+    def end_turn(self) -> Json:
+        """Hermes's own clean-up after a message, which decides whether the browser is closed."""
+        names.require("call_tool")
+        if names.has("end_turn"):
+            names.call("end_turn", SimpleNamespace(verbose_logging=False), TASK)
+        else:
+            names.need("close_browser")(TASK)
+        return {}
 
     def supervisor(self) -> Any:
         supervisor = names.need("supervisors").get(TASK)

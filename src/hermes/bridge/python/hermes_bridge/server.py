@@ -9,7 +9,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from . import mcp, questions, route, toolsets
+from . import mcp, questions, route, toolsets, vision
 from .browsing import Browsing
 from .channel import Channel, Json, describe_error
 from .hermes import Hermes
@@ -51,6 +51,7 @@ def _set_up(channel: Channel, setup: Json) -> Operations:
         "questions": partial(questions.answer_all, hermes),
         "watch_route": partial(route.watch, hermes),
         "tools": partial(toolsets.offered, hermes),
+        "vision": partial(vision.describe, hermes),
         "user_unit": questions.user_unit,
         "mcp_launches": mcp.launches,
         "mcp_filter": mcp.apply_filters,
@@ -61,5 +62,6 @@ def _set_up(channel: Channel, setup: Json) -> Operations:
         "prepare": browsing.prepare,
         "call": browsing.call,
         "helper": browsing.helper,
+        "end_turn": browsing.end_turn,
         "supervisor": browsing.supervisor,
     }

@@ -77,6 +77,7 @@ class PrivateSettings:
             (home / "auth.json").unlink(missing_ok=True)
         if plan["browser_switches"]:
             self.set("browser", "chromium_args", to=plan["browser_switches"])
+        self.set("browser", "user_data_dir", to=plan["profile"])
         if user := plan["camofox_user"]:
             own = {"CAMOFOX_USER_ID": user, "CAMOFOX_SESSION_KEY": user}
             for variables in (os.environ, scope):

@@ -1,54 +1,16 @@
-//! The page of `--url`, and the errors that concern one site.
+//! A page that the tool could not open, and the errors that concern one site.
 
 use crate::diagnose::calls::SITE_CODES;
 use crate::diagnose::context::Context;
+use crate::diagnose::finding::list;
 use crate::diagnose::hermes_words::denoise;
-use crate::facts::{Setup, Source, StepError, WebPage};
-use crate::report::{Class, Code, ConfigEdit, Evidence, Finding, Scope, recognise};
+use crate::facts::{Setup, Source, StepError, Visit};
+use crate::report::{Class, Code, ConfigEdit, Finding, Scope, recognise};
 
 const BLOCKLIST: [&str; 3] = ["security", "website_blocklist", "domains"];
-const LOGIN_WORDS: [&str; 6] = ["login", "signin", "sign-in", "sign_in", "/sso", "/authorize"];
+const PROXY_CODES: [Code; 2] = [Code::LaunchProxyDead, Code::LaunchProxyUnsupported];
 
-pub fn judge(context: Context<'_>, outcome: &Result<WebPage, StepError>) -> Finding {
-    let url = context.facts.options.url.as_deref().unwrap_or_default();
-    let finding = match outcome {
-        Ok(page) => answered(url, page),
-        Err(error) => failed(context, url, error),
-    };
-    let proxy = context.setup.launch.page_load().and_then(|page_load| page_load.proxy.as_ref());
-    finding
-        .with_evidence(proxy.map(|proxy| Evidence::new("proxy", &proxy.address)))
-        .settings(context.setup.helper_options.proxy.iter().filter(|_| proxy.is_some()))
-}
-
-fn answered(url: &str, page: &WebPage) -> Finding {
-    let final_url = page.final_url.as_deref().unwrap_or(url);
-    let was_redirected = !url.starts_with(final_url.trim_end_matches('/'));
-    let is_login = was_redirected
-        && (page.asks_for_password || LOGIN_WORDS.iter().any(|word| final_url.to_lowercase().contains(word)));
-    let finding = match page.status {
-        _ if page.is_challenge => Code::LaunchUrlLogin
-            .warn(format!("{url} shows a check for robots in place of the page."))
-            .brief("--url shows a challenge"),
-        Some(401) => Code::LaunchUrlLogin
-            .warn(format!("{url} asks for a login (HTTP 401)."))
-            .brief("--url needs a login"),
-        Some(status @ 400..) => Code::LaunchUrlStatus
-            .fail(format!("{url} answers with the error HTTP {status}."))
-            .brief(format!("--url gives HTTP {status}")),
-        _ if is_login => Code::LaunchUrlLogin
-            .warn(format!("{url} redirects to a login page."))
-            .brief("--url needs a login"),
-        Some(_) => Code::LaunchUrlLoaded.pass(format!("{url} loaded.")).brief("--url loaded"),
-        None => Code::LaunchUrlLoaded
-            .unknown(format!("{url} opened, but this browser does not tell its HTTP status."))
-            .brief("--url opened"),
-    };
-    let status = page.status.map_or_else(|| "not known".into(), |status| format!("HTTP {status}"));
-    finding.evidence("status", status).evidence("final URL", final_url)
-}
-
-fn failed(context: Context<'_>, url: &str, error: &StepError) -> Finding {
+pub(super) fn judge(context: Context<'_>, url: &str, visit: &Visit, error: &StepError) -> Finding {
     let said = denoise(&error.to_string());
     let code = match error {
         StepError::TimedOut => {
@@ -58,20 +20,36 @@ fn failed(context: Context<'_>, url: &str, error: &StepError) -> Finding {
         }
         StepError::RefusedByPolicy(_) => Code::LaunchBlockedByHook,
         _ => recognise(&said)
-            .filter(|code| SITE_CODES.contains(code) || *code == Code::LaunchProxyDead)
+            .filter(|code| SITE_CODES.contains(code) || PROXY_CODES.contains(code))
             .unwrap_or(Code::LaunchUrlFailed),
     };
     let finding = code.fail(format!("{url} did not load. {}.", code.page().title)).evidence("--url", &said);
-    let issuer = context
-        .setup
-        .launch
-        .page_load()
-        .and_then(|page_load| page_load.certificate_issuer.as_ref())
-        .filter(|_| code == Code::LaunchUrlTls);
-    match issuer {
-        Some(issuer) => untrusted(context, finding, issuer),
-        None => with_blocklist_entry(context, finding, &said),
+    match &visit.certificate_issuer {
+        Some(issuer) if code == Code::LaunchUrlTls => untrusted(context, finding, issuer),
+        _ if !visit.addresses.is_empty() => taken_for_private(context, finding, visit),
+        _ => with_blocklist_entry(context, finding, &said),
     }
+}
+
+/// Hermes's guard goes by the address that a name resolves to.
+fn taken_for_private(context: Context<'_>, finding: Finding, visit: &Visit) -> Finding {
+    let addresses = list(&visit.addresses);
+    let finding = finding.evidence("DNS", format!("the name resolves to {addresses}"));
+    if visit.has_error("metadata") {
+        return finding;
+    }
+    let finding = match context.setup.settings.browser("allow_private_urls") {
+        Some(setting) => finding.settings([&setting]),
+        None => finding
+            .citing("browser.allow_private_urls")
+            .evidence("default", "browser.allow_private_urls: false"),
+    };
+    let remedy = format!(
+        "Hermes takes {addresses} for a private address. If the site is public, a VPN or a DNS filter gave that \
+         address, so make it give the real one. Or set browser.allow_private_urls to true, which lets the model \
+         reach your whole local network."
+    );
+    finding.remedy(Scope::Config, remedy)
 }
 
 fn untrusted(context: Context<'_>, finding: Finding, issuer: &str) -> Finding {
