@@ -94,11 +94,14 @@ fn imports_go_in_one_direction() {
 
 #[test]
 fn the_parts_of_diagnose_import_in_one_direction() {
-    const ORDER: [&str; 10] = [
+    const ORDER: [&str; 13] = [
         "finding",
         "context",
         "hermes_words",
         "calls",
+        "changes",
+        "advice",
+        "page",
         "resolve",
         "host",
         "links",

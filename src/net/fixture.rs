@@ -97,8 +97,9 @@ impl Fixture {
         stream.set_read_timeout(Some(Duration::from_secs(10)))?;
         let lines = BufReader::new(stream.take(64 << 10)).lines().map_while(Result::ok);
         let request: Vec<_> = lines.take_while(|line| !line.is_empty()).collect();
-        let page =
-            request.first().and_then(|line| self.page(line.split(['?', ' ']).nth(1)?.rsplit('/').next()?));
+        // A browser would take an answer on an idle connection for that of its next request.
+        let Some(line) = request.first() else { return Ok(()) };
+        let page = line.split(['?', ' ']).nth(1).and_then(|path| self.page(path.rsplit('/').next()?));
         let (status, body) = page.map_or(("404 Not Found", String::new()), |page| ("200 OK", page));
         let headers =
             format!("Content-Type: text/html\r\nContent-Length: {}\r\nConnection: close", body.len());

@@ -43,6 +43,24 @@ impl Planner<'_> {
         self.as_owner(Change::SetVariable { file, name: name.to_owned(), value }, class)
     }
 
+    /// Adds to both spellings of `NO_PROXY`. Programs differ in which they prefer, and Hermes itself sets both.
+    pub fn exempt_from_proxy(self, hosts: &str) -> Vec<Action> {
+        let settings = &self.setup.settings;
+        let written = |name| settings.variable(name).map(|list| settings.as_written(&list).to_owned());
+        let extend = |(name, twin)| {
+            let list = match (written(name), written(twin)) {
+                // A `${NAME}` can stay only in the value that has it.
+                (None, Some(list)) if list.contains("${") => return None,
+                (Some(list), _) | (None, Some(list)) => format!("{list},{hosts}"),
+                (None, None) => hosts.to_owned(),
+            };
+            Some(self.set_variable(name, list, Class::Unsafe))
+        };
+        let spellings = [("NO_PROXY", "no_proxy"), ("no_proxy", "NO_PROXY")];
+        let count = if self.system.os.is_same_name("NO_PROXY", "no_proxy") { 1 } else { 2 };
+        spellings.into_iter().take(count).filter_map(extend).collect()
+    }
+
     pub fn use_usual_temp_folder(self) -> Action {
         let os = self.system.os;
         self.set_variable(os.temp_variables[0], self.instance.env.place(os.places.temp_folder), Class::Safe)

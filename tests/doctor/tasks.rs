@@ -82,15 +82,24 @@ fn a_harness_daemon_on_another_browser_is_named_and_ended() {
 
 #[test]
 #[ignore = "needs the tools that scripts/test installs"]
-fn a_proxy_scheme_that_the_browser_lacks_is_corrected_for_the_browser_alone() {
+fn a_proxy_scheme_that_the_browser_lacks_is_corrected() {
     let machine = Machine::healthy();
-    let before = "PROXY_HOST=127.0.0.1\nALL_PROXY=socks5h://${PROXY_HOST}:9\n";
-    machine.write(".hermes/.env", before);
-    machine.apply(machine.doctor(&[]).fails("launch.proxy-unsupported"));
-
-    let after = machine.read(".hermes/.env");
-    assert!(after.starts_with(before) && after.contains("socks5://${PROXY_HOST}:9"), "{after}");
-    assert!(machine.doctor(&[]).findings().all(|finding| finding["code"] != "launch.proxy-unsupported"));
+    let cases = [
+        (
+            "ALL_PROXY=socks5h://127.0.0.1:9\n",
+            "ALL_PROXY=socks5h://127.0.0.1:9\nAGENT_BROWSER_PROXY=socks5://127.0.0.1:9\n",
+        ),
+        (
+            "PORT=9\nALL_PROXY=\"socks4a://127.0.0.1:${PORT}\"\n",
+            "PORT=9\nALL_PROXY=\"socks4://127.0.0.1:${PORT}\"\n",
+        ),
+    ];
+    for (before, after) in cases {
+        machine.write(".hermes/.env", before);
+        machine.apply(machine.doctor(&[]).fails("launch.proxy-unsupported"));
+        assert_eq!(machine.read(".hermes/.env"), after);
+        machine.doctor(&[]).fails("launch.proxy-dead");
+    }
 }
 
 #[test]

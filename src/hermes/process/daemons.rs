@@ -23,10 +23,9 @@ pub fn find(
             DaemonKind::Helper => of_helper(&env)?,
             DaemonKind::Harness => of_harness(&env),
         };
-        let browser = match address.and_then(Address::parse) {
-            Some(address) => Some(attached(table, address, &answers)),
-            None => started_by(table, process),
-        };
+        // A helper that has started a browser of its own no longer depends on the address that it was given.
+        let browser =
+            started_by(table, process).or_else(|| Some(attached(table, Address::parse(address?)?, &answers)));
         Some(Daemon {
             pid: process.pid,
             kind,

@@ -2,8 +2,8 @@
 
 use crate::diagnose::context::Context;
 use crate::diagnose::{advice, calls};
-use crate::facts::{Ability, Drills, Setup, StepError, Survivors, Vision};
-use crate::report::{Code, Evidence, Finding, Outcome, Step};
+use crate::facts::{Ability, Drills, Setting, Setup, StepError, Survivors, Vision};
+use crate::report::{Code, Evidence, Finding, Outcome, Scope, Step};
 
 pub(super) fn judge(context: Context<'_>, drills: &Drills) -> Vec<Finding> {
     let mut findings: Vec<_> = vision(context).into_iter().collect();
@@ -139,12 +139,24 @@ fn turns(setup: &Setup, drills: &Drills, result: &Result<Survivors, StepError>) 
     };
     let steps =
         vec![step("the page survives", |kept| kept.page), step("a login survives", |kept| kept.login)];
-    let finding = match (kept.page, kept.login) {
-        (true, true) => code.pass("The page and a login survive to the next message."),
-        _ => code.info(format!(
-            "Hermes closes its browser after each message. {}",
-            advice::how_to_keep_a_login(setup)
-        )),
+    let (summary, remedy) =
+        ("Hermes closes its browser after each message", advice::how_to_keep_a_login(setup));
+    let finding = match meant_to_keep(setup, *kept) {
+        _ if kept.page && kept.login => code.pass("The page and a login survive to the next message."),
+        Some(setting) => code
+            .warn(format!("{summary}, and {} does not keep the page and the login.", setting.name))
+            .brief("loses its page between messages")
+            .settings([&setting])
+            .remedy(Scope::Config, remedy),
+        None => code.info(format!("{summary}. {remedy}")),
     };
     Finding { steps, ..finding }
+}
+
+/// A setting which shows that the user wants what was lost. Without one, the loss is only Hermes's default.
+fn meant_to_keep(setup: &Setup, kept: Survivors) -> Option<Setting> {
+    const USUAL_TIMEOUT: u64 = 120;
+    let is_long = |setting: &Setting| setting.value.parse().is_ok_and(|seconds: u64| seconds > USUAL_TIMEOUT);
+    let profile = setup.browser_profile().filter(|_| !kept.login);
+    profile.or_else(|| setup.settings.browser("inactivity_timeout").filter(is_long))
 }

@@ -10,16 +10,7 @@ const HELPER_S_PROXY: &str = "AGENT_BROWSER_PROXY";
 
 /// A launch that failed, and that worked once the proxy was not used for these hosts.
 pub(super) fn in_the_way(context: Context<'_>, Exemption { proxy, hosts }: &Exemption) -> Finding {
-    let (setup, settings) = (context.setup, &context.setup.settings);
-    let lists: Vec<_> =
-        ["NO_PROXY", "no_proxy"].into_iter().filter_map(|name| settings.variable(name)).collect();
-    let extend = |list: &Setting| {
-        context.planner.change(list, &format!("{},{hosts}", settings.as_written(list)), Class::Unsafe)
-    };
-    let actions = match &lists[..] {
-        [] => vec![context.planner.set_variable("NO_PROXY", hosts, Class::Unsafe)],
-        lists => lists.iter().filter_map(extend).collect(),
-    };
+    let setup = context.setup;
     let error = match &setup.launch.remote {
         Some(Remote::Camofox(Err(fault))) => Some(fault.error()),
         _ => setup.launch.error(),
@@ -30,11 +21,12 @@ pub(super) fn in_the_way(context: Context<'_>, Exemption { proxy, hosts }: &Exem
             proxy.name
         ))
         .brief(format!("{} is in the way", proxy.name))
-        .settings([proxy].into_iter().chain(&lists))
+        .settings([proxy])
+        .settings(&setup.settings.variable("NO_PROXY"))
         .evidence("experiment", format!("the page loads with {hosts} in NO_PROXY"))
         .with_evidence(error.map(|error| Evidence::new(setup.route.tool(), denoise(&error.to_string()))))
         .remedy(Scope::Config, format!("Add {hosts} to NO_PROXY. Real sites still go through the proxy."))
-        .with_actions(actions)
+        .with_actions(context.planner.exempt_from_proxy(hosts))
 }
 
 pub(super) fn of_browser(context: Context<'_>, page_load: &PageLoad) -> Option<Finding> {
@@ -105,11 +97,13 @@ fn unsupported(
     let corrected = written.replacen(&format!("{scheme}://"), &format!("{correction}://"), 1);
     // Other programs read the general variables too, and the scheme decides where they look up names.
     let is_general = setting.name.to_uppercase().ends_with("_PROXY") && setting.name != HELPER_S_PROXY;
-    let (place, action) = if is_general && context.setup.generation.uses_agent_browser {
-        (HELPER_S_PROXY, Some(context.planner.set_variable(HELPER_S_PROXY, &corrected, Class::Unsafe)))
-    } else {
-        (name, context.planner.change(setting, &corrected, Class::Unsafe))
-    };
+    // A `${NAME}` can stay only in the value that has it.
+    let (place, action) =
+        if is_general && !written.contains("${") && context.setup.generation.uses_agent_browser {
+            (HELPER_S_PROXY, Some(context.planner.set_variable(HELPER_S_PROXY, &corrected, Class::Unsafe)))
+        } else {
+            (name, context.planner.change(setting, &corrected, Class::Unsafe))
+        };
     finding
         .evidence("experiment", format!("the browser accepts the same proxy as {correction}://"))
         .remedy(Scope::Config, format!("Give the browser the same proxy as {correction}://, in {place}."))

@@ -2,15 +2,19 @@
 
 use super::{not_paid, or_remove};
 use crate::diagnose::context::Context;
-use crate::facts::{CdpFault, Endpoint, StepError};
-use crate::report::{Class, Code, Evidence, Finding, Scope};
+use crate::facts::{Address, CdpFault, Endpoint, StepError};
+use crate::report::{Class, Code, Evidence, Finding, Scope, Status};
 
 pub(super) fn reached(context: Context<'_>, endpoint: &Endpoint) -> Vec<Finding> {
     let proxy = endpoint.proxy_in_the_way.as_ref().map(|(variable, error)| {
+        // The doctor's own launch goes through loopback, and so does not meet the proxy on the way to another host.
+        let host = Address::parse(&endpoint.socket_url).and_then(|address| address.host);
         Code::LaunchCdpProxy
-            .warn(format!(
-                "The CDP endpoint answers directly, but Hermes asks for it through {variable}, which fails."
-            ))
+            .with(
+                if host.is_some() { Status::Fail } else { Status::Warn },
+                format!("The CDP endpoint answers directly, but Hermes asks for it through {variable}, which fails."),
+            )
+            .with_actions(context.planner.exempt_from_proxy(host.as_deref().unwrap_or("localhost,127.0.0.1")))
             .evidence("discovery through the proxy", error)
             .settings(&context.setup.settings.variable(variable))
     });
