@@ -127,7 +127,8 @@ impl Attempt<'_> {
         }
         if can_drill {
             drills.workflow = drills::workflow::drill(driver, self.fixture);
-            drills.far_click = drills::abilities::far_click(driver, self.fixture);
+            drills.far_click =
+                drills::abilities::far_click(driver, self.fixture).map(|result| self.in_time(result));
             if let Some((cdp, page)) = &mut access.shared_page {
                 drills.supervisor = Some(drills::dialogs::supervisor_drill(driver, cdp, page, self.fixture));
             }
@@ -144,11 +145,21 @@ impl Attempt<'_> {
         if can_drill && !page_load.users_page.as_ref().is_some_and(Visit::is_stuck) && !driver.is_camofox {
             drills.turns = Some(drills::abilities::turns(driver, self.fixture));
             if self.setup.route.kind().has_dialogs {
-                drills.dialog =
-                    Some(drills::abilities::dialog(driver, self.fixture, access.shared_page.is_some()));
+                let answered = drills::abilities::dialog(driver, self.fixture, access.shared_page.is_some());
+                drills.dialog = Some(self.in_time(answered));
             }
         }
         drills.cut_short = self.deadline.passed();
+    }
+
+    /// Once the doctor's time has run out, a failure proves nothing.
+    fn in_time(self, result: Result<(), StepError>) -> Result<(), StepError> {
+        match result {
+            Err(_) if self.deadline.passed() => {
+                Err(StepError::Unsupported("the doctor's time ran out; allow more with --timeout".into()))
+            }
+            result => result,
+        }
     }
 }
 

@@ -38,9 +38,13 @@ pub fn find(
     table.iter().filter(|process| process.uid == uid).filter_map(describe).collect()
 }
 
-/// Chromium rewrites its arguments as one string, which may name the helper's folders.
+/// Chromium's switches may name the helper's folders, and it rewrites them as one string.
 pub fn is_helper(process: &Process) -> bool {
-    process.argv.iter().take(2).any(|word| word.contains(HELPER_NAME) && !word.contains("--"))
+    process
+        .argv
+        .iter()
+        .take(2)
+        .any(|word| word.contains(HELPER_NAME) && !word.starts_with("--") && !word.contains(" --"))
 }
 
 fn kind_of(process: &Process) -> Option<DaemonKind> {

@@ -7,12 +7,9 @@ use crate::report::{Code, Evidence, Finding, Outcome, Scope, Step};
 
 pub(super) fn judge(context: Context<'_>, drills: &Drills) -> Vec<Finding> {
     let mut findings: Vec<_> = vision(context).into_iter().collect();
-    // Once the doctor's time has run out, a failure proves nothing.
-    if !drills.cut_short {
-        findings.extend(drills.far_click.as_ref().map(|result| far_click(context.setup, drills, result)));
-        findings.extend(drills.dialog.as_ref().map(|result| dialog(context, result)));
-        findings.extend(drills.turns.as_ref().map(|result| turns(context.setup, drills, result)));
-    }
+    findings.extend(drills.far_click.as_ref().map(|result| far_click(context.setup, drills, result)));
+    findings.extend(drills.dialog.as_ref().map(|result| dialog(context, result)));
+    findings.extend(drills.turns.as_ref().map(|result| turns(context.setup, drills, result)));
     findings
 }
 
