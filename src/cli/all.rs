@@ -6,10 +6,10 @@
 use std::process::Command;
 use std::time::Duration;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use clap::ColorChoice;
 
-use super::args::OutputArgs;
+use super::args::{Format, OutputArgs};
 use super::examination::Examination;
 use super::output::{self, Extent, OWN_ERROR};
 use crate::collect::{self, FoundHome, Launches, Session};
@@ -25,6 +25,7 @@ const GRACE: Duration = Duration::from_secs(20);
 const MOST_PROFILES: usize = 1000;
 
 pub fn run(options: &Options, args: &OutputArgs) -> Result<u8> {
+    ensure!(args.format() != Format::Chat, "--format chat is for one profile. With --all, use --format line");
     let homes = if account::is_root() && options.selection.home.is_none() {
         collect::all_homes()
     } else {

@@ -8,6 +8,7 @@ use clap::{Args, ColorChoice, Parser, Subcommand, ValueEnum};
 use super::check_args::{CheckArgs, SelectionArgs};
 use super::edit::EditArgs;
 use super::fix::FixArgs;
+use super::plugin::PluginArgs;
 
 const EXIT_CODES: &str = "Exit status: 0 no link fails; 1 a link fails; 2 wrong usage or the doctor's own error; \
                           3 nothing fails, but one of links 1 to 4 is unknown.";
@@ -73,6 +74,11 @@ pub enum Command {
         #[command(flatten)]
         options: CheckArgs,
     },
+    /// Install, remove or check the Hermes plugin that heals a stale Hermes with no restart
+    #[command(
+        after_help = "Exit status: 0 done; 1 you did not agree, or Hermes did not load it; 2 an error."
+    )]
+    Plugin(PluginArgs),
     /// Show the page for a finding or an error, or list all codes
     Explain {
         /// A finding's code, such as gateway.stale-browser-check, or its start, or words from an error
@@ -125,12 +131,15 @@ pub struct OutputArgs {
     /// Print one JSON document
     #[arg(long)]
     json: bool,
-    /// Print text, JSON, one line, or metrics for Prometheus
+    /// Print text, JSON, one line, metrics for Prometheus, or a few anonymised lines for a chat
     #[arg(long, value_enum, conflicts_with = "json")]
     format: Option<Format>,
     /// Also write an anonymised ticket attachment (.md or .json)
     #[arg(long, value_name = "FILE", value_parser = ticket)]
     pub report: Option<Ticket>,
+    /// Print nothing unless something needs attention
+    #[arg(short, long)]
+    pub quiet: bool,
     /// Fail on warnings and unknowns too
     #[arg(long)]
     pub strict: bool,
@@ -150,6 +159,7 @@ pub enum Format {
     Json,
     Line,
     Prometheus,
+    Chat,
 }
 
 #[derive(Debug, Args)]

@@ -97,7 +97,7 @@ impl From<CheckArgs> for Options {
     }
 }
 
-fn profile(name: &str) -> Result<String, &'static str> {
+pub fn profile(name: &str) -> Result<String, &'static str> {
     is_profile_name(name).then(|| name.to_owned()).ok_or("a profile's name has only letters, digits, - and _")
 }
 

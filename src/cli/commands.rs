@@ -7,7 +7,7 @@ use clap::{ColorChoice, CommandFactory};
 
 use super::args::{Cli, Command};
 use super::check_args::DEFAULT_TIMEOUT;
-use super::{all, debug, doctor, edit, fix, output, saved, ticket};
+use super::{all, debug, doctor, edit, fix, output, plugin, saved, ticket};
 use crate::collect::{Run, Session};
 use crate::facts::{Depth, Options};
 use crate::redact::{self, Redactor};
@@ -32,6 +32,7 @@ pub fn run(cli: Cli) -> Result<u8> {
         Command::Diff { old, new, color } => return saved::diff(&old, &new, color),
         Command::SaveTicket { ticket } => return ticket::save_from_input(&ticket.path),
         Command::Fix { args, options } => return fix::run(&options.into(), &args),
+        Command::Plugin(args) => return plugin::run(args),
         Command::Edit(args) => return edit::run(&args),
         Command::Explain { words } if words.is_empty() => render::explain::index(),
         Command::Explain { words } => {
@@ -42,7 +43,7 @@ pub fn run(cli: Cli) -> Result<u8> {
             timeout: DEFAULT_TIMEOUT,
             ..Options::default()
         })?,
-        Command::Skill => include_str!("SKILL.md").into(),
+        Command::Skill => crate::hermes::plugin::SKILL.into(),
         Command::Schema => report::schema(),
         Command::Completions { shell } => {
             let mut script = Vec::new();

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::args::OutputArgs;
+use super::args::{Format, OutputArgs};
 use super::examination::Examination;
 use super::output::{self, Extent};
 use super::ticket::TicketWriter;
@@ -12,7 +12,9 @@ use crate::facts::Options;
 pub fn run(options: &Options, args: &OutputArgs) -> Result<u8> {
     let ticket = args.report.as_ref().map(TicketWriter::prepare).transpose()?;
     let examination = Examination::run(&Session::open(options)?, options)?;
-    let report = examination.redacted();
+    // A chat may be a group.
+    let report =
+        if args.format() == Format::Chat { examination.anonymised() } else { examination.redacted() };
     let code = report.exit_code(args.strict);
     output::print_reports(vec![report], Extent::OneProfile, args)?;
     if let Some(ticket) = ticket {

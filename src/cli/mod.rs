@@ -10,6 +10,7 @@ mod edit;
 mod examination;
 mod fix;
 pub mod output;
+mod plugin;
 mod progress;
 mod saved;
 mod ticket;

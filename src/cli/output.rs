@@ -33,7 +33,13 @@ pub enum Extent {
     AllProfiles,
 }
 
-pub fn print_reports(reports: Vec<Redacted>, extent: Extent, args: &OutputArgs) -> Result<()> {
+pub fn print_reports(mut reports: Vec<Redacted>, extent: Extent, args: &OutputArgs) -> Result<()> {
+    if args.quiet {
+        reports.retain(|report| report.verdict != Verdict::Pass);
+        if reports.is_empty() {
+            return Ok(());
+        }
+    }
     let verbose = args.text.verbose;
     let text = match (args.format(), extent, &reports[..]) {
         (Format::Text, Extent::OneProfile, [report]) => render::text::render(report, terminal(), verbose),
@@ -42,6 +48,7 @@ pub fn print_reports(reports: Vec<Redacted>, extent: Extent, args: &OutputArgs) 
         (Format::Json, ..) => fit_json(reports.iter().map(render::json::line).collect()),
         (Format::Line, ..) => reports.iter().map(render::fleet::line).collect(),
         (Format::Prometheus, ..) => render::prometheus::render(&reports),
+        (Format::Chat, ..) => reports.iter().map(render::chat::render).collect(),
     };
     print(&text, args.text.color)
 }

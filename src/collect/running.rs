@@ -1,4 +1,4 @@
-//! What each running process holds in its memory.
+//! What each running process holds: as read from its memory, or else as the plugin recorded it.
 
 use std::collections::BTreeMap;
 use std::thread;
@@ -6,8 +6,12 @@ use std::time::Duration;
 
 use super::setup::{Collector, SetupRequest};
 use super::{CRASHED, join, side_by_side, survive, timed};
-use crate::facts::{HermesProcess, Instance, InstanceKind, Memory, NotInspected, Part, Running};
+use crate::facts::{
+    HermesProcess, Instance, InstanceKind, Memory, NotInspected, Part, Running, Settings, Witness,
+    variable_checksum,
+};
 use crate::hermes::config;
+use crate::hermes::plugin::witness;
 use crate::hermes::process::memory::{self, OpenedMemory};
 
 /// Reads the processes while `launch` runs, and returns the time that the reading took.
@@ -62,8 +66,16 @@ fn with_memory(
     process: &HermesProcess,
     memory: Result<Memory, NotInspected>,
 ) -> Running {
+    let settings = config::load(&process.launch_home, &instance.env);
+    let mut witness = witness::of_process(process, collector.workspace.earlier_processes());
+    let memory = memory
+        .or_else(|why| witness.as_ref().and_then(|witness| witness::as_memory(witness, process)).ok_or(why));
+    if let Some(witness) = witness.as_mut().filter(|_| memory.as_ref().is_ok_and(|memory| memory.is_recorded))
+    {
+        witness.old_hidden_variables = old_hidden_variables(&settings, process, witness);
+    }
     let overrides = match &memory {
-        Ok(memory) if instance.part != Part::Ends => held_variables(instance, process, memory),
+        Ok(memory) if instance.part != Part::Ends => held_variables(&settings, process, memory),
         _ => BTreeMap::new(),
     };
     let with_held_variables = (!overrides.is_empty()).then(|| {
@@ -71,33 +83,41 @@ fn with_memory(
             .without_extras()
             .setup(&SetupRequest { overrides, ..SetupRequest::of(instance) }, collector.options.depth())
     });
-    Running { process: process.clone(), memory, with_held_variables }
+    Running { process: process.clone(), memory, witness, with_held_variables }
 }
 
 /// The variables that the process will still hold on its next turn, and that a fresh one would not have.
 fn held_variables(
-    instance: &Instance,
+    settings: &Settings,
     process: &HermesProcess,
     memory: &Memory,
 ) -> BTreeMap<String, Option<String>> {
-    let settings = config::load(&process.launch_home, &instance.env);
-    let is_old = |(name, value): &(&String, &Option<String>)| {
-        let is_in_file = settings.own.dotenv.line_of(name).is_some();
-        // Hermes itself changes these as it starts.
-        let is_own_change = !is_in_file && ["PATH", "TMPDIR"].contains(&name.as_str());
-        settings.env.raw(name) != value.as_deref()
-            && !is_own_change
-            && !(is_in_file && process.reloads_dotenv())
-    };
-    let mut held = BTreeMap::new();
-    // A file that was deleted has no time.
-    if settings.dotenv_edited().is_none_or(|edited| edited >= process.started()) {
-        held.extend(
-            memory.variables.iter().filter(is_old).map(|(name, value)| (name.clone(), value.clone())),
-        );
-    }
+    let mut held = memory.variables.clone();
+    held.retain(|name, value| {
+        settings.env.raw(name) != value.as_deref() && stays_as_it_is(name, settings, process)
+    });
     if let Some(address) = memory.kept_for(&process.home).and_then(|kept| kept.connected.clone()) {
         held.insert("BROWSER_CDP_URL".into(), Some(address));
     }
     held
+}
+
+/// The same for those whose values the plugin does not record. They cannot be tried in a launch.
+fn old_hidden_variables(settings: &Settings, process: &HermesProcess, witness: &Witness) -> Vec<String> {
+    let is_old = |(name, checksum): &(&String, &u32)| {
+        settings.env.raw(name).map(variable_checksum) != Some(**checksum)
+            && stays_as_it_is(name, settings, process)
+    };
+    witness.hidden_variables.iter().filter(is_old).map(|(name, _)| name.clone()).collect()
+}
+
+/// Whether `.env` may have changed this variable since the process started, without reaching it.
+fn stays_as_it_is(name: &str, settings: &Settings, process: &HermesProcess) -> bool {
+    // A file that was deleted has no time.
+    let is_edited = settings.dotenv_edited().is_none_or(|edited| edited >= process.started());
+    if settings.own.dotenv.line_of(name).is_some() {
+        return is_edited && !process.reloads_dotenv();
+    }
+    // Hermes itself changes these as it starts.
+    is_edited && !["PATH", "TMPDIR"].contains(&name)
 }

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use super::{Account, Env, HermesProcess, Home, Memory, NotInspected, Role, Service, Setup};
+use super::{Account, Env, HermesProcess, Home, Memory, NotInspected, Role, Service, Setup, Witness};
 
 #[derive(Debug, Clone)]
 pub struct Instance {
@@ -62,6 +62,8 @@ pub enum EnvOrigin {
 pub struct Running {
     pub process: HermesProcess,
     pub memory: Result<Memory, NotInspected>,
+    /// Present if it has loaded the doctor's plugin.
+    pub witness: Option<Witness>,
     /// Links 1 to 4 with the variables that it holds now, where a fresh process would have others.
     pub with_held_variables: Option<Setup>,
 }

@@ -1,4 +1,4 @@
-//! The caches of a running Hermes process, as read from its memory.
+//! The caches of a running Hermes process, as read from its memory or as the plugin recorded them.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -10,6 +10,9 @@ use super::Home;
 /// A list is `None` where this release keeps it in a form that is not known.
 #[derive(Debug, Clone, Default, Deserialize)]
 pub struct Memory {
+    /// Whether this is the plugin's record. That is as old as the latest turn, and has no tool lists.
+    #[serde(skip)]
+    pub is_recorded: bool,
     /// `None` if it has not checked yet, or if this release does not cache the answer.
     pub finds_chromium: Option<bool>,
     pub helper: Option<CachedHelper>,

@@ -8,8 +8,10 @@ use std::time::Duration;
 use jiff::Timestamp;
 
 use super::files::{self, FileEdit, Plan};
+use super::plugin::{self, Loading};
 use super::{Error, Refusal, Transaction};
-use crate::facts::{ChildOutput, Env, Exit, Os, Process};
+use crate::facts::{ChildOutput, Env, Exit, Home, Os, Process};
+use crate::hermes::home;
 use crate::remedy::planner::words;
 use crate::remedy::shell;
 use crate::report::{Action, Change, Class, Shell};
@@ -38,6 +40,8 @@ pub struct Applier {
 pub struct Step {
     pub actions: Vec<Action>,
     plan: Plan,
+    /// What an install of the plugin would write.
+    plugin: Plan,
 }
 
 pub enum Applied {
@@ -45,6 +49,8 @@ pub enum Applied {
     Ran(String),
     /// So many processes were asked to end.
     Ended(usize),
+    InstalledPlugin,
+    Loaded(Loading),
     Refused(Refusal),
     Failed {
         command: String,
@@ -76,11 +82,17 @@ impl Applier {
             .cloned()
             .collect();
         let plan = plan_files(&actions, diagnosed_at);
-        let is_refused = |action: &Action| {
-            plan.refusals.iter().any(|refusal| files::file_of(&action.change) == Some(&refusal.path))
+        let plugin = actions
+            .iter()
+            .find_map(plugin_home)
+            .map(|home| plugin::plan_install(&home.path))
+            .unwrap_or_default();
+        let is_refused = |action: &Action| match action.change {
+            Change::InstallPlugin { .. } => !plugin.refusals.is_empty(),
+            _ => plan.refusals.iter().any(|refusal| files::file_of(&action.change) == Some(&refusal.path)),
         };
         actions.retain(|action| !is_refused(action));
-        Step { actions, plan }
+        Step { actions, plan, plugin }
     }
 
     /// The files among `actions` that cannot be changed now, such as one that was edited since the diagnosis.
@@ -95,6 +107,9 @@ impl Applier {
 
     /// Applies one batch. The edits of all batches share one backup.
     pub fn apply(&mut self, batch: &[Action], diagnosed_at: Timestamp) -> Result<Vec<Applied>, Error> {
+        if let Some(home) = batch.first().and_then(plugin_home) {
+            return self.install_plugin(&home);
+        }
         match batch {
             [Action { change: Change::EndProcesses { pids }, .. }] => {
                 Ok(vec![end_processes(pids, diagnosed_at)])
@@ -109,11 +124,7 @@ impl Applier {
         if !refusals.is_empty() || edits.is_empty() {
             return Ok(refusals.into_iter().map(Applied::Refused).collect());
         }
-        let transaction = match &mut self.transaction {
-            Some(begun) => begun,
-            none => none.insert(Transaction::begin(&self.home)?),
-        };
-        transaction.apply(&edits)?;
+        self.transaction()?.apply(&edits)?;
         let mut outcomes: Vec<_> = edits.iter().map(|edit| Applied::Edited(edit.path().to_owned())).collect();
         for action in actions {
             if let Change::WriteDropIn { is_user_unit, .. } = action.change {
@@ -122,6 +133,22 @@ impl Applier {
             }
         }
         Ok(outcomes)
+    }
+
+    fn install_plugin(&mut self, home: &Home) -> Result<Vec<Applied>, Error> {
+        match plugin::plan_install(&home.path).unless_refused() {
+            Ok(plan) => self.transaction()?.apply(&plan.edits)?,
+            Err(refusal) => return Ok(vec![Applied::Refused(refusal)]),
+        }
+        let loadings = plugin::hosts(home).into_iter().map(|host| Applied::Loaded(host.load()));
+        Ok([Applied::InstalledPlugin].into_iter().chain(loadings).collect())
+    }
+
+    fn transaction(&mut self) -> Result<&mut Transaction, Error> {
+        Ok(match &mut self.transaction {
+            Some(begun) => begun,
+            none => none.insert(Transaction::begin(&self.home)?),
+        })
     }
 
     /// Runs the commands of an action as this process's user would type them.
@@ -191,6 +218,12 @@ fn end_processes(pids: &[i32], diagnosed_at: Timestamp) -> Applied {
     Applied::Ended(ended)
 }
 
+/// The profile that an action installs the plugin in.
+fn plugin_home(action: &Action) -> Option<Home> {
+    let Change::InstallPlugin { home, profile } = &action.change else { return None };
+    Some(home::resolve(&Env::from_iter([("HERMES_HOME", home)]), Some(profile)))
+}
+
 fn is_own_file(action: &Action) -> bool {
     files::file_of(&action.change).is_some() && (!action.needs_root() || account::is_root())
 }
@@ -214,19 +247,26 @@ impl Step {
             .edits
             .iter()
             .flat_map(FileEdit::diff)
-            .chain(self.plan.refusals.iter().map(refusal))
+            .chain(plugin::describe(&self.plugin))
+            .chain(self.plan.refusals.iter().chain(self.plugin.refusals.first()).map(refusal))
             .collect()
     }
 }
 
 impl Applied {
     pub fn is_done(&self) -> bool {
-        matches!(self, Self::Edited(_) | Self::Ran(_) | Self::Ended(_))
+        matches!(
+            self,
+            Self::Edited(_) | Self::Ran(_) | Self::Ended(_) | Self::InstalledPlugin | Self::Loaded(_)
+        )
     }
 
     /// A restart that failed may have stopped the gateway.
     pub fn has_changed_something(&self) -> bool {
-        matches!(self, Self::Edited(_) | Self::Ran(_) | Self::Ended(1..) | Self::NotBack)
+        matches!(
+            self,
+            Self::Edited(_) | Self::Ran(_) | Self::Ended(1..) | Self::InstalledPlugin | Self::NotBack
+        )
     }
 }
 
@@ -237,6 +277,8 @@ impl fmt::Display for Applied {
             Self::Ran(command) => write!(f, "Ran `{command}`."),
             Self::Ended(0) => f.write_str("The processes had ended already."),
             Self::Ended(count) => write!(f, "Asked {count} of the processes to end."),
+            Self::InstalledPlugin => f.write_str("Installed the plugin."),
+            Self::Loaded(loading) => loading.fmt(f),
             Self::Refused(refusal) => refusal.fmt(f),
             Self::Failed { command, why } => write!(f, "`{command}` {why}"),
             Self::NotBack => f.write_str("The gateway did not come back as a new process."),

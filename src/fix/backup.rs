@@ -35,11 +35,19 @@ pub struct Record {
     saved_at: String,
     /// Oldest first. A path inside the home is relative, so that a copied home undoes its own files.
     pub steps: Vec<Step>,
+    /// Whether it only installed or removed the plugin.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_for_plugin: bool,
 }
 
 impl Record {
     pub fn of_new_fix() -> Self {
-        Self { version: VERSION, saved_at: Timestamp::now().to_string(), steps: Vec::new() }
+        Self {
+            version: VERSION,
+            saved_at: Timestamp::now().to_string(),
+            steps: Vec::new(),
+            is_for_plugin: false,
+        }
     }
 }
 
@@ -81,6 +89,24 @@ impl Backups {
     /// How many fixes there are before the last one.
     pub fn count_earlier(&self) -> usize {
         self.earlier().len()
+    }
+
+    /// The records that can be read, each with its file's name, the newest first.
+    pub fn all(&self) -> Vec<(String, Record)> {
+        let names = [LAST.to_owned()].into_iter().chain(self.earlier().into_iter().rev().map(earlier_name));
+        names.filter_map(|name| self.load(&name).ok()?.map(|record| (name, record))).collect()
+    }
+
+    /// Removes the records of the plugin, and then the folder if that is empty.
+    pub fn forget_plugin(&self) {
+        for (name, _) in self.all().iter().filter(|(_, record)| record.is_for_plugin) {
+            let _ = replace::remove(&self.path(name));
+        }
+        // If this fails, the next run does it.
+        let _ = self.bring_back_earlier();
+        for folder in self.home.join(FOLDER).ancestors().take_while(|folder| *folder != self.home) {
+            let _ = fs::remove_dir(folder);
+        }
     }
 
     pub fn save_pending(&self, record: &Record) -> Result<(), Error> {

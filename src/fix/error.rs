@@ -44,6 +44,10 @@ pub enum Reason {
     ChangedSinceDiagnosis,
     #[error("The file changed after the plan was made. Run the command again.")]
     ChangedSincePlan,
+    #[error("The folder holds another plugin with the same name. Move it away first.")]
+    OtherPlugin,
+    #[error("A newer hermes-browser installed the plugin. Update hermes-browser and try again.")]
+    NewerPlugin,
     #[error(transparent)]
     Edit(#[from] EditError),
     #[error("The file could not be read: {0}.")]

@@ -44,6 +44,41 @@ pub fn plan(changes: &[&Change], diagnosed_at: Timestamp) -> Plan {
     plan
 }
 
+impl Plan {
+    /// For changes that make sense only together.
+    pub fn unless_refused(mut self) -> Result<Self, Refusal> {
+        self.refusals.pop().map_or(Ok(self), Err)
+    }
+
+    /// Plans a change that no [`Change`] describes. `change` gets what is at the file's real path, and that path.
+    pub(super) fn add(
+        &mut self,
+        named: &Path,
+        format: Option<Format>,
+        change: impl FnOnce(State, &Path) -> Result<State, Reason>,
+    ) {
+        match whole_step(named, format, change) {
+            Ok(step) if step.after == step.before => {}
+            Ok(step) => self.edits.push(FileEdit { named: named.to_owned(), step }),
+            Err(reason) => self.refusals.push(Refusal { path: named.to_owned(), reason }),
+        }
+    }
+}
+
+fn whole_step(
+    named: &Path,
+    format: Option<Format>,
+    change: impl FnOnce(State, &Path) -> Result<State, Reason>,
+) -> Result<Step, Reason> {
+    let path = link_target(named);
+    let before = State::read(&path)?;
+    let after = change(before.clone(), &path)?;
+    if after != before {
+        after.check_writable(&path)?;
+    }
+    Ok(Step { new_folders: replace::missing_folders(&path).len(), path, before, after, format })
+}
+
 /// The file that a change is about, if it is one that [`plan`] handles.
 pub fn file_of(change: &Change) -> Option<&Path> {
     match change {
@@ -144,7 +179,7 @@ impl Group<'_> {
     }
 }
 
-fn changed(state: State, change: &Change, path: &Path) -> Result<State, Reason> {
+pub(super) fn changed(state: State, change: &Change, path: &Path) -> Result<State, Reason> {
     match (change, state) {
         (Change::RemoveFile { .. }, _) => Ok(State::Missing),
         (Change::MakeLink { target, .. }, State::Missing | State::Link { .. }) => {

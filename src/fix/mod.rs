@@ -7,6 +7,7 @@ mod error;
 pub mod files;
 mod gateway;
 mod home;
+pub mod plugin;
 mod preview;
 mod state;
 mod transaction;

@@ -4,6 +4,7 @@ use std::path::Path;
 
 use super::backup::{Backups, Record};
 use super::files::FileEdit;
+use super::state::Step;
 use super::{Error, Reason, Refusal};
 
 /// One run of `fix`. All that it applies is undone together, and it holds the home's lock until dropped.
@@ -17,6 +18,23 @@ impl Transaction {
     /// Locks the home. The last backup stays until a file is changed.
     pub fn begin(home: &Path) -> Result<Self, Error> {
         Ok(Self { backups: Backups::open(home)?, applied: Record::of_new_fix() })
+    }
+
+    /// The same for a run that only installs or removes the plugin.
+    pub fn for_plugin(home: &Path) -> Result<Self, Error> {
+        let mut transaction = Self::begin(home)?;
+        transaction.applied.is_for_plugin = true;
+        Ok(transaction)
+    }
+
+    /// Every step that can still be undone, the newest first.
+    pub(super) fn history(&self) -> Vec<Step> {
+        self.backups.all().into_iter().flat_map(|(_, record)| record.steps.into_iter().rev()).collect()
+    }
+
+    /// A removal and the installs before it cancel each other out, so their backups go.
+    pub(super) fn forget_plugin(self) {
+        self.backups.forget_plugin();
     }
 
     /// Checks all of the edits, then applies them in order.

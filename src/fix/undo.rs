@@ -111,7 +111,7 @@ fn undo_file(path: &Path, history: &[&Step]) -> Result<Outcome, Reason> {
 }
 
 /// `state` without what `step` did to it. Who may use a file is never more than it is now.
-fn rewind(state: State, step: &Step) -> Option<State> {
+pub(super) fn rewind(state: State, step: &Step) -> Option<State> {
     let granted = step.after.mode().zip(step.before.mode()).map_or(0, |(after, before)| after & !before);
     match (state, &step.before) {
         (State::Mode { mode }, _) => Some(State::Mode { mode: mode & !granted }),

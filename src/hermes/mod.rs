@@ -10,6 +10,7 @@ pub mod home;
 pub mod install;
 pub mod launcher;
 pub mod paths;
+pub mod plugin;
 pub mod process;
 pub mod profile_lock;
 pub mod route;

@@ -101,6 +101,7 @@ pub fn texts(action: &mut Action) -> Vec<&mut String> {
         | Change::ClearQuarantine { file: text }
         | Change::ChatCommand { command: text }
         | Change::ByHand { step: text } => vec![text],
+        Change::InstallPlugin { home, profile } => vec![home, profile],
         Change::EndProcesses { pids: _ } => Vec::new(),
     };
     texts.extend(user);

@@ -5,4 +5,5 @@ mod installs;
 pub mod order;
 pub mod packages;
 pub mod planner;
+pub mod plugin;
 pub mod shell;

@@ -1,5 +1,6 @@
 //! Redacted reports as text, JSON, Markdown or metrics, and the catalog's pages.
 
+pub mod chat;
 pub mod diff;
 pub mod explain;
 pub mod fleet;

@@ -107,6 +107,12 @@ pub enum Change {
         #[serde(default)]
         profile: Option<String>,
     },
+    /// Installs the doctor's plugin in a profile, and loads it into a gateway that can take it.
+    InstallPlugin {
+        /// The folder that holds the profiles.
+        home: String,
+        profile: String,
+    },
     /// Runs a command that changes nothing, and shows more.
     Inspect {
         command: Vec<String>,

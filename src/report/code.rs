@@ -175,6 +175,8 @@ codes! {
     GatewayLeftovers = "gateway.leftovers",
     GatewayBusy = "gateway.busy",
     GatewayRestart = "gateway.restart",
+    GatewayHeals = "gateway.heals",
+    GatewayPlugin = "gateway.plugin",
     ConversationNone = "conversation.none",
     ConversationHasTools = "conversation.has-tools",
     ConversationLacksTools = "conversation.lacks-tools",

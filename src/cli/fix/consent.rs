@@ -57,7 +57,7 @@ impl Consent {
     }
 }
 
-fn ask(question: &str) -> Result<bool> {
+pub fn ask(question: &str) -> Result<bool> {
     output::print(&format!("{question} [y/N] "), ColorChoice::Auto)?;
     let mut answer = String::new();
     io::stdin().read_line(&mut answer)?;

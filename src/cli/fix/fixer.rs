@@ -11,8 +11,8 @@ use crate::cli::examination::Examination;
 use crate::collect::Session;
 use crate::facts::Options;
 use crate::fix::{Applied, Applier};
-use crate::remedy::order;
-use crate::report::{Action, Change, Class, Report};
+use crate::remedy::{order, plugin};
+use crate::report::{Action, Change, Class, Report, Scope};
 
 /// A fix can uncover another fault. More rounds than this would mean that the fixes do not work.
 const MOST_ROUNDS: usize = 4;
@@ -27,19 +27,29 @@ pub fn run(session: &Session, options: &Options, args: &FixArgs) -> Result<u8> {
         offered: Vec::new(),
         left_out: Vec::new(),
         restarts: Vec::new(),
+        refreshes: Vec::new(),
+        has_installed_plugin: false,
     };
     for _ in 0..MOST_ROUNDS {
-        if fixer.journal.has_failure() || !fixer.round(&examination, diagnosed_at)? {
+        if fixer.journal.has_failure() || !fixer.round(&with_offers(&examination), diagnosed_at)? {
             break;
         }
         diagnosed_at = Timestamp::now();
         examination = Examination::run(session, options)?;
     }
+    fixer.drop_what_the_plugin_spares(&examination.report);
     if fixer.restart(session, options)? {
         examination = Examination::run(session, options)?;
     }
     fixer.journal.end(&examination.redacted(), fixer.applier.has_changed_files())?;
     Ok(examination.report.exit_code(false))
+}
+
+/// The plugin comes after the steps that are needed.
+fn with_offers(Examination { facts, report }: &Examination) -> Examination {
+    let mut report = report.clone();
+    report.next_steps.extend(plugin::offers(facts, &report));
+    Examination { facts: facts.clone(), report }
 }
 
 struct Fixer {
@@ -52,6 +62,9 @@ struct Fixer {
     left_out: Vec<Change>,
     /// The approved restarts, which wait until every other change is made.
     restarts: Vec<(usize, Action)>,
+    /// The steps that restart a process or renew a conversation, whoever takes them.
+    refreshes: Vec<(usize, Vec<Action>)>,
+    has_installed_plugin: bool,
 }
 
 /// What can be applied of one step of the plan.
@@ -95,6 +108,12 @@ impl Fixer {
             steps.push((index, step));
         }
         let first_number = self.journal.show_plan(examination, &steps)?;
+        for (number, (index, _)) in (first_number..).zip(&steps) {
+            let remedy = &examination.report.next_steps[*index];
+            if matches!(remedy.scope, Scope::Process | Scope::Conversation) {
+                self.refreshes.push((number, remedy.actions.clone()));
+            }
+        }
         let tasks = (first_number..).zip(steps).map(|(number, (_, step))| Task {
             number,
             class: step.class(),
@@ -138,10 +157,26 @@ impl Fixer {
             }
             self.journal.announce(task.number, batch)?;
             for outcome in self.applier.apply(batch, diagnosed_at)? {
+                self.has_installed_plugin |= matches!(outcome, Applied::InstalledPlugin);
                 self.journal.record(task.number, &outcome)?;
             }
         }
         Ok(())
+    }
+
+    /// A gateway that has taken the plugin while it runs no longer asks for a restart.
+    fn drop_what_the_plugin_spares(&mut self, report: &Report) {
+        if !self.has_installed_plugin {
+            return;
+        }
+        let needed: Vec<_> =
+            report.next_steps.iter().flat_map(|step| &step.actions).map(|action| &action.change).collect();
+        for (number, actions) in &self.refreshes {
+            if !actions.iter().any(|action| needed.contains(&&action.change)) {
+                self.journal.leave_out(*number, "the plugin has made it needless");
+                self.restarts.retain(|(its_number, _)| its_number != number);
+            }
+        }
     }
 
     /// Says whether a restart was tried.

@@ -11,6 +11,7 @@ use anyhow::Result;
 use clap::Args;
 
 use self::consent::ConsentArgs;
+pub use self::consent::ask;
 use crate::collect::Session;
 use crate::facts::Options;
 

@@ -15,6 +15,8 @@ pub enum CacheState {
         since: Timestamp,
         until: Timestamp,
     },
+    /// It holds an old answer, which the plugin drops before the next turn.
+    Heals,
     /// It cached a helper that does not work.
     OldHelper,
     /// Its calls fail because of a setting that has since changed.
@@ -33,6 +35,6 @@ pub enum Cache {
 
 impl CacheState {
     pub fn is_current(&self) -> bool {
-        matches!(self, Self::UpToDate | Self::Recovered { .. })
+        matches!(self, Self::UpToDate | Self::Recovered { .. } | Self::Heals)
     }
 }

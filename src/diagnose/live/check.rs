@@ -3,7 +3,7 @@
 use super::inferred::ProcessHistory;
 use crate::diagnose::context::Context;
 use crate::diagnose::{links, resolve};
-use crate::facts::{HermesProcess, Memory, NotInspected, Role, Running};
+use crate::facts::{HermesProcess, Memory, NotInspected, Role, Running, Witness};
 use crate::remedy::order::restart_step;
 use crate::report::{Finding, Scope};
 
@@ -11,6 +11,7 @@ pub struct ProcessCheck<'a> {
     pub context: Context<'a>,
     pub process: &'a HermesProcess,
     pub memory: Result<&'a Memory, &'a NotInspected>,
+    pub witness: Option<&'a Witness>,
     pub history: ProcessHistory<'a>,
     /// Links 1 to 4 of a fresh process in its place. Empty if it was not examined.
     pub fresh: Vec<Finding>,
@@ -23,6 +24,7 @@ impl<'a> ProcessCheck<'a> {
             context,
             process: &running.process,
             memory: running.memory.as_ref(),
+            witness: running.witness.as_ref(),
             history: ProcessHistory::new(context.facts, &running.process, context.setup),
             fresh: if is_examined { resolve::all(&links::judge(context)) } else { Vec::new() },
         }

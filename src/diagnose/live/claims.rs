@@ -2,7 +2,7 @@
 
 use super::cache::CacheState;
 use super::check::ProcessCheck;
-use super::{failed_calls, observed};
+use super::{failed_calls, observed, plugin};
 use crate::diagnose::links;
 use crate::diagnose::resolve::{self, Rank};
 use crate::facts::{NotExamined, Role};
@@ -48,6 +48,7 @@ pub(super) fn decide(check: &ProcessCheck<'_>, shown: &[Finding]) -> ProcessStat
 /// The calls speak where nothing else explains them: a cause helps the user more than its effect.
 fn by_calls(check: &ProcessCheck<'_>, lower: &ProcessState) -> Option<ProcessState> {
     match lower {
+        ProcessState::Cached { .. } if plugin::clears_last_failure(check) => None,
         ProcessState::Cached { state, .. } if state.is_current() && failed_calls::still_fail(check) => {
             Some(ProcessState::CallsFail(state.clone()))
         }
@@ -70,7 +71,8 @@ fn by_held_variables(check: &ProcessCheck<'_>, launch: Option<&ProcessState>) ->
 
 fn by_caches(check: &ProcessCheck<'_>) -> Option<ProcessState> {
     let memory = check.memory.ok().filter(|_| check.context.setup.wants_builtin())?;
-    Some(ProcessState::Cached { state: observed::cache_state(memory, check)?, basis: Basis::Observed })
+    let state = plugin::cache_state(check, memory, observed::cache_state(memory, check))?;
+    Some(ProcessState::Cached { state, basis: Basis::Observed })
 }
 
 /// `None` if a fresh process in its place can browse.

@@ -11,6 +11,7 @@ pub(super) fn judge(check: &ProcessCheck<'_>) -> Vec<Finding> {
     let findings = old_provider(check)
         .into_iter()
         .chain(old_settings(check))
+        .chain(old_hidden_variables(check))
         .chain(old_plugins(check))
         .chain(old_code(check))
         .chain(missing_servers(check));
@@ -56,6 +57,23 @@ fn old_settings(check: &ProcessCheck<'_>) -> Option<Finding> {
         .with(seriousness(check), format!("{} still uses the old value of {}.", check.title(), list(&keys)))
         .brief(format!("pid {pid} still has its old {}", list(&keys)));
     Some(finding.citing(keys.first()?).with_evidence(evidence))
+}
+
+/// The plugin records no value that may be a secret, so no launch can show what these do.
+fn old_hidden_variables(check: &ProcessCheck<'_>) -> Option<Finding> {
+    let old = &check.witness?.old_hidden_variables;
+    let (names, pid) = (list(old), check.process.pid());
+    let finding = Code::GatewayStaleEnvironment
+        .with(
+            seriousness(check),
+            format!("{} still has its {names} from before .env was changed.", check.title()),
+        )
+        .brief(format!("pid {pid} still has its old {names}"))
+        .evidence(
+            format!("the plugin in pid {pid}"),
+            format!("saw a value of {names} that a fresh process has not"),
+        );
+    Some(finding.citing(old.first()?))
 }
 
 /// A plugin stays loaded after it has left the settings, and can go on refusing calls.

@@ -189,7 +189,7 @@ impl<'a> ProcessHistory<'a> {
             .filter(move |call| process.serves(&call.platform) && call.at > process.started())
     }
 
-    fn last_success(&self) -> Option<Timestamp> {
+    pub fn last_success(&self) -> Option<Timestamp> {
         self.calls().find(|call| call.error.is_none()).map(|call| call.at)
     }
 

@@ -10,6 +10,7 @@ mod failed_calls;
 mod inferred;
 mod leftovers;
 mod observed;
+mod plugin;
 mod process;
 mod service;
 

@@ -11,30 +11,36 @@ use crate::facts::{
 
 /// `None` if the memory does not hold the tool lists in a known form. A fresh process is known to work.
 pub(super) fn cache_state(memory: &Memory, check: &ProcessCheck<'_>) -> Option<CacheState> {
-    let (setup, since) = (check.context.setup, check.process.started());
-    let has_known_caches = setup.answers.iter().all(|answers| answers.has_known_caches);
+    let has_known_caches = check.context.setup.answers.iter().all(|answers| answers.has_known_caches);
     let lists = memory.tool_lists.as_ref().filter(|_| has_known_caches)?;
+    Some(with_tool_lists(memory, lists, check))
+}
+
+pub(super) fn with_tool_lists(
+    memory: &Memory,
+    lists: &[CachedToolList],
+    check: &ProcessCheck<'_>,
+) -> CacheState {
+    let (setup, since) = (check.context.setup, check.process.started());
     let helper = memory.helper.as_ref().filter(|_| setup.route.needs_helper());
     let needs_chromium = setup.route.kind().browser == BrowserSource::Checked;
-    Some(
-        if needs_chromium && memory.finds_chromium == Some(false)
-            || helper.is_some_and(|helper| helper.command.is_none())
-        {
-            CacheState::Stale { cache: Cache::Check, since }
-        } else if lists.iter().any(|list| is_in_use(list, setup) && lacks_browser(list, setup))
-            || has_failed_check(memory, check)
-        {
-            CacheState::Stale { cache: Cache::ToolList, since }
-        } else if helper.is_some_and(|helper| helper.is_gone || is_failing_npx(helper, check)) {
-            CacheState::OldHelper
-        } else {
-            // The memory shows the present. Only the records show that it could not browse earlier.
-            check
-                .history
-                .failed_period()
-                .map_or(CacheState::UpToDate, |(since, until)| CacheState::Recovered { since, until })
-        },
-    )
+    if needs_chromium && memory.finds_chromium == Some(false)
+        || helper.is_some_and(|helper| helper.command.is_none())
+    {
+        CacheState::Stale { cache: Cache::Check, since }
+    } else if lists.iter().any(|list| is_in_use(list, setup) && lacks_browser(list, setup))
+        || has_failed_check(memory, check)
+    {
+        CacheState::Stale { cache: Cache::ToolList, since }
+    } else if helper.is_some_and(|helper| helper.is_gone || is_failing_npx(helper, check)) {
+        CacheState::OldHelper
+    } else {
+        // The memory shows the present. Only the records show that it could not browse earlier.
+        check
+            .history
+            .failed_period()
+            .map_or(CacheState::UpToDate, |(since, until)| CacheState::Recovered { since, until })
+    }
 }
 
 fn is_in_use(list: &CachedToolList, setup: &Setup) -> bool {
@@ -45,7 +51,7 @@ fn is_in_use(list: &CachedToolList, setup: &Setup) -> bool {
 }
 
 /// Whether the list was built with the browser switched on, and has no tool that opens a page.
-fn lacks_browser(list: &CachedToolList, setup: &Setup) -> bool {
+pub(super) fn lacks_browser(list: &CachedToolList, setup: &Setup) -> bool {
     let is_on = |toolset: &str| {
         list.enabled.iter().flatten().any(|name| name == toolset)
             && !list.disabled.iter().any(|name| name == toolset)

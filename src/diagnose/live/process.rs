@@ -4,14 +4,18 @@ use super::cache::{Cache, CacheState};
 use super::check::ProcessCheck;
 use super::claims::{ProcessState, ProcessVerdict};
 use super::inferred::TimelineEvent;
-use super::{drift, environment, failed_calls};
+use super::{drift, environment, failed_calls, plugin};
 use crate::diagnose::calls;
 use crate::facts::{HermesProcess, NotExamined, NotInspected, Part, Role, Workload};
 use crate::remedy::planner::words;
 use crate::report::{Action, Basis, Change, Class, Code, Evidence, Finding, Scope, Status};
 
 /// `shown` are the subject's links 1 to 4.
-pub(super) fn judge(ProcessVerdict { check, state }: &ProcessVerdict<'_>, shown: &[Finding]) -> Vec<Finding> {
+pub(super) fn judge(verdict: &ProcessVerdict<'_>, shown: &[Finding]) -> Vec<Finding> {
+    plugin::with_plugin(&verdict.check, by_state(verdict, shown))
+}
+
+fn by_state(ProcessVerdict { check, state }: &ProcessVerdict<'_>, shown: &[Finding]) -> Vec<Finding> {
     let mut findings = match state {
         ProcessState::Unknown(why) => return vec![unknown(check, why)],
         ProcessState::HasBrowsed => return vec![has_browsed(check)],
@@ -84,10 +88,20 @@ fn shared_fault(check: &ProcessCheck<'_>) -> Vec<Finding> {
     let same = Code::GatewayCurrent
         .info(format!("{} has the same fault.", check.title()))
         .with_evidence(story(check));
-    let restart =
-        Code::GatewayRestart.info(format!("{} needs a restart once the fault is fixed.", check.title()));
-    let is_needed = check.fresh.iter().any(needs_restart) && check.context.instance.part != Part::Ends;
-    [same].into_iter().chain(is_needed.then(|| check.fixed_by_restart(restart))).collect()
+    let lasting: Vec<_> = check.fresh.iter().filter(|finding| needs_restart(finding)).collect();
+    if lasting.is_empty() || check.context.instance.part == Part::Ends {
+        return vec![same];
+    }
+    let who = check.title();
+    let afterwards = if lasting.iter().all(|fault| plugin::takes_up_fix(check, fault)) {
+        Code::GatewayHeals
+            .info(format!("{who} has the plugin, so it needs no restart once the fault is fixed."))
+    } else {
+        check.fixed_by_restart(
+            Code::GatewayRestart.info(format!("{who} needs a restart once the fault is fixed.")),
+        )
+    };
+    vec![same, afterwards]
 }
 
 fn cached(check: &ProcessCheck<'_>, state: &CacheState) -> Finding {
@@ -98,6 +112,13 @@ fn cached(check: &ProcessCheck<'_>, state: &CacheState) -> Finding {
         .map_or_else(|| "the fault was fixed".into(), |what| format!("{what} was installed"));
     let finding = match state {
         CacheState::UpToDate | CacheState::Recovered { .. } => return up_to_date(check),
+        CacheState::Heals => {
+            return Code::GatewayHeals
+                .pass(format!(
+                    "{who} has cached an old answer, and the plugin drops it before the next turn."
+                ))
+                .brief(format!("pid {pid} heals at its next turn"));
+        }
         CacheState::Stale { cache: Cache::Check, .. } => Code::GatewayStaleBrowserCheck
             .fail(format!("{who} cached \"no browser\" before {fix}."))
             .brief(format!("pid {pid} has cached \"no browser\"")),
@@ -141,6 +162,7 @@ fn up_to_date(check: &ProcessCheck<'_>) -> Finding {
 /// How the doctor knows, and the timeline.
 fn story(check: &ProcessCheck<'_>) -> Vec<Evidence> {
     let how = match check.memory {
+        Ok(memory) if memory.is_recorded => "not read, but the plugin has recorded what it holds".to_owned(),
         Ok(_) => "its caches were read".to_owned(),
         Err(NotInspected::SwitchedOff) => "not read, because of --no-inspect".into(),
         Err(NotInspected::NeedsRoot) => {

@@ -10,7 +10,7 @@ use include_dir::{Dir, include_dir};
 use serde::Deserialize;
 use serde_json::json;
 
-use crate::facts::{Env, HermesProcess, Memory, NAME_TABLE, NotInspected, file_name};
+use crate::facts::{Env, HermesProcess, Memory, NAME_TABLE, NotInspected, PLUGIN_NAME, file_name};
 use crate::hermes::config;
 use crate::sys::deadline::Deadline;
 use crate::sys::workspace::Workspace;
@@ -21,7 +21,7 @@ static PYTHON: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/src/hermes/process/py
 const LIMIT: Duration = Duration::from_secs(10);
 
 /// The only variables whose values are read. None of them is a key.
-const VARIABLES: [&str; 22] = [
+pub const VARIABLES: [&str; 22] = [
     "AGENT_BROWSER_ARGS",
     "AGENT_BROWSER_CDP",
     "AGENT_BROWSER_CHROME_FLAGS",
@@ -106,18 +106,17 @@ pub fn read(
     }
 }
 
-/// The plugins in the home that a fresh process would not load.
-fn disabled_plugins(process: &HermesProcess, env: &Env) -> Vec<String> {
+/// The plugins in the home that a fresh process would not load. The doctor's own refuses no call.
+pub fn disabled_plugins(process: &HermesProcess, env: &Env) -> Vec<String> {
     let settings = config::load(&process.home, env);
-    let listed = |key| settings.node(&["plugins", key]).map(|(node, _)| node.texts()).unwrap_or_default();
-    let is_disabled = |name: &&str| !listed("enabled").contains(name) || listed("disabled").contains(name);
+    let is_disabled = |name: &&str| name != &PLUGIN_NAME && !settings.enables_plugin(name);
     let folders = files::entries(process.home.path.join("plugins"));
     let edited_since_start = settings.config_edited() > Some(process.started());
     let names = folders.iter().filter(|_| edited_since_start).map(|folder| file_name(folder));
     names.filter(is_disabled).map(str::to_owned).collect()
 }
 
-fn with_helper_checked(mut memory: Memory) -> Memory {
+pub fn with_helper_checked(mut memory: Memory) -> Memory {
     if let Some(helper) = &mut memory.helper {
         let path = helper.command.as_deref().map(Path::new).filter(|path| path.is_absolute());
         helper.is_gone = path.is_some_and(|path| !files::is_executable(path));

@@ -56,8 +56,8 @@ pub fn of_run(facts: &Facts) -> Shell {
 /// The commands that carry out `action`. A step for a person has none.
 pub fn commands(action: &Action, shell: &Shell) -> Vec<String> {
     let run = |command: &[&str]| as_user(action.user.as_deref(), command, shell);
+    let program = if action.user.is_some() { &shell.own_path } else { &shell.own_command };
     let edit = |file: &str, flag: &str, what: &str| {
-        let program = if action.user.is_some() { &shell.own_path } else { &shell.own_command };
         let is_garbled = shell.is_powershell && !powershell::can_pass(what);
         vec![if is_garbled { fix_command(shell) } else { run(&[program, "edit", file, flag, what]) }]
     };
@@ -90,6 +90,9 @@ pub fn commands(action: &Action, shell: &Shell) -> Vec<String> {
         }
         Change::Install { command } | Change::Restart { command, .. } | Change::Inspect { command } => {
             vec![run(&command.iter().map(String::as_str).collect::<Vec<_>>())]
+        }
+        Change::InstallPlugin { home, profile } => {
+            vec![run(&[program, "plugin", "install", "--yes", "--home", home, "--profile", profile])]
         }
         Change::MakeLink { file, target } => {
             vec![run(&["mkdir", "-p", folder_of(file)]), run(&["ln", "-sfn", target, file])]

@@ -1,0 +1,238 @@
+//! `hermes-browser plugin install`, `remove` and `status`.
+
+use std::cmp::Ordering;
+use std::io::{self, IsTerminal};
+use std::path::PathBuf;
+
+use anyhow::{Result, ensure};
+use clap::{Args, ColorChoice, Subcommand};
+
+use super::check_args::{self, DEFAULT_TIMEOUT};
+use super::fix::ask;
+use super::output;
+use crate::collect::Session;
+use crate::facts::{CallOutcome, Options, PLUGIN_NAME, PluginLimit, Selection, Settings, Witness};
+use crate::fix::Transaction;
+use crate::fix::files::Plan;
+use crate::fix::plugin::{self, Host};
+use crate::hermes::config;
+use crate::hermes::plugin::{Installed, VERSION, folder};
+use crate::redact::Redactor;
+use crate::sys::files;
+
+/// The exit code when the user did not agree, or the plugin did not come into force.
+const NOT_DONE: u8 = 1;
+
+#[derive(Debug, Args)]
+pub struct PluginArgs {
+    #[command(subcommand)]
+    command: PluginCommand,
+    /// Make the change without asking
+    #[arg(short, long, global = true)]
+    yes: bool,
+    /// The Hermes profile [default: the active one]
+    #[arg(short, long, global = true, value_name = "NAME", value_parser = check_args::profile)]
+    profile: Option<String>,
+    /// The Hermes home [default: $HERMES_HOME, else ~/.hermes]
+    #[expect(clippy::doc_markdown, reason = "this is help text")]
+    #[arg(long, global = true, value_name = "DIR")]
+    home: Option<PathBuf>,
+}
+
+#[derive(Debug, Subcommand)]
+enum PluginCommand {
+    /// Install or update the plugin, and load it into a running gateway that can take it
+    Install,
+    /// Remove the plugin, and put config.yaml back as it was
+    Remove,
+    /// Say whether the plugin is up to date, and which processes have it
+    Status,
+}
+
+pub fn run(args: PluginArgs) -> Result<u8> {
+    let selection = Selection { profile: args.profile, home: args.home, ..Selection::default() };
+    let session = Session::open(&Options {
+        selection,
+        timeout: DEFAULT_TIMEOUT,
+        no_inspect: true,
+        ..Options::default()
+    })?;
+    let home = &session.home().path;
+    ensure!(home.is_dir(), "there is no Hermes home at {}. Check --home and --profile", home.display());
+    match args.command {
+        PluginCommand::Install => install(&session, args.yes),
+        PluginCommand::Remove => remove(&session, args.yes),
+        PluginCommand::Status => status(&session),
+    }
+}
+
+fn install(session: &Session, is_agreed: bool) -> Result<u8> {
+    let home = session.home();
+    let mut transaction = Transaction::for_plugin(&home.path)?;
+    let plan = plugin::plan_install(&home.path).unless_refused()?;
+    if plan.edits.is_empty() {
+        say("The plugin is installed already, and is up to date.")?;
+        let is_loaded = plugin::hosts(home).iter().all(Host::is_current);
+        if !is_loaded && !is_agreed && !agrees("Load it into the processes that can take it?")? {
+            return Ok(NOT_DONE);
+        }
+    } else {
+        say(
+            "The plugin gives a stale Hermes its browser back with no restart, and adds the chat command /browser-doctor.",
+        )?;
+        show(&plan)?;
+        if !is_agreed && !agrees("Install it?")? {
+            return Ok(NOT_DONE);
+        }
+        transaction.apply(&plan.edits)?;
+        say(&format!("The plugin is installed in the profile {}.", home.profile))?;
+    }
+    drop(transaction);
+
+    if !settings(session).enables_plugin(PLUGIN_NAME) {
+        say("Your administrator's settings do not enable it, so Hermes will not load it.")?;
+        return Ok(NOT_DONE);
+    }
+    let loadings: Vec<_> = plugin::hosts(home).iter().map(Host::load).collect();
+    if loadings.is_empty() {
+        say("No Hermes process is running for this profile. Each one will load the plugin as it starts.")?;
+        say_if_isolated(session)?;
+    }
+    loadings.iter().try_for_each(|loading| say(&loading.to_string()))?;
+    Ok(if loadings.iter().any(plugin::Loading::has_failed) { NOT_DONE } else { 0 })
+}
+
+fn remove(session: &Session, is_agreed: bool) -> Result<u8> {
+    let home = session.home();
+    let mut transaction = Transaction::for_plugin(&home.path)?;
+    let plan = plugin::plan_removal(&home.path, &transaction).unless_refused()?;
+    if !plan.edits.is_empty() {
+        show(&plan)?;
+        if !is_agreed && !agrees("Remove the plugin?")? {
+            return Ok(NOT_DONE);
+        }
+    }
+    let was_running = plugin::hosts(home).iter().any(|host| host.witness.is_some());
+    transaction.apply(&plan.edits)?;
+    let left = plugin::clean_up(&home.path, transaction);
+    let outcome = if plan.edits.is_empty() { "is not installed in" } else { "was removed from" };
+    say(&format!("The plugin {outcome} the profile {}.", home.profile))?;
+    for path in left {
+        output::say(format!(
+            "{} was kept, because it is not one of the plugin's own files.",
+            path.display()
+        ))?;
+    }
+    if was_running {
+        say("It has stopped working in the running processes too. They need no restart.")?;
+    }
+    Ok(0)
+}
+
+fn status(session: &Session) -> Result<u8> {
+    let home = session.home();
+    let Some(installed) = Installed::read(&home.path) else {
+        say(&format!("The plugin is not installed in the profile {}.", home.profile))?;
+        say("`hermes-browser plugin install` installs it.")?;
+        return Ok(0);
+    };
+    output::say(format!(
+        "The plugin {} is installed in {}.",
+        installed.version,
+        folder(&home.path).display()
+    ))?;
+    say(&comparison(&installed))?;
+    if !settings(session).enables_plugin(PLUGIN_NAME) {
+        say("config.yaml does not enable it, so Hermes will not load it. Install it again to enable it.")?;
+    }
+    if !files::is_executable(&installed.doctor) {
+        say(
+            "The program that installed it has moved. Install it again, so that /browser-doctor finds this one.",
+        )?;
+    }
+    let hosts = plugin::hosts(home);
+    if hosts.is_empty() {
+        say("No Hermes process is running for this profile.")?;
+        say_if_isolated(session)?;
+    }
+    hosts.iter().try_for_each(|host| say(&host_status(host)))?;
+    Ok(0)
+}
+
+fn comparison(installed: &Installed) -> String {
+    match installed.age() {
+        Ordering::Less => {
+            format!("It is older than this program, which is {VERSION}. Install it again to update it.")
+        }
+        Ordering::Greater => format!("It is newer than this program, which is {VERSION}."),
+        Ordering::Equal if installed.is_intact() => "It is up to date.".into(),
+        Ordering::Equal => {
+            "Its files differ from those in this program. Install it again to replace them.".into()
+        }
+    }
+}
+
+fn host_status(host: &Host) -> String {
+    let Some(witness) = &host.witness else {
+        return format!(
+            "{} has not loaded it. Install it again, or restart that process once.",
+            host.title()
+        );
+    };
+    let copy = if host.is_current() {
+        "it".to_owned()
+    } else {
+        format!("an earlier copy of it, from {}", witness.version)
+    };
+    let limit =
+        witness.limit(false).map(|limit| format!(" The plugin {}.", limit.words())).unwrap_or_default();
+    format!("{} has {copy}.{limit}{}", host.title(), activity(witness))
+}
+
+fn activity(witness: &Witness) -> String {
+    let local = |at: jiff::Timestamp| {
+        at.to_zoned_datetime(jiff::tz::TimeZone::system()).strftime("%F %R").to_string()
+    };
+    let healing =
+        witness.healings.last().map(|healing| format!(" It was last healed at {}.", local(healing.at)));
+    let call = witness.calls.last().map(|call| {
+        let outcome = if call.outcome == CallOutcome::Worked { "worked" } else { "failed" };
+        format!(" Its last browser call {outcome} at {}.", local(call.at))
+    });
+    healing.into_iter().chain(call).collect()
+}
+
+fn say_if_isolated(session: &Session) -> Result<()> {
+    if settings(session).isolates_plugins() {
+        say(&format!("When one starts, the plugin {}.", PluginLimit::Isolated.words()))?;
+    }
+    Ok(())
+}
+
+fn settings(session: &Session) -> Settings {
+    config::load(session.home(), session.env())
+}
+
+fn show(plan: &Plan) -> Result<()> {
+    let redactor = Redactor::default();
+    let lines: Vec<_> =
+        plugin::describe(plan).iter().map(|line| format!("  {}\n", redactor.mask(line))).collect();
+    output::print(&format!("\nPlan\n{}\n", lines.concat()), ColorChoice::Auto)
+}
+
+fn agrees(question: &str) -> Result<bool> {
+    if !io::stdin().is_terminal() || !io::stdout().is_terminal() {
+        say("Nothing was changed, because there is no terminal to ask on. Use --yes to go on.")?;
+        return Ok(false);
+    }
+    let is_agreed = ask(question)?;
+    if !is_agreed {
+        say("Nothing was changed.")?;
+    }
+    Ok(is_agreed)
+}
+
+/// Prints sentences that hold no path, at the width of the terminal.
+fn say(text: &str) -> Result<()> {
+    output::print(&output::terminal().wrap(&crate::redact::printable(text), "", ""), ColorChoice::Auto)
+}

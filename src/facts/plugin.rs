@@ -1,0 +1,164 @@
+//! The doctor's plugin, and what it has recorded inside a running Hermes.
+
+use std::collections::BTreeMap;
+
+use jiff::{SignedDuration, Timestamp};
+use serde::{Deserialize, Deserializer, de};
+
+use super::{Memory, Settings};
+
+/// Its name in Hermes.
+pub const PLUGIN_NAME: &str = "hermes-browser";
+
+/// Keys in the table of names.
+const TOOL_DEFINITIONS: &str = "code.tool_definitions";
+const BROWSER_CHECK: &str = "memory.finds_chromium";
+
+/// The plugin's record of one process, for one profile. Its Python half is `witness.py`.
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default)]
+pub struct Witness {
+    pub format: u32,
+    /// That of the doctor which installed it.
+    pub version: String,
+    pub pid: i32,
+    #[serde(deserialize_with = "time")]
+    pub loaded_at: Timestamp,
+    /// Whether Hermes runs it in another process, which `pid` then is.
+    pub is_isolated: bool,
+    /// Whether it could do its work at the latest turn. `None` before the first.
+    pub reaches_agents: Option<bool>,
+    pub missing_names: Vec<String>,
+    /// As it was at the latest turn or call.
+    pub memory: Memory,
+    /// A checksum of each variable whose value may hold a secret.
+    pub hidden_variables: BTreeMap<String, u32>,
+    /// Those of them that a fresh process would not have, or would have with another value.
+    #[serde(skip)]
+    pub old_hidden_variables: Vec<String>,
+    /// The modules of the plugins that the process has loaded.
+    pub plugins: Vec<String>,
+    pub conversations: Vec<WitnessedConversation>,
+    /// Oldest first.
+    pub calls: Vec<WitnessedCall>,
+    /// Oldest first.
+    pub healings: Vec<Healing>,
+}
+
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default)]
+pub struct WitnessedConversation {
+    pub session_id: String,
+    /// What it was offered at its latest turn.
+    pub browser_tools: Vec<String>,
+    /// Whether its toolsets let it have the browser.
+    pub is_granted: bool,
+    pub refusal: Option<FreshRefusal>,
+}
+
+/// The plugin made Hermes look again, and Hermes still had no browser for these toolsets.
+#[derive(Debug, Clone, Deserialize)]
+pub struct FreshRefusal {
+    #[serde(deserialize_with = "time")]
+    pub at: Timestamp,
+    pub enabled: Option<Vec<String>>,
+    pub disabled: Vec<String>,
+}
+
+#[derive(Debug, Clone, Deserialize)]
+pub struct WitnessedCall {
+    #[serde(deserialize_with = "time")]
+    pub at: Timestamp,
+    pub tool: String,
+    pub outcome: CallOutcome,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum CallOutcome {
+    Worked,
+    /// Hermes found no browser, or no helper.
+    NoBrowser,
+    #[serde(other)]
+    Failed,
+}
+
+#[derive(Debug, Clone, Deserialize)]
+pub struct Healing {
+    #[serde(deserialize_with = "time")]
+    pub at: Timestamp,
+    /// The tools that a conversation got. It is empty if the tools were there, and their calls failed.
+    pub added: Vec<String>,
+}
+
+/// Why the plugin cannot heal a process, or may not be able to.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum PluginLimit {
+    Isolated,
+    UnknownRelease,
+    /// The process still runs it, and may drop it at any time.
+    SwitchedOff,
+}
+
+impl PluginLimit {
+    /// What it cannot do, and why. It completes "The plugin ...".
+    pub fn words(self) -> &'static str {
+        match self {
+            Self::Isolated => {
+                "cannot heal it or see its tools, because `plugins.isolation: host` runs plugins in another process"
+            }
+            Self::UnknownRelease => {
+                "may not be able to heal it, because it does not know this release of Hermes"
+            }
+            Self::SwitchedOff => "may stop healing it, because config.yaml no longer enables the plugin",
+        }
+    }
+}
+
+impl Witness {
+    /// What the record itself shows. Only some releases keep their browser check, so only those need its name.
+    pub fn limit(&self, keeps_browser_check: bool) -> Option<PluginLimit> {
+        let lacks = |key: &str| self.missing_names.iter().any(|name| name == key);
+        if self.is_isolated {
+            Some(PluginLimit::Isolated)
+        } else if self.reaches_agents == Some(false)
+            || lacks(TOOL_DEFINITIONS)
+            || keeps_browser_check && lacks(BROWSER_CHECK)
+        {
+            Some(PluginLimit::UnknownRelease)
+        } else {
+            None
+        }
+    }
+
+    pub fn conversation(&self, id: &str) -> Option<&WitnessedConversation> {
+        self.conversations.iter().find(|conversation| conversation.session_id == id)
+    }
+}
+
+impl Settings {
+    pub fn enables_plugin(&self, name: &str) -> bool {
+        self.lists_plugin("enabled", name) && !self.lists_plugin("disabled", name)
+    }
+
+    /// `list` is `enabled` or `disabled`.
+    pub fn lists_plugin(&self, list: &str, name: &str) -> bool {
+        self.node(&["plugins", list]).is_some_and(|(node, _)| node.texts().contains(&name))
+    }
+
+    pub fn isolates_plugins(&self) -> bool {
+        self.key(&["plugins", "isolation"])
+            .is_some_and(|setting| setting.value.trim().eq_ignore_ascii_case("host"))
+    }
+}
+
+/// The same as `checksum` in the plugin's `variables.py`.
+pub fn variable_checksum(value: &str) -> u32 {
+    value.bytes().fold(0, |total, byte| (total * 257 + u32::from(byte)) % 65521)
+}
+
+/// From seconds since the epoch.
+fn time<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Timestamp, D::Error> {
+    let seconds = SignedDuration::try_from_secs_f64(f64::deserialize(deserializer)?);
+    seconds.and_then(Timestamp::from_duration).map_err(de::Error::custom)
+}

@@ -1,0 +1,151 @@
+//! Installs and removes the doctor's plugin, with the same editor and backup as any other change.
+
+mod loading;
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use jiff::Timestamp;
+
+pub use self::loading::{Host, Loading, hosts};
+use super::edit::Format;
+use super::files::{self, Plan};
+use super::state::{Contents, State, Step};
+use super::{Reason, Refusal, Transaction, undo};
+use crate::facts::{PLUGIN_NAME, file_name};
+use crate::hermes::config;
+use crate::hermes::plugin::{self, Installed, witness};
+use crate::report::{Change, ConfigEdit};
+use crate::sys::replace::Owner;
+
+const CODE_MODE: u32 = 0o644;
+const BYTECODE_FOLDER: &str = "__pycache__";
+
+/// Nothing is written. config.yaml comes last, so that Hermes never loads half a plugin.
+pub fn plan_install(home: &Path) -> Plan {
+    let (folder, installed) = (plugin::folder(home), Installed::read(home));
+    if let Some(refusal) = refusal(&folder, installed.as_ref()) {
+        return Plan { refusals: vec![refusal], ..Plan::default() };
+    }
+    let wanted = plugin::files(&own_path());
+    let mut unwanted = plugin::own_files(&folder, installed.as_ref());
+    unwanted.retain(|path| wanted.iter().all(|file| file.name != file_name(path)));
+
+    let mut plan = plan_removal_of(&unwanted);
+    for file in wanted {
+        plan.add(&folder.join(file.name), None, |state, path| Ok(with_contents(state, file.contents, path)));
+    }
+    plan.add(&home.join("config.yaml"), Some(Format::Yaml), |state, path| {
+        let enabled = files::changed(state, &edit_list("enabled", ConfigEdit::AddItem), path)?;
+        files::changed(enabled, &edit_list("disabled", ConfigEdit::RemoveItem), path)
+    });
+    plan
+}
+
+/// Nothing is written. config.yaml comes first, for the same reason.
+pub fn plan_removal(home: &Path, transaction: &Transaction) -> Plan {
+    let (folder, installed) = (plugin::folder(home), Installed::read(home));
+    if let Some(refusal) = refusal(&folder, installed.as_ref()) {
+        return Plan { refusals: vec![refusal], ..Plan::default() };
+    }
+    let mut plan = Plan::default();
+    plan.add(&home.join("config.yaml"), Some(Format::Yaml), |state, path| {
+        without_plugin(state, path, &transaction.history())
+    });
+    let removals = plan_removal_of(&plugin::own_files(&folder, installed.as_ref()));
+    plan.edits.extend(removals.edits);
+    plan.refusals.extend(removals.refusals);
+    plan
+}
+
+/// Removes what Python and the plugin wrote, and the backups of the installs, which have nothing left to undo.
+///
+/// Returns what is still in the plugin's folder.
+pub fn clean_up(home: &Path, transaction: Transaction) -> Vec<PathBuf> {
+    let folder = plugin::folder(home);
+    let _ = fs::remove_dir_all(witness::folder(home));
+    let _ = fs::remove_dir_all(folder.join(BYTECODE_FOLDER));
+    let real_folder = crate::sys::files::real(&folder);
+    let _ = fs::remove_dir(&folder);
+    let history = transaction.history();
+    history.iter().filter(|step| step.path.starts_with(&real_folder)).for_each(Step::remove_new_folders);
+    transaction.forget_plugin();
+    crate::sys::files::entries(folder)
+}
+
+/// What a plan of this module would do, in a few lines.
+pub fn describe(plan: &Plan) -> Vec<String> {
+    let (settings, code): (Vec<_>, Vec<_>) = plan.edits.iter().partition(|edit| edit.step.format.is_some());
+    let mut lines = Vec::new();
+    for (verb, is_removal) in [("Write these files in", false), ("Remove these files from", true)] {
+        let edits = code.iter().filter(|edit| (edit.step.after == State::Missing) == is_removal);
+        let paths: Vec<_> = edits.map(|edit| edit.path()).collect();
+        if let Some(folder) = paths.first().and_then(|path| path.parent()) {
+            lines.push(format!("{verb} {}:", folder.display()));
+            let names: Vec<_> = paths.iter().map(|path| file_name(path)).collect();
+            lines.extend(names.chunks(5).map(|row| format!("  {}", row.join(" "))));
+        }
+    }
+    lines.extend(settings.into_iter().flat_map(files::FileEdit::diff));
+    lines
+}
+
+fn refusal(folder: &Path, installed: Option<&Installed>) -> Option<Refusal> {
+    let reason = if plugin::is_foreign(folder) {
+        Reason::OtherPlugin
+    } else if installed.is_some_and(Installed::has_newer_format) {
+        Reason::NewerPlugin
+    } else {
+        return None;
+    };
+    Some(Refusal { path: folder.to_owned(), reason })
+}
+
+fn own_path() -> PathBuf {
+    std::env::current_exe().unwrap_or_else(|_| PLUGIN_NAME.into())
+}
+
+fn with_contents(state: State, bytes: Vec<u8>, path: &Path) -> State {
+    match state {
+        State::File { mode, owner, .. } => State::File { contents: Contents(bytes), mode, owner },
+        _ => State::File { contents: Contents(bytes), mode: CODE_MODE, owner: Owner::for_new(path) },
+    }
+}
+
+fn plan_removal_of(paths: &[PathBuf]) -> Plan {
+    let changes: Vec<_> =
+        paths.iter().map(|path| Change::RemoveFile { file: path.to_string_lossy().into_owned() }).collect();
+    files::plan(&changes.iter().collect::<Vec<_>>(), Timestamp::MAX)
+}
+
+/// The editors go by a change's key, and not by its file.
+fn edit_list(list: &str, edit: fn(String) -> ConfigEdit) -> Change {
+    Change::EditConfig {
+        file: String::new(),
+        key: vec!["plugins".into(), list.into()],
+        edit: edit(PLUGIN_NAME.into()),
+    }
+}
+
+/// Takes back the edit that enabled the plugin, which also takes away a key that it added. `history` is newest first.
+fn without_plugin(state: State, path: &Path, history: &[Step]) -> Result<State, Reason> {
+    if !is_enabled_in(&state) {
+        return Ok(state);
+    }
+    let enabling = history
+        .iter()
+        .find(|step| step.path == path && is_enabled_in(&step.after) && !is_enabled_in(&step.before));
+    match enabling.and_then(|step| undo::rewind(state.clone(), step)) {
+        Some(earlier) if !is_enabled_in(&earlier) => Ok(earlier),
+        _ => files::changed(state, &edit_list("enabled", ConfigEdit::RemoveItem), path),
+    }
+}
+
+/// A file that cannot be parsed counts by its text, so that the editor gets to say what is wrong with it.
+fn is_enabled_in(state: &State) -> bool {
+    let layer = config::parse_layer(state.bytes(), &[], None);
+    match layer.config.root.at(&["plugins", "enabled"]) {
+        Some(list) => list.texts().contains(&PLUGIN_NAME),
+        None => !layer.problems.is_empty() && String::from_utf8_lossy(state.bytes()).contains(PLUGIN_NAME),
+    }
+}

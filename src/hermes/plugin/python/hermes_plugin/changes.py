@@ -1,0 +1,62 @@
+"""Decides when it is worth asking Hermes again, while the browser is really missing."""
+
+from __future__ import annotations
+
+import os
+import time
+from pathlib import Path
+
+from . import names
+
+# As long as Hermes itself means to keep a check. It covers every change that is not watched.
+PAUSE_SECONDS = 30.0
+WATCHED_IN_HOME = (
+    "config.yaml",
+    ".env",
+    "auth.json",
+    "bin",
+    "node",
+    "node/bin",
+    "node_modules/.bin",
+    "tools",
+)
+WATCHED_VARIABLES = ("PATH", "BROWSER", "CAMOFOX", "FIRECRAWL")
+BROWSER_VARIABLE = "AGENT_BROWSER_EXECUTABLE_PATH"
+
+
+class Watch:
+    def __init__(self, home: Path) -> None:
+        self._home = home
+        self._seen: object = None
+        self._looked_at = 0.0
+
+    def is_due(self) -> bool:
+        """True once for each change, and once after each pause."""
+        seen, now = self._signature(), time.monotonic()
+        if seen == self._seen and now - self._looked_at < PAUSE_SECONDS:
+            return False
+        self._seen, self._looked_at = seen, now
+        return True
+
+    def expire(self) -> None:
+        self._seen = None
+
+    def _signature(self) -> object:
+        """A folder's time changes when a program arrives in it."""
+        places: list[str | Path] = [
+            *(self._home / name for name in WATCHED_IN_HOME),
+            *os.get_exec_path(),
+            *(names.find("plugin.usual_folders") or ()),
+            *(names.call("plugin.browser_folders") or ()),
+            os.environ.get(BROWSER_VARIABLE, ""),
+        ]
+        variables = [name for name in list(os.environ) if any(word in name for word in WATCHED_VARIABLES)]
+        return [_stamp(place) for place in places], {name: os.environ.get(name) for name in variables}
+
+
+def _stamp(path: str | Path) -> tuple[int, int] | None:
+    try:
+        status = os.stat(path)
+    except (OSError, ValueError):
+        return None
+    return status.st_mtime_ns, status.st_ctime_ns

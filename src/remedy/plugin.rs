@@ -1,0 +1,48 @@
+//! The plugin, as a step that `fix` offers beside a restart. The doctor's own report never asks for it.
+
+use super::planner::Planner;
+use crate::facts::{Facts, Instance, PLUGIN_NAME};
+use crate::report::{Change, Class, Code, Finding, Remedy, Report, Scope, Status};
+
+/// What the plugin heals.
+const STALE: [Code; 5] = [
+    Code::GatewayStaleBrowserCheck,
+    Code::GatewayStaleToolList,
+    Code::GatewayStaleHelper,
+    Code::GatewayMaybeStale,
+    Code::ConversationLacksTools,
+];
+
+/// One step for each profile that has a stale process, and that has not decided about the plugin.
+pub fn offers(facts: &Facts, report: &Report) -> Vec<Remedy> {
+    let mut offers = Vec::new();
+    for instance in facts.instances.iter().filter(|instance| could_use_plugin(instance, report)) {
+        let offer = offer(Planner::new(&facts.target.caller, &facts.system, instance));
+        if !offers.contains(&offer) {
+            offers.push(offer);
+        }
+    }
+    offers
+}
+
+fn could_use_plugin(instance: &Instance, report: &Report) -> bool {
+    let (settings, profile) = (&instance.setup.settings, &instance.home().profile);
+    let is_stale = |finding: &Finding| {
+        let owner = finding.subject.profile.as_ref().unwrap_or(&report.hermes.profile);
+        STALE.contains(&finding.code) && finding.weight() > Status::Warn && owner == profile
+    };
+    let is_decided = ["enabled", "disabled"].iter().any(|list| settings.lists_plugin(list, PLUGIN_NAME));
+    instance.running().is_some()
+        && report.findings().any(is_stale)
+        && !is_decided
+        && !settings.isolates_plugins()
+}
+
+fn offer(planner: Planner<'_>) -> Remedy {
+    let home = &planner.setup.home;
+    let change =
+        Change::InstallPlugin { home: home.root.display().to_string(), profile: home.profile.clone() };
+    let summary = "If you like, install the plugin. It heals a stale Hermes by itself, so that this needs no \
+                   restart again. A gateway of Hermes 0.21 or later takes it while it runs.";
+    Remedy { actions: vec![planner.as_owner(change, Class::Unsafe)], ..Remedy::new(Scope::Config, summary) }
+}
