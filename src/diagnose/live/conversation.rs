@@ -6,8 +6,8 @@ use jiff::{SignedDuration, Timestamp};
 
 use super::cache::CacheState;
 use super::claims::{ProcessState, ProcessVerdict};
-use super::failed_calls;
 use super::inferred::WINDOW;
+use super::{failed_calls, plugin};
 use crate::diagnose::context::Context;
 use crate::diagnose::finding::list;
 use crate::facts::{
@@ -168,12 +168,20 @@ fn assess(
             check.process.role != Role::Chat && setup.answers.iter().all(|answers| answers.has_known_caches)
         })
         .and_then(|check| check.memory.ok()?.agents.as_ref());
-    Some(match in_memory {
+    let assessment = match in_memory {
         Some(agents) => {
             agent.by_memory(agents.iter().find(|agent| agent.session_id.as_ref() == Some(&conversation.id)))
         }
         None => agent.by_records(conversation, history),
-    })
+    };
+    let is_lacking = matches!(assessment.availability, ToolAvailability::AfterRebuild);
+    if is_lacking && check.is_some_and(|check| plugin::adds_tools(check, conversation)) {
+        return Some(observed(
+            ToolAvailability::NextMessage,
+            "the plugin adds the browser tools at its next message",
+        ));
+    }
+    Some(assessment)
 }
 
 /// When the conversation's agent was built, if the process still has it.
