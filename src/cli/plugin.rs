@@ -99,6 +99,7 @@ fn install(session: &Session, is_agreed: bool) -> Result<u8> {
         say_if_isolated(session)?;
     }
     loadings.iter().try_for_each(|loading| say(&loading.to_string()))?;
+    say_other_profiles(session)?;
     Ok(if loadings.iter().any(plugin::Loading::has_failed) { NOT_DONE } else { 0 })
 }
 
@@ -156,6 +157,7 @@ fn status(session: &Session) -> Result<u8> {
         say_if_isolated(session)?;
     }
     hosts.iter().try_for_each(|host| say(&host_status(host)))?;
+    say_other_profiles(session)?;
     Ok(0)
 }
 
@@ -200,6 +202,15 @@ fn activity(witness: &Witness) -> String {
         format!(" Its last browser call {outcome} at {}.", local(call.at))
     });
     healing.into_iter().chain(call).collect()
+}
+
+fn say_other_profiles(session: &Session) -> Result<()> {
+    let mut others = session.profiles();
+    others.retain(|name| Installed::read(&session.for_profile(name).home().path).is_none());
+    if others.is_empty() {
+        return Ok(());
+    }
+    say(&format!("These profiles do not have the plugin: {}. Choose one with --profile.", others.join(", ")))
 }
 
 fn say_if_isolated(session: &Session) -> Result<()> {

@@ -1,6 +1,7 @@
 //! The doctor's plugin, and what it has recorded inside a running Hermes.
 
 use std::collections::BTreeMap;
+use std::path::PathBuf;
 
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Deserializer, de};
@@ -13,6 +14,7 @@ pub const PLUGIN_NAME: &str = "hermes-browser";
 /// Keys in the table of names.
 const TOOL_DEFINITIONS: &str = "code.tool_definitions";
 const BROWSER_CHECK: &str = "memory.finds_chromium";
+const HELPER_CHECK: &str = "memory.helper_is_cached";
 
 /// The plugin's record of one process, for one profile. Its Python half is `witness.py`.
 #[derive(Debug, Clone, Default, Deserialize)]
@@ -39,6 +41,11 @@ pub struct Witness {
     /// The modules of the plugins that the process has loaded.
     pub plugins: Vec<String>,
     pub conversations: Vec<WitnessedConversation>,
+    /// While the browser is missing, the files and folders whose change makes it look again.
+    pub watched: Vec<PathBuf>,
+    /// When the last of them changed.
+    #[serde(skip)]
+    pub watched_changed: Option<Timestamp>,
     /// Oldest first.
     pub calls: Vec<WitnessedCall>,
     /// Oldest first.
@@ -116,13 +123,14 @@ impl PluginLimit {
 }
 
 impl Witness {
-    /// What the record itself shows. Only some releases keep their browser check, so only those need its name.
+    /// What the record itself shows. A release keeps both of its checks, or neither.
     pub fn limit(&self, keeps_browser_check: bool) -> Option<PluginLimit> {
         let lacks = |key: &str| self.missing_names.iter().any(|name| name == key);
         if self.is_isolated {
             Some(PluginLimit::Isolated)
         } else if self.reaches_agents == Some(false)
             || lacks(TOOL_DEFINITIONS)
+            || lacks(BROWSER_CHECK) != lacks(HELPER_CHECK)
             || keeps_browser_check && lacks(BROWSER_CHECK)
         {
             Some(PluginLimit::UnknownRelease)
@@ -161,4 +169,14 @@ pub fn variable_checksum(value: &str) -> u32 {
 fn time<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Timestamp, D::Error> {
     let seconds = SignedDuration::try_from_secs_f64(f64::deserialize(deserializer)?);
     seconds.and_then(Timestamp::from_duration).map_err(de::Error::custom)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_checksum_is_the_one_that_the_plugin_writes() {
+        assert_eq!(variable_checksum("http://me:plum@proxy:1"), 54461);
+    }
 }

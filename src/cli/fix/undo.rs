@@ -13,6 +13,7 @@ pub fn run(home: &Path, is_json: bool) -> Result<u8> {
     let (files, earlier, notes) = match fix::undo(home)? {
         Undo::NothingToUndo => (Vec::new(), 0, vec!["There is no fix to undo.".to_owned()]),
         Undo::Files { files, earlier, record } => {
+            fix::plugin::remove_leftovers(home);
             let notes = notes(&files, earlier, &record);
             (files, earlier, notes)
         }

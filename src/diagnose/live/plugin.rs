@@ -64,8 +64,13 @@ fn is_without_cause(check: &ProcessCheck<'_>, refusal: &FreshRefusal) -> bool {
 /// Whether the plugin has tried with the machine as it is now, and in vain.
 fn still_holds(check: &ProcessCheck<'_>, refusal: &FreshRefusal) -> bool {
     let (settings, history) = (&check.context.setup.settings, &check.history);
-    let news =
-        [settings.config_edited(), settings.dotenv_edited(), history.arrived(), history.last_success()];
+    let news = [
+        settings.config_edited(),
+        settings.dotenv_edited(),
+        history.arrived(),
+        history.last_success(),
+        check.witness.and_then(|witness| witness.watched_changed),
+    ];
     is_without_cause(check, refusal) && news.iter().flatten().all(|&at| at < refusal.at)
 }
 

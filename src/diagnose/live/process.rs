@@ -31,7 +31,8 @@ fn by_state(ProcessVerdict { check, state }: &ProcessVerdict<'_>, shown: &[Findi
         ProcessState::Cached { state, basis } => {
             let finding =
                 cached(check, state).inferred_if(*basis == Basis::Inferred).with_evidence(story(check));
-            let warning = failed_calls::warning(check).filter(|_| state.is_current());
+            let is_news = state.is_current() && !plugin::clears_last_failure(check);
+            let warning = failed_calls::warning(check).filter(|_| is_news);
             [finding].into_iter().chain(warning).collect::<Vec<_>>()
         }
     };

@@ -16,6 +16,7 @@ use crate::facts::{PLUGIN_NAME, file_name};
 use crate::hermes::config;
 use crate::hermes::plugin::{self, Installed, witness};
 use crate::report::{Change, ConfigEdit};
+use crate::sys::files::{entries, real};
 use crate::sys::replace::Owner;
 
 const CODE_MODE: u32 = 0o644;
@@ -33,7 +34,7 @@ pub fn plan_install(home: &Path) -> Plan {
 
     let mut plan = plan_removal_of(&unwanted);
     for file in wanted {
-        plan.add(&folder.join(file.name), None, |state, path| Ok(with_contents(state, file.contents, path)));
+        plan.add(&folder.join(file.name), None, |state, path| Ok(with_contents(&state, file.contents, path)));
     }
     plan.add(&home.join("config.yaml"), Some(Format::Yaml), |state, path| {
         let enabled = files::changed(state, &edit_list("enabled", ConfigEdit::AddItem), path)?;
@@ -58,19 +59,27 @@ pub fn plan_removal(home: &Path, transaction: &Transaction) -> Plan {
     plan
 }
 
-/// Removes what Python and the plugin wrote, and the backups of the installs, which have nothing left to undo.
+/// Ends a removal. The backups of the installs go too, since they have nothing left to undo.
 ///
 /// Returns what is still in the plugin's folder.
 pub fn clean_up(home: &Path, transaction: Transaction) -> Vec<PathBuf> {
     let folder = plugin::folder(home);
-    let _ = fs::remove_dir_all(witness::folder(home));
-    let _ = fs::remove_dir_all(folder.join(BYTECODE_FOLDER));
-    let real_folder = crate::sys::files::real(&folder);
-    let _ = fs::remove_dir(&folder);
+    let real_folder = plugin::folder(&real(home));
+    remove_leftovers(home);
     let history = transaction.history();
     history.iter().filter(|step| step.path.starts_with(&real_folder)).for_each(Step::remove_new_folders);
     transaction.forget_plugin();
-    crate::sys::files::entries(folder)
+    entries(folder)
+}
+
+/// Once the plugin's own files are gone, removes what Python and the plugin wrote as it ran.
+pub fn remove_leftovers(home: &Path) {
+    let folder = plugin::folder(home);
+    if plugin::own_files(&folder, None).is_empty() {
+        let _ = fs::remove_dir_all(witness::folder(home));
+        let _ = fs::remove_dir_all(folder.join(BYTECODE_FOLDER));
+        let _ = fs::remove_dir(folder);
+    }
 }
 
 /// What a plan of this module would do, in a few lines.
@@ -105,8 +114,8 @@ fn own_path() -> PathBuf {
     std::env::current_exe().unwrap_or_else(|_| PLUGIN_NAME.into())
 }
 
-fn with_contents(state: State, bytes: Vec<u8>, path: &Path) -> State {
-    match state {
+fn with_contents(state: &State, bytes: Vec<u8>, path: &Path) -> State {
+    match *state {
         State::File { mode, owner, .. } => State::File { contents: Contents(bytes), mode, owner },
         _ => State::File { contents: Contents(bytes), mode: CODE_MODE, owner: Owner::for_new(path) },
     }

@@ -20,6 +20,8 @@ pub fn folder(home: &Path) -> PathBuf {
 
 /// The record of `process` for the profile that it serves. That of a dead process is passed over.
 pub fn of_process(process: &HermesProcess, table: &[Process]) -> Option<Witness> {
+    // A plugin whose files are gone has stopped working, and its record is no longer true.
+    super::Installed::read(&process.home.path)?;
     let own = &process.process;
     // An isolated plugin runs in a child.
     [own].into_iter().chain(own.descendants(table)).find_map(|writer| {
@@ -33,7 +35,8 @@ fn read(home: &Path, writer: &Process) -> Option<Witness> {
     let witness: Witness = serde_json::from_slice(&bytes).ok()?;
     // An earlier process may have had the same pid.
     let is_writers = witness.pid == writer.pid && witness.loaded_at >= writer.started - START_SLACK;
-    (witness.format == FORMAT && is_writers).then_some(witness)
+    let watched_changed = witness.watched.iter().filter_map(|path| files::arrived(path)).max();
+    (witness.format == FORMAT && is_writers).then_some(Witness { watched_changed, ..witness })
 }
 
 /// The record as the memory reader would give it. An isolated plugin has seen nothing of the process.

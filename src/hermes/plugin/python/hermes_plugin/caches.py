@@ -9,19 +9,24 @@ from typing import Any
 from . import names
 
 
-def holds_a_no(after_failure: bool) -> bool:
+def holds_a_no() -> bool:
     """Whether a call would fail on an old answer about the helper or the browser."""
-    return _lacks_browser() or _lacks_helper(after_failure)
+    return _lacks_browser() or _lacks_helper()
 
 
-def forget_programs(after_failure: bool) -> bool:
-    """Says whether there was such an answer to forget. An answer that works is kept."""
-    lacks_browser, lacks_helper = _lacks_browser(), _lacks_helper(after_failure)
-    if lacks_browser:
+def forget_programs() -> None:
+    """An answer that works is kept."""
+    if _lacks_browser():
         names.assign("memory.finds_chromium", None)
-    if lacks_helper:
+    if _lacks_helper():
         names.assign("memory.helper_is_cached", False)
-    return lacks_browser or lacks_helper
+
+
+def forget_npx() -> None:
+    """Hermes keeps running the helper through npx, even once it is installed."""
+    command = names.find("memory.helper")
+    if command and not os.path.isabs(command):
+        names.assign("memory.helper_is_cached", False)
 
 
 def forget_route() -> None:
@@ -65,14 +70,11 @@ def _lacks_browser() -> bool:
     return names.find("memory.finds_chromium") is False
 
 
-def _lacks_helper(after_failure: bool) -> bool:
+def _lacks_helper() -> bool:
     if not names.find("memory.helper_is_cached"):
         return False
     command = names.find("memory.helper")
-    if not command:
-        return True
-    # What is not a path is run through npx, and only a failed call speaks against that.
-    return not os.path.exists(command) if os.path.isabs(command) else after_failure
+    return not command or (os.path.isabs(command) and not os.path.exists(command))
 
 
 def _clear(function_key: str, table_key: str) -> bool:

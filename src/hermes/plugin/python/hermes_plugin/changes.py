@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import sys
 import time
 from pathlib import Path
 
@@ -42,19 +43,25 @@ class Watch:
         self._seen = None
 
     def _signature(self) -> object:
-        """A folder's time changes when a program arrives in it."""
-        places: list[str | Path] = [
-            *(self._home / name for name in WATCHED_IN_HOME),
-            *os.get_exec_path(),
-            *(names.find("plugin.usual_folders") or ()),
-            *(names.call("plugin.browser_folders") or ()),
-            os.environ.get(BROWSER_VARIABLE, ""),
-        ]
         variables = [name for name in list(os.environ) if any(word in name for word in WATCHED_VARIABLES)]
-        return [_stamp(place) for place in places], {name: os.environ.get(name) for name in variables}
+        stamps = [_stamp(place) for place in watched_places(self._home)]
+        return stamps, {name: os.environ.get(name) for name in variables}
 
 
-def _stamp(path: str | Path) -> tuple[int, int] | None:
+def watched_places(home: Path) -> list[str]:
+    """The settings, and where a helper or a browser would arrive. A folder's time shows that."""
+    places = [
+        *(str(home / name) for name in WATCHED_IN_HOME),
+        *os.get_exec_path(),
+        *(folder for folder in sys.path if str(folder).endswith("site-packages")),
+        *(names.find("plugin.usual_folders") or ()),
+        *(names.call("plugin.browser_folders") or ()),
+        os.environ.get(BROWSER_VARIABLE, ""),
+    ]
+    return sorted({str(place) for place in places if os.path.isabs(place)})
+
+
+def _stamp(path: str) -> tuple[int, int] | None:
     try:
         status = os.stat(path)
     except (OSError, ValueError):

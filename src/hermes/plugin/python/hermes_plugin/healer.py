@@ -27,7 +27,7 @@ class Healer:
         self._knows_lists = True
         # A call may have failed before the plugin was loaded.
         self._has_call_failed = True
-        self._has_forgotten_program = False
+        self._has_forgotten_a_no = False
 
     def before_turn(self, agent: Agent, conversation: Conversation) -> None:
         self.free_calls()
@@ -42,18 +42,17 @@ class Healer:
     def free_calls(self) -> None:
         """A tool that is offered can still fail on an old answer. To forget that changes no tool list."""
         with self._lock:
-            if caches.holds_a_no(self._has_call_failed) and self._program_watch.is_due():
-                self._has_forgotten_program |= caches.forget_programs(self._has_call_failed)
+            if self._has_call_failed:
+                caches.forget_npx()
+            if caches.holds_a_no() and self._program_watch.is_due():
+                caches.forget_programs()
+                self._has_forgotten_a_no = True
 
     def after_call(self, session_id: str, outcome: Outcome) -> None:
-        if (
-            outcome == "worked"
-            and self._has_forgotten_program
-            and self._witness.last_outcome() == "no-browser"
-        ):
+        if outcome == "worked" and self._has_forgotten_a_no and not caches.holds_a_no():
             self._witness.note_healing(session_id, [])
         self._has_call_failed = outcome != "worked"
-        self._has_forgotten_program = False
+        self._has_forgotten_a_no = False
 
     def look_at_next_turn(self) -> None:
         self._program_watch.expire()
@@ -71,13 +70,14 @@ class Healer:
         conversation.last_look, conversation.deferred_tools = look, deferred
         if opens_pages(map(name_of, offered)):
             self._witness.note_healing(conversation.session_id, agent.add(offered))
+            self._has_forgotten_a_no = False
         conversation.observe(agent)
         conversation.refused_at = None if opens_pages(conversation.browser_tools) else time.time()
 
     def _forget_if_due(self) -> int:
         with self._lock:
             if self._list_watch.is_due():
-                caches.forget_programs(self._has_call_failed)
+                caches.forget_programs()
                 caches.forget_route()
                 self._knows_lists = caches.forget_tool_lists()
                 self._round += 1

@@ -20,7 +20,8 @@ logger = logging.getLogger(__name__)
 SKILL = "hermes-browser"
 HINT = (
     "[Your browser tools are switched on, but a fault on this machine keeps them from you for now: "
-    "if the user needs a web page, say so, do not guess at the cause, and offer the command /browser-doctor.{}]"
+    "if the user needs a web page, say so, do not guess at the cause, "
+    "and offer the command /browser-doctor.{}]"
 )
 SKILL_HINT = f" The skill {SKILL}:{SKILL} lets you run that check yourself."
 REMOVED = "The hermes-browser plugin was removed, so this command does nothing."

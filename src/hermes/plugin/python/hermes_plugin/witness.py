@@ -15,6 +15,7 @@ from typing import Any, Literal
 
 from . import caches, names, variables
 from .agents import Agent
+from .changes import watched_places
 from .installation import Installation
 from .record_file import RecordFile
 
@@ -26,7 +27,7 @@ MOST_BYTES = 64 * 1024
 MOST_CONVERSATIONS = 100
 MOST_EVENTS = 20
 LONGEST_NAME = 128
-NEEDED_NAMES = ("code.tool_definitions", "memory.finds_chromium")
+NEEDED_NAMES = ("code.tool_definitions", "memory.finds_chromium", "memory.helper_is_cached")
 
 
 class Conversation:
@@ -88,10 +89,6 @@ class Witness:
         with self._lock:
             self._calls.append({**_event(session_id), "tool": tool[:LONGEST_NAME], "outcome": outcome})
 
-    def last_outcome(self) -> Outcome | None:
-        with self._lock:
-            return self._calls[-1]["outcome"] if self._calls else None
-
     def note_healing(self, session_id: str, added: list[str]) -> None:
         """Hermes has said yes, so the other conversations need only their next turn."""
         with self._lock:
@@ -117,6 +114,7 @@ class Witness:
 
     def _record(self) -> Json:
         plain, hidden = variables.describe(self._installation.variables)
+        is_waiting = any(conversation.refused_at for conversation in self._conversations.values())
         return {
             "format": FORMAT,
             "version": self._installation.version,
@@ -129,6 +127,7 @@ class Witness:
             "hidden_variables": hidden,
             "plugins": caches.loaded_plugins(),
             "conversations": {key[:LONGEST_NAME]: one.describe() for key, one in self._conversations.items()},
+            "watched": watched_places(self._installation.home) if is_waiting else [],
             "calls": list(self._calls),
             "healings": list(self._healings),
         }
