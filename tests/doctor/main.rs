@@ -18,6 +18,7 @@ mod local;
 mod mcp;
 mod monitoring;
 mod other_systems;
+mod plugin;
 mod promises;
 mod saved;
 mod skill;

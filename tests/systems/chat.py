@@ -25,7 +25,7 @@ class Model(BaseHTTPRequestHandler):
 
 
 class Gateway:
-    def __init__(self, machine):
+    def __init__(self, machine, before_start=lambda: None):
         model = machine.enterContext(ThreadingHTTPServer(("127.0.0.1", 0), Model))
         threading.Thread(target=model.serve_forever, daemon=True).start()
         machine.addCleanup(model.shutdown)
@@ -39,6 +39,7 @@ class Gateway:
         machine.set_variables(IRC_PORT=irc.getsockname()[1], IRC_NICKNAME="bot", IRC_ALLOWED_USERS="grace")
         machine.set_variables(IRC_CHANNEL="#c", IRC_HOME_CHANNEL="#c")
 
+        before_start()
         machine.start_hermes("gateway", "run")
         connection = machine.enterContext(irc.accept()[0])
         connection.settimeout(PATIENCE)
@@ -53,6 +54,10 @@ class Gateway:
     def offers_browser(self):
         self.say(":grace!g@h PRIVMSG bot :hello")
         return self.read_after("offered: ") == "True"
+
+    def answer(self, command, sign):
+        self.say(f":grace!g@h PRIVMSG bot :{command}")
+        return self.read_after(sign)
 
     def say(self, line):
         print(line, file=self.lines, flush=True)

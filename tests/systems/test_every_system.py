@@ -65,6 +65,24 @@ class EverySystem(Machine):
         self.expect(report, "fail", "conversation.lacks-tools")
         self.expect(self.doctor("--quick", "--no-inspect"), "fail", "gateway.stale-browser-check")
 
+    def test_the_plugin_heals_a_gateway_that_looked_too_early(self):
+        gateway = Gateway(self, before_start=lambda: self.run_doctor("plugin", "install", "--yes"))
+        dead = self.home / "cache/hermes-browser/999996.json"
+        self.assertFalse(gateway.offers_browser())
+        self.assertIn("(browser) is broken", gateway.answer("/browser-doctor", "The bot cannot browse."))
+        self.name_browser()
+        report = self.doctor("--quick", "--no-inspect")
+        self.assertEqual(self.expect(report, "pass", "gateway.heals")["basis"], "observed")
+        self.assertTrue(gateway.offers_browser())
+
+        self.write(dead, "{}")
+        self.start_hermes("chat", "-Q", "-q", "hello")
+        self.eventually(lambda: not dead.exists())
+        self.assertIn("It was last healed", " ".join(self.run_doctor("plugin", "status")[1].split()))
+        self.assertEqual(self.run_doctor("plugin", "remove", "--yes")[0], 0)
+        self.assertFalse((self.home / "plugins/hermes-browser").exists())
+        self.assertTrue(gateway.offers_browser())
+
     def start_doctor_with_browser(self):
         self.name_browser()
         own_console = {"creationflags": subprocess.CREATE_NO_WINDOW} if IS_WINDOWS else {}

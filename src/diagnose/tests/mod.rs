@@ -3,6 +3,7 @@
 mod codes;
 mod instances;
 mod machine;
+mod plugin;
 mod processes;
 mod remedies;
 mod snapshots;

@@ -139,6 +139,21 @@ impl Gateway {
         self.read_until("outcome: ")
     }
 
+    /// Sends any text, and returns the lines of the answer up to the one that holds `last`.
+    pub fn send(&mut self, text: &str, last: &str) -> String {
+        write!(self.writer, ":grace!g@h PRIVMSG bot :{text}\r\n").unwrap();
+        self.listen(last)
+    }
+
+    pub fn listen(&mut self, last: &str) -> String {
+        let mut answer = String::new();
+        while !answer.contains(last) {
+            answer += &self.lines.next().unwrap().unwrap_or_else(|error| panic!("{error} after {answer}"));
+            answer.push('\n');
+        }
+        answer
+    }
+
     pub fn stop(mut self) {
         kill(Pid::from_raw(self.pid().cast_signed()), Signal::SIGTERM).unwrap();
         self.process.as_mut().unwrap().0.wait().unwrap();
