@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import json
 import os
 import pty
 import statistics
@@ -152,7 +153,32 @@ def many(bench: Bench) -> Rows:
     ]
 
 
-SCENARIOS = {"alone": one_profile, "gateway": beside_a_gateway, "large": large_home, "many": many}
+def plugin(bench: Bench) -> Rows:
+    """Each round is a new Hermes. The first only writes the bytecode."""
+    with healthy_home() as env:
+        elapsed([bench.program, "plugin", "install", "--yes"], env)
+        command = [sys.executable, str(Path(__file__).with_name("plugin_cost.py"))]
+        outputs = [
+            subprocess.check_output(command, env=env, cwd=env["HOME"]) for _ in range(bench.rounds + 1)
+        ]
+    rounds = [json.loads(output.splitlines()[-1]) for output in outputs[1:]]
+    start, turn, first = (
+        f"{statistics.median(column) * 1000:.2f} ms" for column in zip(*rounds, strict=True)
+    )
+    return [
+        ("The plugin's part of Hermes's start", start, "20 ms"),
+        ("Its part of a healthy turn", turn, "2 ms"),
+        ("The same for a conversation's first turn, with a full record", first, "2 ms"),
+    ]
+
+
+SCENARIOS = {
+    "alone": one_profile,
+    "gateway": beside_a_gateway,
+    "large": large_home,
+    "many": many,
+    "plugin": plugin,
+}
 
 
 def main() -> None:
