@@ -33,8 +33,10 @@ class Agent:
         self._agent = agent
         self.identity = id(agent)
         self.platform = str(getattr(agent, "platform", None) or "")
-        self.enabled: list[str] | None = getattr(agent, names.spelling("agent.enabled"))
-        self.disabled: list[str] = list(getattr(agent, names.spelling("agent.disabled"), None) or [])
+        self.enabled: list[str] | None = getattr(agent, names.spelling("agent_attributes.enabled"))
+        self.disabled: list[str] = list(
+            getattr(agent, names.spelling("agent_attributes.disabled"), None) or []
+        )
 
     @property
     def tools(self) -> set[str]:
@@ -48,13 +50,13 @@ class Agent:
 
     def is_copy(self) -> bool:
         """Hermes reviews a conversation with a copy of its agent, under the same id."""
-        return bool(getattr(self._agent, names.spelling("agent.is_copy"), False))
+        return bool(getattr(self._agent, names.spelling("agent_attributes.is_copy"), False))
 
     def is_granted(self, home: Path) -> bool:
         """Whether its toolsets have the browser, and the settings have not taken that back since."""
         if not _grants_browser(self.enabled, self.disabled):
             return False
-        built = getattr(self._agent, names.spelling("agent.built"), None)
+        built = getattr(self._agent, names.spelling("agent_attributes.built"), None)
         config = Path(names.call("plugin.home") or home, "config.yaml")
         if built and config.exists() and os.path.getmtime(config) < built.timestamp():
             return True
@@ -75,7 +77,7 @@ class Agent:
 
     def add(self, schemas: list[Schema]) -> list[str]:
         """Appends those that it lacks. The others keep their places, and with them most of the prompt."""
-        attribute = names.spelling("agent.schemas")
+        attribute = names.spelling("agent_attributes.schemas")
         with names.find("plugin.tools_lock") or nullcontext():
             known = self.tools
             new = [schema for schema in schemas if name_of(schema) not in known]

@@ -7,12 +7,16 @@ import shutil
 import subprocess
 import sys
 import threading
+from collections.abc import Awaitable, Callable
 from pathlib import Path
 from types import ModuleType
+from typing import Any
 
 from . import names
 from .installation import Installation
 
+NAME = "browser-doctor"
+DESCRIPTION = "Check the bot's browser"
 PROGRAM = "hermes-browser"
 # The doctor gives up after a minute, and then has some seconds to clean up.
 LIMIT_SECONDS = 90
@@ -25,6 +29,20 @@ BUSY = "The browser check is already running. Its answer will come in a moment."
 UNINSTALLED = "The hermes-browser program is not installed any more. Install it again to use this command."
 TOO_SLOW = "The browser check took too long. Run `hermes-browser` on the bot's machine."
 FAILED = "The browser check could not finish. Run `hermes-browser` on the bot's machine to see why."
+
+
+def register(ctx: Any, handler: Callable[[str], Awaitable[str]]) -> None:
+    """Up to 0.19, Hermes's own function loads a terminal library, which adds a tenth of a second to a start.
+
+    Those releases cannot unload a plugin, and all that the function does there is to fill a table.
+    """
+    table = ctx
+    for attribute in names.spelling("plugin.command_table"):
+        table = getattr(table, attribute, None)
+    if isinstance(table, dict) and not hasattr(ctx, "on_unload"):
+        table[NAME] = {"handler": handler, "description": DESCRIPTION, "plugin": PROGRAM, "args_hint": ""}
+    else:
+        ctx.register_command(NAME, handler, description=DESCRIPTION)
 
 
 def answer(installation: Installation, platform: str) -> str:

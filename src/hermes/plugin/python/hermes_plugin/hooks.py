@@ -59,7 +59,7 @@ class Plugin:
     def register(self, ctx: Any) -> None:
         """A release may lack any one of these, and the others still work."""
         with guarded("add its command"):
-            ctx.register_command("browser-doctor", self.browser_doctor, description="Check the bot's browser")
+            command.register(ctx, self.browser_doctor)
         with guarded("add its skill"):
             ctx.register_skill(SKILL, FOLDER / "SKILL.md", "Find out why you cannot browse.")
         ctx.register_hook("pre_llm_call", self.before_turn)
