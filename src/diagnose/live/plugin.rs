@@ -123,7 +123,20 @@ pub(super) fn with_plugin(check: &ProcessCheck<'_>, findings: Vec<Finding>) -> V
     let limited = Code::GatewayPlugin
         .with(status, format!("{} has the plugin. The plugin {}.", check.title(), limit.words()))
         .with_evidence(evidence);
-    findings.into_iter().chain([limited]).collect()
+    findings.into_iter().map(|finding| with_limit_in_brief(finding, limit)).chain([limited]).collect()
+}
+
+/// A tick for the process should not be taken for a promise that it would heal.
+fn with_limit_in_brief(finding: Finding, limit: PluginLimit) -> Finding {
+    let words = match limit {
+        PluginLimit::Isolated => "with plugins.isolation: host, the plugin cannot heal it",
+        PluginLimit::UnknownRelease => "the plugin may not heal this release",
+        PluginLimit::SwitchedOff => "the plugin is no longer enabled",
+    };
+    match finding.brief.clone() {
+        Some(brief) if finding.code == Code::GatewayCurrent => finding.brief(format!("{brief}; {words}")),
+        _ => finding,
+    }
 }
 
 fn not_loaded(check: &ProcessCheck<'_>) -> Finding {

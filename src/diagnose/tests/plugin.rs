@@ -87,6 +87,15 @@ fn a_plugin_with_a_limit_promises_nothing_and_the_limit_is_named() {
 }
 
 #[test]
+fn the_limit_shows_beside_a_process_that_works_and_is_no_warning() {
+    let mut machine = healthy();
+    machine.with_gateway().plugin();
+    machine.witness().is_isolated = true;
+    let link = &machine.report().links[4];
+    assert!(link.status.word() == "pass" && link.summary.contains("plugins.isolation"), "{}", link.summary);
+}
+
+#[test]
 fn a_missing_browser_needs_no_restart_with_the_plugin() {
     let mut machine = healthy();
     machine.with_gateway().no_browser();
