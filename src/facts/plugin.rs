@@ -38,7 +38,7 @@ pub struct Witness {
     /// Those of them that a fresh process would not have, or would have with another value.
     #[serde(skip)]
     pub old_hidden_variables: Vec<String>,
-    /// The modules of the plugins that the process has loaded.
+    /// After a failed call, the modules of the plugins that the process has loaded.
     pub plugins: Vec<String>,
     pub conversations: Vec<WitnessedConversation>,
     /// While the browser is missing, the files and folders whose change makes it look again.

@@ -114,6 +114,8 @@ class Witness:
 
     def _record(self) -> Json:
         plain, hidden = variables.describe(self._installation.variables)
+        # These two lists take time to make, and explain only a fault.
+        has_call_failed = bool(self._calls) and self._calls[-1]["outcome"] != "worked"
         is_waiting = any(conversation.refused_at for conversation in self._conversations.values())
         return {
             "format": FORMAT,
@@ -125,7 +127,7 @@ class Witness:
             "missing_names": [key for key in NEEDED_NAMES if names.is_missing(key)],
             "memory": {**_held_caches(), "variables": plain},
             "hidden_variables": hidden,
-            "plugins": caches.loaded_plugins(),
+            "plugins": caches.loaded_plugins() if has_call_failed else [],
             "conversations": {key[:LONGEST_NAME]: one.describe() for key, one in self._conversations.items()},
             "watched": watched_places(self._installation.home) if is_waiting else [],
             "calls": list(self._calls),
