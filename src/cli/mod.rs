@@ -11,6 +11,7 @@ mod examination;
 mod fix;
 pub mod output;
 mod page;
+mod plugin;
 mod progress;
 mod saved;
 mod ticket;

@@ -129,7 +129,7 @@ fn a_read_only_mount_a_noexec_mount_and_a_full_disk_are_named() {
 #[ignore = "needs the tools that scripts/test installs"]
 fn a_blocked_site_gets_the_entry_that_blocks_it() {
     let mut machine = Machine::healthy();
-    let site = Server::start(|_| (200, "<p>".into())).url;
+    let site = Server::start(|_| (200, "<p>Open</p>".into())).url;
     machine.configure(
         json!({"security": {"website_blocklist": {"enabled": true, "domains": ["a.example", "127.0.0.1"]}}}),
     );

@@ -19,6 +19,7 @@ mod mcp;
 mod monitoring;
 mod other_systems;
 mod pages;
+mod plugin;
 mod promises;
 mod saved;
 mod skill;

@@ -11,6 +11,7 @@ mod inferred;
 mod last_task;
 mod leftovers;
 mod observed;
+mod plugin;
 mod process;
 mod service;
 
