@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import getpass
+import json
 import os
 import platform
 import sqlite3
@@ -137,6 +138,20 @@ def fill(env: Environment) -> None:
         db.executemany(
             "INSERT INTO messages (session_id, role, content, timestamp) VALUES (?, ?, ?, ?)", messages
         )
+        add_browser_calls(db, now)
+
+
+def add_browser_calls(db: sqlite3.Connection, now: float) -> None:
+    """The latest task: 500 calls, each with a page as long as Hermes lets a snapshot be."""
+    insert = (
+        "INSERT INTO messages (session_id, role, tool_calls, tool_name, tool_call_id, content, timestamp)"
+        " VALUES ('s0', ?, ?, ?, ?, ?, ?)"
+    )
+    result = json.dumps({"success": True, "snapshot": "word " * 3000})
+    for number in range(500):
+        call = {"id": f"c{number}", "function": {"arguments": json.dumps({"url": "https://example.com/"})}}
+        db.execute(insert, ("assistant", json.dumps([call]), None, None, "", now))
+        db.execute(insert, ("tool", None, "browser_navigate", call["id"], result, now))
 
 
 def add_profiles(env: Environment, count: int) -> None:

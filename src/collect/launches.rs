@@ -138,6 +138,7 @@ fn speaks_for(proof: &Setup, other: &Instance) -> bool {
     is_answered
         && has_worked
         && is_same_account
+        && likeness::has_same_harness(proof, &other.setup)
         && likeness::covers(&proof.restrictions, &other.setup.restrictions)
 }
 

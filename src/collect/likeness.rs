@@ -66,6 +66,15 @@ pub fn covers(proved: &Restrictions, other: &Restrictions) -> bool {
     !other.matter() || *proved == in_same_folder
 }
 
+/// Whether both find the same program for `browser_exec`. That matters only in some releases, which a launch shows.
+pub fn has_same_harness(proof: &Setup, other: &Setup) -> bool {
+    let programs = |setup: &Setup| {
+        let env = helper::with_usual_folders(&setup.settings.env, &setup.home);
+        ["browser-use", "uvx"].map(|name| env::which(&env, name).map(|path| files::real(&path)))
+    };
+    !proof.generation.seeks_harness_on_path || programs(proof) == programs(other)
+}
+
 fn is_open_ended(Setup { home, settings, .. }: &Setup) -> bool {
     let own = &settings.own;
     let is_odd = !own.problems.is_empty() || !own.config.duplicates.is_empty() || own.dotenv.has_bom;
@@ -98,7 +107,7 @@ fn programs(instance: &Instance, mut own: Env) -> Vec<Option<PathBuf>> {
     let of_helper = helper::with_usual_folders(&own, &setup.home);
     let find = |env: &Env, name: &str| env::which(env, name).map(|path| files::real(&path));
     let servers = McpServer::all(&setup.settings);
-    let mut names = vec![HELPER_NAME, "browser-use", "uvx", "which"];
+    let mut names = vec![HELPER_NAME, "which"];
     names.extend(servers.iter().filter_map(|server| server.entry.get("command")?.text()));
     if !servers.is_empty()
         || find(&of_helper, HELPER_NAME).is_none_or(|helper| Script::read(&helper).is_some())

@@ -19,6 +19,8 @@ pub struct Generation {
     pub uses_agent_browser: bool,
     /// Hermes's package manager owns the helper and Chromium.
     pub has_package_manager: bool,
+    /// It looks on `PATH` for what `browser_exec` runs, and finding that switches the tool on.
+    pub seeks_harness_on_path: bool,
     /// The browser, its switches and its profile are `browser.*` keys, and not variables.
     pub configures_browser_in_yaml: bool,
     /// How long a browser has to open its debugging port before it is given up.
@@ -65,6 +67,7 @@ pub const CLASSIC: Generation = Generation {
     tools: ToolKinds::Navigate,
     uses_agent_browser: true,
     has_package_manager: false,
+    seeks_harness_on_path: false,
     configures_browser_in_yaml: false,
     browser_start_limit: Duration::from_secs(30),
     caches_browser_check: true,
@@ -82,6 +85,7 @@ pub const CLASSIC: Generation = Generation {
 pub const NPX: Generation = Generation {
     name: "npx",
     tools: ToolKinds::Both,
+    seeks_harness_on_path: true,
     builds_tools_at_start: true,
     warns_of_failed_checks: false,
     can_reload_tools: true,
@@ -94,8 +98,13 @@ pub const NPX: Generation = Generation {
 };
 
 /// About 0.22.
-pub const PM: Generation =
-    Generation { name: "pm", has_package_manager: true, caches_browser_check: false, ..NPX };
+pub const PM: Generation = Generation {
+    name: "pm",
+    has_package_manager: true,
+    seeks_harness_on_path: false,
+    caches_browser_check: false,
+    ..NPX
+};
 
 /// 0.23: Hermes starts Chromium itself.
 pub const LAUNCHER: Generation = Generation {
@@ -112,6 +121,7 @@ pub const UNKNOWN: Generation = Generation {
     name: "unknown",
     is_known: false,
     has_package_manager: false,
+    seeks_harness_on_path: true,
     can_reload_tools: false,
     ..LAUNCHER
 };

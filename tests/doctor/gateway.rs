@@ -230,3 +230,17 @@ fn a_browser_that_only_the_gateway_finds_is_a_warning_for_the_shell() {
     );
     assert_eq!(machine.doctor(&["--quick", "--platform", "cli"]).report["first_broken"], "browser");
 }
+
+#[test]
+#[ignore = "needs the tools that scripts/test installs"]
+fn a_program_that_this_release_never_looks_for_costs_no_second_launch() {
+    let mut machine = Machine::healthy();
+    machine.set("PATH", format!("{}:/usr/local/bin:/usr/bin:/bin", machine.env["PATH"]));
+    let chat = Chat::set_up(&mut machine);
+    machine.script("service/uvx", "exit 1");
+    let path = format!("{}:{}", machine.path("service").display(), machine.env["PATH"]);
+    let _gateway = chat.start(&machine, &[("PATH", &path), ("OWN_PATH", &path)]);
+
+    let (code, _, log) = machine.run(&["--debug", "--timeout", "180"]);
+    assert_eq!((code, log.matches("launching for").count()), (0, 1), "{log}");
+}
