@@ -15,6 +15,8 @@ const SLOW: Duration = Duration::from_secs(4);
 const VERY_SLOW: Duration = Duration::from_secs(15);
 /// A page with a login form and fewer other words has nothing else to offer.
 const FEW_WORDS: usize = 12;
+/// A longer page that the site redirects to is a start page with a login box, and not a login page.
+const SHORT_PAGE: usize = 150;
 
 pub(super) struct Page<'a> {
     pub context: Context<'a>,
@@ -100,7 +102,8 @@ impl Page<'_> {
         let is_login_page = |measure: &Measure| {
             let leads_back = was_redirected && measure.has_return_address;
             let has_only_form = measure.words_outside_forms < FEW_WORDS;
-            measure.asks_for_password && (was_redirected || has_only_form)
+            let is_short = measure.words_outside_forms < SHORT_PAGE;
+            measure.asks_for_password && (leads_back || has_only_form || was_redirected && is_short)
                 || measure.asks_for_name && (leads_back || was_redirected && has_only_form)
                 || leads_back && has_only_form
         };
