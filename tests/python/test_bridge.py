@@ -191,7 +191,7 @@ class SettingsTests(InFolder):
         setup = {"folder": self.folder, "served_home": None, "moved_variables": {"HERMES_HOME": "/real"}}
         settings = PrivateSettings({**setup, "config": own, "managed_config": {"browser": {"cdp_url": "x"}}})
         (self.folder / ".env").write_text("BROWSER_CDP_URL=ws://mine")
-        settings.point_at({"browser_switches": None, "camofox_user": None, "cdp_url": None}, {})
+        settings.point_at(dict.fromkeys(["browser_switches", "profile", "camofox_user", "cdp_url"]), {})
         settings.save()
 
         saved = [
