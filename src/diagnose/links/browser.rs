@@ -126,7 +126,14 @@ fn local(context: Context<'_>, browser: &Browser) -> Finding {
                 .spares
                 .first()
                 .filter(|_| finding.fails() && finding.code != Code::BrowserMissingLibrary);
-            spare.map_or(finding.clone(), |spare| point_at(context, finding, spare))
+            match spare {
+                Some(spare) => point_at(context, finding, spare),
+                // Without the setting, Hermes uses a browser of its own, or a trial shows that it has none.
+                None if finding.code == Code::BrowserBadOverride => finding.with_actions(
+                    browser.named_by.as_ref().and_then(|setting| context.planner.remove(setting)),
+                ),
+                None => finding,
+            }
         }
         Some(launched) if browser.hermes_finds => ready(context.setup, launched).settings(&browser.named_by),
         Some(launched) => point_at(context, unseen(context, &launched.path), &launched.path),

@@ -12,7 +12,7 @@ use crate::facts::{Activity, NotExamined, Role, ServiceState, Setting};
 use crate::hermes::home;
 use crate::remedy::planner::Planner;
 use crate::remedy::shell;
-use crate::report::{Basis, Class, Code, LinkId, LinkStatus, Remedy, Report, Scope, Status, Verdict};
+use crate::report::{Basis, Change, Class, Code, LinkId, LinkStatus, Remedy, Report, Scope, Status, Verdict};
 
 pub fn changed(change: impl FnOnce(&mut Machine)) -> Machine {
     let mut machine = healthy();
@@ -396,4 +396,14 @@ fn a_profile_may_be_without_a_browser_on_purpose_but_not_with_a_broken_one() {
     assert_eq!(machine.platforms(|platform| *platform = Platform::default()).report().verdict, Verdict::Pass);
     machine.options.without_browser = vec!["work".into()];
     assert_eq!(machine.report().verdict, Verdict::Fail);
+}
+
+#[test]
+fn a_setting_that_names_a_browser_which_is_gone_is_removed_if_no_other_was_found() {
+    let mut machine = healthy();
+    machine.files("", "AGENT_BROWSER_EXECUTABLE_PATH=/gone");
+    machine.setup.browser.named_by = machine.setup.settings.variable("AGENT_BROWSER_EXECUTABLE_PATH");
+    machine.browser_fault(ProgramFault::Absent);
+    let remedy = machine.finding(Code::BrowserBadOverride).unwrap().remedy.unwrap();
+    assert!(matches!(remedy.actions[0].change, Change::RemoveVariable { .. }), "{remedy:?}");
 }
