@@ -11,7 +11,7 @@ use super::check_args::{self, DEFAULT_TIMEOUT};
 use super::fix::ask;
 use super::output;
 use crate::collect::Session;
-use crate::facts::{CallOutcome, Options, PLUGIN_NAME, PluginLimit, Selection, Settings, Witness};
+use crate::facts::{CallOutcome, Options, PLUGIN_NAME, PluginLimit, PluginRecord, Selection, Settings};
 use crate::fix::Transaction;
 use crate::fix::files::Plan;
 use crate::fix::plugin::{self, Host};
@@ -113,7 +113,7 @@ fn remove(session: &Session, is_agreed: bool) -> Result<u8> {
             return Ok(NOT_DONE);
         }
     }
-    let was_running = plugin::hosts(home).iter().any(|host| host.witness.is_some());
+    let was_running = plugin::hosts(home).iter().any(|host| host.record.is_some());
     transaction.apply(&plan.edits)?;
     let left = plugin::clean_up(&home.path, transaction);
     let outcome = if plan.edits.is_empty() { "is not installed in" } else { "was removed from" };
@@ -175,7 +175,7 @@ fn comparison(installed: &Installed) -> String {
 }
 
 fn host_status(host: &Host) -> String {
-    let Some(witness) = &host.witness else {
+    let Some(record) = &host.record else {
         return format!(
             "{} has not loaded it. Install it again, or restart that process once.",
             host.title()
@@ -184,20 +184,20 @@ fn host_status(host: &Host) -> String {
     let copy = if host.is_current() {
         "it".to_owned()
     } else {
-        format!("an earlier copy of it, from {}", witness.version)
+        format!("an earlier copy of it, from {}", record.version)
     };
     let limit =
-        witness.limit(false).map(|limit| format!(" The plugin {}.", limit.words())).unwrap_or_default();
-    format!("{} has {copy}.{limit}{}", host.title(), activity(witness))
+        record.limit(false).map(|limit| format!(" The plugin {}.", limit.words())).unwrap_or_default();
+    format!("{} has {copy}.{limit}{}", host.title(), activity(record))
 }
 
-fn activity(witness: &Witness) -> String {
+fn activity(record: &PluginRecord) -> String {
     let local = |at: jiff::Timestamp| {
         at.to_zoned_datetime(jiff::tz::TimeZone::system()).strftime("%F %R").to_string()
     };
     let healing =
-        witness.healings.last().map(|healing| format!(" It was last healed at {}.", local(healing.at)));
-    let call = witness.calls.last().map(|call| {
+        record.healings.last().map(|healing| format!(" It was last healed at {}.", local(healing.at)));
+    let call = record.calls.last().map(|call| {
         let outcome = if call.outcome == CallOutcome::Worked { "worked" } else { "failed" };
         format!(" Its last browser call {outcome} at {}.", local(call.at))
     });

@@ -156,7 +156,7 @@ fn of_process(process: &HermesProcess, shell: &Instance, services: &Services, ta
     let running = Running {
         process: process.clone(),
         memory: Err(NotInspected::SwitchedOff),
-        witness: None,
+        plugin_record: None,
         with_held_variables: None,
     };
     Instance {

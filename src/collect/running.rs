@@ -7,11 +7,11 @@ use std::time::Duration;
 use super::setup::{Collector, SetupRequest};
 use super::{CRASHED, join, side_by_side, survive, timed};
 use crate::facts::{
-    HermesProcess, Instance, InstanceKind, Memory, NotInspected, Part, Running, Settings, Witness,
+    HermesProcess, Instance, InstanceKind, Memory, NotInspected, Part, PluginRecord, Running, Settings,
     variable_checksum,
 };
 use crate::hermes::config;
-use crate::hermes::plugin::witness;
+use crate::hermes::plugin::record;
 use crate::hermes::process::memory::{self, OpenedMemory};
 
 /// Reads the processes while `launch` runs, and returns the time that the reading took.
@@ -67,12 +67,14 @@ fn with_memory(
     memory: Result<Memory, NotInspected>,
 ) -> Running {
     let settings = config::load(&process.launch_home, &instance.env);
-    let mut witness = witness::of_process(process, collector.workspace.earlier_processes());
-    let memory = memory
-        .or_else(|why| witness.as_ref().and_then(|witness| witness::as_memory(witness, process)).ok_or(why));
-    if let Some(witness) = witness.as_mut().filter(|_| memory.as_ref().is_ok_and(|memory| memory.is_recorded))
+    let mut plugin_record = record::of_process(process, collector.workspace.earlier_processes());
+    let memory = memory.or_else(|why| {
+        plugin_record.as_ref().and_then(|plugin_record| record::as_memory(plugin_record, process)).ok_or(why)
+    });
+    if let Some(plugin_record) =
+        plugin_record.as_mut().filter(|_| memory.as_ref().is_ok_and(|memory| memory.is_recorded))
     {
-        witness.old_hidden_variables = old_hidden_variables(&settings, process, witness);
+        plugin_record.old_hidden_variables = old_hidden_variables(&settings, process, plugin_record);
     }
     let overrides = match &memory {
         Ok(memory) if instance.part != Part::Ends => held_variables(&settings, process, memory),
@@ -83,7 +85,7 @@ fn with_memory(
             .without_extras()
             .setup(&SetupRequest { overrides, ..SetupRequest::of(instance) }, collector.options.depth())
     });
-    Running { process: process.clone(), memory, witness, with_held_variables }
+    Running { process: process.clone(), memory, plugin_record, with_held_variables }
 }
 
 /// The variables that the process will still hold on its next turn, and that a fresh one would not have.
@@ -103,12 +105,16 @@ fn held_variables(
 }
 
 /// The same for those whose values the plugin does not record. They cannot be tried in a launch.
-fn old_hidden_variables(settings: &Settings, process: &HermesProcess, witness: &Witness) -> Vec<String> {
+fn old_hidden_variables(
+    settings: &Settings,
+    process: &HermesProcess,
+    plugin_record: &PluginRecord,
+) -> Vec<String> {
     let is_old = |(name, checksum): &(&String, &u32)| {
         settings.env.raw(name).map(variable_checksum) != Some(**checksum)
             && stays_as_it_is(name, settings, process)
     };
-    witness.hidden_variables.iter().filter(is_old).map(|(name, _)| name.clone()).collect()
+    plugin_record.hidden_variables.iter().filter(is_old).map(|(name, _)| name.clone()).collect()
 }
 
 /// Whether `.env` may have changed this variable since the process started, without reaching it.

@@ -22,7 +22,7 @@ use self::assembly::page_view;
 use self::context::Context;
 use self::finding::survive;
 use self::live::{ProcessVerdict, TimelineEvent};
-use self::resolve::{Claim, Standing};
+use self::resolve::{Claim, Weight};
 use crate::facts::{Facts, Part, StepError};
 use crate::report::{Code, Finding, Report};
 
@@ -84,7 +84,7 @@ fn beside_those_that_serve(claim: Claim, subject: Context<'_>, processes: &[Proc
     let mut serving = processes.iter().map(|process| &process.check).filter(|check| check.serves_subject());
     if subject.instance.part == Part::StandsBy && !serving.any(|check| check.may_share(claim.finding())) {
         return claim
-            .weakened(Standing::Aside("This affects only a Hermes that is started from this shell."));
+            .weakened(Weight::NonBlocking("This affects only a Hermes that is started from this shell."));
     }
     claim
 }

@@ -22,23 +22,23 @@ pub fn highest<T>(claims: impl IntoIterator<Item = (Rank, Option<T>)>) -> Option
 
 /// How much a finding counts. Where several apply, the last in this list holds, in whatever order they came.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Standing {
-    Decides,
+pub enum Weight {
+    Full,
     /// It comes from the doctor's own search, and Hermes could not confirm it.
-    Guess,
+    Unconfirmed,
     /// It is true, and does not keep the user from browsing, for this reason.
-    Aside(&'static str),
+    NonBlocking(&'static str),
     /// It comes from how a program looks, and that program has loaded a page.
-    Outranked,
+    DisprovedByLaunch,
     /// It does not bear on the question: a restart will end it, or the user wants no browser.
-    Moot,
+    Irrelevant,
 }
 
 /// A finding as its check stated it, and how much it counts.
 #[derive(Debug, Clone)]
 pub struct Claim {
     finding: Finding,
-    standing: Standing,
+    weight: Weight,
 }
 
 impl Claim {
@@ -46,26 +46,26 @@ impl Claim {
         &self.finding
     }
 
-    pub fn weakened(self, standing: Standing) -> Self {
-        Self { standing: self.standing.max(standing), ..self }
+    pub fn weakened(self, weight: Weight) -> Self {
+        Self { weight: self.weight.max(weight), ..self }
     }
 
     fn resolve(&self) -> Finding {
         let finding = self.finding.clone();
         let also = |words: &str| format!("{} {words}", self.finding.summary);
-        match (self.standing, finding.status) {
+        match (self.weight, finding.status) {
             // Which programs Hermes needs depends on its generation, so a guess gets no remedy of its own.
-            (Standing::Guess, Status::Fail) => {
+            (Weight::Unconfirmed, Status::Fail) => {
                 let remedy = Remedy::new(Scope::Diagnosis, "Fix link 1 first. Not every Hermes needs this.");
                 Finding { status: Status::Unknown, remedy: Some(remedy), ..finding }
             }
-            (Standing::Aside(why), Status::Fail | Status::Unknown) => {
+            (Weight::NonBlocking(why), Status::Fail | Status::Unknown) => {
                 Finding { status: Status::Warn, summary: also(why), ..finding }
             }
-            (Standing::Outranked, Status::Fail) => {
+            (Weight::DisprovedByLaunch, Status::Fail) => {
                 Finding { status: Status::Warn, summary: also("A page loaded anyway."), ..finding }
             }
-            (Standing::Outranked, Status::Unknown) => Finding {
+            (Weight::DisprovedByLaunch, Status::Unknown) => Finding {
                 status: Status::Pass,
                 basis: Basis::Inferred,
                 summary: also("A page loaded, so it works."),
@@ -73,7 +73,7 @@ impl Claim {
                 remedy: None,
                 ..finding
             },
-            (Standing::Moot, Status::Fail | Status::Unknown | Status::Warn) => {
+            (Weight::Irrelevant, Status::Fail | Status::Unknown | Status::Warn) => {
                 Finding { status: Status::Info, ..finding }
             }
             _ => finding,
@@ -81,8 +81,8 @@ impl Claim {
     }
 }
 
-pub fn claims(findings: impl IntoIterator<Item = Finding>, standing: Standing) -> Vec<Claim> {
-    findings.into_iter().map(|finding| Claim { finding, standing }).collect()
+pub fn claims(findings: impl IntoIterator<Item = Finding>, weight: Weight) -> Vec<Claim> {
+    findings.into_iter().map(|finding| Claim { finding, weight }).collect()
 }
 
 /// The findings as the report shows them.
@@ -130,15 +130,15 @@ mod tests {
     use crate::report::Code;
 
     #[test]
-    fn the_order_of_two_standings_does_not_matter() {
-        use Standing::*;
-        let standings = [Decides, Guess, Aside("Why."), Outranked, Moot];
+    fn the_order_of_two_weights_does_not_matter() {
+        use Weight::*;
+        let weights = [Full, Unconfirmed, NonBlocking("Why."), DisprovedByLaunch, Irrelevant];
         let after = |first, second| {
             let claim = claims([Code::BrowserMissing.fail("No browser.")], first).remove(0);
             format!("{:?}", claim.weakened(second).resolve())
         };
-        for first in standings {
-            for second in standings {
+        for first in weights {
+            for second in weights {
                 assert_eq!(after(first, second), after(second, first));
             }
         }

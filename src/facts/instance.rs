@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use super::{Account, Env, HermesProcess, Home, Memory, NotInspected, Role, Service, Setup, Witness};
+use super::{Account, Env, HermesProcess, Home, Memory, NotInspected, PluginRecord, Role, Service, Setup};
 
 #[derive(Debug, Clone)]
 pub struct Instance {
@@ -63,7 +63,7 @@ pub struct Running {
     pub process: HermesProcess,
     pub memory: Result<Memory, NotInspected>,
     /// Present if it has loaded the doctor's plugin.
-    pub witness: Option<Witness>,
+    pub plugin_record: Option<PluginRecord>,
     /// Links 1 to 4 with the variables that it holds now, where a fresh process would have others.
     pub with_held_variables: Option<Setup>,
 }

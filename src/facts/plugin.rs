@@ -16,10 +16,10 @@ const TOOL_DEFINITIONS: &str = "code.tool_definitions";
 const BROWSER_CHECK: &str = "memory.finds_chromium";
 const HELPER_CHECK: &str = "memory.helper_is_cached";
 
-/// The plugin's record of one process, for one profile. Its Python half is `witness.py`.
+/// The plugin's record of one process, for one profile. Its Python half is `record.py`.
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(default)]
-pub struct Witness {
+pub struct PluginRecord {
     pub format: u32,
     /// That of the doctor which installed it.
     pub version: String,
@@ -40,21 +40,21 @@ pub struct Witness {
     pub old_hidden_variables: Vec<String>,
     /// After a failed call, the modules of the plugins that the process has loaded.
     pub plugins: Vec<String>,
-    pub conversations: Vec<WitnessedConversation>,
+    pub conversations: Vec<RecordedConversation>,
     /// While the browser is missing, the files and folders whose change makes it look again.
     pub watched: Vec<PathBuf>,
     /// When the last of them changed.
     #[serde(skip)]
     pub watched_changed: Option<Timestamp>,
     /// Oldest first.
-    pub calls: Vec<WitnessedCall>,
+    pub calls: Vec<RecordedCall>,
     /// Oldest first.
     pub healings: Vec<Healing>,
 }
 
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(default)]
-pub struct WitnessedConversation {
+pub struct RecordedConversation {
     pub session_id: String,
     /// What it was offered at its latest turn.
     pub browser_tools: Vec<String>,
@@ -73,7 +73,7 @@ pub struct FreshRefusal {
 }
 
 #[derive(Debug, Clone, Deserialize)]
-pub struct WitnessedCall {
+pub struct RecordedCall {
     #[serde(deserialize_with = "time")]
     pub at: Timestamp,
     pub tool: String,
@@ -122,8 +122,8 @@ impl PluginLimit {
     }
 }
 
-impl Witness {
-    /// What the record itself shows. A release keeps both of its checks, or neither.
+impl PluginRecord {
+    /// Why the plugin cannot heal, going by its record. If only one of the two cache names is missing, Hermes has renamed it.
     pub fn limit(&self, keeps_browser_check: bool) -> Option<PluginLimit> {
         let lacks = |key: &str| self.missing_names.iter().any(|name| name == key);
         if self.is_isolated {
@@ -139,7 +139,7 @@ impl Witness {
         }
     }
 
-    pub fn conversation(&self, id: &str) -> Option<&WitnessedConversation> {
+    pub fn conversation(&self, id: &str) -> Option<&RecordedConversation> {
         self.conversations.iter().find(|conversation| conversation.session_id == id)
     }
 }

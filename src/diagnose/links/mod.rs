@@ -12,7 +12,7 @@ mod routes;
 pub use self::limits::is_from_callers_limit;
 use crate::diagnose::context::Context;
 use crate::diagnose::finding::survive;
-use crate::diagnose::resolve::{self, Claim, Standing};
+use crate::diagnose::resolve::{self, Claim, Weight};
 use crate::facts::{Platform, Setup};
 use crate::report::{Code, Finding, LinkId};
 
@@ -22,18 +22,18 @@ pub fn judge(context: Context<'_>) -> Vec<Claim> {
     // Until the settings can be read, it is not known what else is needed.
     let is_invalid = general.iter().any(|finding| finding.code == Code::BackendConfigInvalid);
     if context.setup.settings.is_incomplete() || is_invalid {
-        return resolve::claims(general, Standing::Decides);
+        return resolve::claims(general, Weight::Full);
     }
     if is_off_on_purpose(context) {
-        return resolve::claims(general, Standing::Moot);
+        return resolve::claims(general, Weight::Irrelevant);
     }
     let builtin = if context.setup.wants_builtin() { builtin(context, &general) } else { Vec::new() };
     let servers = check(context, Code::HelperUnchecked, servers);
 
-    let mut claims = resolve::claims(general, Standing::Decides);
+    let mut claims = resolve::claims(general, Weight::Full);
     claims.extend(side_by_side(context, builtin, servers));
     let duplicates = backend::config::duplicates(context, &resolve::all(&claims));
-    claims.extend(resolve::claims(duplicates, Standing::Decides));
+    claims.extend(resolve::claims(duplicates, Weight::Full));
     claims
 }
 
@@ -58,7 +58,7 @@ fn servers(context: Context<'_>) -> Vec<Finding> {
 fn builtin(context: Context<'_>, general: &[Finding]) -> Vec<Claim> {
     let setup = context.setup;
     let mut claims =
-        resolve::claims(check(context, Code::BackendHermesUnasked, backend::route::judge), Standing::Decides);
+        resolve::claims(check(context, Code::BackendHermesUnasked, backend::route::judge), Weight::Full);
     let programs = [
         check(context, Code::HelperUnchecked, helper::judge),
         check(context, Code::BrowserUnchecked, browser::judge),
@@ -77,18 +77,18 @@ fn builtin(context: Context<'_>, general: &[Finding]) -> Vec<Claim> {
     if !so_far.iter().any(|finding| finding.blocks() && finding.code.link() < Some(LinkId::Launch)) {
         rest.extend(backend::toolsets::withheld(context));
     }
-    claims.extend(resolve::claims(rest, Standing::Decides));
+    claims.extend(resolve::claims(rest, Weight::Full));
     claims
 }
 
 /// A loaded page outranks how the helper and the browser look, and Hermes outranks the doctor's own search.
-fn standing_of_programs(setup: &Setup) -> Standing {
+fn standing_of_programs(setup: &Setup) -> Weight {
     if setup.launch.loaded() {
-        Standing::Outranked
+        Weight::DisprovedByLaunch
     } else if setup.shows_programs() {
-        Standing::Decides
+        Weight::Full
     } else {
-        Standing::Guess
+        Weight::Unconfirmed
     }
 }
 
@@ -102,7 +102,7 @@ fn side_by_side(context: Context<'_>, builtin: Vec<Claim>, servers: Vec<Finding>
             servers.iter().any(|finding| finding.blocks() && finding.route == route.server.route());
         route.check.is_some() && is_needed && !is_blocked
     });
-    let aside_if = |is_aside, why| if is_aside { Standing::Aside(why) } else { Standing::Decides };
+    let aside_if = |is_aside, why| if is_aside { Weight::NonBlocking(why) } else { Weight::Full };
     let of_builtin = aside_if(has_server && !is_builtin_offered, "An MCP server does the browsing.");
     let of_servers = aside_if(has_builtin || has_server, "The model has another route.");
     builtin

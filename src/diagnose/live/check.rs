@@ -3,7 +3,7 @@
 use super::inferred::ProcessHistory;
 use crate::diagnose::context::Context;
 use crate::diagnose::{links, resolve};
-use crate::facts::{HermesProcess, Memory, NotInspected, Role, Running, Witness};
+use crate::facts::{HermesProcess, Memory, NotInspected, PluginRecord, Role, Running};
 use crate::remedy::order::restart_step;
 use crate::report::{Finding, Scope};
 
@@ -11,7 +11,7 @@ pub struct ProcessCheck<'a> {
     pub context: Context<'a>,
     pub process: &'a HermesProcess,
     pub memory: Result<&'a Memory, &'a NotInspected>,
-    pub witness: Option<&'a Witness>,
+    pub plugin_record: Option<&'a PluginRecord>,
     pub history: ProcessHistory<'a>,
     /// Links 1 to 4 of a fresh process in its place. Empty if it was not examined.
     pub fresh: Vec<Finding>,
@@ -24,7 +24,7 @@ impl<'a> ProcessCheck<'a> {
             context,
             process: &running.process,
             memory: running.memory.as_ref(),
-            witness: running.witness.as_ref(),
+            plugin_record: running.plugin_record.as_ref(),
             history: ProcessHistory::new(context.facts, &running.process, context.setup),
             fresh: if is_examined { resolve::all(&links::judge(context)) } else { Vec::new() },
         }

@@ -61,7 +61,7 @@ fn old_settings(check: &ProcessCheck<'_>) -> Option<Finding> {
 
 /// The plugin records no value that may be a secret, so no launch can show what these do.
 fn old_hidden_variables(check: &ProcessCheck<'_>) -> Option<Finding> {
-    let old = &check.witness?.old_hidden_variables;
+    let old = &check.plugin_record?.old_hidden_variables;
     let (names, pid) = (list(old), check.process.pid());
     let finding = Code::GatewayStaleEnvironment
         .with(

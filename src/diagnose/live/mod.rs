@@ -21,7 +21,7 @@ pub use self::claims::ProcessVerdict;
 pub use self::inferred::TimelineEvent;
 use crate::diagnose::context::Context;
 use crate::diagnose::finding::survive;
-use crate::diagnose::resolve::{self, Claim, Standing};
+use crate::diagnose::resolve::{self, Claim, Weight};
 use crate::facts::Facts;
 use crate::report::{Code, Finding};
 
@@ -52,8 +52,8 @@ pub fn judge(subject: Context<'_>, processes: &[ProcessVerdict<'_>], shown: &[Fi
     lasting.extend(leftovers::judge(subject));
 
     // What the old process holds is the reason for a restart, and no argument against it.
-    let standing = if subject.instance.is_next() { Standing::Moot } else { Standing::Decides };
-    [resolve::claims(held, standing), resolve::claims(lasting, Standing::Decides)].concat()
+    let weight = if subject.instance.is_next() { Weight::Irrelevant } else { Weight::Full };
+    [resolve::claims(held, weight), resolve::claims(lasting, Weight::Full)].concat()
 }
 
 /// What happened to the first process that is stale, or may be.

@@ -6,20 +6,20 @@ use super::cache::{Cache, CacheState};
 use super::check::ProcessCheck;
 use super::observed;
 use crate::facts::{
-    CachedToolList, CallOutcome, Conversation, FreshRefusal, Memory, PLUGIN_NAME, PluginLimit, Witness,
+    CachedToolList, CallOutcome, Conversation, FreshRefusal, Memory, PLUGIN_NAME, PluginLimit, PluginRecord,
 };
 use crate::report::{Action, Change, Code, Evidence, Finding, LinkId, Scope, Status, recognise};
 
 /// The record of a plugin that can be relied on to heal the process at its next turn.
-fn healer<'a>(check: &ProcessCheck<'a>) -> Option<&'a Witness> {
-    check.witness.filter(|witness| limit(check, witness).is_none())
+fn healer<'a>(check: &ProcessCheck<'a>) -> Option<&'a PluginRecord> {
+    check.plugin_record.filter(|record| limit(check, record).is_none())
 }
 
-fn limit(check: &ProcessCheck<'_>, witness: &Witness) -> Option<PluginLimit> {
+fn limit(check: &ProcessCheck<'_>, record: &PluginRecord) -> Option<PluginLimit> {
     let setup = check.context.setup;
     let is_unknown =
         setup.answers.as_ref().is_ok_and(|answers| !answers.has_known_caches || !setup.generation.is_known);
-    match witness.limit(setup.generation.caches_browser_check) {
+    match record.limit(setup.generation.caches_browser_check) {
         None if is_unknown => Some(PluginLimit::UnknownRelease),
         None if !setup.settings.enables_plugin(PLUGIN_NAME) => Some(PluginLimit::SwitchedOff),
         recorded => recorded,
@@ -32,17 +32,17 @@ pub(super) fn cache_state(
     memory: &Memory,
     read: Option<CacheState>,
 ) -> Option<CacheState> {
-    let Some(witness) = check.witness else { return read };
+    let Some(record) = check.plugin_record else { return read };
     if read.as_ref().is_some_and(CacheState::is_current) {
         return read;
     }
-    let refusals = || witness.conversations.iter().filter_map(|conversation| conversation.refusal.as_ref());
+    let refusals = || record.conversations.iter().filter_map(|conversation| conversation.refusal.as_ref());
     if refusals().any(|refusal| still_holds(check, refusal)) {
         return read.or(Some(CacheState::Stale { cache: Cache::Check, since: check.process.started() }));
     }
     if healer(check).is_none() {
         // It promises nothing, but what it has done is known.
-        let healed = witness.healings.last().filter(|_| refusals().next().is_none());
+        let healed = record.healings.last().filter(|_| refusals().next().is_none());
         return read
             .or(healed
                 .map(|healing| CacheState::Recovered { since: check.process.started(), until: healing.at }));
@@ -69,15 +69,15 @@ fn still_holds(check: &ProcessCheck<'_>, refusal: &FreshRefusal) -> bool {
         settings.dotenv_edited(),
         history.arrived(),
         history.last_success(),
-        check.witness.and_then(|witness| witness.watched_changed),
+        check.plugin_record.and_then(|record| record.watched_changed),
     ];
     is_without_cause(check, refusal) && news.iter().flatten().all(|&at| at < refusal.at)
 }
 
 /// Whether a conversation that lacks the browser tools gets them with its next message.
 pub(super) fn adds_tools(check: &ProcessCheck<'_>, conversation: &Conversation) -> bool {
-    healer(check).is_some_and(|witness| {
-        witness.conversation(&conversation.id).is_none_or(|seen| {
+    healer(check).is_some_and(|record| {
+        record.conversation(&conversation.id).is_none_or(|seen| {
             seen.is_granted && !seen.refusal.as_ref().is_some_and(|refusal| still_holds(check, refusal))
         })
     })
@@ -85,9 +85,9 @@ pub(super) fn adds_tools(check: &ProcessCheck<'_>, conversation: &Conversation) 
 
 /// Whether the last call failed on a cached "no", before the plugin came.
 pub(super) fn clears_last_failure(check: &ProcessCheck<'_>) -> bool {
-    healer(check).zip(check.history.last_failure()).is_some_and(|(witness, call)| {
+    healer(check).zip(check.history.last_failure()).is_some_and(|(record, call)| {
         let cause = call.error.as_deref().and_then(recognise);
-        call.at < witness.loaded_at && matches!(cause, Some(Code::BrowserMissing | Code::HelperMissing))
+        call.at < record.loaded_at && matches!(cause, Some(Code::BrowserMissing | Code::HelperMissing))
     })
 }
 
@@ -105,16 +105,16 @@ pub(super) fn takes_up_fix(check: &ProcessCheck<'_>, fault: &Finding) -> bool {
 
 /// Adds what the plugin means for the other findings about the process.
 pub(super) fn with_plugin(check: &ProcessCheck<'_>, findings: Vec<Finding>) -> Vec<Finding> {
-    let Some(witness) = check.witness else {
+    let Some(record) = check.plugin_record else {
         let is_enabled = check.context.setup.settings.enables_plugin(PLUGIN_NAME);
         return findings.into_iter().chain(is_enabled.then(|| not_loaded(check))).collect();
     };
-    let evidence = record(check, witness);
-    let Some(limit) = limit(check, witness) else {
+    let evidence = latest_events(check, record);
+    let Some(limit) = limit(check, record) else {
         let running = Code::GatewayPlugin.info(format!(
             "{} has the plugin, from hermes-browser {}.",
             check.title(),
-            witness.version
+            record.version
         ));
         return findings.into_iter().map(beyond_healing).chain([running.with_evidence(evidence)]).collect();
     };
@@ -158,16 +158,16 @@ fn beyond_healing(finding: Finding) -> Finding {
 }
 
 /// Its latest healing, and the latest call that it saw.
-fn record(check: &ProcessCheck<'_>, witness: &Witness) -> Vec<Evidence> {
+fn latest_events(check: &ProcessCheck<'_>, record: &PluginRecord) -> Vec<Evidence> {
     let event = |at: Timestamp, what: String| {
         let time = at.to_zoned_datetime(check.process.time_zone.clone()).strftime("%F %T").to_string();
         Evidence::new(format!("the plugin in pid {}", check.process.pid()), format!("{time} {what}"))
     };
-    let healing = witness.healings.last().map(|healing| match healing.added.len() {
+    let healing = record.healings.last().map(|healing| match healing.added.len() {
         0 => event(healing.at, "it dropped a cached \"no\", and the next call worked".into()),
         _ => event(healing.at, "it gave a conversation the browser tools".into()),
     });
-    let call = witness.calls.last().map(|call| {
+    let call = record.calls.last().map(|call| {
         let outcome = match call.outcome {
             CallOutcome::Worked => "worked",
             CallOutcome::NoBrowser => "found no browser",

@@ -29,8 +29,9 @@ fn by_state(ProcessVerdict { check, state }: &ProcessVerdict<'_>, shown: &[Findi
         }
         ProcessState::CallsFail(_) => failed_calls::failure(check).into_iter().collect(),
         ProcessState::Cached { state, basis } => {
-            let finding =
-                cached(check, state).inferred_if(*basis == Basis::Inferred).with_evidence(story(check));
+            let finding = cached(check, state)
+                .inferred_if(*basis == Basis::Inferred)
+                .with_evidence(timeline_evidence(check));
             let is_news = state.is_current() && !plugin::clears_last_failure(check);
             let warning = failed_calls::warning(check).filter(|_| is_news);
             [finding].into_iter().chain(warning).collect::<Vec<_>>()
@@ -80,7 +81,7 @@ fn has_browsed(check: &ProcessCheck<'_>) -> Finding {
             check.title()
         ))
         .brief(format!("pid {} has opened a page", check.process.pid()))
-        .with_evidence(story(check))
+        .with_evidence(timeline_evidence(check))
 }
 
 fn shared_fault(check: &ProcessCheck<'_>) -> Vec<Finding> {
@@ -88,7 +89,7 @@ fn shared_fault(check: &ProcessCheck<'_>) -> Vec<Finding> {
     let needs_restart = |finding: &Finding| finding.fails() && finding.code.page().needs_restart;
     let same = Code::GatewayCurrent
         .info(format!("{} has the same fault.", check.title()))
-        .with_evidence(story(check));
+        .with_evidence(timeline_evidence(check));
     let lasting: Vec<_> = check.fresh.iter().filter(|finding| needs_restart(finding)).collect();
     if lasting.is_empty() || check.context.instance.part == Part::Ends {
         return vec![same];
@@ -161,7 +162,7 @@ fn up_to_date(check: &ProcessCheck<'_>) -> Finding {
 }
 
 /// How the doctor knows, and the timeline.
-fn story(check: &ProcessCheck<'_>) -> Vec<Evidence> {
+fn timeline_evidence(check: &ProcessCheck<'_>) -> Vec<Evidence> {
     let how = match check.memory {
         Ok(memory) if memory.is_recorded => "not read, but the plugin has recorded what it holds".to_owned(),
         Ok(_) => "its caches were read".to_owned(),

@@ -391,7 +391,7 @@ impl Machine {
             time_zone: TimeZone::UTC,
         };
         let memory = Err(NotInspected::NeedsRoot);
-        let running = Running { process, memory, witness: None, with_held_variables: None };
+        let running = Running { process, memory, plugin_record: None, with_held_variables: None };
         self.processes.push(TestProcess { running, setup: None, service: None, not_examined: None });
         self
     }

@@ -3,7 +3,7 @@
 use super::healthy;
 use super::instances::Machine;
 use super::machine::at;
-use crate::facts::{Agent, FreshRefusal, Memory, UNKNOWN, Witness, WitnessedConversation};
+use crate::facts::{Agent, FreshRefusal, Memory, PluginRecord, RecordedConversation, UNKNOWN};
 use crate::remedy::plugin::offers;
 use crate::report::{Action, Code, Report};
 
@@ -11,15 +11,15 @@ impl Machine {
     /// The latest process has the plugin, whose record stands for its memory.
     pub(super) fn plugin(&mut self) -> &mut Memory {
         self.config("plugins: {enabled: [hermes-browser]}");
-        self.processes.last_mut().unwrap().running.witness =
-            Some(Witness { version: "0.3.0".into(), ..Witness::default() });
+        self.processes.last_mut().unwrap().running.plugin_record =
+            Some(PluginRecord { version: "0.3.0".into(), ..PluginRecord::default() });
         let memory = self.memory();
         *memory = Memory { is_recorded: true, agents: Some(Vec::new()), ..Memory::default() };
         memory
     }
 
-    fn witness(&mut self) -> &mut Witness {
-        self.processes.last_mut().unwrap().running.witness.as_mut().unwrap()
+    fn plugin_record(&mut self) -> &mut PluginRecord {
+        self.processes.last_mut().unwrap().running.plugin_record.as_mut().unwrap()
     }
 }
 
@@ -32,11 +32,11 @@ fn stale_with_plugin(refused: i64, change: impl FnOnce(&mut Machine)) -> Report 
     memory.agents = Some(vec![Agent { session_id: Some("chat1".into()), browser_tools: Vec::new() }]);
     let refusal =
         FreshRefusal { at: at(refused), enabled: Some(vec!["browser".into()]), disabled: Vec::new() };
-    machine.witness().conversations.push(WitnessedConversation {
+    machine.plugin_record().conversations.push(RecordedConversation {
         session_id: "chat1".into(),
         is_granted: true,
         refusal: Some(refusal),
-        ..WitnessedConversation::default()
+        ..RecordedConversation::default()
     });
     change(&mut machine);
     machine.report()
@@ -63,7 +63,7 @@ fn a_healing_that_was_tried_in_vain_is_not_promised_again() {
     assert_eq!(statuses(&report), ["fail", "fail"]);
     assert!(summary(&report, Code::GatewayStaleBrowserCheck).ends_with("The plugin cannot heal this."));
     assert_eq!(
-        statuses(&stale_with_plugin(6, |f| f.witness().watched_changed = Some(at(7)))),
+        statuses(&stale_with_plugin(6, |f| f.plugin_record().watched_changed = Some(at(7)))),
         ["pass", "pass"]
     );
 }
@@ -72,9 +72,12 @@ fn a_healing_that_was_tried_in_vain_is_not_promised_again() {
 fn a_plugin_with_a_limit_promises_nothing_and_the_limit_is_named() {
     type Arrange = fn(&mut Machine);
     let limits: [(Arrange, &str); 4] = [
-        (|f| f.witness().is_isolated = true, "plugins.isolation: host"),
-        (|f| f.witness().reaches_agents = Some(false), "does not know this release"),
-        (|f| f.witness().missing_names.push("memory.finds_chromium".into()), "does not know this release"),
+        (|f| f.plugin_record().is_isolated = true, "plugins.isolation: host"),
+        (|f| f.plugin_record().reaches_agents = Some(false), "does not know this release"),
+        (
+            |f| f.plugin_record().missing_names.push("memory.finds_chromium".into()),
+            "does not know this release",
+        ),
         (|f| _ = f.config("plugins: {enabled: []}"), "no longer enables"),
     ];
     for (limit, words) in limits {
@@ -90,7 +93,7 @@ fn a_plugin_with_a_limit_promises_nothing_and_the_limit_is_named() {
 fn the_limit_shows_beside_a_process_that_works_and_is_no_warning() {
     let mut machine = healthy();
     machine.with_gateway().plugin();
-    machine.witness().is_isolated = true;
+    machine.plugin_record().is_isolated = true;
     let link = &machine.report().links[4];
     assert!(link.status.word() == "pass" && link.summary.contains("plugins.isolation"), "{}", link.summary);
 }
@@ -108,7 +111,7 @@ fn a_missing_browser_needs_no_restart_with_the_plugin() {
 
 #[test]
 fn a_variable_that_the_plugin_only_knows_to_be_old_is_named() {
-    let report = stale_with_plugin(1, |f| f.witness().old_hidden_variables.push("HTTPS_PROXY".into()));
+    let report = stale_with_plugin(1, |f| f.plugin_record().old_hidden_variables.push("HTTPS_PROXY".into()));
     assert!(summary(&report, Code::GatewayStaleEnvironment).contains("HTTPS_PROXY"));
 }
 

@@ -4,9 +4,9 @@ use std::fmt;
 use std::thread;
 use std::time::Duration;
 
-use crate::facts::{HermesProcess, Home, PluginLimit, Role, Witness, Work, Workload};
+use crate::facts::{HermesProcess, Home, PluginLimit, PluginRecord, Role, Work, Workload};
 use crate::fix::Gateway;
-use crate::hermes::plugin::{self, Installed, witness};
+use crate::hermes::plugin::{self, Installed, record};
 use crate::hermes::process;
 use crate::sys::deadline::Deadline;
 use crate::sys::os;
@@ -20,7 +20,7 @@ const PAUSE: Duration = Duration::from_millis(500);
 pub struct Host {
     pub process: HermesProcess,
     /// Present if it runs any copy of the plugin.
-    pub witness: Option<Witness>,
+    pub record: Option<PluginRecord>,
 }
 
 /// What became of one process.
@@ -41,10 +41,7 @@ pub fn hosts(home: &Home) -> Vec<Host> {
     let table = os::processes();
     let mut found = process::find(home, &table, Deadline::after(LOOK_LIMIT));
     found.retain(|process| process.home.path == home.path);
-    found
-        .into_iter()
-        .map(|process| Host { witness: witness::of_process(&process, &table), process })
-        .collect()
+    found.into_iter().map(|process| Host { record: record::of_process(&process, &table), process }).collect()
 }
 
 impl Host {
@@ -56,7 +53,7 @@ impl Host {
     /// Whether it runs the copy that is installed now.
     pub fn is_current(&self) -> bool {
         let written = Installed::read(&self.process.home.path).and_then(|installed| installed.written());
-        self.witness.as_ref().zip(written).is_some_and(|(witness, written)| witness.loaded_at >= written)
+        self.record.as_ref().zip(written).is_some_and(|(record, written)| record.loaded_at >= written)
     }
 
     pub fn load(&self) -> Loading {
@@ -64,8 +61,8 @@ impl Host {
     }
 
     fn try_to_load(&self) -> Outcome {
-        if let Some(witness) = self.witness.as_ref().filter(|_| self.is_current()) {
-            return Outcome::Loaded(witness.limit(false));
+        if let Some(record) = self.record.as_ref().filter(|_| self.is_current()) {
+            return Outcome::Loaded(record.limit(false));
         }
         if self.process.role != Role::Gateway || !plugin::can_reload(&self.process) {
             return Outcome::NeedsRestart;
@@ -77,8 +74,8 @@ impl Host {
         if !plugin::reload(&self.process) {
             return Outcome::NeedsRestart;
         }
-        witness::of_process(&self.process, &os::processes())
-            .map_or(Outcome::Failed, |witness| Outcome::Loaded(witness.limit(false)))
+        record::of_process(&self.process, &os::processes())
+            .map_or(Outcome::Failed, |record| Outcome::Loaded(record.limit(false)))
     }
 
     fn becomes_idle(&self) -> bool {

@@ -14,7 +14,7 @@ use super::state::{Contents, State, Step};
 use super::{Reason, Refusal, Transaction, undo};
 use crate::facts::{PLUGIN_NAME, file_name};
 use crate::hermes::config;
-use crate::hermes::plugin::{self, Installed, witness};
+use crate::hermes::plugin::{self, Installed, record};
 use crate::report::{Change, ConfigEdit};
 use crate::sys::files::{entries, real};
 use crate::sys::replace::Owner;
@@ -76,7 +76,7 @@ pub fn clean_up(home: &Path, transaction: Transaction) -> Vec<PathBuf> {
 pub fn remove_leftovers(home: &Path) {
     let folder = plugin::folder(home);
     if plugin::own_files(&folder, None).is_empty() {
-        let _ = fs::remove_dir_all(witness::folder(home));
+        let _ = fs::remove_dir_all(record::folder(home));
         let _ = fs::remove_dir_all(folder.join(BYTECODE_FOLDER));
         let _ = fs::remove_dir(folder);
     }

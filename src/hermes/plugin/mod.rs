@@ -1,6 +1,6 @@
 //! The doctor's own Hermes plugin: the files that it consists of, and the copy that is installed.
 
-pub mod witness;
+pub mod record;
 
 use std::cmp::Ordering;
 use std::path::{Path, PathBuf};

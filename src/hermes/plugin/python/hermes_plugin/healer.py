@@ -9,16 +9,16 @@ from pathlib import Path
 from . import caches, names
 from .agents import Agent, name_of, opens_pages
 from .changes import Watch
-from .witness import Conversation, Outcome, Witness
+from .record import Conversation, Outcome, Record
 
 # Later releases stop waiting for a hook after 30 seconds. The turn has begun by then, and must not change.
 LONGEST_LOOK_SECONDS = 25.0
 
 
 class Healer:
-    def __init__(self, home: Path, witness: Witness) -> None:
+    def __init__(self, home: Path, record: Record) -> None:
         self._home = home
-        self._witness = witness
+        self._record = record
         self._lock = threading.Lock()
         self._program_watch = Watch(home)
         self._list_watch = Watch(home)
@@ -50,7 +50,7 @@ class Healer:
 
     def after_call(self, session_id: str, outcome: Outcome) -> None:
         if outcome == "worked" and self._has_forgotten_a_no and not caches.holds_a_no():
-            self._witness.note_healing(session_id, [])
+            self._record.note_healing(session_id, [])
         self._has_call_failed = outcome != "worked"
         self._has_forgotten_a_no = False
 
@@ -69,7 +69,7 @@ class Healer:
             return
         conversation.last_look, conversation.deferred_tools = look, deferred
         if opens_pages(map(name_of, offered)):
-            self._witness.note_healing(conversation.session_id, agent.add(offered))
+            self._record.note_healing(conversation.session_id, agent.add(offered))
             self._has_forgotten_a_no = False
         conversation.observe(agent)
         conversation.refused_at = None if opens_pages(conversation.browser_tools) else time.time()

@@ -13,7 +13,7 @@ from . import callers, command
 from .agents import Agent, opens_pages
 from .healer import Healer
 from .installation import FOLDER, Installation
-from .witness import Conversation, Outcome, Witness
+from .record import Conversation, Outcome, Record
 
 logger = logging.getLogger(__name__)
 
@@ -53,8 +53,8 @@ def register_all(ctx: Any) -> None:
 class Plugin:
     def __init__(self, installation: Installation) -> None:
         self._installation = installation
-        self._witness = Witness(installation)
-        self._healer = Healer(installation.home, self._witness)
+        self._record = Record(installation)
+        self._healer = Healer(installation.home, self._record)
 
     def register(self, ctx: Any) -> None:
         """A release may lack any one of these, and the others still work."""
@@ -64,11 +64,11 @@ class Plugin:
             ctx.register_skill(SKILL, FOLDER / "SKILL.md", "Find out why you cannot browse.")
         ctx.register_hook("pre_llm_call", self.before_turn)
         ctx.register_hook("post_tool_call", self.after_call)
-        atexit.register(self._witness.end)
+        atexit.register(self._record.end)
         if hasattr(ctx, "on_unload"):
-            ctx.on_unload(self._witness.end)
+            ctx.on_unload(self._record.end)
         with guarded("keep its record"):
-            self._witness.begin()
+            self._record.begin()
 
     def before_turn(self, session_id: str = "", **_: object) -> dict[str, str] | None:
         hint = None
@@ -77,7 +77,7 @@ class Plugin:
                 return None
             hint = self._heal(str(session_id))
         with guarded("keep its record"):
-            self._witness.save()
+            self._record.save()
         return {"context": hint} if hint else None
 
     def after_call(self, tool_name: str = "", session_id: str = "", result: object = "", **_: object) -> None:
@@ -85,8 +85,8 @@ class Plugin:
             if tool_name.startswith("browser_") and not self._installation.is_removed():
                 outcome = _outcome(result)
                 self._healer.after_call(str(session_id), outcome)
-                self._witness.note_call(str(session_id), tool_name, outcome)
-                self._witness.save()
+                self._record.note_call(str(session_id), tool_name, outcome)
+                self._record.save()
 
     async def browser_doctor(self, _arguments: str = "") -> str:
         """What the user wrote after the command is never used."""
@@ -106,19 +106,19 @@ class Plugin:
         try:
             found = callers.agent_of(session_id)
             if found is None:
-                self._witness.reaches_agents = False
+                self._record.reaches_agents = False
                 self._healer.free_calls()
                 return None
             agent = Agent(found)
             if agent.is_copy():
                 return None
-            conversation = self._witness.conversation(session_id)
+            conversation = self._record.conversation(session_id)
             self._healer.before_turn(agent, conversation)
         except Exception:
             # The doctor must not promise a healing that fails.
-            self._witness.reaches_agents = False
+            self._record.reaches_agents = False
             raise
-        self._witness.reaches_agents = True
+        self._record.reaches_agents = True
         return _hint(agent, conversation)
 
 

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use jiff::SignedDuration;
 
-use crate::facts::{Agent, HermesProcess, Memory, Process, Witness};
+use crate::facts::{Agent, HermesProcess, Memory, PluginRecord, Process};
 use crate::hermes::process::memory;
 use crate::sys::files;
 
@@ -19,40 +19,40 @@ pub fn folder(home: &Path) -> PathBuf {
 }
 
 /// The record of `process` for the profile that it serves. That of a dead process is passed over.
-pub fn of_process(process: &HermesProcess, table: &[Process]) -> Option<Witness> {
+pub fn of_process(process: &HermesProcess, table: &[Process]) -> Option<PluginRecord> {
     // A plugin whose files are gone has stopped working, and its record is no longer true.
     super::Installed::read(&process.home.path)?;
     let own = &process.process;
     // An isolated plugin runs in a child.
     [own].into_iter().chain(own.descendants(table)).find_map(|writer| {
-        let witness = read(&process.home.path, writer)?;
-        (writer.pid == own.pid || witness.is_isolated).then_some(witness)
+        let record = read(&process.home.path, writer)?;
+        (writer.pid == own.pid || record.is_isolated).then_some(record)
     })
 }
 
-fn read(home: &Path, writer: &Process) -> Option<Witness> {
+fn read(home: &Path, writer: &Process) -> Option<PluginRecord> {
     let bytes = files::head(&folder(home).join(format!("{}.json", writer.pid)), SIZE_LIMIT).ok()?;
-    let witness: Witness = serde_json::from_slice(&bytes).ok()?;
+    let record: PluginRecord = serde_json::from_slice(&bytes).ok()?;
     // An earlier process may have had the same pid.
-    let is_writers = witness.pid == writer.pid && witness.loaded_at >= writer.started - START_SLACK;
-    let watched_changed = witness.watched.iter().filter_map(|path| files::arrived(path)).max();
-    (witness.format == FORMAT && is_writers).then_some(Witness { watched_changed, ..witness })
+    let is_writers = record.pid == writer.pid && record.loaded_at >= writer.started - START_SLACK;
+    let watched_changed = record.watched.iter().filter_map(|path| files::arrived(path)).max();
+    (record.format == FORMAT && is_writers).then_some(PluginRecord { watched_changed, ..record })
 }
 
 /// The record as the memory reader would give it. An isolated plugin has seen nothing of the process.
-pub fn as_memory(witness: &Witness, process: &HermesProcess) -> Option<Memory> {
-    let env = process.env.as_ref().ok().filter(|_| !witness.is_isolated)?;
-    let agents = witness.conversations.iter().map(|conversation| Agent {
+pub fn as_memory(record: &PluginRecord, process: &HermesProcess) -> Option<Memory> {
+    let env = process.env.as_ref().ok().filter(|_| !record.is_isolated)?;
+    let agents = record.conversations.iter().map(|conversation| Agent {
         session_id: Some(conversation.session_id.clone()),
         browser_tools: conversation.browser_tools.clone(),
     });
     let mut disabled_plugins = memory::disabled_plugins(process, env);
-    disabled_plugins.retain(|name| witness.plugins.contains(&name.replace('-', "_")));
+    disabled_plugins.retain(|name| record.plugins.contains(&name.replace('-', "_")));
     Some(memory::with_helper_checked(Memory {
         is_recorded: true,
-        agents: (witness.reaches_agents != Some(false)).then(|| agents.collect()),
+        agents: (record.reaches_agents != Some(false)).then(|| agents.collect()),
         disabled_plugins,
-        ..witness.memory.clone()
+        ..record.memory.clone()
     }))
 }
 
@@ -68,7 +68,7 @@ mod tests {
         std::fs::create_dir_all(folder(home.path())).unwrap();
         let process =
             Process { pid: 7, started: Timestamp::from_second(1000).unwrap(), ..Process::default() };
-        for (record, is_read) in [
+        for (text, is_read) in [
             (r#"{"format": 1, "pid": 7, "loaded_at": 1000.5, "a later field": []}"#, true),
             (r#"{"format": 1, "pid": 7, "loaded_at": 900}"#, false),
             (r#"{"format": 1, "pid": 8, "loaded_at": 1001}"#, false),
@@ -76,8 +76,8 @@ mod tests {
             (r#"{"format": 1, "pid": 7, "loaded_at": 1e300}"#, false),
             (r#"{"format": 1, "pid": 7, "loaded_at": 10"#, false),
         ] {
-            std::fs::write(folder(home.path()).join("7.json"), record).unwrap();
-            assert_eq!(read(home.path(), &process).is_some(), is_read, "{record}");
+            std::fs::write(folder(home.path()).join("7.json"), text).unwrap();
+            assert_eq!(read(home.path(), &process).is_some(), is_read, "{text}");
         }
     }
 }

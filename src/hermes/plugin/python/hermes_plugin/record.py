@@ -62,7 +62,7 @@ class Conversation:
         }
 
 
-class Witness:
+class Record:
     def __init__(self, installation: Installation) -> None:
         self._installation = installation
         self._file = RecordFile(installation.home)
@@ -103,7 +103,7 @@ class Witness:
     def save(self) -> None:
         """A turn that changes nothing writes nothing."""
         with self._lock:
-            record = self._record()
+            record = self._contents()
             if record != self._saved or not self._file.exists():
                 self._file.write(_within_bound(record))
                 self._saved = record
@@ -112,7 +112,7 @@ class Witness:
         with self._lock:
             self._file.remove()
 
-    def _record(self) -> Json:
+    def _contents(self) -> Json:
         plain, hidden = variables.describe(self._installation.variables)
         # These two lists take time to make, and explain only a fault.
         has_call_failed = bool(self._calls) and self._calls[-1]["outcome"] != "worked"
