@@ -41,6 +41,9 @@ pub struct CheckArgs {
     /// Also load this page, and name what stands between the bot and its content
     #[arg(long, value_parser = WithoutEcho(web_url))]
     url: Option<String>,
+    /// Visit that page as the bot, with its logins
+    #[arg(long, requires = "url", conflicts_with = "deep")]
+    logins: bool,
     /// Let a cloud provider open one short session, and with --deep show the vision model one picture
     #[arg(long)]
     allow_paid: bool,
@@ -84,6 +87,7 @@ impl From<CheckArgs> for Options {
             quick: args.quick,
             deep: args.deep,
             url: args.url,
+            uses_logins: args.logins,
             allow_paid: args.allow_paid,
             no_inspect: args.no_inspect,
             platform: args.platform,

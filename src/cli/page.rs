@@ -22,6 +22,9 @@ pub struct PageArgs {
     /// The address of a page
     #[arg(value_name = "URL", required = true, value_parser = WithoutEcho(web_url))]
     urls: Vec<String>,
+    /// Visit as the bot, with its logins
+    #[arg(long)]
+    logins: bool,
     /// Save a picture of the page as a PNG file
     #[arg(long, value_name = "FILE")]
     screenshot: Option<PathBuf>,
@@ -55,6 +58,7 @@ pub fn run(args: &PageArgs) -> Result<u8> {
         preflight: args.preflight,
         allow_paid: args.allow_paid,
         timeout: args.timeout,
+        uses_logins: args.logins,
         shows_page: true,
         takes_picture: args.screenshot.is_some(),
         ..Options::default()

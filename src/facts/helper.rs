@@ -92,6 +92,10 @@ pub struct HelperOptions {
     pub args: Option<Setting>,
     /// An option that sends the helper to a browser that is not the doctor's to use.
     pub attaches: Option<Setting>,
+    /// An option that makes the helper load cookies from a file.
+    pub saved_state: Option<Setting>,
+    /// A config file that the helper may read and the doctor cannot, and why not.
+    pub unread: Option<(PathBuf, String)>,
     /// The user's file, and then the one in the working folder, which wins.
     pub files: Vec<HelperConfig>,
 }
@@ -99,7 +103,11 @@ pub struct HelperOptions {
 #[derive(Debug, Clone, Default)]
 pub struct HelperConfig {
     pub path: PathBuf,
+    pub bytes: Vec<u8>,
+    /// Empty if the helper cannot parse the file.
     pub options: serde_json::Map<String, Value>,
+    /// Whether it is the file in the working folder.
+    pub is_local: bool,
 }
 
 impl HelperOptions {

@@ -18,6 +18,8 @@ pub struct Options {
     pub deep: bool,
     /// A page of the user's to load as well.
     pub url: Option<String>,
+    /// Visit that page as the bot, with its logins.
+    pub uses_logins: bool,
     /// Keep what the model would read of that page, and a picture of it.
     pub shows_page: bool,
     pub takes_picture: bool,

@@ -42,6 +42,18 @@ pub fn is_output_path(name: &str, value: &str) -> bool {
     is_path && !value.starts_with("/dev/") && OUTPUTS.iter().any(|part| name.contains(part))
 }
 
+/// Whether an option with this name chooses the browser's profile folder.
+pub fn is_profile_option(name: &str) -> bool {
+    let name = plain_option(name);
+    name.ends_with("userdatadir") || ["profile", "agentbrowserprofile"].contains(&name.as_str())
+}
+
+/// Whether an option with this name loads cookies from a file.
+pub fn is_saved_state(name: &str) -> bool {
+    let name = plain_option(name);
+    name.ends_with("storagestate") || ["state", "agentbrowserstate"].contains(&name.as_str())
+}
+
 /// Whether an option with this name attaches a driver to a running browser, and so to its tabs.
 pub fn is_attaching(name: &str) -> bool {
     let name = plain_option(name);

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::net::IpAddr;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use serde::Deserialize;
@@ -18,15 +19,56 @@ pub struct Visit {
     pub waited: Duration,
     /// Absent where the doctor has no connection of its own to the browser.
     pub events: Option<PageEvents>,
-    /// Where the logins were copied from. Without it, the browser had none.
-    pub logins_from: Option<String>,
+    pub logins: Logins,
     /// What the site's name resolves to, if Hermes refused it.
     pub addresses: Vec<IpAddr>,
     /// Who signed its certificate, if the browser does not trust that.
     pub certificate_issuer: Option<String>,
-    /// What the model reads. This and the picture are taken only for `page`.
-    pub text: Option<Result<String, StepError>>,
+    /// Whether the tool that reads a page gave any text.
+    pub read: Option<Result<(), StepError>>,
+    /// What the model reads. This and the picture are kept only for `page`.
+    pub text: Option<String>,
     pub picture: Option<Result<Vec<u8>, StepError>>,
+}
+
+/// Where the bot may have logins, and whether a visit had them.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub enum Logins {
+    /// The bot's browser keeps none.
+    #[default]
+    Absent,
+    /// The visit did without those in this place. `--logins` would use them.
+    Unused(String),
+    /// The visit did without them, and `--logins` cannot use them.
+    OutOfReach { place: String, why: String },
+    /// The visit was made in this profile folder of the bot's.
+    InProfile(PathBuf),
+    /// The visit was made in a new tab of this running browser.
+    InBrowser(String),
+}
+
+impl Logins {
+    pub fn out_of_reach(place: impl Into<String>, why: impl Into<String>) -> Self {
+        Self::OutOfReach { place: place.into(), why: why.into() }
+    }
+
+    pub fn profile(&self) -> Option<&Path> {
+        if let Self::InProfile(folder) = self { Some(folder) } else { None }
+    }
+
+    /// The place whose logins the visit had.
+    pub fn used(&self) -> Option<String> {
+        match self {
+            Self::InProfile(folder) => Some(folder.display().to_string()),
+            Self::InBrowser(place) => Some(place.clone()),
+            Self::Absent | Self::Unused(_) | Self::OutOfReach { .. } => None,
+        }
+    }
+
+    /// Whether the bot may have a login that the visit lacked.
+    pub fn are_missing(&self) -> bool {
+        matches!(self, Self::Unused(_) | Self::OutOfReach { .. })
+    }
 }
 
 /// The result of `measure.js`. It holds none of the page's text.
@@ -97,6 +139,19 @@ pub struct FailedRequest {
 }
 
 impl Visit {
+    /// Notes what the tool that reads a page returned. The text itself stays only if it `is_shown`.
+    pub fn note_snapshot(&mut self, snapshot: Result<String, StepError>, is_shown: bool) {
+        self.read = Some(match snapshot.as_deref().map(str::trim) {
+            // agent-browser has words of its own for nothing.
+            Ok("" | "(empty page)") => Err(StepError::Failed("the snapshot is empty".into())),
+            Ok(_) => Ok(()),
+            Err(error) => Err(error.clone()),
+        });
+        if is_shown {
+            self.text = snapshot.ok();
+        }
+    }
+
     pub fn answer(&self) -> Option<&Answer> {
         self.events.as_ref()?.answer.as_ref()
     }

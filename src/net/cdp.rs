@@ -55,10 +55,11 @@ pub struct Cdp {
 /// A command whose reply has not been collected.
 pub struct Pending(CallId);
 
-/// A page in a browser context of the doctor's own, which the browser discards when the connection ends.
+/// A tab of the doctor's own.
 #[derive(Debug, Clone)]
 pub struct Page {
-    pub context: String,
+    /// Its private context, which the browser discards when the connection ends. `None` is the user's own.
+    pub context: Option<String>,
     pub target: String,
     pub session: String,
 }
@@ -83,6 +84,10 @@ impl Cdp {
             deadline,
             wait: socket::STEP_LIMIT,
         })
+    }
+
+    pub fn set_deadline(&mut self, deadline: Deadline) {
+        self.deadline = deadline;
     }
 
     pub fn with_wait(self, wait: Duration) -> Self {
@@ -174,7 +179,13 @@ impl Cdp {
                 json!({"url": "about:blank", "browserContextId": context}),
             )?["targetId"],
         )?;
-        Ok(Page { session: self.attach(&json!(target))?, context, target })
+        Ok(Page { session: self.attach(&json!(target))?, context: Some(context), target })
+    }
+
+    /// Opens a tab beside the user's, where it has their cookies. It stays until it is closed.
+    pub fn open_tab(&mut self) -> Result<Page, StepError> {
+        let target = text(&self.call(None, "Target.createTarget", json!({"url": "about:blank"}))?["targetId"])?;
+        Ok(Page { session: self.attach(&json!(target))?, context: None, target })
     }
 
     /// Returns the id of a new session with the target.

@@ -1,10 +1,11 @@
-//! A DevTools proxy that shows Hermes one browser context and nothing else.
+//! A DevTools proxy that shows Hermes the doctor's own tabs and nothing else.
 //!
 //! Pointed at an endpoint, Hermes's helper navigates the first tab and its supervisor injects a
 //! script there. Behind this filter the first tab is the doctor's, and the user's do not exist.
 
 use std::collections::HashSet;
 use std::net::{Ipv4Addr, TcpListener};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::{io, thread};
 
 use async_tungstenite::tokio::{accept_hdr_async, connect_async};
@@ -31,13 +32,13 @@ const HARMLESS: [&str; 10] = [
     "Target.setDiscoverTargets",
 ];
 
-/// Starts a filter around `page`'s context, and returns its unguessable address.
-pub fn start(endpoint: &str, page: &Page) -> io::Result<String> {
+/// Starts a proxy that applies `filter`, and returns its unguessable address.
+pub fn start(endpoint: &str, filter: &Filter) -> io::Result<String> {
     let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;
     listener.set_nonblocking(true)?;
     let path = format!("/devtools/browser/{}", random_word());
     let url = format!("ws://{}{path}", listener.local_addr()?);
-    let (endpoint, filter) = (endpoint.to_owned(), Filter::new(&page.context, &page.target));
+    let (endpoint, filter) = (endpoint.to_owned(), filter.clone());
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let listener = runtime.block_on(async { tokio::net::TcpListener::from_std(listener) })?;
     thread::Builder::new().spawn(move || {
@@ -54,7 +55,7 @@ async fn relay(
     stream: tokio::net::TcpStream,
     path: String,
     endpoint: String,
-    mut filter: Filter,
+    filter: Filter,
 ) -> tungstenite::Result<()> {
     stream.set_nodelay(true)?;
     let admit = |request: &Request, response| {
@@ -84,15 +85,38 @@ enum Delivery {
     Dropped,
 }
 
+/// Knows which tabs are the doctor's. Its clones share that knowledge.
 #[derive(Debug, Clone)]
-struct Filter {
-    context: String,
-    targets: HashSet<String>,
+pub struct Filter {
+    context: Option<String>,
+    targets: Arc<Mutex<HashSet<String>>>,
 }
 
 impl Filter {
-    fn new(context: &str, target: &str) -> Self {
-        Self { context: context.to_owned(), targets: HashSet::from([target.to_owned()]) }
+    /// Admits `page`, all else in its private context, and whatever is opened from there.
+    pub fn around(page: &Page) -> Self {
+        Self { context: page.context.clone(), targets: Arc::new(Mutex::new([page.target.clone()].into())) }
+    }
+
+    /// Whether an entry of `Target.getTargets` is the doctor's.
+    pub fn admit(&self, target: &Value) -> bool {
+        let is_known = |key: &str| target[key].as_str().is_some_and(|id| self.targets().contains(id));
+        let is_ours = match &self.context {
+            Some(context) => target["browserContextId"] == *context,
+            None => is_known("targetId") || is_known("openerId"),
+        };
+        if is_ours {
+            self.adopt(&target["targetId"]);
+        }
+        is_ours
+    }
+
+    fn adopt(&self, target: &Value) {
+        self.targets().extend(target.as_str().map(str::to_owned));
+    }
+
+    fn targets(&self) -> MutexGuard<'_, HashSet<String>> {
+        self.targets.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// A session can only come from attaching, so it is enough to guard what gets attached to.
@@ -112,21 +136,27 @@ impl Filter {
             reply["result"] = json!({});
         } else {
             if method == "Target.createTarget" {
-                command["params"] =
-                    json!({"url": command["params"]["url"], "browserContextId": self.context});
+                command["params"] = json!({"url": command["params"]["url"]});
+                if let Some(context) = &self.context {
+                    command["params"]["browserContextId"] = context.as_str().into();
+                }
             }
             return Delivery::ToBrowser(command);
         }
         Delivery::ToClient(reply)
     }
 
-    fn incoming(&mut self, mut message: Value) -> Delivery {
+    fn incoming(&self, mut message: Value) -> Delivery {
         if let Some(Value::Array(targets)) = message.pointer_mut("/result/targetInfos") {
             targets.retain(|target| self.admit(target));
         }
         // Only `Target.createTarget` answers with a bare id.
-        self.targets.extend(message["result"]["targetId"].as_str().map(str::to_owned));
+        self.adopt(&message["result"]["targetId"]);
         let params = &message["params"];
+        // A frame of one of our tabs announces itself in that tab's session.
+        if message["sessionId"].is_string() && params["targetInfo"]["type"] == "iframe" {
+            self.adopt(&params["targetInfo"]["targetId"]);
+        }
         if params.get("targetInfo").is_some_and(|target| !self.admit(target))
             || self.is_foreign(&params["targetId"])
         {
@@ -135,14 +165,8 @@ impl Filter {
         Delivery::ToClient(message)
     }
 
-    fn admit(&mut self, target: &Value) -> bool {
-        let is_ours = target["browserContextId"] == self.context;
-        self.targets.extend(target["targetId"].as_str().filter(|_| is_ours).map(str::to_owned));
-        is_ours
-    }
-
     fn is_foreign(&self, target: &Value) -> bool {
-        target.as_str().is_some_and(|target| !self.targets.contains(target))
+        target.as_str().is_some_and(|target| !self.targets().contains(target))
     }
 }
 
@@ -150,9 +174,21 @@ impl Filter {
 mod tests {
     use super::*;
 
+    fn filter(context: Option<&str>) -> Filter {
+        Filter::around(&Page { context: context.map(str::to_owned), target: "t1".into(), session: String::new() })
+    }
+
+    #[test]
+    fn beside_the_users_tabs_only_ours_and_what_they_open_are_seen() {
+        let tabs = [json!({"targetId": "t1"}), json!({"targetId": "popup", "openerId": "t1"})];
+        let all = json!([{"targetId": "u"}, tabs[0], tabs[1], {"targetId": "v", "openerId": "u"}]);
+        let listing = filter(None).incoming(json!({"result": {"targetInfos": all}}));
+        assert_eq!(listing, Delivery::ToClient(json!({"result": {"targetInfos": tabs}})));
+    }
+
     #[test]
     fn the_users_tabs_cannot_be_seen() {
-        let mut filter = Filter::new("ours", "t1");
+        let filter = filter(Some("ours"));
         let (own, foreign) = (
             json!({"targetId": "t2", "browserContextId": "ours"}),
             json!({"targetId": "u", "browserContextId": "theirs"}),
@@ -171,7 +207,7 @@ mod tests {
 
     #[test]
     fn nothing_that_could_touch_them_reaches_the_browser() {
-        let filter = Filter::new("ours", "t1");
+        let filter = filter(Some("ours"));
         for command in [
             json!({"method": "Target.attachToTarget", "params": {"targetId": "u"}}),
             json!({"method": "Target.closeTarget", "params": {"targetId": "u"}, "sessionId": "s"}),

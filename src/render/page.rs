@@ -50,7 +50,7 @@ pub fn json(report: &Redacted) -> Value {
 fn summary(page: &PageView, terminal: Terminal) -> String {
     let rows = [
         ("Through", Some(format!("{} of the {}, on {}", page.tool, page.instance, page.route))),
-        ("Logins", page.logins_from.as_ref().map(|place| format!("a copy of those in {place}"))),
+        ("Logins", page.logins_from.as_ref().map(|place| format!("the bot's own, in {place}"))),
         ("Status", page.status.map(|status| format!("HTTP {status}"))),
         ("Address", page.final_url.clone()),
         ("Snapshot", page.snapshot.as_ref().map(size)),

@@ -147,6 +147,7 @@ codes! {
     LaunchUrlCovered = "launch.url-covered",
     LaunchUrlEmpty = "launch.url-empty",
     LaunchUrlLate = "launch.url-late",
+    LaunchUrlUnread = "launch.url-unread",
     LaunchUrlNoFont = "launch.url-no-font",
     LaunchUrlFailed = "launch.url-failed",
     LaunchCdpAddress = "launch.cdp-address",

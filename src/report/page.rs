@@ -11,7 +11,7 @@ pub struct PageView {
     pub instance: String,
     pub route: String,
     pub tool: String,
-    /// Where the browser's logins were copied from.
+    /// The profile or the browser whose logins the visit had.
     pub logins_from: Option<String>,
     pub status: Option<u16>,
     pub final_url: Option<String>,

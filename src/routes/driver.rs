@@ -1,19 +1,23 @@
 //! Hermes's browser tools, called as a model would call them, in either of their two forms.
 
+use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Serialize, Serializer};
 use serde_json::{Value, json};
 
-use super::redirect::Redirected;
-use crate::facts::{BridgeError, NotTried, StepError};
+use super::redirect::{Redirect, Redirected};
+use crate::facts::{BridgeError, Logins, NotTried, Setup, StepError};
 use crate::hermes::bridge::Bridge;
 use crate::net::random_word;
 use crate::sys::deadline::Deadline;
 use crate::sys::files;
+
+/// Names the doctor's folder on the command line of a browser that runs on the bot's own profile.
+pub const OWNER_SWITCH: &str = "--hermes-browser-folder=";
 
 /// What the tools are pointed at. With neither address they launch a local browser.
 #[derive(Debug, Clone, Default, Serialize)]
@@ -24,7 +28,10 @@ pub struct Plan {
     pub needs_network: bool,
     /// Whether Hermes's rules about addresses must stay in force.
     pub opens_users_page: bool,
-    pub extra_switches: Vec<&'static str>,
+    pub extra_switches: Vec<String>,
+    /// What the visit to that page has of the bot's logins.
+    #[serde(rename = "bots_profile", serialize_with = "profile_of")]
+    pub logins: Logins,
     #[serde(flatten)]
     pub redirected: Redirected,
 }
@@ -33,6 +40,24 @@ impl Plan {
     pub fn uses_local_browser(&self) -> bool {
         self.cdp_url.is_none() && self.camofox_user.is_none()
     }
+
+    /// Sends what the browser writes to `folder`, except for the bot's profile if the logins are in that.
+    pub fn redirect(&mut self, setup: &Setup, folder: &Path) -> io::Result<()> {
+        let (scratch, in_yaml) = (folder.join("profile"), setup.generation.configures_browser_in_yaml);
+        // A Hermes that starts Chromium itself may not write in the bot's profile. The bridge swaps it in.
+        let profile = if in_yaml { &scratch } else { self.logins.profile().unwrap_or(&scratch) };
+        let visit_profile = self.opens_users_page.then_some(profile);
+        self.redirected = Redirect { folder, visit_profile }.helper_options(setup)?;
+        if self.logins.profile().is_some() {
+            // Chromium ignores this switch. It shows whose browser this is, which the profile no longer does.
+            self.extra_switches.push(format!("{OWNER_SWITCH}{}", folder.display()));
+        }
+        Ok(())
+    }
+}
+
+fn profile_of<S: Serializer>(logins: &Logins, serializer: S) -> Result<S::Ok, S::Error> {
+    logins.profile().serialize(serializer)
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -62,8 +87,7 @@ pub struct Driver {
     pub deadline: Deadline,
     /// Another thread sets this to end the wait for a reply.
     pub give_up: Arc<AtomicBool>,
-    /// The profile that its browser has a copy of.
-    pub logins_from: Option<String>,
+    pub logins: Logins,
     pub is_camofox: bool,
     has_switched_tab: bool,
     /// The doctor's own page, while the browser is on one.
@@ -84,7 +108,7 @@ impl Driver {
             deadline,
             give_up: Arc::default(),
             is_camofox: plan.camofox_user.is_some(),
-            logins_from: None,
+            logins: plan.logins.clone(),
             has_switched_tab: false,
             own_url: None,
         })

@@ -10,7 +10,6 @@ pub mod mcp;
 mod redirect;
 mod visit;
 
-use std::path::Path;
 use std::time::Instant;
 
 use self::driver::{Driver, Plan};
@@ -18,7 +17,6 @@ use crate::facts::{
     Backend, BrowserSource, Launch, NotTried, Options, PageLoad, Setup, StepError, TurnTrial, Visit,
 };
 use crate::hermes::bridge::Bridge;
-use crate::hermes::profile_lock;
 use crate::net::cdp::{Cdp, Page};
 use crate::net::fixture::Fixture;
 use crate::sys::deadline::Deadline;
@@ -74,35 +72,27 @@ impl Attempt<'_> {
         if let Some(reason) = redirect::unredirectable(self.setup, plan.uses_local_browser()) {
             return Err(reason);
         }
-        let redirected = redirect::helper_options(self.setup, &bridge.folder)
+        let mut plan = Plan { opens_users_page: self.options.url.is_some(), ..plan };
+        plan.redirect(self.setup, &bridge.folder)
             .map_err(|error| NotTried::new("the doctor's folder", error.to_string()))?;
-        let mut plan = Plan { opens_users_page: self.options.url.is_some(), redirected, ..plan };
-        let logins_from =
-            plan.uses_local_browser().then(|| self.give_profile(&mut plan, &bridge.folder)).flatten();
-        let mut driver = Driver::prepare(bridge, &plan, self.setup.route.exec_mode, self.deadline)?;
-        driver.logins_from = logins_from;
-        Ok(driver)
+        if plan.uses_local_browser() && self.needs_profile() {
+            plan.redirected.use_profile(self.setup, &bridge.folder.join("profile"));
+        }
+        Driver::prepare(bridge, &plan, self.setup.route.exec_mode, self.deadline)
     }
 
-    /// Gives the browser a scratch profile where that matters. Returns where its logins are from.
-    fn give_profile(self, plan: &mut Plan, folder: &Path) -> Option<String> {
-        if self.options.turn_trial == Some(TurnTrial::WithProfile) {
-            plan.redirected.use_profile(self.setup, &folder.join("profile"));
-            return None;
-        }
-        if self.setup.route.kind().browser == BrowserSource::Desktop {
-            return Some("your own browser's profile".into());
-        }
-        let is_needed = self.options.url.is_some() || self.wants_drills();
-        let (real, scratch) = profile_lock::folder(self.setup)
-            .zip(redirect::scratch_profile(self.setup, folder))
-            .filter(|_| is_needed)?;
-        if self.setup.generation.configures_browser_in_yaml {
-            plan.redirected.use_profile(self.setup, &scratch);
-        }
-        let has_logins =
-            self.options.url.is_some() && visit::logins::copy_profile(&real, &scratch, self.deadline);
-        has_logins.then(|| real.display().to_string())
+    /// Whether the browser must be given a profile folder. One in the helper's options is redirected anyway.
+    fn needs_profile(self) -> bool {
+        let is_in_yaml = self.setup.generation.configures_browser_in_yaml
+            && self.setup.route.kind().browser != BrowserSource::Desktop
+            && self.setup.browser_profile().is_some();
+        self.options.turn_trial == Some(TurnTrial::WithProfile)
+            || is_in_yaml && (self.options.url.is_some() || self.wants_drills())
+    }
+
+    /// Whether the user's page is to be visited as the bot.
+    fn wants_logins(self) -> bool {
+        self.options.url.is_some() && self.options.uses_logins
     }
 
     /// Loads the marker page: from loopback if the browser `is_near`, and otherwise inline.

@@ -6,9 +6,11 @@ use std::{fs, io};
 
 use regex::Captures;
 use serde::Serialize;
-use serde_json::Value;
+use serde_json::{Map, Value};
 
-use crate::facts::{Env, HelperOptions, NotTried, Setup, is_output_path, plain_option};
+use crate::facts::{
+    Env, HelperConfig, NotTried, Setup, is_output_path, is_profile_option, is_saved_state, plain_option,
+};
 use crate::sys::executable;
 
 const VARIABLE_PREFIXES: [&str; 7] =
@@ -22,9 +24,14 @@ const DROPPED: [(&str, &str); 5] = [
     ("AGENT_BROWSER_STREAM_PORT", "streamPort"),
 ];
 const OWN_HOST: &str = "127.0.0.1";
+const CONFIG_VARIABLE: &str = "AGENT_BROWSER_CONFIG";
+/// The name of the rewritten copy of the helper's config files.
+pub const MERGED_CONFIG: &str = "helper-config.json";
 
 pub struct Redirect<'a> {
     pub folder: &'a Path,
+    /// Set for a visit to a real site. The browser then has this profile, and no other source of cookies.
+    pub visit_profile: Option<&'a Path>,
 }
 
 /// The built-in route's options, as the bridge must set them.
@@ -50,55 +57,111 @@ impl Redirected {
     }
 }
 
-/// The folder that stands for the configured profile.
-pub fn scratch_profile(setup: &Setup, folder: &Path) -> Option<PathBuf> {
-    let setting = setup.browser_profile()?;
-    let is_switch = setup.switches().is_some_and(|switches| switches.name == setting.name);
-    let option = if is_switch { "--user-data-dir" } else { setting.name.rsplit('.').next()? };
-    Some(folder.join(plain_option(option)))
-}
+impl<'a> Redirect<'a> {
+    pub fn to(folder: &'a Path) -> Self {
+        Self { folder, visit_profile: None }
+    }
 
-impl Redirect<'_> {
-    /// The option's value, or a private path in its place.
-    pub fn value(&self, name: &str, value: &str) -> String {
-        if !is_output_path(name, value) {
-            return self.switches(value);
-        }
-        self.folder.join(plain_option(name)).display().to_string()
+    /// The path that takes the place of the option's value, if one must.
+    pub fn moved(&self, name: &str, value: &str) -> Option<String> {
+        let path = match self.visit_profile {
+            Some(profile) if is_profile_option(name) && !value.is_empty() => profile.to_owned(),
+            _ if is_output_path(name, value) => self.folder.join(plain_option(name)),
+            _ => return None,
+        };
+        Some(path.display().to_string())
+    }
+
+    /// Whether the option must be left out.
+    pub fn drops(&self, name: &str) -> bool {
+        self.visit_profile.is_some() && is_saved_state(name)
+    }
+
+    fn value(&self, name: &str, value: &str) -> String {
+        self.moved(name, value).unwrap_or_else(|| self.switches(value))
     }
 
     /// Redirects each `--name=path` in a list of switches.
     pub fn switches(&self, text: &str) -> String {
-        let switch_pattern = regex!(r#"(--[\w-]+)=(["']?(?:[/\\~$%.]|\w:[/\\])(?:[^,\n ]| [^-,\n])*)"#);
-        let redirect = |parts: &Captures<'_>| {
-            let is_output = is_output_path(&parts[1], &parts[2]);
-            if is_output {
-                format!("{}={}", &parts[1], self.value(&parts[1], &parts[2]))
-            } else {
-                parts[0].to_owned()
-            }
+        let redirect = |parts: &Captures<'_>| match self.moved(&parts[1], &parts[2]) {
+            Some(path) => format!("{}={path}", &parts[1]),
+            None => parts[0].to_owned(),
         };
-        switch_pattern.replace_all(text, redirect).into_owned()
+        regex!(r"(--[\w-]+)=((?:[^,\n ]| [^-,\n])+)").replace_all(text, redirect).into_owned()
     }
 
     pub fn json(&self, name: &str, value: &Value) -> Value {
         match value {
             Value::String(text) => self.value(name, text).into(),
             Value::Array(items) => items.iter().map(|item| self.json(name, item)).collect(),
-            Value::Object(entries) => {
-                entries.iter().map(|(key, item)| (key.clone(), self.json(key, item))).collect()
-            }
+            Value::Object(entries) => self.entries(entries).into(),
             other => other.clone(),
         }
     }
 
-    /// The variables of `env` that must change.
-    pub fn variables(&self, env: &Env) -> BTreeMap<String, String> {
+    fn entries(&self, entries: &Map<String, Value>) -> Map<String, Value> {
+        let kept = entries.iter().filter(|(key, _)| !self.drops(key));
+        kept.map(|(key, item)| (key.clone(), self.json(key, item))).collect()
+    }
+
+    /// The variables of `env` that must change. `None` removes one.
+    pub fn variables(&self, env: &Env) -> BTreeMap<String, Option<String>> {
         let is_for_browser = |name: &str| VARIABLE_PREFIXES.iter().any(|prefix| name.starts_with(prefix));
-        let changed = |(name, value): (&str, &str)| {
-            Some((name.to_owned(), self.value(name, value))).filter(|(_, private)| private != value)
-        };
-        env.texts().filter(|(name, _)| is_for_browser(name)).filter_map(changed).collect()
+        let mut changed = BTreeMap::new();
+        for (name, value) in env.texts().filter(|(name, _)| is_for_browser(name)) {
+            let private = (!self.drops(name)).then(|| self.value(name, value));
+            if private.as_deref() != Some(value) {
+                changed.insert(name.to_owned(), private);
+            }
+        }
+        changed
+    }
+
+    /// Also writes the helper's config files into the folder, where the helper will run.
+    pub fn helper_options(&self, setup: &Setup) -> io::Result<Redirected> {
+        let env = &setup.settings.env;
+        let mut variables = self.variables(env);
+        variables.extend(DROPPED.map(|(variable, _)| (variable.to_owned(), None)));
+        if let Some(domains) = env.get("AGENT_BROWSER_ALLOWED_DOMAINS") {
+            variables.insert("AGENT_BROWSER_ALLOWED_DOMAINS".into(), Some(format!("{domains},{OWN_HOST}")));
+        }
+        if let Some(file) = self.write_config(&setup.helper_options.files, env)? {
+            variables.insert(CONFIG_VARIABLE.into(), Some(file.display().to_string()));
+        }
+        let switches = setup.settings.node(&["browser", "chromium_args"]);
+        Ok(Redirected {
+            variables,
+            helper_file_args: self.switches(setup.helper_options.file_args()),
+            browser_switches: switches.map(|(node, _)| self.json("", &node.to_json())),
+            profile: None,
+        })
+    }
+
+    /// Returns the file that the helper must be told to read.
+    ///
+    /// Files in which nothing has to change reach the helper as they are, with all their faults.
+    fn write_config(&self, files: &[HelperConfig], env: &Env) -> io::Result<Option<PathBuf>> {
+        let as_saved = |file: &HelperConfig| serde_json::from_slice::<Map<_, _>>(&file.bytes).unwrap_or_default();
+        if files.iter().any(|file| self.config(file) != as_saved(file)) {
+            let merged: Map<_, _> = files.iter().flat_map(|file| self.config(file)).collect();
+            let copy = self.folder.join(MERGED_CONFIG);
+            fs::write(&copy, Value::from(merged).to_string())?;
+            return Ok(Some(copy));
+        }
+        if let Some(local) = files.iter().find(|file| file.is_local) {
+            fs::write(self.folder.join("agent-browser.json"), &local.bytes)?;
+        }
+        // The variable may hold a relative path, and the helper runs in another folder.
+        Ok(env.get(CONFIG_VARIABLE).and(files.first()).map(|named| named.path.clone()))
+    }
+
+    fn config(&self, file: &HelperConfig) -> Map<String, Value> {
+        let mut options = self.entries(&file.options);
+        options.retain(|key, _| !DROPPED.iter().any(|(_, dropped)| dropped == key));
+        if let Some(Value::Array(domains)) = options.get_mut("allowedDomains") {
+            domains.push(OWN_HOST.into());
+        }
+        options
     }
 }
 
@@ -107,6 +170,12 @@ pub fn unredirectable(setup: &Setup, uses_local_browser: bool) -> Option<NotTrie
     if let Some(setting) = setup.helper_options.attaches.as_ref().filter(|_| setup.route.needs_helper()) {
         let why = format!("{} sends the helper to a browser of yours", setting.name);
         return Some(NotTried::new(&setting.source, why));
+    }
+    if let Some((file, why)) = &setup.helper_options.unread
+        && setup.route.needs_helper()
+    {
+        let why = format!("the doctor cannot use this file, which may name a profile of yours ({why})");
+        return Some(NotTried::new(file.display(), why));
     }
     let helper = setup.helper_answer().and_then(|answer| answer.command.as_ref());
     let helper = helper.map(|path| executable::inspect(path.as_ref(), &setup.settings.env));
@@ -118,39 +187,6 @@ pub fn unredirectable(setup: &Setup, uses_local_browser: bool) -> Option<NotTrie
     ))
 }
 
-/// Also writes private copies of the helper's config files. `folder` is where the helper will run.
-pub fn helper_options(setup: &Setup, folder: &Path) -> io::Result<Redirected> {
-    let (redirect, env) = (Redirect { folder }, &setup.settings.env);
-    let mut variables: BTreeMap<_, _> =
-        redirect.variables(env).into_iter().map(|(name, value)| (name, Some(value))).collect();
-    variables.extend(DROPPED.map(|(variable, _)| (variable.to_owned(), None)));
-    if let Some(domains) = env.get("AGENT_BROWSER_ALLOWED_DOMAINS") {
-        variables.insert("AGENT_BROWSER_ALLOWED_DOMAINS".into(), Some(format!("{domains},{OWN_HOST}")));
-    }
-    if !setup.helper_options.files.is_empty() {
-        let copy = folder.join("helper-config.json");
-        fs::write(&copy, redirect.json("", &merged_config(&setup.helper_options)).to_string())?;
-        variables.insert("AGENT_BROWSER_CONFIG".into(), Some(copy.display().to_string()));
-    }
-    let switches = setup.settings.node(&["browser", "chromium_args"]);
-    Ok(Redirected {
-        variables,
-        helper_file_args: redirect.switches(setup.helper_options.file_args()),
-        browser_switches: switches.map(|(node, _)| redirect.json("", &node.to_json())),
-        profile: None,
-    })
-}
-
-fn merged_config(options: &HelperOptions) -> Value {
-    let mut merged: serde_json::Map<_, _> =
-        options.files.iter().flat_map(|file| file.options.clone()).collect();
-    merged.retain(|key, _| !DROPPED.iter().any(|(_, dropped)| dropped == key));
-    if let Some(Value::Array(domains)) = merged.get_mut("allowedDomains") {
-        domains.push(OWN_HOST.into());
-    }
-    merged.into()
-}
-
 #[cfg(test)]
 mod tests {
     use serde_json::json;
@@ -159,7 +195,7 @@ mod tests {
 
     #[test]
     fn paths_that_are_written_move_and_all_else_stays() {
-        let redirect = Redirect { folder: Path::new("/p") };
+        let redirect = Redirect::to(Path::new("/p"));
         assert_eq!(
             redirect.switches("--lang=de,--log-file=/my logs/a --disk-cache-dir=~/c,--load-extension=/e"),
             "--lang=de,--log-file=/p/logfile --disk-cache-dir=/p/diskcachedir,--load-extension=/e"
@@ -172,6 +208,15 @@ mod tests {
             ("AGENT_BROWSER_EXECUTABLE_PATH", "/c"),
             ("APP_LOG", "/l"),
         ]);
-        assert_eq!(redirect.variables(&env), [("SSLKEYLOGFILE".into(), "/p/sslkeylogfile".into())].into());
+        assert_eq!(redirect.variables(&env), [("SSLKEYLOGFILE".into(), Some("/p/sslkeylogfile".into()))].into());
+    }
+
+    #[test]
+    fn a_visit_has_one_profile_and_no_saved_cookies() {
+        let redirect = Redirect { folder: Path::new("/p"), visit_profile: Some(Path::new("/v")) };
+        let config = json!({"profile": "Default", "state": "/s.json", "args": "--user-data-dir=mine,--lang=de"});
+        assert_eq!(redirect.json("", &config), json!({"profile": "/v", "args": "--user-data-dir=/v,--lang=de"}));
+        let env = Env::from_iter([("AGENT_BROWSER_STATE", "/s.json")]);
+        assert_eq!(redirect.variables(&env), [("AGENT_BROWSER_STATE".into(), None)].into());
     }
 }

@@ -248,6 +248,7 @@ const WITHOUT_A_CASE_HERE: [(&str, &[Code]); 8] = [
             LaunchUrlCovered,
             LaunchUrlEmpty,
             LaunchUrlLate,
+            LaunchUrlUnread,
             LaunchVision,
             LaunchCdpTls,
             LaunchCdpSilent,

@@ -1,8 +1,11 @@
 //! `hermes-browser page`, through the classic tools and through `browser_exec`.
 
+use std::path::PathBuf;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
 use serde_json::{Value, json};
 
-use crate::support::http::{Request, Server};
+use crate::support::http::{Request, Server, get};
 use crate::support::{Machine, eventually};
 
 const PRICE: &str = "<h1>Price: 42</h1><button>Buy</button>";
@@ -24,12 +27,6 @@ fn site(request: &Request) -> (u16, String) {
         "dialog" => format!("{PRICE}<script>confirm('Sure?')</script>"),
         "login" => "<form><input name=user><input type=password></form>".into(),
         "robots" => return (403, "<h1>Sind Sie ein Mensch?</h1><input type=checkbox>".into()),
-        "give-cookie" => {
-            "<h1>Welcome</h1><script>document.cookie = 'member=yes; max-age=600'; fetch('/given')</script>"
-                .into()
-        }
-        "account" if request.headers.contains("member=yes") => PRICE.into(),
-        "account" => return (302, "/login".into()),
         _ => return (404, "<p>Not here.</p>".into()),
     };
     (200, page)
@@ -93,29 +90,78 @@ fn page_takes_a_picture_and_a_report_holds_nothing_of_the_page() {
     }
 }
 
-#[test]
-#[ignore = "needs the tools that scripts/test installs"]
-fn the_page_is_opened_with_a_copy_of_the_bot_s_logins() {
-    let (mut machine, site) = (Machine::healthy(), Server::start(site));
-    let is_readable = |machine: &Machine| open(machine, &site, &["account"]).0 == 0;
-    assert!(!is_readable(&machine));
+/// A site that gives a new session cookie at each visit, and no longer takes the old one.
+fn renewing_site() -> Server {
+    let session = AtomicUsize::new(0);
+    Server::start(move |request| {
+        let cookie = format!("sid={}.", session.load(Ordering::SeqCst));
+        match request.line.trim_start_matches("GET /") {
+            "login" => {}
+            "account" if request.headers.contains(&cookie) => {}
+            _ => return (401, "<h1>No</h1>".into()),
+        }
+        let next = session.fetch_add(1, Ordering::SeqCst) + 1;
+        (200, format!("{PRICE}<script>document.cookie = 'sid={next}.; max-age=600'; fetch('/given')</script>"))
+    })
+}
 
-    let (browser, port) = machine.debug_browser(&format!("{}/give-cookie", site.url));
-    eventually("the cookie is set", || site.lines().contains(&"GET /given".to_owned()).then_some(()));
-    let attached = json!({"cdp_url": format!("http://127.0.0.1:{port}"), "allow_private_urls": true});
-    assert!(is_readable(machine.configure(json!({"browser": attached}))));
-    drop(browser);
+/// A plain visit cannot tell, and two with `--logins` both read the page: the first has kept the new cookie.
+fn assert_logins_are_used_only_on_request(machine: &Machine, site: &Server) {
+    let (code, pages) = open(machine, site, &["account"]);
+    let command = pages[0]["findings"][0]["remedy"]["commands"][0].as_str().unwrap_or_default();
+    assert!(code == 3 && command.ends_with("/account --logins"), "{pages:#?}");
 
+    let url = format!("{}/account", site.url);
+    let (code, out, _) = machine.run(&["page", "--logins", "--timeout", "180", &url, &url]);
+    assert_eq!(code, 0, "{out}");
+}
+
+/// Logs in with a browser that is then closed.
+fn logged_in_profile(machine: &mut Machine, site: &Server) -> PathBuf {
     let profile = machine.path("profile");
-    machine
-        .configure(json!({"browser": {"cloud_provider": "local"}}))
-        .set("AGENT_BROWSER_PROFILE", profile.display());
-    machine.run_helper(&["open", &format!("{}/give-cookie", site.url)]);
+    machine.run_helper(&["--profile", profile.to_str().unwrap(), "open", &format!("{}/login", site.url)]);
     machine.run_helper(&["close"]);
     eventually("the browser has closed", || (!profile.join("SingletonLock").is_symlink()).then_some(()));
-    let cookies = || std::fs::read(profile.join("Default/Cookies")).unwrap();
-    let before = cookies();
-    assert!(is_readable(&machine) && cookies() == before);
+    profile
+}
+
+#[test]
+#[ignore = "needs the tools that scripts/test installs"]
+fn logins_in_an_attached_browser_are_used_in_a_tab_that_is_closed_again() {
+    let (mut machine, site) = (Machine::healthy(), renewing_site());
+    let (_browser, port) = machine.debug_browser(&format!("{}/login", site.url));
+    eventually("the cookie is set", || site.lines().contains(&"GET /given".to_owned()).then_some(()));
+    let address = format!("http://127.0.0.1:{port}");
+    machine.configure(json!({"browser": {"cdp_url": address, "allow_private_urls": true}}));
+    assert_logins_are_used_only_on_request(&machine, &site);
+
+    let tabs = get(&format!("{address}/json/list")).unwrap();
+    assert!(tabs.contains("/login") && !tabs.contains("/account"), "{tabs}");
+}
+
+#[test]
+#[ignore = "needs the tools that scripts/test installs"]
+fn logins_in_a_profile_are_used_in_place_and_never_beside_the_bot() {
+    let (mut machine, site) = (Machine::healthy(), renewing_site());
+    let profile = logged_in_profile(&mut machine, &site);
+    machine.write(".agent-browser/config.json", json!({"profile": profile}).to_string());
+    assert_logins_are_used_only_on_request(&machine, &site);
+
+    machine.run_helper(&["open", "about:blank"]);
+    let visits = site.lines().len();
+    let (code, out, _) = machine.run(&["page", "--logins", &format!("{}/account", site.url)]);
+    machine.run_helper(&["close"]);
+    assert!(code != 0 && !site.lines()[visits..].contains(&"GET /given".to_owned()), "{out}");
+}
+
+#[test]
+#[ignore = "needs the tools that scripts/test installs"]
+fn logins_are_used_in_place_by_a_hermes_that_starts_chromium_itself() {
+    let (mut logged_in, site) = (Machine::healthy(), renewing_site());
+    let profile = logged_in_profile(&mut logged_in, &site);
+    let mut machine = Machine::healthy_launcher();
+    machine.configure(json!({"browser": {"user_data_dir": profile, "allow_private_urls": true}}));
+    assert_logins_are_used_only_on_request(&machine, &site);
 }
 
 #[test]

@@ -36,7 +36,7 @@ pub fn view(facts: &Facts, findings: &[Finding]) -> PageView {
     };
     PageView {
         url: facts.options.url.clone().unwrap_or_default(),
-        readable: is_readable(findings),
+        readable: is_readable(findings, visit),
         instance: match instance.process() {
             Some(process) => format!("{} (pid {})", process.role.name(), process.pid()),
             None if instance.is_next() => "restarted gateway".into(),
@@ -44,16 +44,16 @@ pub fn view(facts: &Facts, findings: &[Finding]) -> PageView {
         },
         route,
         tool: tool.into(),
-        logins_from: visit.and_then(|visit| visit.logins_from.clone()),
+        logins_from: visit.and_then(|visit| visit.logins.used()),
         status: visit.and_then(Visit::status),
         final_url: visit.and_then(Visit::final_url).map(str::to_owned),
-        snapshot: visit.and_then(|visit| visit.text.as_ref()?.as_deref().ok()).map(snapshot),
+        snapshot: visit.and_then(|visit| visit.text.as_deref()).map(snapshot),
         console_errors: events.map(|events| events.console_errors.clone()),
         failed_requests: events.map(|events| events.failed_requests.iter().map(request).collect()),
     }
 }
 
-fn is_readable(findings: &[Finding]) -> Option<bool> {
+fn is_readable(findings: &[Finding], visit: Option<&Visit>) -> Option<bool> {
     // These two warn of a page whose text did reach the model.
     let stops = |finding: &Finding| {
         finding.fails()
@@ -63,7 +63,8 @@ fn is_readable(findings: &[Finding]) -> Option<bool> {
     if findings.iter().any(stops) {
         return Some(false);
     }
-    (findings.iter().any(is_about_page) && !findings.iter().any(Finding::blocks)).then_some(true)
+    let was_read = visit.is_some_and(|visit| visit.read == Some(Ok(())));
+    (was_read && !findings.iter().any(Finding::blocks)).then_some(true)
 }
 
 fn snapshot(text: &str) -> Snapshot {

@@ -18,6 +18,9 @@ pub(super) fn judge(context: Context<'_>, url: &str, visit: &Visit, error: &Step
                 .unknown(format!("{url} did not load before the doctor's time ran out."))
                 .evidence("--url", said);
         }
+        StepError::Unsupported(_) => {
+            return Code::LaunchUrlFailed.unknown(format!("{url} was not opened.")).evidence("--url", said);
+        }
         StepError::RefusedByPolicy(_) => Code::LaunchBlockedByHook,
         _ => recognise(&said)
             .filter(|code| SITE_CODES.contains(code) || PROXY_CODES.contains(code))

@@ -1,6 +1,7 @@
 //! What stands between the bot and the content of one page. It goes by measures, and not by the page's words.
 
 mod failure;
+mod logins;
 mod obstacles;
 
 pub use self::failure::{has_left_blocklist, with_blocklist_entry};
@@ -13,7 +14,10 @@ pub fn judge(context: Context<'_>, visit: &Visit) -> Vec<Finding> {
     let url = context.facts.options.url.as_deref().unwrap_or_default();
     let page = obstacles::Page { context, url, visit };
     let finding = match (page.obstacle(), &visit.error, visit.status()) {
+        // The tool did wait for this slow server, so what matters is whether it then read the page.
+        (Some(slow), None, _) if slow.code == Code::LaunchUrlSlow => page.unread().unwrap_or(slow),
         (Some(obstacle), ..) => obstacle,
+        (None, None, _) if let Some(unread) = page.unread() => unread,
         (None, Some(error), _) => failure::judge(context, url, visit, error),
         (None, None, Some(_)) if visit.last.is_some() => {
             Code::LaunchUrlLoaded.pass(format!("{url} loaded.")).brief("--url loaded")
@@ -23,6 +27,7 @@ pub fn judge(context: Context<'_>, visit: &Visit) -> Vec<Finding> {
             .brief("--url opened")
             .evidence("--url", "the page gave no answer to the doctor's script"),
     };
+    let finding = logins::qualify(context, finding, visit);
     [with_circumstances(context, finding, visit)].into_iter().chain(page.missing_fonts()).collect()
 }
 

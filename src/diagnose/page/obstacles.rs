@@ -113,16 +113,12 @@ impl Page<'_> {
             _ if was_redirected => "redirects to a login page",
             _ => "shows a login form in place of the page",
         };
-        let logins = match &self.visit.logins_from {
-            Some(place) => format!("the browser had a copy of the logins in {place}"),
-            None => "the browser had no stored login".into(),
-        };
         let remedy = format!(
             "Log in to the site in a browser that the bot keeps. {}",
             advice::how_to_keep_a_login(self.context.setup)
         );
         let finding = Code::LaunchUrlLogin.warn(format!("{} {how}.", self.url)).brief("--url needs a login");
-        Some(finding.evidence("logins", logins).remedy(Scope::Account, remedy))
+        Some(finding.remedy(Scope::Account, remedy))
     }
 
     fn error_status(&self) -> Option<Finding> {
@@ -231,6 +227,18 @@ impl Page<'_> {
                     ),
                 )
         })
+    }
+
+    /// A page that a person would see, and that the model is not given.
+    pub fn unread(&self) -> Option<Finding> {
+        let error = self.visit.read.as_ref()?.as_ref().err()?;
+        let finding = match error {
+            StepError::TimedOut | StepError::Unsupported(_) => Code::LaunchUrlUnread
+                .unknown(format!("{} opened. Could not tell whether the bot can read it.", self.url)),
+            _ => Code::LaunchUrlUnread
+                .fail(format!("{} opened, but the tool that reads a page gave no text.", self.url)),
+        };
+        Some(finding.brief("--url was not read").evidence("the snapshot", denoise(&error.to_string())))
     }
 
     pub fn missing_fonts(&self) -> Option<Finding> {

@@ -127,6 +127,7 @@ pub fn arrange(code: Code, f: &mut Machine) {
         LaunchUrlCovered => f.visit().last.as_mut().unwrap().covered = 1.0,
         LaunchUrlEmpty => f.visit().last.as_mut().unwrap().length = 0,
         LaunchUrlLate => f.visit().first = Some(Measure::default()),
+        LaunchUrlUnread => f.visit().read = Some(Err(failure())),
         LaunchUrlNoFont => f.visit().last.as_mut().unwrap().without_font = 0.9,
         LaunchFarClick => { f.drills().workflow.push(step("click by ref", Ok(()))); f.drills().far_click = Some(Err(failure())); }
         LaunchVision => { f.drills(); f.setup.vision = Some(Ok(Vision { provider: "custom".into(), model: Some("eyes".into()), is_main_model: false, answer: Some(Err(BridgeError::Unanswered("HTTP 401".into()))) })); }

@@ -2,15 +2,21 @@
 
 mod endpoint;
 
+use std::time::Duration;
+
 use serde_json::{Value, json};
 
 use super::driver::Plan;
+use super::visit::logins;
 use super::{Attempt, BrowserAccess, Hermes};
-use crate::facts::{Launch, NotTried, PageLoad, Remote, StepError};
+use crate::facts::{Launch, Logins, NotTried, PageLoad, Remote, StepError};
 use crate::net::cdp::{Cdp, Page};
 use crate::net::fixture::Fixture;
-use crate::net::{socket, tab_filter};
+use crate::net::socket;
+use crate::net::tab_filter::{self, Filter};
 use crate::sys::deadline::Deadline;
+
+const CLOSE_LIMIT: Duration = Duration::from_secs(3);
 
 pub(super) fn launch(attempt: Attempt<'_>, url: &str, hermes: Option<Hermes>) -> Launch {
     let mut env = attempt.setup.settings.env.clone();
@@ -42,30 +48,60 @@ fn is_first_tab_frozen(cdp: &mut Cdp) -> bool {
     answer == Err(StepError::TimedOut)
 }
 
-/// Loads the page in a browser context of the doctor's own.
+/// Loads the page in a private context of the browser, or for `--logins` in a new tab beside the user's.
 fn load(attempt: Attempt<'_>, url: &str, mut cdp: Cdp, hermes: Hermes) -> Result<PageLoad, NotTried> {
-    let refused = |why: String| NotTried::new("CDP endpoint", why);
-    let page =
-        cdp.open_page().map_err(|error| refused(format!("it gives no private browser context ({error})")))?;
-    let is_near = reaches_loopback(attempt.fixture, url, &mut cdp, &page);
-    let is_shared = !gives_each_connection_a_browser(url, &page, attempt.deadline);
-    let cdp_url = if is_shared {
-        tab_filter::start(url, &page).map_err(|error| refused(error.to_string()))?
-    } else {
-        url.to_owned()
-    };
+    let page = if attempt.wants_logins() { cdp.open_tab() } else { cdp.open_page() };
+    let page = page.map_err(|error| refused(format!("it gives the doctor no tab of its own ({error})")))?;
+    let filter = Filter::around(&page);
+    let page_load = load_in(attempt, url, (&mut cdp, &page), &filter, hermes);
+    close(&mut cdp, &page, &filter);
+    page_load
+}
 
-    let mut driver = attempt
-        .driver(hermes, Plan { cdp_url: Some(cdp_url), needs_network: !is_shared, ..Plan::default() })?;
+fn load_in(
+    attempt: Attempt<'_>,
+    url: &str,
+    (cdp, page): (&mut Cdp, &Page),
+    filter: &Filter,
+    hermes: Hermes,
+) -> Result<PageLoad, NotTried> {
+    let is_near = reaches_loopback(attempt.fixture, url, cdp, page);
+    let is_shared = !gives_each_connection_a_browser(url, page, attempt.deadline);
+    let mut plan = Plan::default();
+    if is_shared {
+        plan.cdp_url = Some(tab_filter::start(url, filter).map_err(|error| refused(error.to_string()))?);
+        let place = "the attached browser".to_owned();
+        plan.logins = if page.context.is_some() { Logins::Unused(place) } else { Logins::InBrowser(place) };
+    } else {
+        plan.cdp_url = Some(url.to_owned());
+        plan.needs_network = true;
+        plan.logins = logins::of_helper(attempt.setup);
+    }
+
+    let mut driver = attempt.driver(hermes, plan)?;
     let mut page_load = attempt.load_marker(&mut driver, is_near);
-    let shared_page = is_shared.then_some((&mut cdp, &page));
-    attempt.run_extra_checks(
-        &mut driver,
-        &mut page_load,
-        BrowserAccess { is_near, devtools_url: Some(url), shared_page },
-    );
-    let _ = cdp.call(None, "Target.disposeBrowserContext", json!({"browserContextId": page.context}));
+    let shared_page = is_shared.then_some((cdp, page));
+    let access = BrowserAccess { is_near, devtools_url: Some(url), shared_page };
+    attempt.run_extra_checks(&mut driver, &mut page_load, access);
     Ok(page_load)
+}
+
+fn refused(why: String) -> NotTried {
+    NotTried::new("CDP endpoint", why)
+}
+
+/// Closes every tab of the doctor's, after a time-out and after Ctrl-C too.
+fn close(cdp: &mut Cdp, page: &Page, filter: &Filter) {
+    cdp.set_deadline(Deadline::for_cleanup(CLOSE_LIMIT));
+    if let Some(context) = &page.context {
+        let _ = cdp.call(None, "Target.disposeBrowserContext", json!({"browserContextId": context}));
+        return;
+    }
+    let listing = cdp.call(None, "Target.getTargets", json!({})).unwrap_or_default();
+    let targets = listing["targetInfos"].as_array().into_iter().flatten();
+    for tab in targets.filter(|target| target["type"] == "page" && filter.admit(target)) {
+        let _ = cdp.call(None, "Target.closeTarget", json!({"targetId": tab["targetId"]}));
+    }
 }
 
 /// An address on loopback may still be a container's published port, so the browser is asked.

@@ -4,6 +4,7 @@ mod vendor;
 
 use self::vendor::Vendor;
 use super::driver::Plan;
+use super::visit::logins;
 use super::{Attempt, BrowserAccess, Hermes, local, redirect};
 use crate::facts::{Cloud, Launch, NotTried, PageLoad, Provider, Remote};
 
@@ -42,7 +43,7 @@ fn load_in_session(
             return local::load(attempt, Ok(bridge));
         }
     };
-    let plan = Plan { cdp_url: Some(session.cdp_url.clone()), needs_network: true, ..Plan::default() };
+    let plan = Plan { cdp_url: Some(session.cdp_url.clone()), needs_network: true, logins: logins::of_helper(attempt.setup), ..Plan::default() };
     let page_load = attempt.driver(Ok(bridge), plan).map(|mut driver| {
         let mut page_load = attempt.load_marker(&mut driver, false);
         attempt.run_extra_checks(&mut driver, &mut page_load, BrowserAccess::default());

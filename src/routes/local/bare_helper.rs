@@ -17,7 +17,7 @@ pub fn run_bare_helper(attempt: Attempt<'_>, helper: &[String], env: &Env) -> Op
     let (program, args) =
         helper.split_first().filter(|_| redirect::unredirectable(attempt.setup, true).is_none())?;
     let folder = attempt.workspace.folder().ok()?;
-    let redirected = redirect::helper_options(attempt.setup, &folder).ok()?;
+    let redirected = redirect::Redirect::to(&folder).helper_options(attempt.setup).ok()?;
     let mut command = attempt.workspace.command(program, env);
     command.args(args).args(["--session", "bare", "--json", "open", "about:blank"]);
     for (name, value) in &redirected.variables {

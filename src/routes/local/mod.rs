@@ -10,12 +10,12 @@ use std::sync::{Arc, mpsc};
 use std::thread;
 use std::time::Duration;
 
-use super::driver::{Driver, Plan};
+use super::driver::{Driver, OWNER_SWITCH, Plan};
+use super::visit::logins::{self, BorrowedProfile};
 use super::{Attempt, BrowserAccess, Hermes};
 use crate::facts::{BrowserSource, NotTried, PageLoad, Process, switch_value};
 use crate::net::cdp::Cdp;
 use crate::net::{certificate, proxy, socket};
-use crate::sys::files;
 use crate::sys::workspace::Workspace;
 
 /// Chromium's background traffic all goes to `.com` hosts. A broader rule would need a comma,
@@ -28,9 +28,11 @@ pub(super) fn load(attempt: Attempt<'_>, hermes: Hermes) -> Result<PageLoad, Not
     let is_chromium = attempt.setup.route.kind().browser != BrowserSource::OtherEngine;
     let is_quiet = is_chromium && attempt.options.url.is_none();
     let plan = Plan {
-        extra_switches: is_quiet.then_some(NO_BACKGROUND_TRAFFIC).into_iter().collect(),
+        extra_switches: is_quiet.then(|| NO_BACKGROUND_TRAFFIC.into()).into_iter().collect(),
+        logins: logins::of_local_browser(attempt.setup, attempt.wants_logins()),
         ..Plan::default()
     };
+    let _profile = BorrowedProfile::of(&plan.logins, attempt.workspace);
     let mut driver = attempt.driver(hermes, plan)?;
     let folder = driver.bridge.folder.clone();
     let mut page_load = if is_chromium {
@@ -88,7 +90,7 @@ fn untrusted_issuer(attempt: Attempt<'_>, page_load: &PageLoad) -> Option<String
 /// The arguments of the browser whose profile is in `folder`.
 fn command_line(workspace: &Workspace, folder: &Path) -> Vec<String> {
     let is_main = |switches: &Vec<String>| {
-        let profile = switch_value(switches, "--user-data-dir=");
+        let profile = switch_value(switches, OWNER_SWITCH).or(switch_value(switches, "--user-data-dir="));
         profile.is_some_and(|profile| Path::new(profile).starts_with(folder))
             && switch_value(switches, "--type=").is_none()
     };
@@ -97,8 +99,5 @@ fn command_line(workspace: &Workspace, folder: &Path) -> Vec<String> {
 }
 
 fn devtools_url(command_line: &[String]) -> Option<String> {
-    let profile = Path::new(switch_value(command_line, "--user-data-dir=")?);
-    let text = files::text(profile.join("DevToolsActivePort"))?;
-    let (port, path) = text.trim().split_once(char::is_whitespace)?;
-    Some(format!("ws://127.0.0.1:{port}{}", path.trim()))
+    logins::devtools_url(switch_value(command_line, "--user-data-dir=")?.as_ref())
 }

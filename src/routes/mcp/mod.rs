@@ -1,5 +1,6 @@
 //! An MCP browser server, started with Hermes's environment and made to load a page.
 
+mod logins;
 mod pages;
 mod private_launch;
 mod session;
@@ -11,8 +12,10 @@ use std::{fs, io};
 use self::pages::Pages;
 use self::private_launch::PrivateLaunch;
 use self::session::Session;
+use super::redirect::Redirect;
+use super::visit::logins::BorrowedProfile;
 use super::{Attempt, Hermes};
-use crate::facts::{Depth, Env, Handshake, McpCheck, McpKind, McpLaunch, McpServer, StepError, program_name};
+use crate::facts::{Depth, Env, Handshake, Logins, McpCheck, McpKind, McpLaunch, McpServer, Setup, StepError, Visit, program_name};
 use crate::net::mcp::McpClient;
 use crate::net::socket;
 use crate::sys::child::{Child, Guard};
@@ -35,9 +38,11 @@ pub fn check(
         output_problem: output_folder.and_then(|folder| output_problem(folder.as_ref())),
         ..McpCheck::default()
     };
+    let logins = logins::of_server(attempt, server.kind, launch);
+    let _profile = BorrowedProfile::of(&logins, attempt.workspace);
     let session = match &launch.url {
         Some(_) => connect(server, hermes, &mut check),
-        None => start(attempt, server.kind, launch, &mut check),
+        None => start(attempt, server.kind, launch, &logins, &mut check),
     };
     let Some(mut session) = session else { return check };
 
@@ -58,12 +63,15 @@ pub fn check(
         let started = Instant::now();
         let loaded = attempt.fixture.load_marker(is_near, |url| pages.read(url));
         check.page = Some((loaded.clone(), started.elapsed()));
-        check.users_page = attempt
-            .options
-            .url
-            .as_ref()
-            .filter(|_| loaded.is_ok())
-            .map(|url| pages.visit(url, attempt.options.shows_page));
+        if let (Some(url), Ok(())) = (&attempt.options.url, loaded) {
+            let visit = if logins::has_own_browser(server.kind, launch) && !attempt.wants_logins() {
+                let why = "this server's browser cannot visit a site without its logins";
+                Visit { error: Some(StepError::Unsupported(why.into())), ..Visit::default() }
+            } else {
+                pages.visit(url, attempt.options.shows_page)
+            };
+            check.users_page = Some(Visit { logins, ..visit });
+        }
     }
     McpCheck { handshake: Some(handshake), stderr: session.close(), ..check }
 }
@@ -93,7 +101,7 @@ fn connect(server: &McpServer, hermes: impl FnOnce() -> Hermes, check: &mut McpC
     Some(Session::Remote { bridge: Box::new(bridge), name: server.name.clone() })
 }
 
-fn start(attempt: Attempt<'_>, kind: McpKind, launch: &McpLaunch, check: &mut McpCheck) -> Option<Session> {
+fn start(attempt: Attempt<'_>, kind: McpKind, launch: &McpLaunch, logins: &Logins, check: &mut McpCheck) -> Option<Session> {
     let env: Env = launch.env.iter().collect();
     let program = env::which(&env, &launch.command).unwrap_or_else(|| launch.command.clone().into());
     if check.command.insert(executable::inspect(&program, &env)).fault.is_some() {
@@ -116,7 +124,7 @@ fn start(attempt: Attempt<'_>, kind: McpKind, launch: &McpLaunch, check: &mut Mc
             attempt.deadline,
         )
     });
-    let started = spawn(attempt, kind, launch, &program, check);
+    let started = spawn(attempt, kind, launch, logins, &program, check);
     started.map_err(|error| check.handshake = Some(Err(StepError::Failed(error.to_string())))).ok()
 }
 
@@ -124,13 +132,16 @@ fn spawn(
     attempt: Attempt<'_>,
     kind: McpKind,
     launch: &McpLaunch,
+    logins: &Logins,
     program: &Path,
     check: &mut McpCheck,
 ) -> io::Result<Session> {
     let Attempt { setup, workspace, .. } = attempt;
     let folder = workspace.folder()?;
-    let working_folder = setup.restrictions.working_folder.as_deref().unwrap_or(Path::new("/"));
-    let private = PrivateLaunch::new(kind, launch, program, &folder, working_folder)?;
+    let scratch = folder.join("profile");
+    let visit_profile = attempt.options.url.is_some().then(|| logins.profile().unwrap_or(&scratch));
+    let redirect = Redirect { folder: &folder, visit_profile };
+    let private = PrivateLaunch::new(kind, launch, program, &redirect, working_folder(setup))?;
     let wrapper = check.browser.iter().find_map(|browser| browser.side_effect.as_ref());
     let by_wrapper = wrapper.map(|(script, words)| {
         format!("{} would use a file or a browser of yours (`{words}`)", script.display())
@@ -146,6 +157,11 @@ fn spawn(
         &mut os::restricted(command, &setup.restrictions),
         guard,
     )?)))
+}
+
+/// Where Hermes runs, and so where relative paths start.
+fn working_folder(setup: &Setup) -> &Path {
+    setup.restrictions.working_folder.as_deref().unwrap_or(Path::new("/"))
 }
 
 fn node_of(program: &Path, env: &Env) -> Option<PathBuf> {

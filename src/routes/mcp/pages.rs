@@ -33,7 +33,9 @@ impl Pages<'_> {
         let (tab, opened) = self.open(url);
         let (mut visit, deadline) = (Visit { error: opened.err(), ..Visit::default() }, self.deadline);
         measure::first(&mut visit, &mut |question| self.evaluate(&tab, question));
-        visit.text = (is_shown && visit.error.is_none()).then(|| self.snapshot(&tab));
+        if visit.error.is_none() {
+            visit.note_snapshot(self.snapshot(&tab), is_shown);
+        }
         measure::settle(&mut visit, &mut |question| self.evaluate(&tab, question), deadline);
         self.close(&tab);
         visit

@@ -5,7 +5,7 @@ use std::{fs, io, iter};
 
 use serde_json::Value;
 
-use crate::facts::{Env, McpKind, McpLaunch, Os, is_attaching, is_output_path, plain_option, side_effect_in};
+use crate::facts::{Env, McpKind, McpLaunch, Os, is_attaching, plain_option, side_effect_in};
 use crate::routes::redirect::Redirect;
 use crate::sys::files;
 use crate::sys::guard_variables::in_cache;
@@ -19,17 +19,22 @@ pub struct PrivateLaunch {
 }
 
 impl PrivateLaunch {
-    /// `folder` takes what the server writes. Relative paths are from `working_folder`, where Hermes runs.
+    /// Relative paths are from `working_folder`, where Hermes runs.
     pub fn new(
         kind: McpKind,
         launch: &McpLaunch,
         program: &Path,
-        folder: &Path,
+        redirect: &Redirect<'_>,
         working_folder: &Path,
     ) -> io::Result<Self> {
-        let redirect = Redirect { folder };
+        let folder = redirect.folder;
         let mut env: Env = launch.env.iter().collect();
-        env.extend(redirect.variables(&env));
+        for (name, value) in redirect.variables(&env) {
+            match value {
+                Some(value) => env.set(&name, value),
+                None => env.remove(&name),
+            }
+        }
         env.extend(Os::current().temp_variables.iter().map(|name| (name, folder)));
         // Playwright must still find its downloads after the doctor has moved the cache.
         let downloads = in_cache(&env, "PLAYWRIGHT_BROWSERS_PATH", "ms-playwright");
@@ -41,8 +46,8 @@ impl PrivateLaunch {
             let option = shell_code.lines().find_map(side_effect_in)?;
             Some(format!("a shell starts it with {option}, which the doctor cannot redirect"))
         });
-        let mut private = Self { args: arguments(&launch.args, &redirect, working_folder), env, hazard };
-        let config = private.copy_config(&redirect)?;
+        let mut private = Self { args: arguments(&launch.args, redirect, working_folder), env, hazard };
+        let config = private.copy_config(redirect)?;
         let everything = format!("{:?} {:?} {config} {shell_code}", launch.args, launch.env.keys());
         if !["isolated", "userdatadir"].iter().any(|option| plain_option(&everything).contains(option)) {
             private.replace_default_profile(kind, folder, !shell_code.is_empty());
@@ -98,6 +103,11 @@ pub fn named_browser(launch: &McpLaunch) -> Option<&str> {
         .or_else(|| variables.iter().find_map(|name| launch.env.get(*name)).map(String::as_str))
 }
 
+/// The config file that the entry names.
+pub fn config_file(launch: &McpLaunch) -> Option<&str> {
+    value_of(&launch.args, "config").or(launch.env.get("PLAYWRIGHT_MCP_CONFIG").map(String::as_str))
+}
+
 /// The commands of `sh -c`, or of a wrapper script. Empty if the server is started directly.
 fn shell_code(launch: &McpLaunch, program: &Path) -> String {
     let scripts = [program].into_iter().chain(launch.args.first().map(Path::new));
@@ -127,26 +137,43 @@ fn flag(word: &str) -> Option<(&str, Option<&str>)> {
         .then(|| word.split_once('=').map_or((word, None), |(name, value)| (name, Some(value))))
 }
 
-fn value_of<'a>(args: &'a [String], wanted: &str) -> Option<&'a str> {
-    args.iter().enumerate().find_map(|(at, word)| {
-        let (_, value) = flag(word).filter(|(name, _)| plain_option(name) == wanted)?;
-        value.or(args.get(at + 1).map(String::as_str))
+/// Each flag, with the value after its `=` or else the next word.
+pub fn flags(args: &[String]) -> impl Iterator<Item = (&str, &str)> {
+    args.iter().enumerate().filter_map(|(at, word)| {
+        let (name, value) = flag(word)?;
+        Some((name, value.or(args.get(at + 1).map(String::as_str)).unwrap_or_default()))
     })
+}
+
+fn value_of<'a>(args: &'a [String], wanted: &str) -> Option<&'a str> {
+    flags(args).find(|(name, _)| plain_option(name) == wanted).map(|(_, value)| value)
 }
 
 /// The arguments with output paths redirected, and without consent to install.
 fn arguments(args: &[String], redirect: &Redirect<'_>, working_folder: &Path) -> Vec<String> {
     let previous = iter::once("").chain(args.iter().map(String::as_str));
     let change = |(previous, word): (&str, &String)| {
+        // A word after a flag that has no `=` is that flag's value.
+        let option = match (flag(word), flag(previous)) {
+            (Some((name, _)), _) | (None, Some((name, None))) => name,
+            (None, _) => "",
+        };
         let local_file = working_folder.join(word);
-        match flag(previous) {
-            _ if word == "-y" || word == "--yes" => "--yes=false".to_owned(),
-            Some((name, None)) if is_output_path(name, word) => redirect.value(name, word),
-            _ if local_file.is_file() => local_file.display().to_string(),
-            _ => redirect.switches(word),
+        if redirect.drops(option) {
+            None
+        } else if word == "-y" || word == "--yes" {
+            Some("--yes=false".to_owned())
+        } else if flag(word).is_some() {
+            Some(redirect.switches(word))
+        } else if let Some(path) = redirect.moved(option, word) {
+            Some(path)
+        } else if local_file.is_file() {
+            Some(local_file.display().to_string())
+        } else {
+            Some(redirect.switches(word))
         }
     };
-    previous.zip(args).map(change).collect()
+    previous.zip(args).filter_map(change).collect()
 }
 
 #[cfg(test)]
@@ -159,7 +186,7 @@ mod tests {
             env: env.iter().map(|&(name, value)| (name.into(), value.into())).collect(),
             ..McpLaunch::default()
         };
-        PrivateLaunch::new(kind, &launch, "/no/node".as_ref(), "/p".as_ref(), "/no".as_ref()).unwrap()
+        PrivateLaunch::new(kind, &launch, "/no/node".as_ref(), &Redirect::to("/p".as_ref()), "/no".as_ref()).unwrap()
     }
 
     #[test]

@@ -9,7 +9,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread;
 use std::time::Duration;
 
-use self::watcher::Watcher;
+use self::watcher::{Downloads, Watcher};
 use super::driver::{Action, Driver};
 use super::{Attempt, BrowserAccess};
 use crate::facts::{StepError, Visit};
@@ -24,15 +24,15 @@ pub(super) fn visit(
     access: &mut BrowserAccess<'_>,
     url: &str,
 ) -> Visit {
-    let mut visit = Visit { logins_from: driver.logins_from.clone(), ..Visit::default() };
-    if let Some((cdp, page)) = &mut access.shared_page {
-        visit.logins_from = logins::copy_cookies(cdp, page).then(|| "the attached browser".into());
-    }
-
+    let mut visit = Visit { logins: driver.logins.clone(), ..Visit::default() };
+    let downloads = match &access.shared_page {
+        None => Downloads::DeniedEverywhere,
+        Some((_, page)) => page.context.clone().map_or(Downloads::AsForBot, Downloads::DeniedIn),
+    };
     let mut watcher = access.devtools_url.and_then(|devtools| {
         driver.use_supervised_tab();
         attempt.fixture.load_marker(access.is_near, |own| driver.open(own)).ok()?;
-        Watcher::attach(devtools, driver.own_url()?, access.shared_page.is_some(), attempt.deadline)
+        Watcher::attach(devtools, driver.own_url()?, &downloads, attempt.deadline)
     });
     visit.error = match &mut watcher {
         Some(watcher) => open_watched(driver, watcher, url),
@@ -44,11 +44,8 @@ pub(super) fn visit(
     }
 
     measure::first(&mut visit, &mut |question| evaluate(driver, watcher.as_mut(), question));
-    if attempt.options.shows_page
-        && visit.error.is_none()
-        && !watcher.as_ref().is_some_and(Watcher::is_blocked)
-    {
-        visit.text = Some(driver.act(Action::Read));
+    if visit.error.is_none() && !watcher.as_ref().is_some_and(Watcher::is_blocked) {
+        visit.note_snapshot(driver.act(Action::Read), attempt.options.shows_page);
     }
     measure::settle(
         &mut visit,

@@ -15,6 +15,16 @@ const DIALOG_WAIT: Duration = Duration::from_secs(3);
 const PAUSE: Duration = Duration::from_millis(100);
 const MOST_ERRORS: usize = 20;
 
+/// What becomes of a file that the page sends. A browser has one rule for each of its contexts.
+pub enum Downloads {
+    /// The browser is the doctor's own.
+    DeniedEverywhere,
+    /// The tab is in this context of the doctor's, in a browser of the user's.
+    DeniedIn(String),
+    /// The tab shares a context with the user's tabs, whose rule is not the doctor's to change.
+    AsForBot,
+}
+
 pub struct Watcher {
     cdp: Cdp,
     session: String,
@@ -41,10 +51,8 @@ struct Dialog {
 }
 
 impl Watcher {
-    /// Attaches to the tab that shows `own_url`, and keeps it from saving files.
-    ///
-    /// In a browser of the user's, that tab is in a context of the doctor's own, and only that is changed.
-    pub fn attach(devtools: &str, own_url: &str, is_users_browser: bool, deadline: Deadline) -> Option<Self> {
+    /// Attaches to the tab that shows `own_url`.
+    pub fn attach(devtools: &str, own_url: &str, downloads: &Downloads, deadline: Deadline) -> Option<Self> {
         let mut cdp = Cdp::connect(devtools, deadline).ok()?;
         let listing = cdp.call(None, "Target.getTargets", json!({})).ok()?;
         let tab = listing["targetInfos"]
@@ -52,11 +60,14 @@ impl Watcher {
             .iter()
             .find(|tab| tab["type"] == "page" && tab["url"] == own_url)?;
 
-        let mut no_downloads = json!({"behavior": "deny"});
-        if is_users_browser {
-            no_downloads["browserContextId"] = tab["browserContextId"].as_str()?.into();
+        let denial = match downloads {
+            Downloads::DeniedEverywhere => Some(json!({"behavior": "deny"})),
+            Downloads::DeniedIn(context) => Some(json!({"behavior": "deny", "browserContextId": context})),
+            Downloads::AsForBot => None,
+        };
+        if let Some(denial) = denial {
+            let _ = cdp.call(None, "Browser.setDownloadBehavior", denial);
         }
-        let _ = cdp.call(None, "Browser.setDownloadBehavior", no_downloads);
 
         let session = cdp.attach(&tab["targetId"]).ok()?;
         for domain in ["Page.enable", "Network.enable", "Runtime.enable"] {

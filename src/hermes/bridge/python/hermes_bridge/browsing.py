@@ -6,7 +6,7 @@ import os
 from types import SimpleNamespace
 from typing import Any
 
-from . import moved, names, policy
+from . import moved, names, policy, profiles
 from .boot import secret_scope
 from .channel import Json
 from .commands import Child, Purpose, host_and_port
@@ -24,6 +24,7 @@ class Browsing:
         self._plan: Json = {}
         self._on_own_page = True
         self._tool_ran = False
+        self._emptied: set[str] = set()
 
     def prepare(self, **plan: Any) -> None:
         """Points the tools at what `plan` names, and at nothing that costs money or is the user's."""
@@ -120,10 +121,21 @@ class Browsing:
 
     def _adjust(self, child: Child) -> None:
         moved.restore_unwritable_config(child.env, os.environ.get(f"{REAL_PREFIX}CHROME_CONFIG_HOME"))
+        if self._plan["opens_users_page"] and (profile := child.profile):
+            self._choose_logins(child, profile)
         if child.purpose == Purpose.HELPER:
             self._adjust_helper(child.env)
         elif child.purpose == Purpose.BROWSER and child.option("--user-data-dir"):
             child.argv[1:1] = self._plan["extra_switches"]
+
+    def _choose_logins(self, child: Child, profile: str) -> None:
+        """A browser that visits a real site has the bot's own profile, or an empty one."""
+        bots_profile = self._plan["bots_profile"]
+        if bots_profile and child.purpose == Purpose.BROWSER:
+            profiles.swap(child, profile, bots_profile)
+        elif self._hermes.guards.is_private(profile) and profile not in self._emptied:
+            self._emptied.add(profile)
+            profiles.empty(profile)
 
     def _adjust_helper(self, env: dict[str, str]) -> None:
         if not env.get("AGENT_BROWSER_SOCKET_DIR", "").startswith(self._folder):

@@ -75,6 +75,11 @@ class Child:
         """The running browser that it is told to use."""
         return self.option("--cdp") or self.env.get("BU_CDP_WS") or self.env.get("BU_CDP_URL")
 
+    @property
+    def profile(self) -> str | None:
+        """The profile folder on its command line."""
+        return self.option("--user-data-dir") or self.option("--profile")
+
     def option(self, name: str) -> str | None:
         """The last value that it gets for the option, with or without an equals sign."""
         for word, following in reversed(list(zip(self.argv, [*self.argv[1:], ""], strict=False))):
