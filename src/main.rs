@@ -7,7 +7,7 @@ use hermes_browser::cli::output::{OWN_ERROR, complain};
 use hermes_browser::sys;
 
 fn main() -> ExitCode {
-    if let Some(code) = sys::os::run_internal_step() {
+    if let Some(code) = sys::os::run_internal_step().or_else(sys::sweeper::run_step) {
         return code;
     }
     let cli = Cli::parse_with_default(std::env::args_os());

@@ -184,7 +184,8 @@ impl Cdp {
 
     /// Opens a tab beside the user's, where it has their cookies. It stays until it is closed.
     pub fn open_tab(&mut self) -> Result<Page, StepError> {
-        let target = text(&self.call(None, "Target.createTarget", json!({"url": "about:blank"}))?["targetId"])?;
+        let target =
+            text(&self.call(None, "Target.createTarget", json!({"url": "about:blank"}))?["targetId"])?;
         Ok(Page { session: self.attach(&json!(target))?, context: None, target })
     }
 

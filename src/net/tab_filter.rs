@@ -175,7 +175,11 @@ mod tests {
     use super::*;
 
     fn filter(context: Option<&str>) -> Filter {
-        Filter::around(&Page { context: context.map(str::to_owned), target: "t1".into(), session: String::new() })
+        Filter::around(&Page {
+            context: context.map(str::to_owned),
+            target: "t1".into(),
+            session: String::new(),
+        })
     }
 
     #[test]

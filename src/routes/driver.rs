@@ -1,5 +1,6 @@
 //! Hermes's browser tools, called as a model would call them, in either of their two forms.
 
+use std::collections::BTreeMap;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -13,6 +14,7 @@ use super::redirect::{Redirect, Redirected};
 use crate::facts::{BridgeError, Logins, NotTried, Setup, StepError};
 use crate::hermes::bridge::Bridge;
 use crate::net::random_word;
+use crate::sys::certificate_store::{self, FolderView};
 use crate::sys::deadline::Deadline;
 use crate::sys::files;
 
@@ -32,6 +34,8 @@ pub struct Plan {
     /// What the visit to that page has of the bot's logins.
     #[serde(rename = "bots_profile", serialize_with = "profile_of")]
     pub logins: Logins,
+    /// For the children that Hermes starts to browse.
+    pub folder_views: BTreeMap<&'static str, FolderView>,
     #[serde(flatten)]
     pub redirected: Redirected,
 }
@@ -48,6 +52,9 @@ impl Plan {
         let profile = if in_yaml { &scratch } else { self.logins.profile().unwrap_or(&scratch) };
         let visit_profile = self.opens_users_page.then_some(profile);
         self.redirected = Redirect { folder, visit_profile }.helper_options(setup)?;
+        if self.opens_users_page && self.uses_local_browser() {
+            self.folder_views = certificate_store::views(&setup.settings.env, folder)?;
+        }
         if self.logins.profile().is_some() {
             // Chromium ignores this switch. It shows whose browser this is, which the profile no longer does.
             self.extra_switches.push(format!("{OWNER_SWITCH}{}", folder.display()));

@@ -141,7 +141,8 @@ impl<'a> Redirect<'a> {
     ///
     /// Files in which nothing has to change reach the helper as they are, with all their faults.
     fn write_config(&self, files: &[HelperConfig], env: &Env) -> io::Result<Option<PathBuf>> {
-        let as_saved = |file: &HelperConfig| serde_json::from_slice::<Map<_, _>>(&file.bytes).unwrap_or_default();
+        let as_saved =
+            |file: &HelperConfig| serde_json::from_slice::<Map<_, _>>(&file.bytes).unwrap_or_default();
         if files.iter().any(|file| self.config(file) != as_saved(file)) {
             let merged: Map<_, _> = files.iter().flat_map(|file| self.config(file)).collect();
             let copy = self.folder.join(MERGED_CONFIG);
@@ -208,14 +209,21 @@ mod tests {
             ("AGENT_BROWSER_EXECUTABLE_PATH", "/c"),
             ("APP_LOG", "/l"),
         ]);
-        assert_eq!(redirect.variables(&env), [("SSLKEYLOGFILE".into(), Some("/p/sslkeylogfile".into()))].into());
+        assert_eq!(
+            redirect.variables(&env),
+            [("SSLKEYLOGFILE".into(), Some("/p/sslkeylogfile".into()))].into()
+        );
     }
 
     #[test]
     fn a_visit_has_one_profile_and_no_saved_cookies() {
         let redirect = Redirect { folder: Path::new("/p"), visit_profile: Some(Path::new("/v")) };
-        let config = json!({"profile": "Default", "state": "/s.json", "args": "--user-data-dir=mine,--lang=de"});
-        assert_eq!(redirect.json("", &config), json!({"profile": "/v", "args": "--user-data-dir=/v,--lang=de"}));
+        let config =
+            json!({"profile": "Default", "state": "/s.json", "args": "--user-data-dir=mine,--lang=de"});
+        assert_eq!(
+            redirect.json("", &config),
+            json!({"profile": "/v", "args": "--user-data-dir=/v,--lang=de"})
+        );
         let env = Env::from_iter([("AGENT_BROWSER_STATE", "/s.json")]);
         assert_eq!(redirect.variables(&env), [("AGENT_BROWSER_STATE".into(), None)].into());
     }

@@ -16,6 +16,10 @@ pub fn is_escaped_child(process: &Process, workspace: &Path) -> bool {
     workspace::is_used_by(process, workspace)
 }
 
+pub fn sweeper_program() -> Option<PathBuf> {
+    std::env::current_exe().ok()
+}
+
 /// The disposition cannot be read here. `nohup` takes the output off the terminal, which can.
 pub fn ignores_signal(_signal: i32) -> bool {
     !io::IsTerminal::is_terminal(&io::stdout())

@@ -8,6 +8,7 @@ pub mod app_bundle;
 pub mod batch;
 pub mod binary;
 mod cache_view;
+pub mod certificate_store;
 pub mod child;
 pub mod deadline;
 pub mod env;
@@ -19,6 +20,7 @@ pub mod os;
 pub mod replace;
 pub mod script;
 pub mod script_trace;
+pub mod sweeper;
 pub mod system;
 pub mod workspace;
 

@@ -3,7 +3,6 @@
 use std::collections::HashSet;
 use std::ffi::OsStr;
 use std::fs::File;
-
 use std::path::{MAIN_SEPARATOR, Path, PathBuf};
 use std::process::Command;
 use std::sync::Mutex;
@@ -16,6 +15,7 @@ use super::deadline::Deadline;
 use super::guard_variables::{CACHE, MARKER, guard_variables, real_cache};
 use super::os::Ending;
 use super::replace::Owner;
+use super::sweeper::Sweeper;
 use super::{account, cache_view, files, os};
 use crate::facts::{ChildOutput, Env, Process, file_name};
 
@@ -31,6 +31,8 @@ pub struct Workspace {
     folders: AtomicUsize,
     /// What ran before the doctor started anything.
     earlier: Vec<Process>,
+    /// It is dropped before the lock, which would wake it.
+    sweeper: Option<Sweeper>,
     lock: Mutex<Option<File>>,
     /// The user's cache folders that the private one stands for.
     real_caches: Mutex<Vec<PathBuf>>,
@@ -40,10 +42,11 @@ impl Workspace {
     /// Also removes what killed runs left.
     pub fn create() -> io::Result<Self> {
         let parents = os::temp_folders();
-        parents.iter().flat_map(files::entries).filter(|folder| is_abandoned(folder)).for_each(|folder| {
-            end_processes(Ending::Forced, || users_of(&folder));
-            try_remove(&folder);
-        });
+        for folder in parents.iter().flat_map(files::entries) {
+            if open_lock(&folder).is_some_and(|lock| lock.try_lock().is_ok()) {
+                sweep(&folder);
+            }
+        }
         let create = |path: &Path| os::create_folder(path, PRIVATE, Owner::current());
         let folder = tempfile::Builder::new()
             .prefix(PREFIX)
@@ -54,9 +57,10 @@ impl Workspace {
         let lock = take_lock(&root).inspect_err(|_| remove(&root))?;
         os::adopt_orphans();
         Ok(Self {
-            root,
             folders: AtomicUsize::new(0),
             earlier: os::processes(),
+            sweeper: Sweeper::start(&root),
+            root,
             lock: Mutex::new(Some(lock)),
             real_caches: Mutex::default(),
         })
@@ -119,7 +123,8 @@ impl Workspace {
         let identity = |process: &Process| (process.pid, process.start_stamp);
         let earlier: HashSet<_> = self.earlier.iter().map(identity).collect();
         let mut rest = os::processes();
-        rest.retain(|process| !earlier.contains(&identity(process)));
+        let sweeper = self.sweeper.as_ref().map(Sweeper::pid);
+        rest.retain(|process| !earlier.contains(&identity(process)) && Some(process.pid) != sweeper);
         let has_escaped = |process: &Process| os::is_escaped_child(process, &self.root);
         let mut family = HashSet::from([own_pid()]);
         let mut ours = Vec::new();
@@ -142,8 +147,10 @@ impl Workspace {
     /// Ends every process of this run and removes its folder.
     pub fn clear(&self) {
         end_processes(Ending::Forced, || self.processes());
-        // Windows removes no file that is open.
-        drop(self.lock.lock().map(|mut lock| lock.take()));
+        // Windows removes no file that is open. Elsewhere the lock keeps the sweeper waiting.
+        if self.sweeper.is_none() {
+            drop(self.lock.lock().map(|mut lock| lock.take()));
+        }
         remove(&self.root);
     }
 }
@@ -177,20 +184,30 @@ fn best_of(parents: &[PathBuf]) -> &Path {
     parents.iter().filter(fits).find(has_room).or_else(roomiest).unwrap_or(&parents[0])
 }
 
-/// Whether `folder` is the workspace of one of this user's runs that no longer lives.
-fn is_abandoned(folder: &Path) -> bool {
-    /// No run lasts longer, whatever its `--timeout`.
-    const LONGEST_RUN: Duration = Duration::from_hours(2);
+/// The lock file of `folder`, if that is the workspace of one of this user's runs.
+fn open_lock(folder: &Path) -> Option<File> {
     let is_ours = || !folder.is_symlink() && files::owner(folder) == Some(account::current_uid());
-    if !(file_name(folder).starts_with(PREFIX) && is_ours()) {
-        return false;
+    if file_name(folder).starts_with(PREFIX) && is_ours() {
+        files::open(&folder.join(LOCK)).ok()
+    } else {
+        None
     }
-    if let Ok(lock) = files::open(&folder.join(LOCK)) {
-        return lock.try_lock().is_ok();
+}
+
+/// Waits until the run that has this workspace is over, and clears what it has left.
+pub(super) fn sweep_when_ended(folder: &Path) {
+    if let Some(lock) = open_lock(folder)
+        && lock.lock().is_ok()
+    {
+        sweep(folder);
     }
-    // Release 0.1.0 took no lock.
-    let code = files::entries(folder).into_iter().map(|inner| inner.join("code/doctor_probe"));
-    code.filter_map(|code| code.metadata().ok()?.modified().ok()?.elapsed().ok()).any(|age| age > LONGEST_RUN)
+}
+
+/// A browser is asked first, since it may have to write a cookie to the bot's profile.
+fn sweep(folder: &Path) {
+    end_processes(Ending::Asked, || users_of(folder));
+    end_processes(Ending::Forced, || users_of(folder));
+    try_remove(folder);
 }
 
 fn users_of(workspace: &Path) -> Vec<Process> {
@@ -208,13 +225,17 @@ pub(super) fn is_used_by(process: &Process, workspace: &Path) -> bool {
 /// Ends what `find` lists, until it lists nothing.
 fn end_processes(ending: Ending, find: impl Fn() -> Vec<Process>) {
     let deadline = Deadline::for_cleanup(Duration::from_secs(if ending == Ending::Forced { 3 } else { 1 }));
+    let mut asked = HashSet::new();
     while !deadline.passed() {
         let processes = find();
         if processes.is_empty() {
             return;
         }
         for process in processes {
-            let _ = os::end_process(process.pid, ending);
+            // A second request makes Chromium exit without cleaning up. One that has ended is only reaped.
+            if ending == Ending::Forced || process.argv.is_empty() || asked.insert(process.pid) {
+                let _ = os::end_process(process.pid, ending);
+            }
         }
         thread::sleep(Duration::from_millis(3));
     }

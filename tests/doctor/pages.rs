@@ -101,7 +101,10 @@ fn renewing_site() -> Server {
             _ => return (401, "<h1>No</h1>".into()),
         }
         let next = session.fetch_add(1, Ordering::SeqCst) + 1;
-        (200, format!("{PRICE}<script>document.cookie = 'sid={next}.; max-age=600'; fetch('/given')</script>"))
+        (
+            200,
+            format!("{PRICE}<script>document.cookie = 'sid={next}.; max-age=600'; fetch('/given')</script>"),
+        )
     })
 }
 

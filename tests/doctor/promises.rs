@@ -136,16 +136,25 @@ fn a_helper_that_is_sent_to_the_user_s_browser_is_not_launched() {
 
 #[test]
 #[ignore = "needs the tools that scripts/test installs"]
-fn the_next_run_removes_what_a_killed_run_left() {
+fn a_killed_run_leaves_nothing() {
     let mut machine = Machine::healthy();
-    machine.write(".hermes/.env", "A_KEY=plum4417\n");
     machine.fake_browser(HANG);
     let mut doctor = machine.hermes_browser(&["doctor", "--timeout", "600"]).spawn().unwrap();
     eventually("the browser starts", || machine.path("started").exists().then_some(()));
     doctor.kill().unwrap();
     doctor.wait().unwrap();
-    assert_eq!(machine.path("tmp").read_dir().unwrap().count(), 1);
+    eventually("the folder is removed", || {
+        machine.path("tmp").read_dir().unwrap().next().is_none().then_some(())
+    });
+    assert_left_nothing(&machine);
+}
 
+#[test]
+#[ignore = "needs the tools that scripts/test installs"]
+fn the_next_run_removes_what_a_power_cut_left() {
+    let machine = Machine::healthy();
+    machine.write("tmp/hb-before/run.lock", "");
+    machine.write("tmp/hb-before/0/home/.env", "A_KEY=plum4417\n");
     machine.doctor(&["--quick"]);
     assert_left_nothing(&machine);
 }

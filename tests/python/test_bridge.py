@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import socket
 import subprocess
 import sys
 import tempfile
@@ -26,6 +27,7 @@ names.TABLE.update(tomllib.loads((SOURCE / "facts/names.toml").read_text()))
 class InFolder(unittest.TestCase):
     def setUp(self):
         self.folder = Path(self.enterContext(tempfile.TemporaryDirectory()))
+        self.enterContext(mock.patch.object(tempfile, "tempdir", str(self.folder)))
 
 
 class NameTests(InFolder):
@@ -126,6 +128,15 @@ class GuardTests(InFolder):
         self.assertEqual(refused(own_ports={80}), [False, True, True])
         self.assertEqual(refused(is_open=True), [False, False, False])
 
+    @unittest.skipIf(sys.platform != "linux", "only Linux lists its ports in a file")
+    def test_the_helper_opens_no_port_that_was_taken_before(self):
+        network = Guards(str(self.folder)).network
+        with socket.create_server(("127.0.0.1", 0)) as earlier:
+            network.note_browser(Child(["agent-browser", "--session", "s", "open"], {}))
+            with socket.create_server(("127.0.0.1", 0)) as later:
+                reached = [network.may_reach(*server.getsockname()) for server in (earlier, later)]
+        self.assertEqual(reached, [False, True])
+
     def test_no_program_starts_past_the_list(self):
         for event in ("os.system", "os.exec", "os.posix_spawn", "subprocess.Popen"):
             self.assertTrue(self.is_refused(event, "docker"), event)
@@ -159,22 +170,59 @@ class ChildTests(unittest.TestCase):
                 "npx -y agent-browser --version",
                 "git -C /a rev-parse HEAD",
             ],
-            Purpose.HELPER: ["/b/agent-browser --session s open"],
-            Purpose.BROWSER: ["/b/x --remote-debugging-port=0", "lightpanda serve --port 4000"],
-            Purpose.HARNESS: ["python -m browser_harness.run", "driver --cdp 4000"],
+            Purpose.HELPER: [
+                "/b/agent-browser --session s open",
+                "npx -y agent-browser@^0.26.0 --cdp 4000 click install",
+            ],
+            Purpose.BROWSER: ["/b/chrome --remote-debugging-port=0", "lightpanda serve --port 4000"],
+            Purpose.HARNESS: [
+                "python -m browser_harness.run",
+                "uvx browser-use",
+                "python -c run_module('browser_harness.run')",
+            ],
             Purpose.OTHER: [
                 "agent-browser install",
                 "docker run image --version",
                 "ssh host agent-browser --session s open",
                 "docker exec c chromium --remote-debugging-port=0",
                 "pip install browser-use",
+                "python -m pip install browser-use",
+                "npx evil agent-browser --session s",
+                "uvx anything --version",
+                "agent-browser --session s install",
+                "browser-use install",
+                "xvfb-run chrome --remote-debugging-port=0",
+                "ollama serve --port 4000",
+                "reboot -v",
                 "git pull",
                 "tmux --session",
                 "",
             ],
         }.items():
             for command in commands:
-                self.assertEqual(Child(command.split(), {}).purpose, purpose, command)
+                self.assertEqual(Child(command.split(), {"BU_CDP_WS": "ws://a"}).purpose, purpose, command)
+
+    def test_the_helper_has_several_ways_to_a_running_browser(self):
+        def helper(words, **env):
+            return Child(["agent-browser", "--session", "s", *words.split()], env)
+
+        attached = [
+            helper("--cdp 9222 open"),
+            helper("connect 9222"),
+            helper("open", AGENT_BROWSER_CDP="9222"),
+        ]
+        self.assertEqual([child.addresses for child in attached], [["9222"]] * 3)
+        seeking = [
+            helper("--auto-connect open"),
+            helper("-p kernel open"),
+            helper("open", AGENT_BROWSER_AUTO_CONNECT="1"),
+        ]
+        self.assertTrue(all(child.seeks_browser for child in seeking))
+        self.assertFalse(helper("open", AGENT_BROWSER_AUTO_CONNECT="0").seeks_browser)
+
+    def test_only_the_whole_command_of_a_hook_is_approved(self):
+        runs = [Child(argv, {}).is_run_by("/a/audit.sh 'b c'") for argv in (["/a/audit.sh", "b c"], ["sh"])]
+        self.assertEqual(runs, [True, False])
 
     def test_npx_may_not_install(self):
         children = [Child(["/b/npx", "-y", "x"], {}), Child(["apt", "-y"], {})]

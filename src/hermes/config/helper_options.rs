@@ -51,9 +51,8 @@ fn config_paths(env: &Env, working_folder: Option<&Path>) -> Vec<(PathBuf, bool)
 
 /// `None` if the helper cannot open it either. An error says why only the doctor cannot use it.
 fn read_config(path: &Path, is_local: bool) -> Result<Option<HelperConfig>, String> {
-    let is_closed = |kind| {
-        [ErrorKind::NotFound, ErrorKind::NotADirectory, ErrorKind::PermissionDenied].contains(&kind)
-    };
+    let is_closed =
+        |kind| [ErrorKind::NotFound, ErrorKind::NotADirectory, ErrorKind::PermissionDenied].contains(&kind);
     let bytes = match files::read(path) {
         Ok(bytes) => bytes,
         Err(error) if is_closed(error.kind()) || !path.exists() || path.is_dir() => return Ok(None),

@@ -27,7 +27,12 @@ fn load(
     hermes: Hermes,
 ) -> Result<Result<PageLoad, NotTried>, CamofoxFault> {
     server.has_session = true;
-    let plan = Plan { camofox_user: Some(server.user.clone()), needs_network: true, logins: visit::logins::of_camofox(&attempt.setup.settings), ..Plan::default() };
+    let plan = Plan {
+        camofox_user: Some(server.user.clone()),
+        needs_network: true,
+        logins: visit::logins::of_camofox(&attempt.setup.settings),
+        ..Plan::default()
+    };
     let mut driver = match attempt.driver(hermes, plan) {
         Ok(driver) => driver,
         Err(reason) => return server.open_tab(None, attempt.deadline).map(|()| Err(reason)),

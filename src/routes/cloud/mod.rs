@@ -43,7 +43,12 @@ fn load_in_session(
             return local::load(attempt, Ok(bridge));
         }
     };
-    let plan = Plan { cdp_url: Some(session.cdp_url.clone()), needs_network: true, logins: logins::of_helper(attempt.setup), ..Plan::default() };
+    let plan = Plan {
+        cdp_url: Some(session.cdp_url.clone()),
+        needs_network: true,
+        logins: logins::of_helper(attempt.setup),
+        ..Plan::default()
+    };
     let page_load = attempt.driver(Ok(bridge), plan).map(|mut driver| {
         let mut page_load = attempt.load_marker(&mut driver, false);
         attempt.run_extra_checks(&mut driver, &mut page_load, BrowserAccess::default());

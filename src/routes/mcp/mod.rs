@@ -15,13 +15,16 @@ use self::session::Session;
 use super::redirect::Redirect;
 use super::visit::logins::BorrowedProfile;
 use super::{Attempt, Hermes};
-use crate::facts::{Depth, Env, Handshake, Logins, McpCheck, McpKind, McpLaunch, McpServer, Setup, StepError, Visit, program_name};
+use crate::facts::{
+    Depth, Env, Handshake, Logins, McpCheck, McpKind, McpLaunch, McpServer, Setup, StepError, Visit,
+    program_name,
+};
 use crate::net::mcp::McpClient;
 use crate::net::socket;
 use crate::sys::child::{Child, Guard};
 use crate::sys::deadline::Deadline;
 use crate::sys::script::Script;
-use crate::sys::{env, executable, files, os};
+use crate::sys::{certificate_store, env, executable, files, os};
 
 /// How long Hermes waits for a server, unless its entry says otherwise.
 const CONNECT_TIMEOUT: Duration = Duration::from_mins(1);
@@ -101,7 +104,13 @@ fn connect(server: &McpServer, hermes: impl FnOnce() -> Hermes, check: &mut McpC
     Some(Session::Remote { bridge: Box::new(bridge), name: server.name.clone() })
 }
 
-fn start(attempt: Attempt<'_>, kind: McpKind, launch: &McpLaunch, logins: &Logins, check: &mut McpCheck) -> Option<Session> {
+fn start(
+    attempt: Attempt<'_>,
+    kind: McpKind,
+    launch: &McpLaunch,
+    logins: &Logins,
+    check: &mut McpCheck,
+) -> Option<Session> {
     let env: Env = launch.env.iter().collect();
     let program = env::which(&env, &launch.command).unwrap_or_else(|| launch.command.clone().into());
     if check.command.insert(executable::inspect(&program, &env)).fault.is_some() {
@@ -149,9 +158,13 @@ fn spawn(
     check.not_tried = private.hazard.or(by_wrapper);
 
     let mut command = workspace.command(program, &private.env);
-    command.args(&private.args).current_dir(folder);
+    command.args(&private.args).current_dir(&folder);
     // The server is the browser's parent, so it is confined only when it will open no page.
     let opens_page = setup.depth == Depth::Pages && check.not_tried.is_none();
+    if opens_page {
+        let views = certificate_store::views(&private.env, &folder)?;
+        command.envs(views.into_iter().map(|(variable, view)| (variable, view.path)));
+    }
     let guard = if opens_page { Guard::None } else { workspace.guard() };
     Ok(Session::Local(McpClient::new(Child::spawn(
         &mut os::restricted(command, &setup.restrictions),

@@ -186,7 +186,8 @@ mod tests {
             env: env.iter().map(|&(name, value)| (name.into(), value.into())).collect(),
             ..McpLaunch::default()
         };
-        PrivateLaunch::new(kind, &launch, "/no/node".as_ref(), &Redirect::to("/p".as_ref()), "/no".as_ref()).unwrap()
+        PrivateLaunch::new(kind, &launch, "/no/node".as_ref(), &Redirect::to("/p".as_ref()), "/no".as_ref())
+            .unwrap()
     }
 
     #[test]

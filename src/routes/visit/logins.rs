@@ -94,7 +94,8 @@ fn sign_of_use(profile: &Path, table: &[Process]) -> Option<String> {
 }
 
 fn runs_on(process: &Process, profile: &Path) -> bool {
-    switch_value(&process.switches(), "--user-data-dir=").is_some_and(|used| files::same(used.as_ref(), profile))
+    switch_value(&process.switches(), "--user-data-dir=")
+        .is_some_and(|used| files::same(used.as_ref(), profile))
 }
 
 /// The bot's own profile, for as long as a browser of the doctor's may be using it.

@@ -7,6 +7,7 @@ mod restrictions;
 mod seccomp;
 mod userns;
 
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 pub use self::confinement::{can_confine, confine_thread};
@@ -21,7 +22,11 @@ pub fn runnable_cpus() -> Vec<&'static str> {
     vec![std::env::consts::ARCH]
 }
 
-pub fn quarantine_mark(_path: &std::path::Path) -> Option<Vec<u8>> {
+pub fn sweeper_program() -> Option<PathBuf> {
+    Path::new(OWN_PROGRAM).exists().then(|| OWN_PROGRAM.into())
+}
+
+pub fn quarantine_mark(_path: &Path) -> Option<Vec<u8>> {
     None
 }
 

@@ -3,7 +3,7 @@
 use std::io::{self, PipeReader};
 use std::os::windows::io::{AsRawHandle, OwnedHandle};
 use std::os::windows::process::CommandExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Child, Command, ExitStatus};
 use std::ptr::{null, null_mut};
 use std::sync::LazyLock;
@@ -50,6 +50,11 @@ fn create_job() -> io::Result<OwnedHandle> {
         )
     })?;
     Ok(job)
+}
+
+/// The job makes a sweeper needless.
+pub fn sweeper_program() -> Option<PathBuf> {
+    None
 }
 
 /// Starts a child in the job, where the console's Ctrl-C does not reach it. Without a job, nothing is started.

@@ -43,11 +43,12 @@ class Browsing:
             policy.register_shell_hooks()
             guards.before_write = self._mirror.check
         self._hermes.children.approved = policy.shell_commands(settings)
+        self._hermes.children.bots_profile = plan["bots_profile"]
         self._hermes.children.adjust_for_browsing = self._adjust
         guards.network.is_open = plan["needs_network"]
         guards.network.resolves_names = plan["opens_users_page"]
         if plan["cdp_url"]:
-            guards.network.own_ports.add(host_and_port(plan["cdp_url"])[1])
+            guards.network.given_browser = host_and_port(plan["cdp_url"])
 
     def call(self, tool: str, args: Json, own_url: str | None) -> Any:
         """Calls a tool through the hooks. `own_url` is the doctor's page, if the browser is on it."""
@@ -123,6 +124,9 @@ class Browsing:
         moved.restore_unwritable_config(child.env, os.environ.get(f"{REAL_PREFIX}CHROME_CONFIG_HOME"))
         if self._plan["opens_users_page"] and (profile := child.profile):
             self._choose_logins(child, profile)
+        for name, view in self._plan["folder_views"].items():
+            if child.env.get(name) == view["instead_of"]:
+                child.env[name] = view["path"]
         if child.purpose == Purpose.HELPER:
             self._adjust_helper(child.env)
         elif child.purpose == Purpose.BROWSER and child.option("--user-data-dir"):

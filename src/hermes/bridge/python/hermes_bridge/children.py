@@ -24,6 +24,10 @@ class Children:
         self.adjust_for_browsing: Callable[[Child], None] | None = None
         # The commands of the user's own hooks.
         self.approved: list[str] = []
+        # The browsers that the settings name.
+        self.named_browsers: tuple[str, ...] = ()
+        # The one folder of the user's that a browser may use, for `--logins`.
+        self.bots_profile: str | None = None
         # The purposes of all that Hermes has wanted to start.
         self.wanted: set[Purpose] = set()
         # What the latest browser printed, where Hermes would throw that away.
@@ -49,6 +53,7 @@ class Children:
         child = Child(
             [os.fsdecode(word) for word in args] if is_plain else [],
             {**(os.environ if given_env is None else given_env), **self._guard_variables},
+            self.named_browsers,
         )
         purpose = child.purpose
         if refusal := self._refusal(child):
@@ -79,16 +84,27 @@ class Children:
         purpose, network = child.purpose, self._guards.network
         if purpose == Purpose.QUESTION or any(map(child.is_run_by, self.approved)):
             return None
-        if child.address and not network.may_reach(*host_and_port(child.address)):
-            return network.refuse(*host_and_port(child.address))
+        for host, port in map(host_and_port, child.addresses):
+            if not network.is_own_browser(host, port):
+                return network.refuse(host, port)
         self.wanted.add(purpose)
         if purpose == Purpose.OTHER or not self.adjust_for_browsing:
             return self._guards.refuse(f"to start {child.program or 'a shell command'}")
-        if purpose == Purpose.HARNESS and not child.address:
-            return self._guards.refuse("to let browser_exec look for a browser of yours")
+        if child.seeks_browser:
+            return self._guards.refuse(f"to let {child.program} look for a browser of yours")
         if purpose == Purpose.BROWSER and not self._is_private(child):
             return self._guards.refuse("to start a browser on a profile or a port of yours")
+        if purpose == Purpose.HELPER and not self._has_private_files(child):
+            return self._guards.refuse("to start the helper on a profile or a saved state of yours")
         return None
+
+    def _has_private_files(self, helper: Child) -> bool:
+        """The doctor has moved the files that the settings name. A release may add its own."""
+        if any(map(helper.helper_option, ("session-name", "restore"))):
+            return False
+        paths = [*helper.helper_profiles, helper.option("--config"), helper.option("--state")]
+        foreign = (path for path in paths if path and not self._guards.is_private(os.path.expanduser(path)))
+        return all(path == self.bots_profile for path in foreign)
 
     def _is_private(self, browser: Child) -> bool:
         port = browser.option("--remote-debugging-port") or browser.option("--port") or "0"

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+
 from . import links, names
 from .boot import boot
 from .channel import Channel, Json
@@ -25,4 +27,9 @@ class Hermes:
         self.settings = PrivateSettings(setup)
         self.settings.keep_references()
         self.release = boot(setup)
+        named = (
+            self.settings.get("browser", "executable_path"),
+            os.environ.get("AGENT_BROWSER_EXECUTABLE_PATH"),
+        )
+        self.children.named_browsers = tuple(str(path) for path in named if path)
         self.tools = Tools(self.release, Chat(self.settings, self.guards))
