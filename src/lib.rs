@@ -19,6 +19,7 @@ pub mod facts;
 pub mod fix;
 pub mod hermes;
 pub mod net;
+pub mod proof;
 pub mod redact;
 pub mod remedy;
 pub mod render;

@@ -8,7 +8,9 @@ use std::path::{Path, PathBuf};
 use regex::Regex;
 
 /// Each folder of `src`, and the others that it may import. No cycle can form, as each names only earlier ones.
-const MAY_IMPORT: [(&str, &[&str]); 14] = [
+/// Every folder may also import `proof`.
+const MAY_IMPORT: [(&str, &[&str]); 15] = [
+    ("proof", &[]),
     ("facts", &[]),
     ("report", &[]),
     ("sys", &["facts"]),
@@ -86,7 +88,11 @@ fn imports_go_in_one_direction() {
         let allowed = MAY_IMPORT.iter().find(|(folder, _)| *folder == source.folder()).unwrap().1;
         for parts in import.captures_iter(&source.code) {
             for name in parts.get(1).or(parts.get(2)).unwrap().as_str().split(',').map(str::trim) {
-                assert!(name == source.folder() || allowed.contains(&name), "{} imports {name}", source.path);
+                assert!(
+                    [source.folder(), "proof"].contains(&name) || allowed.contains(&name),
+                    "{} imports {name}",
+                    source.path
+                );
             }
         }
     }

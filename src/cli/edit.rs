@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use clap::Args;
 use jiff::Timestamp;
 use serde_json::Value;
@@ -16,6 +16,7 @@ use crate::report::{Change, ConfigEdit, Shell};
 use crate::sys::{account, env, files};
 
 const PROGRAM: &str = "hermes-browser";
+const HOME_FOLDERS: [&str; 3] = ["/home", "/Users", r"C:\Users"];
 
 #[derive(Debug, Args)]
 pub struct EditArgs {
@@ -47,6 +48,10 @@ pub fn run(args: &EditArgs) -> Result<u8> {
     let file = std::path::absolute(&args.file)?;
     let change = args.operation.change(&file)?;
     let folder = file.parent().context("that is not the name of a file")?;
+    ensure!(folder.is_dir(), "the folder {} does not exist, so nothing was changed", folder.display());
+    if let Some(home) = missing_home_in_value(&change) {
+        bail!("the value names {}, which does not exist, so nothing was changed", home.display());
+    }
     let mut env = env::current();
     // As root, a link in the user's folder could lead to any file.
     if let Some(uid) = files::owner(folder).filter(|&uid| uid != 0 && account::is_root()) {
@@ -54,7 +59,8 @@ pub fn run(args: &EditArgs) -> Result<u8> {
         account::assume(&owner).context("cannot become the owner of the file's folder")?;
         owner.log_in(&mut env);
     }
-    let home = fix::home_for_backup(&file, &env).context("cannot make a folder for the backup")?;
+    let home = fix::home_for_backup(&file, &env)
+        .context("there is no Hermes home to keep the backup in; run `hermes setup`, or set HERMES_HOME")?;
 
     let mut transaction = Transaction::begin(&home)?;
     let mut plan = fix::files::plan(&[&change], Timestamp::MAX);
@@ -69,6 +75,18 @@ pub fn run(args: &EditArgs) -> Result<u8> {
     };
     output::say(format!("{} {outcome}.", file.display()))?;
     Ok(0)
+}
+
+/// The home folder of a user who is not on this machine. A command that was copied from a ticket names one.
+fn missing_home_in_value(change: &Change) -> Option<&Path> {
+    let (Change::SetVariable { value, .. }
+    | Change::EditConfig { edit: ConfigEdit::Set(Value::String(value)), .. }) = change
+    else {
+        return None;
+    };
+    let is_home =
+        |folder: &&Path| folder.parent().is_some_and(|parent| HOME_FOLDERS.map(Path::new).contains(&parent));
+    Path::new(value).ancestors().find(is_home).filter(|home| !files::present(home))
 }
 
 /// It always names the home, because whoever types it may not be the account that made the edit.
@@ -93,7 +111,7 @@ impl Operation {
         {
             return Ok(Change::EditConfig { file, key: key_path(name), edit: with_json_value(edit) });
         }
-        anyhow::ensure!(file_name(path) == ".env", "only .env, YAML and JSON files can be edited");
+        ensure!(file_name(path) == ".env", "only .env, YAML and JSON files can be edited");
         match edit {
             ConfigEdit::Set(Value::String(value)) => {
                 Ok(Change::SetVariable { file, name: name.to_owned(), value })

@@ -119,6 +119,10 @@ impl Finding {
         Self { remedy: Some(Remedy::new(scope, summary)), ..self }
     }
 
+    pub fn with_remedy(self, remedy: Remedy) -> Self {
+        Self { remedy: Some(remedy), ..self }
+    }
+
     /// Adds to the remedy's actions.
     pub fn with_actions(mut self, actions: impl IntoIterator<Item = Action>) -> Self {
         if let Some(remedy) = &mut self.remedy {

@@ -47,8 +47,11 @@ pub fn advice(error: &str) -> Option<String> {
     );
     let weakening_pattern =
         regex!("(?i)sysctl|apparmor|selinux|setenforce|--privileged|seccomp|-sandbox|777");
+    // Such a step needs proof, which an error's text is not.
+    let unproven_pattern = regex!(r"(?i)\b(?:chmod|chown|p?kill(?:all)?|rm)\b|SingletonLock");
     let mut found = sentences(error);
     found.retain(|sentence| command_pattern.is_match(sentence) && !weakening_pattern.is_match(sentence));
+    found.retain(|sentence| !unproven_pattern.is_match(sentence));
     (!found.is_empty()).then(|| found.join(" "))
 }
 

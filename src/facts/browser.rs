@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use jiff::Timestamp;
 
 use super::{Executable, Setting};
+use crate::proof::{LeftByRoot, NoProof};
 
 pub const BROWSER_VARIABLE: &str = "AGENT_BROWSER_EXECUTABLE_PATH";
 
@@ -32,14 +33,26 @@ pub struct Browser {
     pub replaceable_through: Option<PathBuf>,
     /// Whether what finally runs is still a script.
     pub ends_in_script: bool,
+    /// Whether its binary lies in a folder that holds Chromium's resources, and no home.
+    pub has_own_folder: bool,
+    /// `None` where Chromium uses the system's certificates.
+    pub certificate_stores: Option<CertificateStores>,
 }
 
-#[derive(Debug, Clone, Default)]
+/// The folders where Chromium looks for the certificates that its user trusts.
+#[derive(Debug, Clone)]
+pub struct CertificateStores {
+    /// Every release uses this one if it exists.
+    pub old: PathBuf,
+    /// That of later releases, unless the old one exists.
+    pub new: Option<PathBuf>,
+}
+
+#[derive(Debug, Clone)]
 pub struct UnreadableFolder {
-    /// The place where the browser is looked for.
-    pub searched: PathBuf,
-    /// The outermost folder that keeps this user out. It may be above that place or inside it.
+    /// The outermost folder that keeps this user out of the place where the browser is looked for.
     pub closed: PathBuf,
     pub owner: String,
+    pub left_by_root: Result<LeftByRoot, NoProof>,
     pub named_by: Option<Setting>,
 }

@@ -6,10 +6,11 @@ use std::path::PathBuf;
 use url::{Host, Url};
 
 use super::Setup;
+use crate::proof::{ProcessId, StartedFor};
 
 #[derive(Debug, Clone, Default)]
 pub struct Daemon {
-    pub pid: i32,
+    pub id: ProcessId,
     pub kind: DaemonKind,
     /// A later call that names the same session gets this daemon.
     pub session: String,
@@ -56,6 +57,13 @@ pub struct Address {
 }
 
 impl Daemon {
+    pub fn started_for(&self) -> StartedFor {
+        match &self.home {
+            Some(home) => StartedFor::HermesHome(home.clone()),
+            None => StartedFor::Session { user_home: self.user_home.clone(), name: self.session.clone() },
+        }
+    }
+
     /// Whether a call of this Hermes could meet it.
     pub fn belongs_to(&self, setup: &Setup) -> bool {
         match &self.home {

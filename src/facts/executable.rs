@@ -6,14 +6,13 @@ use std::path::PathBuf;
 use jiff::Timestamp;
 
 use super::{ChildOutput, PathProblem};
+use crate::proof::{NoProof, OwnProgram};
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Executable {
     pub path: PathBuf,
     /// What finally runs, behind links and shell wrappers.
     pub binary: PathBuf,
-    /// The user that owns `binary`.
-    pub owner: Option<u32>,
     pub confinement: Option<Confinement>,
     /// A wrapper script that writes to a path of its own or attaches to a browser, and the words that do so.
     pub side_effect: Option<(PathBuf, String)>,
@@ -51,7 +50,8 @@ pub enum ProgramFault {
     Absent,
     /// A link or wrapper leads to this path, where there is nothing.
     Dangling(PathBuf),
-    NotExecutable(PathBuf),
+    /// With the proof that it may be made executable.
+    NotExecutable(PathBuf, Result<OwnProgram, NoProof>),
     /// This file is on a mount where no program may run.
     Noexec(PathBuf),
     /// Empty or cut short.
@@ -77,7 +77,10 @@ impl fmt::Display for ProgramFault {
             Self::Dangling(target) => {
                 write!(f, "is a dangling symlink or wrapper: {} is gone", target.display())
             }
-            Self::NotExecutable(file) => write!(f, "is not executable ({})", file.display()),
+            Self::NotExecutable(file, Err(NoProof::NotProgram)) => {
+                write!(f, "is not executable, because {} is a folder or a data file", file.display())
+            }
+            Self::NotExecutable(file, _) => write!(f, "is not executable ({})", file.display()),
             Self::Noexec(file) => write!(f, "{} ({})", PathProblem::Noexec, file.display()),
             Self::Incomplete(how) => write!(f, "is incomplete: {how}"),
             Self::WrongCpu(cpu) => {

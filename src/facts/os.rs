@@ -14,6 +14,10 @@ pub struct Os {
     /// Whether a launcher waits for the program that it starts, so that one Hermes is several processes.
     pub launchers_stay: bool,
     pub has_user_namespaces: bool,
+    /// Whether it has the program `setsid`, which starts another apart from the terminal.
+    pub has_setsid: bool,
+    /// Whether Chromium keeps trusted certificates in a store of its own.
+    pub has_nss_store: bool,
     /// Whether a browser with a window needs a variable that names a display.
     pub needs_display_variable: bool,
     pub home_variable: &'static str,
@@ -69,6 +73,8 @@ pub const LINUX: Os = Os {
     uses_powershell: false,
     launchers_stay: false,
     has_user_namespaces: true,
+    has_setsid: true,
+    has_nss_store: true,
     needs_display_variable: true,
     home_variable: "HOME",
     temp_variables: &["TMPDIR"],
@@ -123,6 +129,8 @@ pub const MACOS: Os = Os {
     name: "macOS",
     program_format: ProgramFormat::MachO,
     has_user_namespaces: false,
+    has_setsid: false,
+    has_nss_store: false,
     needs_display_variable: false,
     places: Places {
         bundles: &[
@@ -160,6 +168,8 @@ pub const WINDOWS: Os = Os {
     uses_powershell: true,
     launchers_stay: true,
     has_user_namespaces: false,
+    has_setsid: false,
+    has_nss_store: false,
     needs_display_variable: false,
     home_variable: "USERPROFILE",
     temp_variables: &["TMP", "TEMP", "TMPDIR"],

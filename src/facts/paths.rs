@@ -4,6 +4,7 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 
 use super::{Os, Setting};
+use crate::proof::{LeftByRoot, NoProof};
 
 /// The last component of a path, or nothing if it is not text.
 pub fn file_name(path: &Path) -> &str {
@@ -41,6 +42,7 @@ pub struct UnusablePath {
     pub problem: PathProblem,
     /// The service's directive that causes it.
     pub directive: Option<Setting>,
+    pub left_by_root: Result<LeftByRoot, NoProof>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

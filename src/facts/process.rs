@@ -4,6 +4,8 @@ use std::{fmt, io};
 
 use jiff::Timestamp;
 
+use crate::proof::ProcessId;
+
 #[derive(Debug, Clone, Default)]
 pub struct Process {
     pub pid: i32,
@@ -19,6 +21,10 @@ pub struct Process {
 }
 
 impl Process {
+    pub fn id(&self) -> ProcessId {
+        ProcessId { pid: self.pid, start_stamp: self.start_stamp, uid: self.uid }
+    }
+
     pub fn descendants<'a>(&self, table: &'a [Self]) -> Vec<&'a Self> {
         let children = table.iter().filter(|child| child.parent == self.pid && child.pid != self.pid);
         children.flat_map(|child| [child].into_iter().chain(child.descendants(table))).collect()

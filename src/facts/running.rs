@@ -8,6 +8,7 @@ use jiff::Timestamp;
 use jiff::tz::TimeZone;
 
 use super::{Env, Home, Process};
+use crate::proof::{ProcessId, StartedFor};
 
 /// Sources of conversations that are held on this machine, outside any gateway.
 pub const LOCAL_PLATFORMS: [&str; 3] = ["cli", "tui", "desktop"];
@@ -109,7 +110,8 @@ pub struct RecordedGateway {
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Leftover {
-    pub pid: i32,
+    pub id: ProcessId,
+    pub started_for: StartedFor,
     pub kind: LeftoverKind,
     pub age: Duration,
     /// Resident bytes, with those of its descendants.

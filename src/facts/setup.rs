@@ -1,14 +1,13 @@
 //! Links 1 to 4 for one install in one environment.
 
-use std::path::PathBuf;
 use std::time::Duration;
 
 use jiff::Timestamp;
 
 use super::{
     Answers, BridgeError, Browser, BrowserAnswer, ChildRun, Generation, Helper, HelperAnswer, HelperOptions,
-    Home, Install, Launch, McpCheck, McpFilters, McpLaunch, McpServer, NoInstall, Platform, Restrictions,
-    Route, Setting, Settings, Tools, UnusablePath, Vision, Visit,
+    Home, Install, Launch, McpCheck, McpFilters, McpLaunch, McpServer, NoInstall, Platform, ProfileLock,
+    Restrictions, Route, Setting, Settings, Tools, UnusablePath, Vision, Visit,
 };
 
 /// How much is checked.
@@ -57,25 +56,6 @@ pub struct Setup {
     pub proved_by: Option<String>,
     /// The time spent on each link.
     pub times: [Duration; 4],
-}
-
-/// A browser profile that Hermes cannot use, because another Chromium holds it.
-#[derive(Debug, Clone, Default)]
-pub struct ProfileLock {
-    pub profile: Setting,
-    pub file: PathBuf,
-    pub host: String,
-    /// Present if it runs on this machine.
-    pub holder: Option<ProfileHolder>,
-}
-
-#[derive(Debug, Clone, Default)]
-pub struct ProfileHolder {
-    pub pid: i32,
-    /// The helper's daemon that started it, and that would close it cleanly.
-    pub daemon: Option<i32>,
-    /// A running Hermes started it for a task, and closes it again.
-    pub is_in_use_by_hermes: bool,
 }
 
 impl Setup {

@@ -9,9 +9,10 @@ use jiff::Timestamp;
 
 use super::files::{self, FileEdit, Plan};
 use super::plugin::{self, Loading};
-use super::{Error, Refusal, Transaction};
-use crate::facts::{ChildOutput, Env, Exit, Home, Os, Process};
+use super::{Error, Refusal, Transaction, recheck};
+use crate::facts::{ChildOutput, Env, Exit, Home, Os};
 use crate::hermes::home;
+use crate::proof::OwnProcess;
 use crate::remedy::planner::words;
 use crate::remedy::shell;
 use crate::report::{Action, Change, Class, Shell};
@@ -106,13 +107,13 @@ impl Applier {
     }
 
     /// Applies one batch. The edits of all batches share one backup.
-    pub fn apply(&mut self, batch: &[Action], diagnosed_at: Timestamp) -> Result<Vec<Applied>, Error> {
+    pub fn apply(&mut self, batch: &[Action]) -> Result<Vec<Applied>, Error> {
         if let Some(home) = batch.first().and_then(plugin_home) {
             return self.install_plugin(&home);
         }
         match batch {
-            [Action { change: Change::EndProcesses { pids }, .. }] => {
-                Ok(vec![end_processes(pids, diagnosed_at)])
+            [Action { change: Change::EndProcesses { proof, .. }, .. }] => {
+                Ok(vec![end_processes(proof.get().map_or(&[], Vec::as_slice))])
             }
             [action] if !is_own_file(action) => Ok(vec![self.run(action)]),
             _ => self.edit(batch),
@@ -120,6 +121,9 @@ impl Applier {
     }
 
     fn edit(&mut self, actions: &[Action]) -> Result<Vec<Applied>, Error> {
+        if let Some(refusal) = actions.iter().find_map(|action| recheck::file(&action.change).err()) {
+            return Ok(vec![Applied::Refused(refusal)]);
+        }
         let Plan { edits, refusals } = plan_files(actions, Timestamp::MAX);
         if !refusals.is_empty() || edits.is_empty() {
             return Ok(refusals.into_iter().map(Applied::Refused).collect());
@@ -153,6 +157,9 @@ impl Applier {
 
     /// Runs the commands of an action as this process's user would type them.
     pub fn run(&self, action: &Action) -> Applied {
+        if let Err(refusal) = recheck::file(&action.change) {
+            return Applied::Refused(refusal);
+        }
         let user = if action.needs_root() { action.user.clone() } else { None };
         let own = Action { user, ..action.clone() };
         let shell = Shell {
@@ -200,11 +207,10 @@ fn failure(output: &ChildOutput, limit: Duration) -> String {
     [format!("{}.", output.end)].into_iter().chain(last).collect::<Vec<_>>().join("\n")
 }
 
-/// A process that began after the diagnosis has only been given the pid of one that has ended.
-fn end_processes(pids: &[i32], diagnosed_at: Timestamp) -> Applied {
-    let is_same = |process: &Process| pids.contains(&process.pid) && process.started <= diagnosed_at;
+fn end_processes(proofs: &[OwnProcess]) -> Applied {
     let mut ended = 0;
-    for process in os::processes().into_iter().filter(is_same) {
+    for process in proofs.iter().filter(|proof| recheck::process(proof, &os::processes())).map(OwnProcess::id)
+    {
         match os::end_process(process.pid, Ending::Asked) {
             Err(error) if error.kind() == io::ErrorKind::PermissionDenied => {
                 return Applied::Failed {
@@ -275,7 +281,9 @@ impl fmt::Display for Applied {
         match self {
             Self::Edited(path) => write!(f, "Changed {}.", path.display()),
             Self::Ran(command) => write!(f, "Ran `{command}`."),
-            Self::Ended(0) => f.write_str("The processes had ended already."),
+            Self::Ended(0) => {
+                f.write_str("No process was ended. Each had ended already, or is in use again.")
+            }
             Self::Ended(count) => write!(f, "Asked {count} of the processes to end."),
             Self::InstalledPlugin => f.write_str("Installed the plugin."),
             Self::Loaded(loading) => loading.fmt(f),
@@ -288,22 +296,7 @@ impl fmt::Display for Applied {
 
 #[cfg(test)]
 mod tests {
-    use std::process::{Command, Stdio};
-
-    use jiff::SignedDuration;
-
     use super::*;
-
-    #[test]
-    fn a_pid_that_was_given_out_after_the_diagnosis_is_left_alone() {
-        let before_start = Timestamp::now() - SignedDuration::from_secs(5);
-        let mut child = Command::new("cat").stdin(Stdio::piped()).spawn().unwrap();
-        let pids = [child.id().cast_signed()];
-        assert!(matches!(end_processes(&pids, before_start), Applied::Ended(0)));
-        assert!(child.try_wait().unwrap().is_none());
-        assert!(matches!(end_processes(&pids, Timestamp::MAX), Applied::Ended(1)));
-        let _ = child.wait();
-    }
 
     #[test]
     fn a_command_that_does_not_end_is_given_up_at_its_limit() {

@@ -4,6 +4,7 @@ use std::io;
 use std::path::PathBuf;
 
 use super::EditError;
+use crate::proof::NoProof;
 
 /// A file that was not changed.
 #[derive(Debug, thiserror::Error)]
@@ -48,6 +49,8 @@ pub enum Reason {
     OtherPlugin,
     #[error("A newer hermes-browser installed the plugin. Update hermes-browser and try again.")]
     NewerPlugin,
+    #[error("The doctor looked again and left it alone, because {0}. Run the command again.")]
+    Unproven(NoProof),
     #[error(transparent)]
     Edit(#[from] EditError),
     #[error("The file could not be read: {0}.")]

@@ -15,6 +15,7 @@ use crate::sys::replace::{self, Owner};
 const SETTINGS_MODE: u32 = 0o600;
 /// systemd warns about a unit file that not everyone can read.
 const DROP_IN_MODE: u32 = 0o644;
+const OWNER_MAY_RUN: u32 = 0o100;
 
 /// A file that already is as the changes want it is in neither list.
 #[derive(Debug, Default)]
@@ -44,6 +45,15 @@ pub fn plan(changes: &[&Change], diagnosed_at: Timestamp) -> Plan {
     plan
 }
 
+/// Plans the removal of files that the doctor itself has written. A link goes, and not what it leads to.
+pub(super) fn plan_removal(paths: &[PathBuf]) -> Plan {
+    let mut plan = Plan::default();
+    for named in paths {
+        plan.record(named, whole_step(in_real_folder(named), None, |_, _| Ok(State::Missing)));
+    }
+    plan
+}
+
 impl Plan {
     /// For changes that make sense only together.
     pub fn unless_refused(mut self) -> Result<Self, Refusal> {
@@ -57,7 +67,11 @@ impl Plan {
         format: Option<Format>,
         change: impl FnOnce(State, &Path) -> Result<State, Reason>,
     ) {
-        match whole_step(named, format, change) {
+        self.record(named, whole_step(link_target(named), format, change));
+    }
+
+    fn record(&mut self, named: &Path, step: Result<Step, Reason>) {
+        match step {
             Ok(step) if step.after == step.before => {}
             Ok(step) => self.edits.push(FileEdit { named: named.to_owned(), step }),
             Err(reason) => self.refusals.push(Refusal { path: named.to_owned(), reason }),
@@ -66,11 +80,10 @@ impl Plan {
 }
 
 fn whole_step(
-    named: &Path,
+    path: PathBuf,
     format: Option<Format>,
     change: impl FnOnce(State, &Path) -> Result<State, Reason>,
 ) -> Result<Step, Reason> {
-    let path = link_target(named);
     let before = State::read(&path)?;
     let after = change(before.clone(), &path)?;
     if after != before {
@@ -87,8 +100,8 @@ pub fn file_of(change: &Change) -> Option<&Path> {
         | Change::EditConfig { file, .. }
         | Change::WriteDropIn { file, .. }
         | Change::MakeLink { file, .. }
-        | Change::MakeExecutable { file }
-        | Change::RemoveFile { file } => Some(Path::new(file)),
+        | Change::MakeExecutable { file, .. }
+        | Change::RemoveLock { file, .. } => Some(Path::new(file)),
         _ => None,
     }
 }
@@ -135,7 +148,7 @@ fn group_by_file<'a>(changes: &[&'a Change]) -> Vec<Group<'a>> {
     let mut groups: Vec<Group<'a>> = Vec::new();
     for &change in changes {
         let Some(named) = file_of(change) else { continue };
-        let is_about_the_name = matches!(change, Change::RemoveFile { .. } | Change::MakeLink { .. });
+        let is_about_the_name = matches!(change, Change::RemoveLock { .. } | Change::MakeLink { .. });
         let target = if is_about_the_name { in_real_folder(named) } else { link_target(named) };
         match groups.iter_mut().find(|group| group.target == target) {
             Some(group) => group.changes.push(change),
@@ -181,15 +194,17 @@ impl Group<'_> {
 
 pub(super) fn changed(state: State, change: &Change, path: &Path) -> Result<State, Reason> {
     match (change, state) {
-        (Change::RemoveFile { .. }, _) => Ok(State::Missing),
+        (Change::RemoveLock { .. }, _) => Ok(State::Missing),
         (Change::MakeLink { target, .. }, State::Missing | State::Link { .. }) => {
             Ok(State::Link { target: target.into() })
         }
         (Change::MakeLink { .. }, _) => Err(Reason::InTheWay),
         (Change::MakeExecutable { .. }, State::Missing) => Err(Reason::Missing),
-        (Change::MakeExecutable { .. }, State::Mode { mode }) => Ok(State::Mode { mode: executable(mode) }),
+        (Change::MakeExecutable { .. }, State::Mode { mode }) => {
+            Ok(State::Mode { mode: mode | OWNER_MAY_RUN })
+        }
         (Change::MakeExecutable { .. }, State::File { contents, mode, owner }) => {
-            Ok(State::File { contents, mode: executable(mode), owner })
+            Ok(State::File { contents, mode: mode | OWNER_MAY_RUN, owner })
         }
         (_, State::File { contents, mode, owner }) => {
             Ok(State::File { contents: Contents(edited(&contents.0, change)?), mode, owner })
@@ -206,11 +221,6 @@ fn created(change: &Change, path: &Path) -> Result<State, Reason> {
     }
     let mode = if matches!(change, Change::WriteDropIn { .. }) { DROP_IN_MODE } else { SETTINGS_MODE };
     Ok(State::File { contents: Contents(bytes), mode, owner: Owner::for_new(path) })
-}
-
-/// The owner may run the file, and so may everyone who may read it.
-fn executable(mode: u32) -> u32 {
-    mode | 0o100 | ((mode & 0o044) >> 2)
 }
 
 /// Where `path` leads, whether or not a file is there.

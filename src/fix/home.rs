@@ -1,19 +1,17 @@
 //! Which Hermes home keeps the backup of a file that is edited on its own.
 
-use std::io;
 use std::path::{Path, PathBuf};
 
 use crate::facts::{Env, Home};
 use crate::hermes::home;
-use crate::sys::{files, replace};
+use crate::sys::files;
 
 /// Hermes makes these in a home, and nobody keeps them among dotfiles.
 const SIGNS_OF_USE: [&str; 2] = ["state.db", "logs/agent.log"];
-const HOME_MODE: u32 = 0o700;
 
 /// A backup holds the file's secrets. So it goes beside the file only if that is in a Hermes home, and
-/// never into a folder of dotfiles. The home is made if there is none yet.
-pub fn home_for_backup(file: &Path, env: &Env) -> io::Result<PathBuf> {
+/// never into a folder of dotfiles. `None` if there is no Hermes home.
+pub fn home_for_backup(file: &Path, env: &Env) -> Option<PathBuf> {
     let callers = home::resolve(env, None);
     let folder = file.parent().unwrap_or(file);
     let profiles = home::profiles(&callers);
@@ -21,11 +19,10 @@ pub fn home_for_backup(file: &Path, env: &Env) -> io::Result<PathBuf> {
     let links_to_file =
         |home: &&Home| [home.dotenv(), home.config()].iter().any(|own| files::same(own, file));
     if let Some(home) = profiles.iter().find(holds_file).or_else(|| profiles.iter().find(links_to_file)) {
-        return Ok(home.path.clone());
+        return Some(home.path.clone());
     }
     if SIGNS_OF_USE.iter().any(|sign| files::present(&folder.join(sign))) {
-        return Ok(folder.to_owned());
+        return Some(folder.to_owned());
     }
-    replace::create_folders(&callers.config(), HOME_MODE)?;
-    Ok(callers.path)
+    callers.path.is_dir().then_some(callers.path)
 }

@@ -9,6 +9,7 @@ mod gateway;
 mod home;
 pub mod plugin;
 mod preview;
+mod recheck;
 mod state;
 mod transaction;
 mod undo;

@@ -2,10 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
-use super::store;
+use super::{paths, store};
 use crate::facts::{
-    BROWSER_VARIABLE, Browser, BrowserSource, Env, Executable, LINUX, Os, ProgramFault, Purpose, Setting,
-    Setup, UnreadableFolder, file_name,
+    BROWSER_VARIABLE, Browser, BrowserSource, CertificateStores, Env, Executable, LINUX, Os, ProgramFault,
+    Purpose, Setting, Setup, UnreadableFolder, file_name,
 };
 use crate::sys::deadline::Deadline;
 use crate::sys::script::Script;
@@ -100,12 +100,25 @@ fn chromium(setup: &Setup, env: &Env, chosen: Option<&Path>, chooses: bool) -> B
         replaceable_through: binary.and_then(access::replaceable_through),
         needs_display_variable: os.needs_display_variable && env::which(env, "Xvfb").is_none(),
         ends_in_script: binary.and_then(Script::read).is_some(),
+        has_own_folder: binary.and_then(Path::parent).is_some_and(|folder| is_own_folder(folder, setup)),
+        certificate_stores: os.has_nss_store.then(|| certificate_stores(env)),
         unreadable: unreadable(setup, env, launched.as_ref(), named_by.as_ref()),
         seen_by_hermes,
         launched,
         named_by,
         lacks_which,
     }
+}
+
+fn is_own_folder(folder: &Path, setup: &Setup) -> bool {
+    let homes = [setup.settings.env.home(), setup.home.root.clone()];
+    folder.join("icudtl.dat").is_file() && !homes.iter().any(|home| files::real(home).starts_with(folder))
+}
+
+fn certificate_stores(env: &Env) -> CertificateStores {
+    let old = env.place("~/.pki/nssdb");
+    let data = env.get("XDG_DATA_HOME").map_or_else(|| env.place("~/.local/share"), PathBuf::from);
+    CertificateStores { new: (!old.exists()).then(|| data.join("pki/nssdb")), old }
 }
 
 /// A folder that hides the chosen browser from this user, or else one that might hide a download.
@@ -115,8 +128,8 @@ fn unreadable(
     launched: Option<&Executable>,
     named_by: Option<&Setting>,
 ) -> Option<UnreadableFolder> {
-    let describe = |searched: &Path, closed: PathBuf, named_by| UnreadableFolder {
-        searched: searched.to_owned(),
+    let describe = |closed: PathBuf, named_by| UnreadableFolder {
+        left_by_root: paths::left_by_root(setup, &closed),
         owner: account::with_uid(files::owner(&closed).unwrap_or_default()).name,
         closed,
         named_by,
@@ -126,7 +139,7 @@ fn unreadable(
             ProgramFault::Dangling(target) => target,
             _ => &launched.path,
         };
-        return Some(describe(path, access::closed_folder(path.parent()?)?, named_by.cloned()));
+        return Some(describe(access::closed_folder(path.parent()?)?, named_by.cloned()));
     }
     let stores = if setup.generation.uses_agent_browser && !setup.generation.has_package_manager {
         [all_caches(env), vec![env.place(HELPER_DOWNLOADS)]].concat()
@@ -139,7 +152,7 @@ fn unreadable(
         let closed =
             [store.clone()].into_iter().chain(inside).find_map(|path| access::closed_folder(&path))?;
         let variable = setup.settings.variable("PLAYWRIGHT_BROWSERS_PATH");
-        Some(describe(store, closed, variable.filter(|variable| store == Path::new(&variable.value))))
+        Some(describe(closed, variable.filter(|variable| store == Path::new(&variable.value))))
     })
 }
 

@@ -3,7 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use crate::facts::{Os, PathProblem, PathPurpose, Program, Service, Setup, UnusablePath};
-use crate::sys::{access, files};
+use crate::proof::{LeftByRoot, NoProof};
+use crate::sys::{access, account, files, ownership};
 
 /// What Hermes writes in its home during a turn.
 const HOME_ENTRIES: [&str; 5] = ["logs", "logs/agent.log", "sessions", "state.db", "cache"];
@@ -23,12 +24,21 @@ pub fn unusable(setup: &Setup, service: Option<&Service>, is_planned: bool) -> V
         let problem = planned.or_else(|| observe(root, &path, purpose))?;
         Some(UnusablePath {
             directive: declared.map(|(_, directive)| directive.clone()),
+            left_by_root: left_by_root(setup, &path),
             path,
             purpose,
             problem,
         })
     };
     needed(setup).into_iter().filter_map(judge).collect()
+}
+
+/// Whether this user may take `path` back. `--home` may name any folder, so only one with settings counts.
+pub fn left_by_root(setup: &Setup, path: &Path) -> Result<LeftByRoot, NoProof> {
+    let has_settings =
+        |home: &&PathBuf| ["config.yaml", ".env"].iter().any(|file| files::present(&home.join(file)));
+    let hermes_homes = [&setup.home.root, &setup.home.path].into_iter().filter(has_settings).cloned();
+    ownership::left_by_root(path, &hermes_homes.chain([account::current().home]).collect::<Vec<_>>())
 }
 
 fn observe(root: Option<&Path>, path: &Path, purpose: PathPurpose) -> Option<PathProblem> {

@@ -87,7 +87,7 @@ pub fn texts(action: &mut Action) -> Vec<&mut String> {
     let mut texts = match change {
         Change::SetVariable { file, name, value } => vec![file, name, value],
         Change::RemoveVariable { file, name }
-        | Change::ChangeOwner { file, owner: name }
+        | Change::ChangeOwner { file, owner: name, proof: _ }
         | Change::MakeLink { file, target: name } => vec![file, name],
         Change::EditConfig { file, key, edit } => {
             key.iter_mut().chain([file]).chain(edit_texts(edit)).collect()
@@ -96,13 +96,13 @@ pub fn texts(action: &mut Action) -> Vec<&mut String> {
         Change::Install { command } | Change::Inspect { command } => command.iter_mut().collect(),
         Change::Restart { command, is_service: _, profile } => command.iter_mut().chain(profile).collect(),
         Change::UnsetInShell { name: text }
-        | Change::MakeExecutable { file: text }
-        | Change::RemoveFile { file: text }
+        | Change::MakeExecutable { file: text, proof: _ }
+        | Change::RemoveLock { file: text, proof: _ }
         | Change::ClearQuarantine { file: text }
         | Change::ChatCommand { command: text }
         | Change::ByHand { step: text } => vec![text],
         Change::InstallPlugin { home, profile } => vec![home, profile],
-        Change::EndProcesses { pids: _ } => Vec::new(),
+        Change::EndProcesses { pids: _, proof: _ } => Vec::new(),
     };
     texts.extend(user);
     texts

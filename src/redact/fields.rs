@@ -42,6 +42,7 @@ pub fn texts(report: &mut Report) -> Vec<&mut String> {
         is_powershell: _,
         is_root: _,
         lacks_sudo: _,
+        has_setsid: _,
         home,
         own_command,
         own_path,

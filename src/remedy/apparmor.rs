@@ -95,6 +95,12 @@ profile {NAME} "{}" flags=(unconfined) {{
 
     fn safer_ways(&self) -> Vec<Section> {
         let Some(warning) = self.warning() else { return Vec::new() };
+        // Everyone may read the copy, so it must hold nothing but the browser.
+        if !self.planner.setup.browser.has_own_folder {
+            let advice =
+                "It is safer to install a browser that root owns, and then to print this profile again.";
+            return vec![(format!("WARNING: {warning}."), Vec::new()), (advice.into(), Vec::new())];
+        }
         let folder = self.binary.parent().unwrap_or(self.binary).to_string_lossy();
         let mut copy = vec![
             self.as_root(&["cp", "-RL", "--no-preserve=ownership", &folder, COPY]),

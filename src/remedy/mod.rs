@@ -1,9 +1,11 @@
 //! Remedies: which actions fit an install, their order, and how a shell spells them.
 
 pub mod apparmor;
+mod certificates;
 mod installs;
 pub mod order;
 pub mod packages;
 pub mod planner;
 pub mod plugin;
+mod proven;
 pub mod shell;

@@ -42,7 +42,8 @@ fn restart_after(lead: &str, restart: Action) -> Remedy {
         (Change::Restart { is_service: false, command, .. }, _)
             if !command.ends_with(&["--detach".into()]) =>
         {
-            " It was started by hand, so this command keeps running as the new gateway."
+            " It was started by hand, so this command starts the new one in the background, where it outlives your \
+             terminal. `hermes gateway install` makes it a service, which also comes back after a reboot."
         }
         (_, Class::Manual) => " The doctor runs inside it, so do this from a terminal of your own.",
         (_, Class::Unsafe) if !restart.needs_root() => {

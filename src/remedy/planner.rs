@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use crate::facts::{
     ARGS_VARIABLE, BROWSER_VARIABLE, Caller, DEFAULT_PROFILE, HELPER_NAME, HermesProcess, Home, Instance,
-    ServiceManager, Setting, Setup, Source, System, Workload, sealed_bundle,
+    ServiceManager, Setting, Setup, Source, System, Workload,
 };
 use crate::report::{Action, Change, Class, ConfigEdit};
 
@@ -209,6 +209,8 @@ impl Planner<'_> {
         let (arguments, class): (&[_], _) = match gateway {
             _ if is_service => (&["gateway", "restart"], class),
             Some(gateway) if self.is_detached(gateway) => (&["gateway", "restart", "--detach"], class),
+            // On Windows this command starts the new gateway apart from the terminal.
+            _ if self.system.os.uses_powershell => (&["gateway", "restart"], Class::Manual),
             // Without a service, `gateway restart` may exit and do nothing.
             _ => (&["gateway", "run", "--replace"], Class::Manual),
         };
@@ -231,39 +233,21 @@ impl Planner<'_> {
         }
     }
 
-    pub fn make_executable(self, file: &Path, owner: Option<u32>) -> Action {
-        if let Some(bundle) = sealed_bundle(file) {
-            return by_hand(format!(
-                "Install {} again. It is signed, so nothing in it may be changed.",
-                bundle.display()
-            ));
-        }
-        if !self.system.os.program_endings.is_empty() {
-            return by_hand(format!("Name a program whose name ends in .exe, and not {}.", file.display()));
-        }
-        let change = Change::MakeExecutable { file: text(file) };
-        if owner != Some(self.instance.account.uid) {
-            return self.as_root(change);
-        }
-        self.as_owner(
-            change,
-            if file.starts_with(&self.setup.home.root) { Class::Safe } else { Class::Unsafe },
-        )
-    }
-
-    /// Gives `path` back to the user. Outside their own folders, it may be another's on purpose.
-    pub fn take_back(self, path: &Path) -> Option<Action> {
-        let account = &self.instance.account;
-        let is_own = path.starts_with(&self.setup.home.root)
-            || account.home.parent().is_some() && path.starts_with(&account.home);
-        // Windows has no such command that is safe to run on a whole folder.
-        (is_own && !self.system.os.uses_powershell)
-            .then(|| self.as_root(Change::ChangeOwner { file: text(path), owner: account.name.clone() }))
-    }
-
     pub fn as_owner(self, change: Change, class: Class) -> Action {
+        Action { change, class, user: self.other_user() }
+    }
+
+    /// The instance's account, if that is not the caller's.
+    pub(super) fn other_user(self) -> Option<String> {
         let account = &self.instance.account;
-        Action { change, class, user: (account.uid != self.caller.account.uid).then(|| account.name.clone()) }
+        (account.uid != self.caller.account.uid).then(|| account.name.clone())
+    }
+
+    /// For a Hermes of another user. Root becomes that user, and then sees what they see.
+    pub fn run_doctor_as_root(self) -> Action {
+        let (doctor, home) = (text(&self.caller.own_path), text(&self.setup.home.path));
+        let command = words(&[&doctor, "doctor", "--home", &home]);
+        Action { class: Class::Manual, ..self.as_root(Change::Inspect { command }) }
     }
 
     /// Without sudo, it takes a person who knows root's password.
@@ -323,7 +307,7 @@ fn unrestricted(directive: &str) -> &'static str {
     }
 }
 
-fn text(path: impl AsRef<OsStr>) -> String {
+pub(super) fn text(path: impl AsRef<OsStr>) -> String {
     path.as_ref().to_string_lossy().into_owned()
 }
 

@@ -3,6 +3,8 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::proof::{LeftByRoot, OwnProcess, OwnProgram, UnusedLock};
+
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Action {
     #[serde(flatten)]
@@ -45,20 +47,11 @@ impl Class {
 #[serde(tag = "kind", rename_all = "kebab-case")]
 pub enum Change {
     /// Sets a variable in a `.env` file.
-    SetVariable {
-        file: String,
-        name: String,
-        value: String,
-    },
+    SetVariable { file: String, name: String, value: String },
     /// Takes a variable out of a `.env` file.
-    RemoveVariable {
-        file: String,
-        name: String,
-    },
+    RemoveVariable { file: String, name: String },
     /// Takes a variable out of the caller's own shell.
-    UnsetInShell {
-        name: String,
-    },
+    UnsetInShell { name: String },
     /// Edits one key of a `config.yaml`.
     EditConfig {
         file: String,
@@ -67,39 +60,39 @@ pub enum Change {
         edit: ConfigEdit,
     },
     /// Writes a systemd drop-in with these lines of the `[Service]` section, and reloads systemd.
-    WriteDropIn {
-        file: String,
-        lines: Vec<String>,
-        is_user_unit: bool,
-    },
+    WriteDropIn { file: String, lines: Vec<String>, is_user_unit: bool },
     /// Runs a package manager or an installer.
-    Install {
-        command: Vec<String>,
-    },
+    Install { command: Vec<String> },
     /// Makes `file` a symbolic link to `target`.
-    MakeLink {
-        file: String,
-        target: String,
-    },
+    MakeLink { file: String, target: String },
+    /// Lets the owner of a program run it.
     MakeExecutable {
         file: String,
+        #[serde(skip, default = "Proof::missing")]
+        proof: Proof<OwnProgram>,
     },
-    /// Gives a file, or a folder with all that is in it, to an account.
+    /// Gives an account a file or a folder of root's, with what root left in that folder.
     ChangeOwner {
         file: String,
         owner: String,
+        #[serde(skip, default = "Proof::missing")]
+        proof: Proof<LeftByRoot>,
     },
-    RemoveFile {
+    /// Removes the lock of a browser profile that nothing uses.
+    #[serde(rename = "remove-file")]
+    RemoveLock {
         file: String,
+        #[serde(skip, default = "Proof::missing")]
+        proof: Proof<UnusedLock>,
     },
     /// Lets macOS open one downloaded app.
-    ClearQuarantine {
-        file: String,
-    },
+    ClearQuarantine { file: String },
     EndProcesses {
         pids: Vec<i32>,
+        #[serde(skip, default = "Proof::missing")]
+        proof: Proof<Vec<OwnProcess>>,
     },
-    /// Restarts a gateway. Without a service or `--detach`, the command becomes the new gateway and does not return.
+    /// Restarts a gateway. Without a service or `--detach`, the command may become the new gateway, so it is printed to run in the background.
     Restart {
         command: Vec<String>,
         is_service: bool,
@@ -114,17 +107,11 @@ pub enum Change {
         profile: String,
     },
     /// Runs a command that changes nothing, and shows more.
-    Inspect {
-        command: Vec<String>,
-    },
+    Inspect { command: Vec<String> },
     /// Sends a command such as `/new` in the chat.
-    ChatCommand {
-        command: String,
-    },
+    ChatCommand { command: String },
     /// A step that only a person can take.
-    ByHand {
-        step: String,
-    },
+    ByHand { step: String },
 }
 
 impl Change {
@@ -138,9 +125,34 @@ impl Change {
         }
     }
 
+    /// Whether its command does not return, because it goes on running as the new gateway.
+    pub fn becomes_gateway(&self) -> bool {
+        matches!(self, Self::Restart { command, .. } if command.iter().any(|word| word == "--replace"))
+    }
+
     /// Whether it edits `.env` or a config file, which can be tried on a copy.
     pub fn edits_settings(&self) -> bool {
         matches!(self, Self::SetVariable { .. } | Self::RemoveVariable { .. } | Self::EditConfig { .. })
+    }
+}
+
+/// The evidence that an action may be taken. It is not saved, so an action from a saved report has none.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Proof<T>(Option<T>);
+
+impl<T> Proof<T> {
+    fn missing() -> Self {
+        Self(None)
+    }
+
+    pub fn get(&self) -> Option<&T> {
+        self.0.as_ref()
+    }
+}
+
+impl<T> From<T> for Proof<T> {
+    fn from(evidence: T) -> Self {
+        Self(Some(evidence))
     }
 }
 
@@ -162,6 +174,7 @@ pub struct Shell {
     pub is_root: bool,
     /// Then `su` is the way to root.
     pub lacks_sudo: bool,
+    pub has_setsid: bool,
     /// What `~` means to the caller, where that is known.
     pub home: Option<String>,
     /// The doctor as the caller types it.

@@ -9,7 +9,7 @@ pub mod page;
 pub mod saved;
 mod words;
 
-pub use self::action::{Action, Change, Class, ConfigEdit, Shell};
+pub use self::action::{Action, Change, Class, ConfigEdit, Proof, Shell};
 pub use self::catalog::{Page, nearest, recognise};
 pub use self::code::Code;
 pub use self::words::{Basis, LinkId, LinkStatus, Outcome, Scope, Status, Verdict};

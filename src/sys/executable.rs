@@ -8,7 +8,7 @@ use super::child::{self, Guard};
 use super::deadline::Deadline;
 use super::script::Script;
 use super::workspace::Workspace;
-use super::{app_bundle, batch, env, files, os};
+use super::{app_bundle, batch, env, files, os, ownership};
 use crate::facts::{
     ChildOutput, Confinement, Env, Executable, Os, ProgramFault, ProgramFormat, unloadable_library,
 };
@@ -21,7 +21,6 @@ pub fn inspect(path: &Path, env: &Env) -> Executable {
     let mut found =
         Executable { path: path.to_owned(), arrived: files::arrived(path), ..Executable::default() };
     found.fault = follow(&mut found, env).err();
-    found.owner = files::owner(&found.binary);
     found.quarantine = app_bundle::quarantine(&found.binary, os::quarantine_mark);
     found
 }
@@ -115,7 +114,7 @@ fn follow(program: &mut Executable, env: &Env) -> Result<(), ProgramFault> {
 /// npm installs a script for Git's shell, and beside it the batch file that Windows needs.
 fn not_executable(file: &Path) -> ProgramFault {
     if Os::current().program_endings.is_empty() || file.is_dir() || file.extension().is_some() {
-        return ProgramFault::NotExecutable(file.to_owned());
+        return ProgramFault::NotExecutable(file.to_owned(), ownership::own_program(file));
     }
     ProgramFault::NoShim(file.with_extension("cmd"))
 }
@@ -190,7 +189,7 @@ mod tests {
     fn a_real_binary_is_sound_until_it_is_damaged() {
         let sound = fs::read("/bin/sh").unwrap();
         assert_eq!(fault_of(&sound, 0o755), None);
-        assert!(matches!(fault_of(&sound, 0o644), Some(ProgramFault::NotExecutable(_))));
+        assert!(matches!(fault_of(&sound, 0o644), Some(ProgramFault::NotExecutable(_, Ok(_)))));
         assert!(matches!(fault_of(&sound[..5000], 0o755), Some(ProgramFault::Incomplete(_))));
         assert!(matches!(fault_of(b"", 0o755), Some(ProgramFault::Incomplete(_))));
 

@@ -14,6 +14,16 @@ pub fn port_owner(_port: u16) -> Option<String> {
     None
 }
 
+pub fn open_files(_pid: i32) -> io::Result<Vec<PathBuf>> {
+    Err(io::ErrorKind::Unsupported.into())
+}
+
+/// Here a mount shows only by its device number.
+#[expect(clippy::unnecessary_wraps, reason = "on Linux the table is read from a file")]
+pub fn mounts() -> io::Result<Vec<super::os::Mount>> {
+    Ok(Vec::new())
+}
+
 pub fn is_locked(_path: &Path) -> bool {
     false
 }

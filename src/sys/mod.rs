@@ -17,6 +17,7 @@ pub mod files;
 pub mod guard_variables;
 pub mod local_socket;
 pub mod os;
+pub mod ownership;
 pub mod replace;
 pub mod script;
 pub mod script_trace;

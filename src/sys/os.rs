@@ -23,6 +23,13 @@ pub enum Permission {
     Execute,
 }
 
+#[derive(Debug, Clone)]
+pub struct Mount {
+    pub point: std::path::PathBuf,
+    /// Whether another machine can use its files at the same time.
+    pub is_shared: bool,
+}
+
 /// How a process is ended.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Ending {

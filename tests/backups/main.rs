@@ -2,6 +2,8 @@
 
 #![allow(clippy::unwrap_used)]
 
+#[cfg(target_os = "linux")]
+mod actions;
 mod interruptions;
 mod planning;
 mod support;

@@ -108,9 +108,8 @@ fn an_install_runs_before_the_edit_that_follows_it() {
     let actions = [Change::Install { command: check.into() }, home.set_variable("A", "1")]
         .map(|change| Action { change, class: Class::Unsafe, user: None });
     let mut applier = Applier::new(&home.root, &hermes_browser::sys::env::current(), false);
-    let outcomes: Vec<_> = Applier::batches(&actions)
-        .flat_map(|batch| applier.apply(batch, Timestamp::now()).unwrap())
-        .collect();
+    let outcomes: Vec<_> =
+        Applier::batches(&actions).flat_map(|batch| applier.apply(batch).unwrap()).collect();
     assert!(matches!(outcomes[..], [Applied::Ran(_), Applied::Edited(_)]));
 }
 

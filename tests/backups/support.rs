@@ -4,10 +4,12 @@ use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
+use hermes_browser::facts::LockHolder;
 use hermes_browser::fix::files::{Plan, plan};
 use hermes_browser::fix::{Error, Outcome, Transaction, Undo, undo};
+use hermes_browser::hermes::profile_lock;
 use hermes_browser::report::{Change, ConfigEdit};
-use hermes_browser::sys::files;
+use hermes_browser::sys::{files, os, ownership};
 use jiff::Timestamp;
 use serde_json::json;
 use tempfile::TempDir;
@@ -71,6 +73,20 @@ impl Home {
     pub fn set_key(&self, key: &str, value: &str) -> Change {
         let edit = ConfigEdit::Set(json!(value));
         Change::EditConfig { file: self.name("config.yaml"), key: vec![key.into()], edit }
+    }
+
+    pub fn make_executable(&self, name: &str) -> Change {
+        let proof = ownership::own_program(&self.path(name)).unwrap();
+        Change::MakeExecutable { file: self.name(name), proof: proof.into() }
+    }
+
+    /// For a home that is also a browser's profile.
+    pub fn remove_lock(&self) -> Change {
+        let Some((_, LockHolder::Elsewhere(proof))) = profile_lock::holder(&self.root, &os::processes())
+        else {
+            panic!("no lock of another host")
+        };
+        Change::RemoveLock { file: self.name("SingletonLock"), proof: proof.unwrap().into() }
     }
 
     /// One whole run of `fix`.

@@ -19,7 +19,6 @@ fn undo_restores_every_kind_of_change_byte_for_byte() {
     let latin1 = b"# caf\xe9\r\nA=1";
     home.write(".env", latin1, 0o640);
     home.write("helper", "#!/bin/sh\n", 0o640);
-    home.write("stale", "text", 0o604);
     symlink("host-123", home.path("SingletonLock")).unwrap();
     let listing = home.listing();
     let lines = vec!["PrivateTmp=no".into()];
@@ -28,19 +27,18 @@ fn undo_restores_every_kind_of_change_byte_for_byte() {
         home.set_variable("A", "2"),
         home.set_key("a", "b"),
         Change::WriteDropIn { file: home.name("systemd/unit.d/fix.conf"), lines, is_user_unit: true },
-        Change::MakeExecutable { file: home.name("helper") },
-        Change::RemoveFile { file: home.name("stale") },
-        Change::RemoveFile { file: home.name("SingletonLock") },
+        home.make_executable("helper"),
+        home.remove_lock(),
     ])
     .unwrap();
     assert_eq!(home.listing(), [".env", RECORD, "config.yaml", "helper", "systemd/unit.d/fix.conf"]);
-    assert_eq!(home.mode("helper"), 0o750);
+    assert_eq!(home.mode("helper"), 0o740);
 
     assert!(home.undo().iter().all(|outcome| matches!(outcome, Outcome::Restored | Outcome::Removed)));
     assert_eq!(home.listing(), listing);
     assert!(!home.path("systemd").exists());
     assert_eq!(fs::read(home.path(".env")).unwrap(), latin1);
-    assert_eq!([".env", "helper", "stale"].map(|name| home.mode(name)), [0o640, 0o640, 0o604]);
+    assert_eq!([".env", "helper"].map(|name| home.mode(name)), [0o640, 0o640]);
     assert_eq!(fs::read_link(home.path("SingletonLock")).unwrap(), Path::new("host-123"));
     assert!(matches!(undo(&home.root), Ok(Undo::NothingToUndo)));
 }
@@ -100,8 +98,8 @@ fn undo_leaves_a_setting_that_was_changed_again_and_keeps_its_backup() {
 fn undo_keeps_a_mode_that_was_narrowed_since() {
     let home = Home::new();
     home.write(".env", "A=1\n", 0o644);
-    home.write("helper", "", 0o644);
-    home.fix(&[home.set_variable("A", "2"), Change::MakeExecutable { file: home.name("helper") }]).unwrap();
+    home.write("helper", "#!/bin/sh\n", 0o644);
+    home.fix(&[home.set_variable("A", "2"), home.make_executable("helper")]).unwrap();
     home.set_mode(".env", 0o600);
     home.set_mode("helper", 0o700);
     assert!(matches!(home.undo()[..], [Outcome::Restored, Outcome::Restored]));

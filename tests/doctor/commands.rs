@@ -128,6 +128,7 @@ fn the_apparmor_profile_is_for_the_binary_behind_the_wrapper() {
     fs::set_permissions(binary.parent().unwrap(), std::os::unix::fs::PermissionsExt::from_mode(0o777))
         .unwrap();
     fs::copy("/bin/true", &binary).unwrap();
+    let resources = machine.write("my {builds}/icudtl.dat", "");
     let wrapper = machine.script("wrapper", &format!("exec \"{}\" \"$@\"", binary.display()));
     let (code, profile, warning) =
         machine.set("AGENT_BROWSER_EXECUTABLE_PATH", wrapper.display()).run(&["apparmor-profile"]);
@@ -151,6 +152,10 @@ fn the_apparmor_profile_is_for_the_binary_behind_the_wrapper() {
         .all(|part| profile.contains(part))
     );
     assert!(warning.contains("writable without root"));
+
+    // Now the folder may be any of the user's, and so gets no copy that everyone can read.
+    fs::remove_file(resources).unwrap();
+    assert!(!machine.run(&["apparmor-profile"]).1.contains("chmod"));
 }
 
 fn catalog_manual() -> String {

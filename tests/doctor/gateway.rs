@@ -30,7 +30,7 @@ fn a_gateway_that_looked_too_early_is_stale_until_it_restarts() {
     let run = machine.doctor(&["--report", ticket.to_str().unwrap()]);
     let stale = run.fails("gateway.stale-browser-check");
     assert!(stale["summary"].as_str().unwrap().contains(&format!("pid {}", gateway.pid())));
-    assert_eq!(stale["remedy"]["commands"][0], "hermes gateway run --replace");
+    assert!(stale["remedy"]["commands"][0].as_str().unwrap().contains("hermes gateway run --replace"));
     assert_eq!(stale["basis"], memory_basis());
     let moments = run.report["timeline"].as_array().unwrap().iter();
     // Hermes itself rewrites its settings now and then.
@@ -101,10 +101,8 @@ fn a_gateway_with_another_path_needs_more_than_a_restart() {
     assert_eq!(different["evidence"][0]["detail"], format!("the process's PATH lacks {folder}"));
     assert_eq!(machine.doctor(&["--preflight"]).report["first_broken"], "browser");
 
-    assert_eq!(
-        different["remedy"]["commands"].as_array_mut().unwrap().pop().unwrap(),
-        "hermes gateway run --replace"
-    );
+    let restart = different["remedy"]["commands"].as_array_mut().unwrap().pop().unwrap();
+    assert!(restart.as_str().unwrap().contains("hermes gateway run --replace"));
     machine.apply(&different);
     gateway.stop();
     assert_eq!(chat.start(&machine, &[("OWN_PATH", &service_path)]).ask(), "loaded");

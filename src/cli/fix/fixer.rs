@@ -87,7 +87,7 @@ impl Fixer {
         }
         let changes = self.journal.count_changes();
         for task in tasks {
-            self.apply(task, diagnosed_at)?;
+            self.apply(task)?;
         }
         Ok(self.journal.count_changes() > changes)
     }
@@ -147,7 +147,7 @@ impl Fixer {
     }
 
     /// Each step may rest on all that come before it, so the first failure stops the rest.
-    fn apply(&mut self, task: Task, diagnosed_at: Timestamp) -> Result<()> {
+    fn apply(&mut self, task: Task) -> Result<()> {
         let (restarts, changes): (Vec<_>, Vec<_>) = task.actions.into_iter().partition(Action::is_restart);
         self.restarts.extend(restarts.into_iter().map(|restart| (task.number, restart)));
         for batch in Applier::batches(&changes) {
@@ -156,7 +156,7 @@ impl Fixer {
                 break;
             }
             self.journal.announce(task.number, batch)?;
-            for outcome in self.applier.apply(batch, diagnosed_at)? {
+            for outcome in self.applier.apply(batch)? {
                 self.has_installed_plugin |= matches!(outcome, Applied::InstalledPlugin);
                 self.journal.record(task.number, &outcome)?;
             }

@@ -9,6 +9,7 @@ use crate::facts::{
     Browser, BrowserSource, Confinement, Endpoint, Executable, ProgramFault, Remote, Setup, UnreadableFolder,
     file_name,
 };
+use crate::proof::NoProof;
 use crate::remedy::packages;
 use crate::report::{Change, Class, Code, Evidence, Finding, Scope, Status};
 
@@ -100,16 +101,20 @@ fn unreadable(context: Context<'_>, folder: &UnreadableFolder) -> Finding {
         .brief(format!("{closed} cannot be read"))
         .settings(&folder.named_by)
         .evidence(&closed, format!("is owned by {}; permission denied", folder.owner));
-    if let Some(action) = context.planner.take_back(&folder.closed).filter(|_| folder.owner != *user) {
-        return finding.remedy(Scope::File, format!("Give {closed} back to {user}.")).with_actions([action]);
+    if let Ok(remedy) = context.planner.take_back(&folder.left_by_root) {
+        return finding.with_remedy(remedy);
     }
-    // A folder further up may be someone's home, which stays closed.
-    if folder.closed.starts_with(&folder.searched) || file_name(&folder.closed).contains("chrom") {
-        let open = context.planner.make_executable(&folder.closed, None);
-        return finding.remedy(Scope::File, format!("Let every user read {closed}.")).with_actions([open]);
+    // The folder is not provably this user's, so it stays closed and Hermes gets another browser.
+    if let Some(spare) = context.setup.browser.spares.first() {
+        return point_at(context, finding, spare);
     }
-    match context.setup.browser.spares.first() {
-        Some(spare) => point_at(context, finding, spare),
+    match &folder.named_by {
+        Some(setting) => finding
+            .remedy(
+                Scope::Config,
+                format!("Remove {}, so that Hermes looks in its usual places.", setting.name),
+            )
+            .with_actions(context.planner.remove(setting)),
         None => finding.with_actions(context.planner.install_browser()),
     }
 }
@@ -121,18 +126,16 @@ fn local(context: Context<'_>, browser: &Browser) -> Finding {
     let finding = match &browser.launched {
         Some(launched) if launched.fault.is_some() => {
             let finding = broken(context, launched, browser.named_by.is_some()).settings(&browser.named_by);
-            // A missing library is fixed where it is. For a bad file, another browser is the smaller step.
-            let spare = browser
-                .spares
-                .first()
-                .filter(|_| finding.fails() && finding.code != Code::BrowserMissingLibrary);
-            match spare {
-                Some(spare) => point_at(context, finding, spare),
+            // A missing library or execute bit is fixed where it is. For a bad file, another browser is the smaller step.
+            let is_mended_in_place = finding.code == Code::BrowserMissingLibrary
+                || matches!(launched.fault, Some(ProgramFault::NotExecutable(_, Ok(_))));
+            match browser.spares.first() {
+                Some(spare) if finding.fails() && !is_mended_in_place => point_at(context, finding, spare),
                 // Without the setting, Hermes uses a browser of its own, or a trial shows that it has none.
-                None if finding.code == Code::BrowserBadOverride => finding.with_actions(
+                _ if finding.code == Code::BrowserBadOverride => finding.with_actions(
                     browser.named_by.as_ref().and_then(|setting| context.planner.remove(setting)),
                 ),
-                None => finding,
+                _ => finding,
             }
         }
         Some(launched) if browser.hermes_finds => ready(context.setup, launched).settings(&browser.named_by),
@@ -293,10 +296,17 @@ pub(super) fn broken(context: Context<'_>, browser: &Executable, is_named: bool)
             Code::BrowserBadOverride.fail(summary)
         }
         ProgramFault::MissingLibraries(libraries) => missing_libraries(context, summary, libraries),
-        ProgramFault::NotExecutable(file) => Code::BrowserCannotRun
-            .fail(summary)
-            .remedy(Scope::File, "Make it executable.")
-            .with_actions([planner.make_executable(file, browser.owner)]),
+        ProgramFault::NotExecutable(_, proof) => match planner.make_executable(proof) {
+            Ok(remedy) => Code::BrowserCannotRun.fail(summary).with_remedy(remedy),
+            Err(NoProof::NotProgram) if is_named => Code::BrowserBadOverride.fail(summary),
+            Err(why) => Code::BrowserCannotRun
+                .fail(summary)
+                .remedy(
+                    Scope::Package,
+                    format!("Install another browser. The file's mode stays as it is, because {why}."),
+                )
+                .with_actions(planner.install_browser()),
+        },
         ProgramFault::Noexec(_) => {
             Code::BrowserCannotRun.fail(summary).remedy(Scope::File, helper::NOEXEC_REMEDY)
         }

@@ -226,9 +226,15 @@ fn broken_with(context: Context<'_>, program: &Executable, name: &str, status: S
     let finding = match fault {
         ProgramFault::Absent => with(Code::HelperMissing),
         ProgramFault::Dangling(_) => with(Code::HelperDanglingLink).with_actions(reinstall()),
-        ProgramFault::NotExecutable(file) => {
-            with(Code::HelperNotExecutable).with_actions([planner.make_executable(file, program.owner)])
-        }
+        ProgramFault::NotExecutable(_, proof) => match planner.make_executable(proof) {
+            Ok(remedy) => with(Code::HelperNotExecutable).with_remedy(remedy),
+            Err(why) => with(Code::HelperNotExecutable)
+                .remedy(
+                    Scope::Package,
+                    format!("Install another copy. The file's mode stays as it is, because {why}."),
+                )
+                .with_actions(reinstall()),
+        },
         ProgramFault::NoShim(_) => with(Code::HelperNotExecutable)
             .remedy(Scope::Package, "Install it again with npm, which writes that file.")
             .with_actions(reinstall()),

@@ -4,12 +4,16 @@ use std::path::Path;
 
 use crate::diagnose::context::Context;
 use crate::facts::{PathProblem, PathPurpose, Setup, UnusablePath};
-use crate::report::{Code, Finding, Scope, Status};
+use crate::proof::NoProof;
+use crate::report::{Class, Code, Finding, Scope, Status};
 
 /// The Hermes home belongs to link 1.
 pub(super) fn home(context: Context<'_>) -> Vec<Finding> {
     let paths = &context.setup.unusable_paths;
     let whole = paths.iter().find(|path| path.purpose == PathPurpose::Home);
+    if let Some(finding) = whole.and_then(|home| of_another_user(context, home)) {
+        return vec![finding];
+    }
     let finding = |unusable: &UnusablePath| {
         let (status, effect) = match (unusable.purpose, &unusable.problem) {
             (PathPurpose::Home, PathProblem::Full(1..)) => {
@@ -22,6 +26,26 @@ pub(super) fn home(context: Context<'_>) -> Vec<Finding> {
     };
     let entries = paths.iter().filter(|path| path.purpose == PathPurpose::HomeEntry && whole.is_none());
     whole.into_iter().chain(entries).map(finding).collect()
+}
+
+/// A home that the caller only asks about. Its owner runs that Hermes, and may well be able to write there.
+fn of_another_user(context: Context<'_>, home: &UnusablePath) -> Option<Finding> {
+    let PathProblem::NotPermitted(owner) = &home.problem else { return None };
+    let caller = &context.facts.target.caller;
+    let is_callers_home = caller.home.root == context.setup.home.root;
+    let may_be_own = matches!(home.left_by_root, Ok(_) | Err(NoProof::AlreadyOwn));
+    if is_callers_home || may_be_own || caller.started_as_root {
+        return None;
+    }
+    let finding = Code::BackendHomeUnwritable
+        .unknown(format!("This Hermes belongs to {owner}, so the doctor cannot check it with your rights."))
+        .brief(format!("this Hermes belongs to {owner}"))
+        .evidence(home.path.display(), &home.problem)
+        .remedy(
+            Scope::Diagnosis,
+            format!("Run the doctor with sudo. It then checks this Hermes as {owner}."),
+        );
+    Some(finding.with_actions([context.planner.run_doctor_as_root()]))
 }
 
 /// The doctor launches with folders of its own, so these are judged from how the real ones look.
@@ -88,14 +112,47 @@ fn describe(
     }
     match problem {
         PathProblem::Full(_) => finding.remedy(Scope::File, format!("Free some space on the disk that holds {path}.")),
-        PathProblem::NotPermitted(_) => {
-            finding.remedy(Scope::File, format!("Give {path} back to {}.", context.instance.account.name)).with_actions(context.planner.take_back(&unusable.path))
-        }
+        PathProblem::NotPermitted(_) => with_access_remedy(context, finding, unusable),
         PathProblem::ReadOnly => finding.remedy(
             Scope::File,
             format!("Mount the disk that holds {path} for writing again. If it became read-only by itself, check the disk first."),
         ),
         PathProblem::Hidden | PathProblem::Noexec => finding,
+    }
+}
+
+/// Takes the path back if it is provably the user's. If not, Hermes must use another.
+fn with_access_remedy(context: Context<'_>, finding: Finding, unusable: &UnusablePath) -> Finding {
+    let Context { setup, planner, instance, .. } = context;
+    let (path, user) = (unusable.path.display(), &instance.account.name);
+    let why = match planner.take_back(&unusable.left_by_root) {
+        Ok(remedy) => return finding.with_remedy(remedy),
+        Err(NoProof::AlreadyOwn) => {
+            return finding
+                .remedy(Scope::File, format!("{user} owns {path}, so allow its owner to write to it."));
+        }
+        Err(why) => why,
+    };
+    let stays = format!("Leave {path} as it is, because {why}.");
+    match (unusable.purpose, setup.browser_profile()) {
+        (PathPurpose::BrowserProfile, Some(setting)) => {
+            // Among switches, the folder is only a part of the value.
+            let is_switch = setup.switches().is_some_and(|switches| switches.name == setting.name);
+            let own_folder = setup.home.path.join("browser-profile").display().to_string();
+            let change = if is_switch { None } else { planner.change(&setting, &own_folder, Class::Unsafe) };
+            finding
+                .settings([&setting])
+                .remedy(Scope::Config, format!("In {}, name a folder that {user} owns. {stays}", setting.name))
+                .with_actions(change)
+        }
+        (PathPurpose::Temp, _) if setup.settings.env.temp_variable().is_some() => finding
+            .remedy(Scope::Config, format!("Use the usual temporary folder. {stays}"))
+            .with_actions([planner.use_usual_temp_folder()]),
+        (PathPurpose::Home, _) => finding.remedy(
+            Scope::Account,
+            format!("Run Hermes as the owner of this home and the doctor with sudo, or use a home that {user} owns. {stays}"),
+        ),
+        _ => finding.remedy(Scope::File, format!("Have Hermes use a place that {user} owns, or ask the owner. {stays}")),
     }
 }
 

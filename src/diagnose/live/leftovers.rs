@@ -3,21 +3,30 @@
 use crate::diagnose::context::Context;
 use crate::diagnose::finding::count;
 use crate::facts::{Leftover, LeftoverKind};
-use crate::report::{Change, Class, Code, Evidence, Finding, Status};
+use crate::proof::{OwnProcess, Reason};
+use crate::report::{Code, Evidence, Finding, Scope, Status};
 
 pub(super) fn judge(context: Context<'_>) -> Option<Finding> {
     let leftovers = Some(&context.facts.leftovers).filter(|leftovers| !leftovers.is_empty())?;
-    let stuck = leftovers.iter().filter(|leftover| leftover.kind != LeftoverKind::Closing);
-    let pids: Vec<_> = stuck.map(|leftover| leftover.pid).collect();
+    let stuck: Vec<_> = leftovers.iter().filter(|leftover| leftover.kind != LeftoverKind::Closing).collect();
     let megabytes = leftovers.iter().map(|leftover| leftover.memory).sum::<u64>() / 1_000_000;
     let summary = format!(
         "Hermes has left {} running, with {megabytes} MB of memory.",
         count(leftovers.len(), "browser session")
     );
-    let finding =
-        Code::GatewayLeftovers.with(if pids.is_empty() { Status::Info } else { Status::Warn }, summary);
-    let end = context.planner.as_owner(Change::EndProcesses { pids }, Class::Unsafe);
-    Some(finding.with_evidence(leftovers.iter().map(describe)).with_actions([end]))
+    let finding = Code::GatewayLeftovers
+        .with(if stuck.is_empty() { Status::Info } else { Status::Warn }, summary)
+        .with_evidence(leftovers.iter().map(describe));
+    let claimant = context.planner.claimant(None);
+    let prove = |leftover: &Leftover| {
+        OwnProcess::started_for(&claimant, leftover.id, &leftover.started_for, Reason::LeftOver).ok()
+    };
+    let own: Vec<_> = stuck.into_iter().filter_map(prove).collect();
+    if own.is_empty() {
+        return Some(finding);
+    }
+    let remedy = "End the processes that this Hermes started and no longer uses.";
+    Some(finding.remedy(Scope::Process, remedy).with_actions([context.planner.end_processes(own)]))
 }
 
 fn describe(leftover: &Leftover) -> Evidence {
@@ -28,5 +37,5 @@ fn describe(leftover: &Leftover) -> Evidence {
         LeftoverKind::Browser => "a browser whose helper has ended",
     };
     let (minutes, megabytes) = (leftover.age.as_secs() / 60, leftover.memory / 1_000_000);
-    Evidence::new(format!("pid {}", leftover.pid), format!("{what}; {minutes} min old, {megabytes} MB"))
+    Evidence::new(format!("pid {}", leftover.id.pid), format!("{what}; {minutes} min old, {megabytes} MB"))
 }

@@ -56,11 +56,7 @@ fn taken_for_private(context: Context<'_>, finding: Finding, visit: &Visit) -> F
 }
 
 fn untrusted(context: Context<'_>, finding: Finding, issuer: &str) -> Finding {
-    let store = context.setup.settings.env.home().join(".local/share/pki/nssdb");
-    let command = format!("certutil -d sql:{} -A -t C,, -n company -i AUTHORITY.crt", store.display());
-    let remedy = format!(
-        "If you trust the authority {issuer}, get its certificate and add it to Chromium's own store: `{command}`."
-    );
+    let remedy = context.planner.how_to_trust(issuer);
     finding.evidence("the certificate's issuer", issuer).remedy(Scope::Account, remedy)
 }
 

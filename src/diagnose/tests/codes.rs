@@ -8,11 +8,12 @@ use super::machine::{at, failed, failure, program};
 use crate::facts::{
     Ability, Activity, Backend, BridgeError, CamofoxFault, CdpFault, ChildOutput, ChildRun, Confinement,
     Container, DaemonKind, Depth, Endpoint, Exemption, Exit, FileProblem, GatewayStatus, Job, Leftover,
-    LeftoverKind, LogEventKind, McpFilters, Measure, NoInstall, NotExamined, NotTried, PM, PathProblem,
-    PathPurpose, Platform, ProfileLock, ProgramFault, Provider, ProxyCheck, Remote, ServiceState, Setting,
-    Source, StepError, SupervisorDrill, Survivors, UNKNOWN, UnreadableFolder, UserNamespaces, VendorReply,
-    Vision, Visit, Work, Workload, step,
+    LeftoverKind, LockHolder, LogEventKind, McpFilters, Measure, NoInstall, NotExamined, NotTried, PM,
+    PathProblem, PathPurpose, Platform, ProfileLock, ProgramFault, Provider, ProxyCheck, Remote,
+    ServiceState, Setting, Source, StepError, SupervisorDrill, Survivors, UNKNOWN, UnreadableFolder,
+    UserNamespaces, VendorReply, Vision, Visit, Work, Workload, step,
 };
+use crate::proof::{NoProof, OwnProgram, ProcessId, SeenFile, SeenLock, StartedFor, UnusedLock};
 use crate::report::Code::{self, *};
 use crate::report::Status;
 
@@ -26,6 +27,25 @@ fn sample(code: Code) -> StepError {
 
 fn http(status: u16) -> StepError {
     StepError::Http { status, reason: None }
+}
+
+const ADA: u32 = 1000;
+
+fn own_program(path: &str) -> Result<OwnProgram, NoProof> {
+    let file = SeenFile { path: path.into(), owner: ADA, is_regular: true, ..SeenFile::default() };
+    OwnProgram::prove(&file, Some(true), ADA)
+}
+
+fn unused_lock(file: &str) -> Result<UnusedLock, NoProof> {
+    let (has_users, has_locked_databases) = (Some(false), Some(false));
+    let lock = SeenLock {
+        file: file.into(),
+        profile_owner: ADA,
+        has_users,
+        has_locked_databases,
+        ..SeenLock::default()
+    };
+    UnusedLock::prove(&lock, ADA)
 }
 
 fn restrict(machine: &mut Machine) {
@@ -91,7 +111,7 @@ pub fn arrange(code: Code, f: &mut Machine) {
         HelperNotNeeded => f.setup.route.backend = Backend::Camofox(String::new()),
         HelperMissing => f.unlaunched().helper.chosen = None,
         HelperDanglingLink => f.helper_fault(ProgramFault::Dangling("/gone".into())),
-        HelperNotExecutable => f.helper_fault(ProgramFault::NotExecutable("/file".into())),
+        HelperNotExecutable => f.helper_fault(ProgramFault::NotExecutable("/file".into(), own_program("/file"))),
         HelperNoInterpreter => f.helper_fault(ProgramFault::NoInterpreter("node".into())),
         HelperNoLoader => f.helper_fault(ProgramFault::NoLoader("/lib64/ld".into())),
         HelperDamaged => f.helper_fault(ProgramFault::Failed(failed("Segmentation fault"))),
@@ -103,7 +123,7 @@ pub fn arrange(code: Code, f: &mut Machine) {
         HelperNodeTooOld => f.check().node = Some(program("/usr/bin/node", "v20.20.2")),
 
         BrowserMissing => _ = f.no_browser(),
-        BrowserUnreadable => f.no_browser().unreadable = Some(UnreadableFolder { searched: "/opt/browsers".into(), closed: "/opt/browsers".into(), owner: "root".into(), named_by: None }),
+        BrowserUnreadable => f.no_browser().unreadable = Some(UnreadableFolder { closed: "/opt/browsers".into(), owner: "root".into(), left_by_root: Err(NoProof::OutsideHome), named_by: None }),
         BrowserUnseenByHermes => f.unlaunched().browser.hermes_finds = false,
         BrowserUnseenByHelper => { let browser = f.no_browser(); browser.hermes_finds = true; browser.seen_by_hermes = Some("/bin/chrome".into()); }
         BrowserMissingLibrary => f.browser_fault(ProgramFault::MissingLibraries(vec!["libnss3.so".into()])),
@@ -142,7 +162,7 @@ pub fn arrange(code: Code, f: &mut Machine) {
         LaunchCdpTabFrozen => f.remote(Remote::Cdp(Ok(Endpoint { first_tab_is_frozen: true, ..Default::default() }))),
         LaunchFailed => f.page_load().loaded = Err(failure()),
         LaunchBypassSuppressed => { f.files("", "AGENT_BROWSER_ARGS=").system.apparmor_restricts_userns = true; f.page_load().loaded = Err(sample(LaunchNoSandbox)); }
-        LaunchProfileLocked => f.setup.profile_lock = Some(ProfileLock { profile: f.files("", "AGENT_BROWSER_PROFILE=/p").setup.browser_profile().unwrap(), file: "/p/SingletonLock".into(), host: "otherhost".into(), holder: None }),
+        LaunchProfileLocked => f.setup.profile_lock = Some(ProfileLock { profile: f.files("", "AGENT_BROWSER_PROFILE=/p").setup.browser_profile().unwrap(), file: "/p/SingletonLock".into(), host: "otherhost".into(), holder: LockHolder::Elsewhere(unused_lock("/p/SingletonLock")) }),
         LaunchInSandbox => _ = f.sandbox("docker", None),
         LaunchSkipped => f.unlaunched().depth = Depth::Connections,
         LaunchNotTried => f.setup.launch.page_load = Some(Err(NotTried::new("the browser", "it is yours"))),
@@ -185,7 +205,7 @@ pub fn arrange(code: Code, f: &mut Machine) {
         GatewayCallsFail => _ = f.with_gateway().failed_sites(2, "the moon is wrong"),
         GatewayServiceDown => { f.service().state = Some(ServiceState { activity: Activity::CrashLoop, restarts: 7, ..Default::default() }); f.options.preflight = false; }
         GatewayUnreadable => f.with_gateway().processes[0].not_examined = Some(NotExamined::Unreadable("denied".into())),
-        GatewayLeftovers => f.leftovers.push(Leftover { pid: 9, kind: LeftoverKind::Orphaned, age: Duration::ZERO, memory: 1 }),
+        GatewayLeftovers => f.leftovers.push(Leftover { id: ProcessId { pid: 9, start_stamp: 0, uid: ADA }, started_for: StartedFor::HermesHome("/home/ada/.hermes".into()), kind: LeftoverKind::Orphaned, age: Duration::ZERO, memory: 1 }),
         GatewayHeals | GatewayPlugin => f.with_gateway().plugin().finds_chromium = Some(false),
         GatewayBusy => { f.options.preflight = true; f.with_gateway().process().status = Some(GatewayStatus { workload: Workload::Busy([Work::Turn].into()), ..Default::default() }); }
 

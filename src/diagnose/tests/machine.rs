@@ -231,7 +231,13 @@ impl Machine {
     }
 
     pub(super) fn unusable(&mut self, path: &str, purpose: PathPurpose, problem: PathProblem) {
-        self.setup.unusable_paths.push(UnusablePath { path: path.into(), purpose, problem, directive: None });
+        self.setup.unusable_paths.push(UnusablePath {
+            path: path.into(),
+            purpose,
+            problem,
+            directive: None,
+            left_by_root: Err(crate::proof::NoProof::OutsideHome),
+        });
     }
 
     /// The launch fails, and works without this setting.

@@ -74,7 +74,7 @@ impl Machine {
         let browser = BoundBrowser { address: Address::parse("9222"), answers: Some(answers), local: None };
         let home = Some(self.setup.home.path.clone());
         self.daemons.push(Daemon {
-            pid: 70,
+            id: crate::proof::ProcessId { pid: 70, start_stamp: 0, uid: self.target.account.uid },
             kind,
             session: session.into(),
             home,

@@ -218,7 +218,7 @@ fn the_restart_fits_the_profile_the_user_and_the_service() {
     );
     assert_eq!(
         restart(|f| f.with_gateway().process().is_supervised = false),
-        ["hermes gateway run --replace"]
+        [r#"(trap "" HUP; setsid hermes gateway run --replace </dev/null >/dev/null 2>&1 &)"#]
     );
 }
 

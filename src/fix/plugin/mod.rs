@@ -5,8 +5,6 @@ mod loading;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use jiff::Timestamp;
-
 pub use self::loading::{Host, Loading, hosts};
 use super::edit::Format;
 use super::files::{self, Plan};
@@ -32,7 +30,7 @@ pub fn plan_install(home: &Path) -> Plan {
     let mut unwanted = plugin::own_files(&folder, installed.as_ref());
     unwanted.retain(|path| wanted.iter().all(|file| file.name != file_name(path)));
 
-    let mut plan = plan_removal_of(&unwanted);
+    let mut plan = files::plan_removal(&unwanted);
     for file in wanted {
         plan.add(&folder.join(file.name), None, |state, path| Ok(with_contents(&state, file.contents, path)));
     }
@@ -53,7 +51,7 @@ pub fn plan_removal(home: &Path, transaction: &Transaction) -> Plan {
     plan.add(&home.join("config.yaml"), Some(Format::Yaml), |state, path| {
         without_plugin(state, path, &transaction.history())
     });
-    let removals = plan_removal_of(&plugin::own_files(&folder, installed.as_ref()));
+    let removals = files::plan_removal(&plugin::own_files(&folder, installed.as_ref()));
     plan.edits.extend(removals.edits);
     plan.refusals.extend(removals.refusals);
     plan
@@ -119,12 +117,6 @@ fn with_contents(state: &State, bytes: Vec<u8>, path: &Path) -> State {
         State::File { mode, owner, .. } => State::File { contents: Contents(bytes), mode, owner },
         _ => State::File { contents: Contents(bytes), mode: CODE_MODE, owner: Owner::for_new(path) },
     }
-}
-
-fn plan_removal_of(paths: &[PathBuf]) -> Plan {
-    let changes: Vec<_> =
-        paths.iter().map(|path| Change::RemoveFile { file: path.to_string_lossy().into_owned() }).collect();
-    files::plan(&changes.iter().collect::<Vec<_>>(), Timestamp::MAX)
 }
 
 /// The editors go by a change's key, and not by its file.

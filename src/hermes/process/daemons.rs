@@ -27,7 +27,7 @@ pub fn find(
         let browser =
             started_by(table, process).or_else(|| Some(attached(table, Address::parse(address?)?, &answers)));
         Some(Daemon {
-            pid: process.pid,
+            id: process.id(),
             kind,
             session: session.to_owned(),
             user_home: env.home(),
@@ -47,8 +47,13 @@ pub fn is_helper(process: &Process) -> bool {
         .any(|word| word.contains(HELPER_NAME) && !word.starts_with("--") && !word.contains(" --"))
 }
 
+/// A name alone may be that of any script, so the helper's own mark on its daemon must be there too.
+pub fn is_helper_daemon(process: &Process, env: &Env) -> bool {
+    is_helper(process) && of_helper(env).is_some()
+}
+
 fn kind_of(process: &Process) -> Option<DaemonKind> {
-    if process.argv.iter().any(|word| word == "browser_harness.daemon") {
+    if process.argv.windows(2).any(|words| words == ["-m", "browser_harness.daemon"]) {
         return Some(DaemonKind::Harness);
     }
     is_helper(process).then_some(DaemonKind::Helper)

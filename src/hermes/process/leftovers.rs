@@ -1,12 +1,14 @@
-//! Helper daemons and browsers that Hermes started and lost. They are reported, never touched.
+//! Helper daemons and browsers that Hermes started and lost.
 
 use std::path::PathBuf;
 use std::time::Duration;
 
 use jiff::Timestamp;
 
-use super::daemons::is_helper;
+use super::daemons::is_helper_daemon;
 use crate::facts::{Env, Leftover, LeftoverKind, Process, file_name};
+use crate::hermes::home;
+use crate::proof::StartedFor;
 use crate::sys::files;
 use crate::sys::guard_variables::MARKER;
 
@@ -28,7 +30,8 @@ pub fn find(table: &[Process], uid: u32, environment: impl Fn(i32) -> Option<Env
         |time: Timestamp| Duration::try_from(Timestamp::now().duration_since(time)).unwrap_or_default();
 
     let daemon = |process: &Process| {
-        let env = environment(process.pid).filter(|env| env.get(MARKER).is_none())?;
+        let env = environment(process.pid)
+            .filter(|env| env.get(MARKER).is_none() && is_helper_daemon(process, env))?;
         let folder = PathBuf::from(env.get("AGENT_BROWSER_SOCKET_DIR")?);
         file_name(&folder).strip_prefix("agent-browser-")?;
         let timeout = env
@@ -56,9 +59,13 @@ pub fn find(table: &[Process], uid: u32, environment: impl Fn(i32) -> Option<Env
         (is_main && !has_keeper).then_some(LeftoverKind::Browser)
     };
     let describe = |process: &Process| {
-        let kind = browser(process).or_else(|| daemon(process).filter(|_| is_helper(process)))?;
+        let kind = browser(process).or_else(|| daemon(process))?;
         Some(Leftover {
-            pid: process.pid,
+            id: process.id(),
+            started_for: environment(process.pid)
+                .as_ref()
+                .and_then(hermes_home)
+                .map_or(StartedFor::Unknown, StartedFor::HermesHome),
             kind,
             age: since(process.started),
             memory: process.memory + process.descendants(table).iter().map(|child| child.memory).sum::<u64>(),
@@ -66,6 +73,13 @@ pub fn find(table: &[Process], uid: u32, environment: impl Fn(i32) -> Option<Env
     };
     let mentions_helper = |process: &&Process| process.argv.iter().any(|word| word.contains("agent-browser"));
     table.iter().filter(|process| process.uid == uid).filter(mentions_helper).filter_map(describe).collect()
+}
+
+/// The home of the Hermes that started a helper with this environment, or that helper's browser.
+fn hermes_home(env: &Env) -> Option<PathBuf> {
+    let folder = env.get("AGENT_BROWSER_SOCKET_DIR")?;
+    file_name(folder.as_ref()).strip_prefix("agent-browser-")?;
+    Some(home::named_by(env).path)
 }
 
 #[cfg(test)]
@@ -88,8 +102,10 @@ mod tests {
         let chrome = "chrome --headless --user-data-dir=/tmp/agent-browser-chrome-1";
         let table = [process(5, 1, "hermes"), process(6, 1, "/bin/agent-browser"), process(7, 6, chrome)];
         let states = |table: &[Process]| -> Vec<_> {
-            let found = find(table, 0, |_| Some(Env::from_iter([("AGENT_BROWSER_SOCKET_DIR", &folder)])));
-            found.iter().map(|leftover| (leftover.pid, leftover.kind, leftover.memory)).collect()
+            let mut env = Env::from_iter([("AGENT_BROWSER_SOCKET_DIR", &folder)]);
+            env.set("AGENT_BROWSER_DAEMON", "1");
+            let found = find(table, 0, |_| Some(env.clone()));
+            found.iter().map(|leftover| (leftover.id.pid, leftover.kind, leftover.memory)).collect()
         };
 
         assert_eq!(states(&table), []);

@@ -16,6 +16,7 @@ pub fn of_caller(caller: &Caller, subject: &Instance, os: &Os) -> Shell {
         is_powershell: os.uses_powershell,
         is_root: caller.account.is_root(),
         lacks_sudo: !caller.can_become_root(),
+        has_setsid: os.has_setsid,
         home: home.map(|home| home.display().to_string()),
         own_command: if caller.is_doctor_on_path { "hermes-browser".into() } else { own_path.clone() },
         own_path,
@@ -88,6 +89,9 @@ pub fn commands(action: &Action, shell: &Shell) -> Vec<String> {
             let as_whom = if machine.is_some() { Some("root") } else { action.user.as_deref() };
             vec![run(&["mkdir", "-p", folder_of(file)]), write, as_user(as_whom, &reload, shell)]
         }
+        Change::Restart { command, .. } if action.change.becomes_gateway() => {
+            vec![in_background(action.user.as_deref(), command, shell)]
+        }
         Change::Install { command } | Change::Restart { command, .. } | Change::Inspect { command } => {
             vec![run(&command.iter().map(String::as_str).collect::<Vec<_>>())]
         }
@@ -97,18 +101,42 @@ pub fn commands(action: &Action, shell: &Shell) -> Vec<String> {
         Change::MakeLink { file, target } => {
             vec![run(&["mkdir", "-p", folder_of(file)]), run(&["ln", "-sfn", target, file])]
         }
-        Change::MakeExecutable { file } => vec![run(&["chmod", "a+rx", file])],
-        Change::ChangeOwner { file, owner } => vec![run(&["chown", "-hR", owner, file])],
+        Change::MakeExecutable { file, .. } => vec![run(&["chmod", "u+x", file])],
+        Change::ChangeOwner { file, owner, .. } => vec![run(&change_owner(file, owner))],
         Change::ClearQuarantine { file } => vec![run(&["xattr", "-dr", "com.apple.quarantine", file])],
-        Change::RemoveFile { file } if shell.is_powershell => {
+        Change::RemoveLock { file, .. } if shell.is_powershell => {
             vec![run(&["Remove-Item", "-LiteralPath", file])]
         }
-        Change::RemoveFile { file } => vec![run(&["rm", file])],
-        Change::EndProcesses { pids } if shell.is_powershell => {
+        Change::RemoveLock { file, .. } => vec![run(&["rm", file])],
+        Change::EndProcesses { pids, .. } if shell.is_powershell => {
             pids.iter().map(|pid| run(&["Stop-Process", "-Id", &pid.to_string()])).collect()
         }
-        Change::EndProcesses { pids } => pids.iter().map(|pid| run(&["kill", &pid.to_string()])).collect(),
+        Change::EndProcesses { pids, .. } => {
+            pids.iter().map(|pid| run(&["kill", &pid.to_string()])).collect()
+        }
         Change::ChatCommand { .. } | Change::ByHand { .. } => Vec::new(),
+    }
+}
+
+/// The doctor may not be able to look into the folder, so the command itself passes over what root did
+/// not leave there: other users' files, other disks, devices, and files with a second name elsewhere.
+fn change_owner<'a>(file: &'a str, owner: &'a str) -> Vec<&'a str> {
+    let left_by_root = ["-xdev", "-user", "root", "(", "-type", "d", "-o", "-type", "f", "-links", "1", ")"];
+    [&["find", file][..], &left_by_root, &["-execdir", "chown", "-h", owner, "{}", "+"]].concat()
+}
+
+/// A command that returns at once, and whose program outlives the terminal.
+fn in_background(user: Option<&str>, command: &[String], shell: &Shell) -> String {
+    let setsid = shell.has_setsid.then_some("setsid");
+    let words: Vec<_> = setsid.into_iter().chain(command.iter().map(String::as_str)).collect();
+    // Unlike `nohup`, the trap is in force before the program starts, however soon the terminal closes.
+    let script = |shell: &Shell| {
+        format!(r#"trap "" HUP; {} </dev/null >/dev/null 2>&1 &"#, as_user(None, &words, shell))
+    };
+    match user {
+        // sudo stays in the foreground, where it can ask for a password.
+        Some(_) => as_user(user, &["sh", "-c", &script(&Shell { home: None, ..shell.clone() })], shell),
+        None => format!("({})", script(shell)),
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod confinement;
 mod inspection;
+mod mounts;
 mod processes;
 mod restrictions;
 mod seccomp;
@@ -12,6 +13,7 @@ use std::process::ExitCode;
 
 pub use self::confinement::{can_confine, confine_thread};
 pub use self::inspection::{executable_of, mapped_files, open_memory, restrictions_of, tight_limits};
+pub use self::mounts::mounts;
 pub use self::processes::*;
 pub use self::restrictions::restricted;
 pub use self::userns::test_user_namespaces;

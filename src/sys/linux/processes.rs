@@ -3,7 +3,7 @@
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 use std::{fs, io};
 
@@ -58,6 +58,12 @@ pub fn environment(pid: i32) -> io::Result<Env> {
         Some((OsStr::from_bytes(&entry[..at]).to_owned(), OsStr::from_bytes(&entry[at + 1..]).to_owned()))
     };
     Ok(bytes.split(|&byte| byte == 0).filter_map(split).collect())
+}
+
+/// The files that a process has open, as far as it lets this user see.
+pub fn open_files(pid: i32) -> io::Result<Vec<PathBuf>> {
+    let descriptors = fs::read_dir(format!("/proc/{pid}/fd"))?.flatten();
+    Ok(descriptors.filter_map(|descriptor| fs::read_link(descriptor.path()).ok()).collect())
 }
 
 /// Makes daemons that leave their parent children of this process, so that none escapes clean-up.

@@ -6,7 +6,8 @@ use std::os::unix::fs::{self as unix, DirBuilderExt, MetadataExt, OpenOptionsExt
 use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
-use nix::fcntl::OFlag;
+use nix::fcntl::{FcntlArg, OFlag, fcntl};
+use nix::libc;
 use nix::sys::statvfs::statvfs;
 use nix::unistd::{AccessFlags, access};
 use xattr::FileExt;
@@ -90,6 +91,23 @@ pub fn owner_of(metadata: &Metadata) -> Owner {
 
 pub fn mode_of(metadata: &Metadata) -> u32 {
     metadata.mode() & 0o7777
+}
+
+pub fn device_of(metadata: &Metadata) -> u64 {
+    metadata.dev()
+}
+
+/// Whether another process holds an `fcntl` lock on the file, in whichever container. Asking takes no lock.
+#[allow(
+    clippy::cast_possible_truncation,
+    clippy::unnecessary_cast,
+    reason = "the types differ between systems"
+)]
+pub fn has_record_lock(file: &File) -> io::Result<bool> {
+    let (l_type, l_whence) = (libc::F_WRLCK as libc::c_short, libc::SEEK_SET as libc::c_short);
+    let mut whole_file = libc::flock { l_type, l_whence, l_start: 0, l_len: 0, l_pid: 0 };
+    fcntl(file, FcntlArg::F_GETLK(&mut whole_file))?;
+    Ok(whole_file.l_type != libc::F_UNLCK as libc::c_short)
 }
 
 pub fn set_mode(path: &Path, mode: u32) -> io::Result<()> {

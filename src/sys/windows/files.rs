@@ -57,6 +57,14 @@ pub fn owner_of(_metadata: &Metadata) -> Owner {
     Owner::current()
 }
 
+pub fn device_of(_metadata: &Metadata) -> u64 {
+    0
+}
+
+pub fn has_record_lock(_file: &File) -> io::Result<bool> {
+    Err(io::ErrorKind::Unsupported.into())
+}
+
 pub fn mode_of(_metadata: &Metadata) -> u32 {
     0o700
 }

@@ -3,10 +3,11 @@
 use crate::diagnose::context::Context;
 use crate::diagnose::finding::count;
 use crate::facts::{
-    Address, BoundBrowser, BrowserSource, Daemon, DaemonKind, LocalBrowser, ProfileHolder, ProfileLock,
-    Remote, Setup,
+    Address, BoundBrowser, BrowserSource, Daemon, DaemonKind, LocalBrowser, LockHolder, ProfileHolder,
+    ProfileLock, Remote, Setup,
 };
-use crate::report::{Action, Change, Class, Code, Evidence, Finding, Scope, Status};
+use crate::proof::{NoProof, OwnProcess, Reason, UnusedLock};
+use crate::report::{Code, Evidence, Finding, Scope, Status};
 
 /// The one session of the helper that every task of a Hermes shares.
 const REAL_PROFILE_SESSION: &str = "hermes-real-profile";
@@ -17,8 +18,8 @@ pub(super) fn judge(context: Context<'_>) -> Vec<Finding> {
     let mut findings: Vec<_> = daemons.iter().filter_map(|daemon| stale(context, daemon)).collect();
     if let Some(lock) = setup.profile_lock.as_ref().filter(|_| setup.route.kind().is_local()) {
         findings.push(match &lock.holder {
-            Some(holder) => held_here(context, lock, holder),
-            None => held_elsewhere(context, lock),
+            LockHolder::Here(holder) => held_here(context, lock, holder),
+            LockHolder::Elsewhere(unused) => held_elsewhere(context, lock, unused),
         });
     }
     if !daemons.is_empty() {
@@ -32,7 +33,7 @@ pub(super) fn judge(context: Context<'_>) -> Vec<Finding> {
 /// A daemon that the next call will use, and whose browser is gone or is not the one that the settings name.
 fn stale(context: Context<'_>, daemon: &Daemon) -> Option<Finding> {
     let (setup, browser) = (context.setup, daemon.browser.as_ref()?);
-    let (pid, address) = (daemon.pid, browser.address.as_ref()?);
+    let (pid, address) = (daemon.id.pid, browser.address.as_ref()?);
     let finding = match daemon.kind {
         DaemonKind::Helper if is_bound_to_ended_profile_browser(setup, daemon, browser) => {
             Code::LaunchStaleDaemon.fail(format!(
@@ -41,7 +42,7 @@ fn stale(context: Context<'_>, daemon: &Daemon) -> Option<Finding> {
         }
         // The harness replaces a daemon whose browser does not answer.
         DaemonKind::Harness if setup.route.exec_mode && browser.answers != Some(false) && is_another(setup, daemon, browser) => {
-            let is_certain = browser.answers.is_some() && daemon.session == setup.settings.env.get("BU_NAME").unwrap_or("default");
+            let is_certain = browser.answers.is_some() && daemon.session == next_session(setup, daemon.kind);
             Code::LaunchStaleDaemon.with(
                 if is_certain { Status::Fail } else { Status::Warn },
                 format!(
@@ -51,17 +52,36 @@ fn stale(context: Context<'_>, daemon: &Daemon) -> Option<Finding> {
         }
         _ => return None,
     };
-    let remedy = format!(
-        "End that daemon (pid {pid}). The next browser call starts a new one, and Hermes needs no restart."
-    );
-    let finding =
-        finding.brief("a daemon has the wrong browser").inferred().with_evidence([describe(daemon)]);
-    Some(
-        finding
-            .settings(&setup.route.chosen_by)
-            .remedy(Scope::Process, remedy)
-            .with_actions([end(context, pid)]),
-    )
+    let finding = finding
+        .brief("a daemon has the wrong browser")
+        .inferred()
+        .with_evidence([describe(daemon)])
+        .settings(&setup.route.chosen_by);
+    let claimant = context.planner.claimant(Some(next_session(setup, daemon.kind)));
+    let reason = Reason::BoundTo(address.to_string());
+    Some(match OwnProcess::started_for(&claimant, daemon.id, &daemon.started_for(), reason) {
+        Ok(proof) => {
+            let remedy = format!(
+                "End that daemon (pid {pid}). The next browser call starts a new one, and Hermes needs no restart."
+            );
+            finding.remedy(Scope::Process, remedy).with_actions([context.planner.end_processes(vec![proof])])
+        }
+        Err(why) => finding.remedy(
+            Scope::Diagnosis,
+            format!(
+                "Tell the bot not to use the session {}. Its daemon is left running, because {why}.",
+                daemon.session
+            ),
+        ),
+    })
+}
+
+/// The session that a call asks for, unless the model names another.
+fn next_session(setup: &Setup, kind: DaemonKind) -> &str {
+    match kind {
+        DaemonKind::Helper => REAL_PROFILE_SESSION,
+        DaemonKind::Harness => setup.settings.env.get("BU_NAME").unwrap_or("default"),
+    }
 }
 
 fn is_bound_to_ended_profile_browser(setup: &Setup, daemon: &Daemon, browser: &BoundBrowser) -> bool {
@@ -81,7 +101,7 @@ fn is_another(setup: &Setup, daemon: &Daemon, browser: &BoundBrowser) -> bool {
         let configured = setup.route.chosen_by.as_ref().and_then(|setting| Address::parse(&setting.value));
         return browser.address != Address::parse(&endpoint.socket_url) && browser.address != configured;
     }
-    let is_hermes_s = |local: &LocalBrowser| {
+    let is_started_by_hermes = |local: &LocalBrowser| {
         local.has_helper_as_parent
             || local.profile.starts_with(&setup.home.root)
             || setup
@@ -90,7 +110,7 @@ fn is_another(setup: &Setup, daemon: &Daemon, browser: &BoundBrowser) -> bool {
     };
     let is_remote = browser.address.as_ref().is_some_and(|address| address.host.is_some());
     match &browser.local {
-        Some(local) => setup.launch.loaded() && !is_hermes_s(local),
+        Some(local) => setup.launch.loaded() && !is_started_by_hermes(local),
         None => is_remote && setup.route.kind().is_local(),
     }
 }
@@ -114,24 +134,34 @@ fn describe(daemon: &Daemon) -> Evidence {
             );
         }
     }
-    Evidence::new(format!("pid {}", daemon.pid), parts.join("; "))
+    Evidence::new(format!("pid {}", daemon.id.pid), parts.join("; "))
 }
 
 fn held_here(context: Context<'_>, lock: &ProfileLock, holder: &ProfileHolder) -> Finding {
     let pid = holder.pid;
-    let finding = if holder.is_in_use_by_hermes {
+    let finding = if holder.is_in_use_by_hermes() {
         Code::LaunchProfileLocked.info(format!(
             "A task of the bot has the browser's profile open (pid {pid}). Another conversation cannot browse until it ends."
         ))
     } else {
         let how = if context.setup.generation.uses_agent_browser { "" } else { " that does not answer" };
-        Code::LaunchProfileLocked
+        let finding = Code::LaunchProfileLocked
             .fail(format!("The profile is in use by another browser{how} (pid {pid}), so Hermes cannot start its own on it."))
-            .brief("another browser holds the profile")
-            .remedy(Scope::Process, "Close that browser. Its open tabs are lost, and Hermes needs no restart.")
-            .with_actions([end(context, holder.daemon.unwrap_or(pid))])
+            .brief("another browser holds the profile");
+        match &holder.proof {
+            Ok(proof) => finding
+                .remedy(
+                    Scope::Process,
+                    "Close that browser. Its open tabs are lost, and Hermes needs no restart.",
+                )
+                .with_actions([context.planner.end_processes(vec![proof.clone()])]),
+            Err(why) => finding.remedy(
+                Scope::Config,
+                format!("Give Hermes a profile of its own. That browser is left running, because {why}."),
+            ),
+        }
     };
-    let daemon = context.facts.daemons.iter().find(|daemon| Some(daemon.pid) == holder.daemon);
+    let daemon = context.facts.daemons.iter().find(|daemon| Some(daemon.id.pid) == holder.daemon);
     finding
         .inferred()
         .settings([&lock.profile])
@@ -139,16 +169,17 @@ fn held_here(context: Context<'_>, lock: &ProfileLock, holder: &ProfileHolder) -
         .with_evidence(daemon.map(describe))
 }
 
-fn held_elsewhere(context: Context<'_>, lock: &ProfileLock) -> Finding {
-    let removal = Change::RemoveFile { file: lock.file.display().to_string() };
-    Code::LaunchProfileLocked
+fn held_elsewhere(context: Context<'_>, lock: &ProfileLock, unused: &Result<UnusedLock, NoProof>) -> Finding {
+    let finding = Code::LaunchProfileLocked
         .fail("The browser's profile is locked by a Chromium on another machine or container.")
         .inferred()
         .settings([&lock.profile])
-        .evidence(lock.file.display(), format!("names the host {}", lock.host))
-        .with_actions([context.planner.as_owner(removal, Class::Unsafe)])
-}
-
-fn end(context: Context<'_>, pid: i32) -> Action {
-    context.planner.as_owner(Change::EndProcesses { pids: vec![pid] }, Class::Unsafe)
+        .evidence(lock.file.display(), format!("names the host {}", lock.host));
+    match context.planner.remove_lock(unused) {
+        Ok(remedy) => finding.with_remedy(remedy),
+        Err(why) => finding.remedy(
+            Scope::Config,
+            format!("Close that browser where it runs, or give Hermes a profile of its own. The lock stays, because {why}."),
+        ),
+    }
 }
