@@ -60,7 +60,24 @@ pub fn write_private(path: &Path, contents: &[u8]) -> io::Result<()> {
     commit(private_copy(path, contents)?, path)
 }
 
+/// Refuses a device, a pipe, a socket, a folder, and a link to one. A file in its place would break its users.
+pub fn check_replaceable(path: &Path) -> io::Result<()> {
+    // A link such as /dev/stdout stands for an open stream, even while that stream is a file or is closed.
+    let is_stream = |step: &PathBuf| {
+        let folder = files::real(folder_of(step));
+        folder.starts_with("/proc") || folder == Path::new("/dev/fd")
+    };
+    let is_special = fs::metadata(path).is_ok_and(|metadata| !metadata.is_file());
+    if is_special || files::link_chain(path).iter().any(is_stream) {
+        return Err(io::Error::other(
+            "it is a device, a pipe or a folder, or a link to one; name a regular file",
+        ));
+    }
+    Ok(())
+}
+
 fn private_copy(path: &Path, contents: &[u8]) -> io::Result<NamedTempFile> {
+    check_replaceable(path)?;
     let temporary =
         tempfile::Builder::new().prefix(TEMPORARY_PREFIX).make_in(folder_of(path), os::create_private)?;
     temporary.as_file().write_all(contents)?;
