@@ -166,3 +166,11 @@ def add_profiles(env: Environment, count: int) -> None:
         }
         for name, line in additions.items():
             (profile / name).write_text(f"{(home / name).read_text()}{line}\n")
+
+
+def add_blocklist(env: Environment, count: int) -> None:
+    """A website blocklist with so many domains, as a public list has."""
+    config = Path(env["HOME"], ".hermes/config.yaml")
+    blocklist = {"enabled": True, "domains": [f"ads{n}.example{n}.test" for n in range(count)]}
+    security = json.dumps({"allow_lazy_installs": False, "website_blocklist": blocklist})
+    config.write_text(f"browser: {{cloud_provider: local}}\nsecurity: {security}\n")

@@ -17,7 +17,16 @@ from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
-from homes import HERMES, TARGET, Environment, add_profiles, fill, healthy_home, home_with_gateway
+from homes import (
+    HERMES,
+    TARGET,
+    Environment,
+    add_blocklist,
+    add_profiles,
+    fill,
+    healthy_home,
+    home_with_gateway,
+)
 
 RELEASE_BUILD = TARGET / "release/hermes-browser"
 
@@ -153,6 +162,25 @@ def many(bench: Bench) -> Rows:
     ]
 
 
+def ticket_cost(bench: Bench, domains: int) -> float:
+    """What `--report` adds to a run. Hermes's own time to read the blocklist is in both."""
+    with healthy_home() as env:
+        add_blocklist(env, domains)
+        plain, with_ticket = bench.medians(
+            lambda: elapsed(bench.doctor("--quick"), env),
+            lambda: elapsed(bench.doctor("--quick", "--report", "ticket.md"), env),
+        )
+    return with_ticket - plain
+
+
+def ticket(bench: Bench) -> Rows:
+    half, whole = ticket_cost(bench, 50_000), ticket_cost(bench, 100_000)
+    return [
+        ("What `--report` adds with a blocklist of 100,000 domains", f"{whole:.2f} s", "2 s"),
+        ("The same with 50,000", f"{half:.2f} s", "half of that"),
+    ]
+
+
 def plugin(bench: Bench) -> Rows:
     """Each round is a new Hermes. The first only writes the bytecode."""
     with healthy_home() as env:
@@ -177,6 +205,7 @@ SCENARIOS = {
     "gateway": beside_a_gateway,
     "large": large_home,
     "many": many,
+    "ticket": ticket,
     "plugin": plugin,
 }
 

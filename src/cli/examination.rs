@@ -6,7 +6,7 @@ use super::progress::Progress;
 use super::{debug, usage};
 use crate::collect::{Launches, Run, Session};
 use crate::facts::{Facts, Options};
-use crate::redact::{Redacted, Redactor};
+use crate::redact::{Audience, Redacted, Redactor};
 use crate::report::Report;
 use crate::{diagnose, trials};
 
@@ -43,7 +43,7 @@ impl Examination {
         self.redactor().redact(self.report.clone())
     }
 
-    pub fn anonymised(&self) -> Redacted {
-        self.redactor().anonymising(&self.facts).redact(self.report.clone())
+    pub fn anonymised(&self, audience: Audience) -> Redacted {
+        self.redactor().anonymising(&self.facts, audience).redact(self.report.clone())
     }
 }

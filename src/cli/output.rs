@@ -106,3 +106,8 @@ pub fn print(text: &str, color: ColorChoice) -> Result<()> {
 pub fn say(line: impl std::fmt::Display) -> Result<()> {
     print(&format!("{}\n", printable(&line.to_string())), ColorChoice::Auto)
 }
+
+/// The same on standard error.
+pub fn say_aside(line: &str) {
+    let _ = writeln!(io::stderr(), "{}", printable(line));
+}

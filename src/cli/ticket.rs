@@ -11,7 +11,8 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail};
 use serde_json::{Value, json};
 
-use super::args::Ticket;
+use super::args::{Format, OutputArgs, Ticket};
+use super::output;
 use crate::redact::Redacted;
 use crate::render;
 use crate::sys::account;
@@ -28,6 +29,7 @@ pub struct TicketWriter<'a> {
 
 impl<'a> TicketWriter<'a> {
     pub fn prepare(ticket: &'a Ticket) -> Result<Self> {
+        replace::check_replaceable(&ticket.path).with_context(|| failure(&ticket.path))?;
         if !account::is_root() {
             return Ok(Self { ticket, as_root: None });
         }
@@ -37,7 +39,20 @@ impl<'a> TicketWriter<'a> {
         Ok(Self { ticket, as_root: Some(writer) })
     }
 
-    pub fn write(self, report: &Redacted) -> Result<()> {
+    /// Writes the ticket and says so, but not among output that a program reads.
+    pub fn write(self, report: &Redacted, args: &OutputArgs) -> Result<()> {
+        let news =
+            format!("The ticket was written to {}. Read it before you post it.", self.ticket.path.display());
+        self.save(report)?;
+        match args.format() {
+            _ if args.quiet => {}
+            Format::Text => output::say(format!("\n{news}"))?,
+            _ => output::say_aside(&news),
+        }
+        Ok(())
+    }
+
+    fn save(self, report: &Redacted) -> Result<()> {
         let Ticket { path, is_json } = self.ticket;
         let text = if *is_json { render::json::document(report) } else { render::markdown::render(report) };
         let Some(mut writer) = self.as_root else {

@@ -1,13 +1,13 @@
-//! Makes a report safe to show: no secret, no terminal escape, and for a ticket, no name.
+//! Makes a report safe to show: no secret, no terminal escape, and for a ticket, no private name.
 //!
 //! A secret is found in two ways: by its value, which is learnt from the settings (`secrets`), and
 //! by its shape or context (`shapes`). Renderers take only a [`Redacted`] report.
 
 mod action;
+mod anonymous;
 mod encodings;
 mod fields;
-mod hosts;
-mod names;
+mod joined;
 mod random;
 mod saved;
 mod secrets;
@@ -21,7 +21,8 @@ mod vocabulary;
 use std::ops::Deref;
 
 pub use self::action::holds_secret;
-use self::names::Names;
+use self::anonymous::Anonymiser;
+pub use self::anonymous::Audience;
 pub use self::saved::reopen;
 use self::secrets::Secrets;
 use self::shapes::Sensitivity;
@@ -33,13 +34,23 @@ pub const MASK: &str = "[redacted]";
 
 /// A report that has been through a [`Redactor`].
 #[derive(Debug)]
-pub struct Redacted(Report);
+pub struct Redacted {
+    report: Report,
+    is_anonymous: bool,
+}
+
+impl Redacted {
+    /// Whether a text of this report has lost a secret or a name.
+    pub fn has_mask(&self, text: &str) -> bool {
+        text.contains(MASK) || self.is_anonymous && anonymous::has_placeholder(text)
+    }
+}
 
 impl Deref for Redacted {
     type Target = Report;
 
     fn deref(&self) -> &Report {
-        &self.0
+        &self.report
     }
 }
 
@@ -47,18 +58,18 @@ impl Deref for Redacted {
 #[derive(Default)]
 pub struct Redactor {
     secrets: Secrets,
-    /// Present for a ticket.
-    names: Option<Names>,
+    /// Present for a ticket or a chat.
+    anonymiser: Option<Anonymiser>,
 }
 
 impl Redactor {
     pub fn learn(facts: &Facts) -> Self {
-        Self { secrets: sources::secrets(facts), names: None }
+        Self { secrets: sources::secrets(facts), anonymiser: None }
     }
 
-    /// Also replaces user names, host names, e-mail addresses, home paths and chat ids.
-    pub fn anonymising(self, facts: &Facts) -> Self {
-        Self { names: Some(sources::names(facts)), ..self }
+    /// Also puts a placeholder for each name that is not known to be public.
+    pub fn anonymising(self, facts: &Facts, audience: Audience) -> Self {
+        Self { anonymiser: Some(Anonymiser::learn(facts, audience)), ..self }
     }
 
     pub fn redact(&self, mut report: Report) -> Redacted {
@@ -68,36 +79,20 @@ impl Redactor {
         for action in fields::actions(&mut report) {
             action::mask(action, &self.secrets);
         }
-        if let Some(names) = &self.names {
-            anonymise(&mut report, names.clone());
+        if let Some(anonymiser) = &self.anonymiser {
+            anonymiser.clone().anonymise(&mut report);
         }
         // Shortening comes last, because half a secret or half a name would not be recognised.
         for text in fields::texts(&mut report) {
             *text = text::shorten(text);
         }
-        Redacted(report)
+        Redacted { report, is_anonymous: self.anonymiser.is_some() }
     }
 
     /// Masks a text for any output: a report, a plan or an error. It shortens nothing, and keeps names.
     pub fn mask(&self, text: &str) -> String {
         self.secrets.mask(&printable(text), Sensitivity::Private)
     }
-}
-
-/// Learns from the whole report first, so that a name has the same placeholder everywhere.
-fn anonymise(report: &mut Report, mut names: Names) {
-    let host_name = report.host.name.clone();
-    for_each_text(report, |text| names.learn_from(text));
-    for_each_text(report, |text| *text = names.replace(text));
-    // A name that is an ordinary word stays in the texts, but need not stay here.
-    if report.host.name == host_name {
-        report.host.name = host_name.map(|_| "HOST".into());
-    }
-}
-
-fn for_each_text(report: &mut Report, mut visit: impl FnMut(&mut String)) {
-    fields::texts(report).into_iter().for_each(&mut visit);
-    fields::actions(report).into_iter().flat_map(action::texts).for_each(visit);
 }
 
 #[cfg(test)]

@@ -12,7 +12,7 @@ const LONG_FIELDS: [&str; 2] = ["detail", "error"];
 
 pub fn reopen(mut json: Value) -> Result<Redacted> {
     clean("", &mut json);
-    saved::read(json).map(Redacted)
+    Ok(Redacted { report: saved::read(json)?, is_anonymous: false })
 }
 
 fn clean(field: &str, value: &mut Value) {

@@ -5,11 +5,13 @@ use std::ops::Range;
 
 use percent_encoding::percent_decode_str;
 
+use super::joined::{self, JoinedLine};
 use super::setting_name::is_secret_name;
 use super::shapes::{self, Sensitivity};
 use super::text::{mask_ranges, printable};
-use super::vocabulary::{is_harmless_value, is_ordinary_word, is_path};
+use super::vocabulary::{is_harmless_value, is_ordinary_word, is_path, is_plain_domain};
 use super::{encodings, random};
+use crate::facts::affects_browsing;
 
 /// Anything shorter is masked only where its context shows a credential.
 const SHORTEST_VALUE: usize = 4;
@@ -19,6 +21,8 @@ const SHORTEST_PART: usize = 8;
 const SHORTEST_UNNAMED: usize = 16;
 /// So much of a random token is recognised without the rest. A short commit hash has one less.
 const FRAGMENT_LENGTH: usize = 11;
+/// Each joined line holds all the later ones, so without a limit the work would be quadratic.
+const MOST_JOINED_LINES: usize = 16;
 
 #[derive(Default)]
 pub struct Secrets {
@@ -30,12 +34,22 @@ pub struct Secrets {
 }
 
 impl Secrets {
-    /// Learns whatever is secret in the value of a variable, key, header or flag. The name may be empty.
-    pub fn learn_setting(&mut self, name: &str, value: &str) {
+    /// Learns whatever is secret in the values of a variable, key, header or flag. The name may be empty.
+    pub fn learn_setting<'a>(&mut self, name: &str, values: impl IntoIterator<Item = &'a str>) {
+        let is_secret = is_secret_name(name);
+        // A list may have very many domains, and none of them can hold a secret.
+        for value in values.into_iter().filter(|value| is_secret || !is_plain_domain(value)) {
+            self.learn_value(name, value);
+            self.learn_joined_lines(value);
+        }
+    }
+
+    fn learn_value(&mut self, name: &str, value: &str) {
         if is_secret_name(name) {
             self.learn(value);
         } else if is_path(value) {
-            self.allow_path(value.split(char::is_whitespace).next().unwrap_or(value));
+            let path = joined::find(value).map_or(value, |line| line.head);
+            self.allow_path(path.split(char::is_whitespace).next().unwrap_or(path));
         } else {
             value.split([' ', ',']).filter(|word| looks_like_key(word)).for_each(|word| self.learn(word));
         }
@@ -52,6 +66,24 @@ impl Secrets {
     fn learn_swallowed_lines(&mut self, value: &str) {
         for parts in regex!(r"(?m)^[ \t]*(#.*)|\n[ \t]*((?:export )?\w+=.+)").captures_iter(value) {
             parts.iter().skip(1).flatten().for_each(|line| self.insert(printable(line.as_str()).trim()));
+        }
+    }
+
+    /// The value of a joined line can say anything, unless it is a browser setting, which a report may show.
+    fn learn_joined_lines(&mut self, value: &str) {
+        let lines = std::iter::successors(joined::find(value), |line| joined::find(line.value));
+        for JoinedLine { name, value, .. } in lines.take(MOST_JOINED_LINES) {
+            let value = value.trim().trim_matches(['"', '\'']);
+            let capitals = name.rsplit(char::is_lowercase).next().unwrap_or(name);
+            if is_harmless_value(value) || affects_browsing(capitals) && !is_secret_name(name) {
+                self.learn_value(name, value);
+                continue;
+            }
+            // What reads the value before it may split that as a list, a command or a path, or change its case.
+            for text in [value, &value.to_lowercase()] {
+                self.learn(text);
+                text.split([' ', ',', ';', ':', '/', '\\']).for_each(|piece| self.insert(piece));
+            }
         }
     }
 

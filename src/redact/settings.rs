@@ -1,21 +1,27 @@
 //! Flattens settings of every format into names and values, for the secrets and the names to learn from.
 
+use std::collections::{BTreeMap, HashSet};
+
 use serde_json::Value;
 
 use crate::facts::YamlNode;
 
+/// The values of each name. Several instances have the same settings, and each is kept once.
 #[derive(Default)]
-pub struct SettingList(Vec<(String, String)>);
+pub struct SettingList(BTreeMap<String, HashSet<String>>);
 
 impl SettingList {
-    pub fn iter(&self) -> impl Iterator<Item = (&str, &str)> {
-        self.0.iter().map(|(name, value)| (name.as_str(), value.as_str()))
+    pub fn iter(&self) -> impl Iterator<Item = (&str, impl Iterator<Item = &str>)> {
+        self.0.iter().map(|(name, values)| (name.as_str(), values.iter().map(String::as_str)))
     }
 
     /// Adds a setting, and the settings inside it if its value is a JSON object.
     pub fn add(&mut self, name: &str, value: &str) {
-        self.0.push((name.to_owned(), value.to_owned()));
-        if let Ok(object @ Value::Object(_)) = serde_json::from_str(value) {
+        let is_new = self.0.entry(name.to_owned()).or_default().insert(value.to_owned());
+        if is_new
+            && value.trim_start().starts_with('{')
+            && let Ok(object) = serde_json::from_str(value)
+        {
             self.add_json(name, &object);
         }
     }
@@ -44,7 +50,10 @@ impl SettingList {
         if let Some(text) = node.text() {
             self.add(name, text);
         }
-        self.add_arguments(node.items().iter().filter_map(YamlNode::text));
+        let items = || node.items().iter().filter_map(YamlNode::text);
+        if items().any(|item| item.starts_with('-')) {
+            self.add_arguments(items());
+        }
         node.items().iter().for_each(|item| self.add_yaml(name, item));
         node.entries().iter().for_each(|(key, child)| self.add_yaml(key, child));
     }

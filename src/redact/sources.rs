@@ -1,14 +1,13 @@
-//! Which facts the secrets and the names are learnt from.
+//! Which facts the secrets are learnt from.
 
-use super::names::Names;
 use super::secrets::Secrets;
 use super::settings::SettingList;
 use crate::facts::{Account, Cloud, Facts, Remote, Setup};
 
 pub fn secrets(facts: &Facts) -> Secrets {
     let mut secrets = Secrets::default();
-    for (name, value) in settings(facts).iter() {
-        secrets.learn_setting(name, value);
+    for (name, values) in settings(facts).iter() {
+        secrets.learn_setting(name, values);
     }
     for account in accounts(facts) {
         secrets.allow_word(&account.name);
@@ -18,45 +17,13 @@ pub fn secrets(facts: &Facts) -> Secrets {
     secrets
 }
 
-pub fn names(facts: &Facts) -> Names {
-    let mut names = Names::default();
-    let env = &facts.target.env;
-    names.learn_home(&env.home());
-    for account in accounts(facts).filter(|account| !account.is_root()) {
-        names.learn_home(&account.home);
-        names.learn_user(&account.name);
-    }
-    for login in ["USER", "LOGNAME", "SUDO_USER", "USERNAME"].iter().filter_map(|name| env.get(name)) {
-        names.learn_user(login);
-    }
-    for host in [&facts.system.host_name]
-        .into_iter()
-        .chain(facts.setups().flat_map(|setup| &setup.profile_lock).map(|lock| &lock.host))
-    {
-        names.learn_hosts(host);
-        names.learn_hosts(host.split('.').next().unwrap_or(host));
-    }
-    for (name, value) in settings(facts).iter() {
-        names.learn_setting(name, value);
-    }
-    for history in facts.histories.values() {
-        history
-            .conversations
-            .iter()
-            .flat_map(|conversation| &conversation.personal_ids)
-            .for_each(|id| names.learn_id(id));
-        history.calls.iter().flat_map(|call| &call.host).for_each(|host| names.learn_hosts(host));
-    }
-    names
-}
-
-fn accounts(facts: &Facts) -> impl Iterator<Item = &Account> {
+pub fn accounts(facts: &Facts) -> impl Iterator<Item = &Account> {
     let target = &facts.target;
     let services = facts.instances.iter().flat_map(|instance| &instance.service);
     [&target.account, &target.caller.account].into_iter().chain(services.map(|service| &service.account))
 }
 
-fn settings(facts: &Facts) -> SettingList {
+pub fn settings(facts: &Facts) -> SettingList {
     let mut list = SettingList::default();
     facts.setups().for_each(|setup| add_setup(&mut list, setup));
     for instance in &facts.instances {

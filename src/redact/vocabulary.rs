@@ -65,3 +65,9 @@ pub fn is_path(value: &str) -> bool {
     );
     start.is_match(value)
 }
+
+/// Whether `value` is only a name such as `example.com` or `*.example.com`.
+pub fn is_plain_domain(value: &str) -> bool {
+    let is_allowed = |byte: &u8| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'.' | b'-' | b'*');
+    value.as_bytes().iter().all(is_allowed) && value.contains('.') && !value.ends_with(['.', '-', '*'])
+}

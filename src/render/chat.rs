@@ -1,7 +1,8 @@
 //! The report for a chat: the verdict, the cause and the next step, in a few lines that fit a phone.
 
+use super::terminal::words;
 use crate::redact::Redacted;
-use crate::report::{Code, Finding, Remedy, Report, Status, Verdict};
+use crate::report::{Change, Code, Finding, Remedy, Report, Status, Verdict};
 
 /// In characters. The whole answer then fits one message on every platform.
 const LONGEST_TEXT: usize = 320;
@@ -44,10 +45,14 @@ fn verdict(report: &Report) -> String {
     }
 }
 
-/// A command is never changed or cut short. One that does not fit a chat is left to the terminal.
+/// A command is never changed or cut short. One that does not fit a chat, or that was left out
+/// for a private name, is left to the terminal.
 fn next_step(step: &Remedy) -> Vec<String> {
     let commands = step.commands.concat();
-    let fits = commands.len() <= LONGEST_COMMANDS
+    let is_in_words = |change: &Change| matches!(change, Change::ByHand { .. } | Change::ChatCommand { .. });
+    let is_left_out = commands.is_empty() && !step.actions.iter().all(|action| is_in_words(&action.change));
+    let fits = !is_left_out
+        && commands.len() <= LONGEST_COMMANDS
         && !commands.contains(['`', '\n'])
         && !commands.contains(ATTACHMENT);
     let mut lines = vec![format!("Next: {}", as_text(&step.summary))];
@@ -63,18 +68,27 @@ fn next_step(step: &Remedy) -> Vec<String> {
 const ATTACHMENT: &str = "MEDIA:";
 
 /// One line of plain text. Outside code, Hermes would attach a path's file, and a chat would follow a mention.
+/// A command in the text stays whole, or is dropped whole.
 fn as_text(text: &str) -> String {
-    let plain = text.replace('`', "").replace(ATTACHMENT, "MEDIA :");
+    let plain = text.replace('\n', " ").replace(ATTACHMENT, "MEDIA :");
     let mut line = String::new();
-    for word in plain.split_whitespace() {
+    for word in words(plain.trim()).map(str::trim_end) {
         if line.chars().count() + word.chars().count() > LONGEST_TEXT {
             return format!("{line}...");
         }
-        let (body, ending) = word.split_at(word.trim_end_matches(['.', ',', ':', ';']).len());
-        let quote = if body.contains(['/', '\\', '@', '<', '[', '*', '_', '~', '|', '#']) { "`" } else { "" };
-        line.extend([quote, body, quote, ending, " "]);
+        line.extend([&as_word(word), " "]);
     }
     line.trim_end().to_owned()
+}
+
+fn as_word(word: &str) -> String {
+    if regex!(r"^\(?`[^`]* [^`]*`[).,:;]*$").is_match(word) {
+        return word.to_owned();
+    }
+    let word = word.replace('`', "");
+    let (body, ending) = word.split_at(word.trim_end_matches(['.', ',', ':', ';']).len());
+    let quote = if body.contains(['/', '\\', '@', '<', '[', '*', '_', '~', '|', '#']) { "`" } else { "" };
+    [quote, body, quote, ending].concat()
 }
 
 #[cfg(test)]
@@ -88,5 +102,12 @@ mod tests {
             "It names `~/.hermes/config.yaml`, `@everyone` and MEDIA `:/etc/a.png`."
         );
         assert!(as_text(&"word ".repeat(500)).len() < LONGEST_TEXT + 5);
+    }
+
+    #[test]
+    fn a_command_in_a_sentence_is_whole_or_absent() {
+        let sentence = "Run `rm /tmp/a b`, and wait.";
+        assert_eq!(as_text(sentence), sentence);
+        assert!(as_text(&format!("{}{sentence}", "word ".repeat(62))).ends_with("Run ..."));
     }
 }

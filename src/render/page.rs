@@ -73,7 +73,7 @@ fn quoted(
     terminal: Terminal,
 ) -> String {
     let bar = terminal.either("  │ ", "  | ");
-    let lines: Vec<_> = lines.map(|line| terminal.wrap(line.as_ref(), bar, bar)).collect();
+    let lines: Vec<_> = lines.map(|line| terminal.quote(line.as_ref(), bar)).collect();
     if lines.is_empty() {
         return String::new();
     }

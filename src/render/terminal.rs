@@ -2,6 +2,8 @@
 
 use comfy_table::{ColumnConstraint, ContentArrangement, Table, presets};
 use owo_colors::{OwoColorize, Style};
+use textwrap::core::Word;
+use textwrap::{Options, WordSeparator, WordSplitter};
 
 use crate::report::LinkStatus;
 
@@ -45,11 +47,21 @@ impl Terminal {
         if self.shows_unicode { unicode } else { ascii }
     }
 
-    /// `text` broken into lines, the first after `first` and the rest after `rest`. Paths stay whole.
+    /// `text` broken into lines, the first after `first` and the rest after `rest`. Paths stay whole, and
+    /// so do commands between backticks.
     pub fn wrap(self, text: &str, first: &str, rest: &str) -> String {
-        let options = textwrap::Options::new(self.width.into()).initial_indent(first).subsequent_indent(rest);
-        textwrap::fill(text, options.break_words(false).word_splitter(textwrap::WordSplitter::NoHyphenation))
-            + "\n"
+        let words = WordSeparator::Custom(|line| Box::new(words(line).map(Word::from)));
+        textwrap::fill(text, self.options(first, rest).word_separator(words)) + "\n"
+    }
+
+    /// The same for a stranger's text, in which a backtick means nothing. Each line starts with `bar`.
+    pub(super) fn quote(self, text: &str, bar: &str) -> String {
+        textwrap::fill(text, self.options(bar, bar)) + "\n"
+    }
+
+    fn options<'a>(self, first: &'a str, rest: &'a str) -> Options<'a> {
+        let options = Options::new(self.width.into()).initial_indent(first).subsequent_indent(rest);
+        options.break_words(false).word_splitter(WordSplitter::NoHyphenation)
     }
 
     /// The same after a coloured mark, which has `indent` before it.
@@ -78,5 +90,26 @@ impl Mark {
     /// Colours its first use in text that is already laid out; escapes would upset the widths.
     pub fn paint(self, text: &str) -> String {
         text.replacen(self.sign, &self.sign.style(self.style).to_string(), 1)
+    }
+}
+
+/// The words of a line, each with the spaces after it. What stands between backticks is part of one word.
+pub(super) fn words(line: &str) -> impl Iterator<Item = &str> {
+    regex!("(?:`[^`]+`|[^ ])+ *| +").find_iter(line).map(|word| word.as_str())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_command_in_a_sentence_is_never_wrapped() {
+        let terminal = Terminal { width: 16, ..Terminal::default() };
+        let text = "Now run `hermes gateway install --force`, and then wait.";
+        assert_eq!(
+            terminal.wrap(text, "", " "),
+            "Now run\n `hermes gateway install --force`,\n and then wait.\n"
+        );
+        assert!(terminal.quote(text, "| ").lines().all(|line| line.len() <= 16));
     }
 }

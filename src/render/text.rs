@@ -3,6 +3,7 @@
 use owo_colors::OwoColorize;
 
 use super::Terminal;
+use super::commands::code_pattern;
 use crate::redact::Redacted;
 use crate::report::{
     BUILTIN, Call, Code, Evidence, Finding, Link, LinkStatus, Moment, Outcome, Remedy, Report, Status, Step,
@@ -45,7 +46,7 @@ struct Page<'a> {
 }
 
 impl Page<'_> {
-    /// Shows the paths in the user's home folder with `~`.
+    /// Shows the paths in the user's home folder with `~`, except in a command, which that could break.
     fn short(&self, text: &str) -> String {
         let Some(home) = self.report.hermes.user_home.as_ref().filter(|home| home.len() > 1) else {
             return text.to_owned();
@@ -53,8 +54,11 @@ impl Page<'_> {
         let starts_path =
             |at: usize| !text[..at].ends_with(|c: char| c.is_alphanumeric() || "/._-".contains(c));
         let is_folder = |at: usize| text[at + home.len()..].starts_with(['/', '\\']);
+        let is_code = |at: usize| code_pattern().find_iter(text).any(|code| code.range().contains(&at));
         let mut shortened = text.to_owned();
-        for (at, _) in text.rmatch_indices(home).filter(|&(at, _)| starts_path(at) && is_folder(at)) {
+        for (at, _) in
+            text.rmatch_indices(home).filter(|&(at, _)| starts_path(at) && is_folder(at) && !is_code(at))
+        {
             shortened.replace_range(at..at + home.len(), "~");
         }
         shortened
@@ -227,13 +231,9 @@ impl Page<'_> {
         }
     }
 
-    /// A sentence that ends with a command. The command is never broken, so it may get a line of its own.
+    /// A sentence that ends with a command.
     fn offer(&self, indent: &str, sentence: &str, command: &str) -> String {
-        let line = format!("{indent}{sentence} `{command}`.");
-        if line.chars().count() <= self.terminal.width.into() {
-            return line + "\n";
-        }
-        format!("{}{indent}`{command}`.\n", self.wrap(sentence, indent, indent))
+        self.wrap(&format!("{sentence} `{command}`."), indent, indent)
     }
 
     fn is_next(&self, remedy: &Remedy) -> bool {

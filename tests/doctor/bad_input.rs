@@ -136,3 +136,22 @@ fn a_ticket_that_cannot_be_written_does_not_lose_the_report() {
     assert!(String::from_utf8_lossy(&output.stdout).contains("1 Backend"));
     assert!(String::from_utf8_lossy(&output.stderr).contains("cannot write the report to /gone/ticket.md"));
 }
+
+#[test]
+#[ignore = "needs the tools that scripts/test installs"]
+fn a_ticket_never_replaces_a_pipe_or_a_link_to_a_stream() {
+    let machine = Machine::healthy();
+    fifo(&machine, "pipe.md");
+    std::os::unix::fs::symlink("pipe.md", machine.path("link.md")).unwrap();
+    // No descriptor has this number, so the link leads nowhere.
+    std::os::unix::fs::symlink("/proc/self/fd/987", machine.path("stream.md")).unwrap();
+    for name in ["pipe.md", "link.md", "stream.md"] {
+        let kind = || fs::symlink_metadata(machine.path(name)).unwrap().file_type();
+        let before = kind();
+        let (code, _, error) = machine.run(&["--quick", "--report", name]);
+        assert!(code == 2 && error.contains("name a regular file"), "{error}");
+        assert_eq!(kind(), before);
+    }
+    let (_, text, _) = machine.run(&["--quick", "--report", "ticket.md"]);
+    assert!(text.contains("The ticket was written to ticket.md."), "{text}");
+}

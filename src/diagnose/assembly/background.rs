@@ -5,11 +5,11 @@ use jiff::Timestamp;
 use crate::diagnose::calls::EMPTY_PAGE;
 use crate::diagnose::changes;
 use crate::diagnose::hermes_words::denoise;
-use crate::facts::{Ability, Facts, LogEvent, LogEventKind, Program, ToolCall};
+use crate::facts::{Ability, Facts, LogEvent, LogEventKind, Program, Setup, Source, ToolCall};
 use crate::report::{self, Call, Code, Evidence, Finding, Moment, Status};
 
 /// The settings that a report may show. Whatever is not named here stays on the machine.
-const SHOWN_KEYS: [&str; 15] = [
+const SHOWN_KEYS: [&str; 16] = [
     "backend",
     "cloud_provider",
     "use_gateway",
@@ -18,6 +18,7 @@ const SHOWN_KEYS: [&str; 15] = [
     "headed",
     "executable_path",
     "chromium_args",
+    "user_data_dir",
     "command_timeout",
     "inactivity_timeout",
     "allow_private_urls",
@@ -26,7 +27,7 @@ const SHOWN_KEYS: [&str; 15] = [
     "dialog_policy",
     "dialog_timeout_s",
 ];
-const SHOWN_VARIABLES: [&str; 9] = [
+const SHOWN_VARIABLES: [&str; 21] = [
     "BROWSER_CDP_URL",
     "CAMOFOX_URL",
     "AGENT_BROWSER_EXECUTABLE_PATH",
@@ -34,6 +35,18 @@ const SHOWN_VARIABLES: [&str; 9] = [
     "AGENT_BROWSER_CHROME_FLAGS",
     "AGENT_BROWSER_ENGINE",
     "AGENT_BROWSER_HEADED",
+    "AGENT_BROWSER_CONFIG",
+    "AGENT_BROWSER_PROFILE",
+    "AGENT_BROWSER_PROXY",
+    "AGENT_BROWSER_PROXY_BYPASS",
+    "HTTP_PROXY",
+    "HTTPS_PROXY",
+    "ALL_PROXY",
+    "NO_PROXY",
+    "http_proxy",
+    "https_proxy",
+    "all_proxy",
+    "no_proxy",
     "PLAYWRIGHT_BROWSERS_PATH",
     "TMPDIR",
 ];
@@ -67,10 +80,15 @@ pub fn hermes(facts: &Facts) -> report::Hermes {
 }
 
 pub fn settings(facts: &Facts) -> Vec<Evidence> {
-    let settings = &facts.subject().setup.settings;
+    let Setup { settings, helper_options, .. } = &facts.subject().setup;
     let keys = SHOWN_KEYS.iter().filter_map(|key| settings.browser(key));
-    let variables = SHOWN_VARIABLES.iter().filter_map(|name| settings.variable_even_if_blank(name));
-    keys.chain(variables).map(|setting| Evidence::from(&setting)).collect()
+    // Where case is ignored, a variable must not show under both of its spellings.
+    let is_set = |name: &&&str| settings.env.texts().any(|(set, _)| set == **name);
+    let variables =
+        SHOWN_VARIABLES.iter().filter(is_set).filter_map(|name| settings.variable_even_if_blank(name));
+    let of_helper = [&helper_options.profile, &helper_options.proxy].into_iter().flatten();
+    let in_files = of_helper.filter(|setting| matches!(setting.source, Source::HelperConfig(_))).cloned();
+    keys.chain(variables).chain(in_files).map(|setting| Evidence::from(&setting)).collect()
 }
 
 pub fn log_events(facts: &Facts) -> Vec<Evidence> {

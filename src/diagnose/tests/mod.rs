@@ -10,4 +10,5 @@ mod snapshots;
 mod tasks;
 mod verdicts;
 
+pub(crate) use self::codes::arrange;
 pub(crate) use self::machine::healthy;

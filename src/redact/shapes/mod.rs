@@ -30,6 +30,6 @@ pub fn find(text: &str, threshold: Sensitivity) -> Vec<Range<usize>> {
 }
 
 /// Turns a range in a slice that starts at `offset` into a range in the whole text.
-fn shift(range: Range<usize>, offset: usize) -> Range<usize> {
+pub fn shift(range: Range<usize>, offset: usize) -> Range<usize> {
     range.start + offset..range.end + offset
 }

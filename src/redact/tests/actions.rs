@@ -61,13 +61,13 @@ fn a_value_is_masked_when_another_string_has_its_name() {
 
 #[test]
 fn a_ticket_has_placeholders_in_its_actions() {
-    let redactor = Redactor { names: Some(Names::default()), ..Redactor::default() };
+    let redactor = Redactor { anonymiser: Some(Anonymiser::default()), ..Redactor::default() };
     let mut report = crate::diagnose::tests::healthy().report();
     let action = redacted(&redactor, set_variable("NO_PROXY", "http://nas.corp /home/bob"));
     report.next_steps.push(Remedy { actions: vec![action], ..Remedy::new(Scope::Config, "") });
     let ticket = redactor.redact(report);
     assert_eq!(
         ticket.next_steps[0].actions[0].change,
-        set_variable("NO_PROXY", "http://HOST_1 /home/USER_2")
+        set_variable("NO_PROXY", "http://HOST_2 /home/USER_2")
     );
 }

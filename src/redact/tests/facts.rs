@@ -27,22 +27,3 @@ fn a_secret_from_any_source_is_in_no_report() {
     let report = format!("{:?}", Redactor::learn(&facts).redact(judge(&facts)));
     assert!(report.contains(MASK) && !report.contains("plum"), "{report}");
 }
-
-#[test]
-fn a_ticket_names_nobody() {
-    let config = "security: {website_blocklist: {domains: [rival.example]}}";
-    let mut machine = healthy();
-    machine.system.host_name = "tern.lan".into();
-    machine
-        .files(config, "TELEGRAM_ALLOWED_USERS=5550001")
-        .with_gateway()
-        .chat(1)
-        .personal_ids
-        .push("-1007".into());
-    let printed = "ada /home/ada/x adapter 5550001 -1007 tern rival.example";
-    machine.page_load().loaded = Err(StepError::Failed(printed.into()));
-
-    let facts = machine.facts();
-    let ticket = format!("{:?}", Redactor::learn(&facts).anonymising(&facts).redact(judge(&facts)));
-    assert!(ticket.contains("USER_1 /home/USER_1/x adapter ID_1 ID_2 HOST_2 HOST_3"), "{ticket}");
-}

@@ -22,7 +22,8 @@ pub struct Run {
 impl Run {
     pub fn of(command: &mut Command) -> Self {
         let output = command.output().unwrap();
-        assert_eq!(String::from_utf8_lossy(&output.stderr), "");
+        let stderr = String::from_utf8_lossy(&output.stderr);
+        assert!(stderr.lines().all(|line| line.starts_with("The ticket was written to ")), "{stderr}");
         Self::checked(output.status.code().unwrap(), &output.stdout)
     }
 
