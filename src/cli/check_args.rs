@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use clap::Args;
 
-use crate::facts::{Options, Selection, is_profile_name};
+use crate::facts::{Options, Selection, VisitRequest, is_profile_name};
 use crate::report::Code;
 
 pub const DEFAULT_TIMEOUT: Duration = Duration::from_mins(1);
@@ -86,8 +86,11 @@ impl From<CheckArgs> for Options {
             preflight: args.preflight,
             quick: args.quick,
             deep: args.deep,
-            url: args.url,
-            uses_logins: args.logins,
+            visit: args.url.map(|url| VisitRequest {
+                url,
+                uses_logins: args.logins,
+                ..VisitRequest::default()
+            }),
             allow_paid: args.allow_paid,
             no_inspect: args.no_inspect,
             platform: args.platform,

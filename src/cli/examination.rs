@@ -23,10 +23,11 @@ impl Examination {
 
     pub fn run_sharing(session: &Session, options: &Options, launches: Option<&Launches>) -> Result<Self> {
         let progress = Progress::on_stderr();
-        let show = |activity| progress.show(activity);
+        let show = |activity: &str| progress.show(activity);
         let run = Run { launches, ..Run::new(options, &show) };
-        let facts = session.facts(&run)?;
+        let mut facts = session.facts(&run)?;
         usage::check_names(options, &facts)?;
+        trials::find_causes(&run, &mut facts)?;
         let report = diagnose::judge_with_trials(&facts, &trials::run(session, &run, &facts));
         for finding in report.findings() {
             log::debug!("decided {} {}: {}", finding.status.word(), finding.code.name(), finding.summary);

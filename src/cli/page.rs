@@ -12,10 +12,10 @@ use super::output::{self, Extent};
 use super::progress::Progress;
 use super::{debug, usage};
 use crate::collect::{Run, Session};
-use crate::facts::{Facts, Options};
+use crate::facts::{Facts, Options, VisitRequest};
 use crate::redact::Redactor;
 use crate::sys::replace;
-use crate::{diagnose, render};
+use crate::{diagnose, render, trials};
 
 #[derive(Debug, Args)]
 pub struct PageArgs {
@@ -58,16 +58,15 @@ pub fn run(args: &PageArgs) -> Result<u8> {
         preflight: args.preflight,
         allow_paid: args.allow_paid,
         timeout: args.timeout,
-        uses_logins: args.logins,
-        shows_page: true,
-        takes_picture: args.screenshot.is_some(),
         ..Options::default()
     };
     let session = Session::open(&options)?;
 
     let mut answers = Vec::new();
     for url in &args.urls {
-        let facts = collect(&session, &Options { url: Some(url.clone()), ..options.clone() })?;
+        let (takes_picture, uses_logins) = (args.screenshot.is_some(), args.logins);
+        let visit = Some(VisitRequest { url: url.clone(), keeps_text: true, takes_picture, uses_logins });
+        let facts = collect(&session, &Options { visit, ..options.clone() })?;
         answers.push(show(&facts, args, answers.is_empty())?);
         if let Some(file) = &args.screenshot {
             save_picture(&facts, file)?;
@@ -84,8 +83,11 @@ pub fn run(args: &PageArgs) -> Result<u8> {
 
 fn collect(session: &Session, options: &Options) -> Result<Facts> {
     let progress = Progress::on_stderr();
-    let facts = session.facts(&Run::new(options, &|activity| progress.show(activity)))?;
+    let show = |activity: &str| progress.show(activity);
+    let run = Run::new(options, &show);
+    let mut facts = session.facts(&run)?;
     usage::check_names(options, &facts)?;
+    trials::find_causes(&run, &mut facts)?;
     debug::print(|| Redactor::learn(&facts));
     Ok(facts)
 }

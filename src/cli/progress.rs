@@ -3,7 +3,7 @@
 use std::io::{self, IsTerminal, Write};
 
 /// Each line is filled to this width, because an old Windows console has no code to clear one.
-const WIDTH: usize = 29;
+const WIDTH: usize = 35;
 
 /// Dropping it clears the line.
 pub struct Progress {
@@ -18,7 +18,7 @@ impl Progress {
         }
     }
 
-    pub fn show(&self, activity: &'static str) {
+    pub fn show(&self, activity: &str) {
         self.write(&format!("{activity}..."));
     }
 

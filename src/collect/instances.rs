@@ -4,8 +4,9 @@ use std::collections::BTreeMap;
 
 use jiff::Timestamp;
 
+use super::collector::Collector;
+use super::inventory::in_place_of;
 use super::preflight;
-use super::setup::Collector;
 use crate::facts::{
     Conversation, Env, HermesProcess, History, Home, Install, Instance, InstanceKind, NoInstall, NotExamined,
     NotInspected, Options, Part, RecordedGateway, Restrictions, Role, Running, Service, Setup, Target,
@@ -150,7 +151,7 @@ fn of_process(process: &HermesProcess, shell: &Instance, services: &Services, ta
     let service = services.of(&process.launch_home).filter(|_| process.role == Role::Gateway);
     let mut instance =
         in_place_of(shell, &process.home, env, install::of_process(&process.process.argv, env));
-    instance.setup.launch_home = Home { edited: shell.home().edited.clone(), ..process.launch_home.clone() };
+    instance.setup.launch_home = process.launch_home.clone();
     instance.setup.restrictions =
         restrictions::of_process(process.pid(), service.as_ref().filter(|_| process.is_supervised));
     let running = Running {
@@ -175,19 +176,6 @@ fn of_stopped((home, service): &(Home, Service), shell: &Instance) -> Instance {
         not_examined: Some(NotExamined::NotRunning),
         ..in_place_of(shell, home, &service.env, None)
     }
-}
-
-/// An instance with its own home and environment. A wrapper may hide its install, and the shell's is then the best guess.
-pub(super) fn in_place_of(shell: &Instance, home: &Home, env: &Env, found: Option<Install>) -> Instance {
-    let mut instance = Instance { env: env.clone(), ..shell.clone() };
-    let other = found.filter(|found| !shell.setup.install.as_ref().is_ok_and(|own| own.is_same(found)));
-    if let Some(other) = other.as_ref().filter(|other| other.command.exists()) {
-        (instance.command, instance.is_on_callers_path) = (Some(other.command.clone()), false);
-    }
-    let install = other.map_or_else(|| shell.setup.install.clone(), Ok);
-    // In a trial, only the shell's home holds the edits.
-    let home = Home { edited: shell.home().edited.clone(), ..home.clone() };
-    Instance { setup: Setup::new(home.clone(), install, config::load(&home, env)), ..instance }
 }
 
 /// The gateway services of the profiles that count, as their managers have them.

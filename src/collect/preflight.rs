@@ -2,10 +2,9 @@
 
 use serde_json::json;
 
-use super::instances::in_place_of;
-use super::setup::{Collector, SetupRequest};
+use super::collector::Collector;
+use super::inventory::{Inventory, in_place_of};
 use crate::facts::{EnvOrigin, Instance, InstanceKind, Part, Service, ServiceManager, Target};
-use crate::hermes::bridge::Bridge;
 use crate::hermes::install;
 use crate::hermes::service::{self, restrictions};
 
@@ -55,10 +54,6 @@ fn as_hermes_would_write_it(collector: Collector<'_>, shell: &Instance, service:
         return service;
     }
     let writer = in_place_of(shell, &service::home_of(&service), &shell.env, None);
-    let request = SetupRequest::of(&writer);
-    let text = request
-        .spec(&writer.setup)
-        .and_then(|spec| Bridge::for_questions(spec, collector.workspace))
-        .and_then(|mut bridge| bridge.ask::<String>("user_unit", &json!({}), collector.deadline));
+    let text = Inventory::start(collector, &writer, &writer.setup).ask::<String>("user_unit", &json!({}));
     text.map(|text| service::with_unit_text(&service, &text, &shell.env)).unwrap_or(service)
 }

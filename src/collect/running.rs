@@ -4,11 +4,12 @@ use std::collections::BTreeMap;
 use std::thread;
 use std::time::Duration;
 
-use super::setup::{Collector, SetupRequest};
-use super::{CRASHED, join, side_by_side, survive, timed};
+use super::collector::Collector;
+use super::probe::Probe;
+use super::threads::{CRASHED, catch_panic, join, parallel_map, timed};
 use crate::facts::{
-    HermesProcess, Instance, InstanceKind, Memory, NotInspected, Part, PluginRecord, Running, Settings,
-    variable_checksum,
+    HermesProcess, Instance, InstanceKind, Memory, NotInspected, Override, Part, PluginRecord, Running,
+    Settings, variable_checksum,
 };
 use crate::hermes::config;
 use crate::hermes::plugin::record;
@@ -49,12 +50,12 @@ fn read_all(collector: Collector<'_>, instances: &[Instance], opened: &OpenedMem
         let memory = if options.no_inspect {
             Some(Err(NotInspected::SwitchedOff))
         } else {
-            survive(|| memory::read(process, opened, workspace, deadline))
+            catch_panic(|| memory::read(process, opened, workspace, deadline))
         };
         (process.pid(), memory.unwrap_or_else(|| Err(NotInspected::Failed(CRASHED.into()))))
     };
-    let memories: BTreeMap<_, _> = side_by_side(&processes, read).into_iter().collect();
-    side_by_side(instances, |instance| {
+    let memories: BTreeMap<_, _> = parallel_map(&processes, read).into_iter().collect();
+    parallel_map(instances, |instance| {
         let process = instance.process()?;
         Some(with_memory(collector, instance, process, memories.get(&process.pid())?.clone()))
     })
@@ -66,7 +67,7 @@ fn with_memory(
     process: &HermesProcess,
     memory: Result<Memory, NotInspected>,
 ) -> Running {
-    let settings = config::load(&process.launch_home, &instance.env);
+    let settings = config::load(&instance.setup.launch_home, &instance.env);
     let mut plugin_record = record::of_process(process, collector.workspace.earlier_processes());
     let memory = memory.or_else(|why| {
         plugin_record.as_ref().and_then(|plugin_record| record::as_memory(plugin_record, process)).ok_or(why)
@@ -78,30 +79,24 @@ fn with_memory(
     }
     let overrides = match &memory {
         Ok(memory) if instance.part != Part::Ends => held_variables(&settings, process, memory),
-        _ => BTreeMap::new(),
+        _ => Vec::new(),
     };
     let with_held_variables = (!overrides.is_empty()).then(|| {
-        collector
-            .without_extras()
-            .setup(&SetupRequest { overrides, ..SetupRequest::of(instance) }, collector.options.depth())
+        Probe::with_changes(instance, &overrides, None).examine(collector.quiet(), collector.options.depth())
     });
     Running { process: process.clone(), memory, plugin_record, with_held_variables }
 }
 
 /// The variables that the process will still hold on its next turn, and that a fresh one would not have.
-fn held_variables(
-    settings: &Settings,
-    process: &HermesProcess,
-    memory: &Memory,
-) -> BTreeMap<String, Option<String>> {
+fn held_variables(settings: &Settings, process: &HermesProcess, memory: &Memory) -> Vec<Override> {
     let mut held = memory.variables.clone();
     held.retain(|name, value| {
-        settings.env.raw(name) != value.as_deref() && stays_as_it_is(name, settings, process)
+        settings.env.raw(name) != value.as_deref() && is_stale_in_process(name, settings, process)
     });
     if let Some(address) = memory.kept_for(&process.home).and_then(|kept| kept.connected.clone()) {
         held.insert("BROWSER_CDP_URL".into(), Some(address));
     }
-    held
+    held.into_iter().map(|(name, value)| Override::SetVariable { name, value }).collect()
 }
 
 /// The same for those whose values the plugin does not record. They cannot be tried in a launch.
@@ -112,13 +107,13 @@ fn old_hidden_variables(
 ) -> Vec<String> {
     let is_old = |(name, checksum): &(&String, &u32)| {
         settings.env.raw(name).map(variable_checksum) != Some(**checksum)
-            && stays_as_it_is(name, settings, process)
+            && is_stale_in_process(name, settings, process)
     };
     plugin_record.hidden_variables.iter().filter(is_old).map(|(name, _)| name.clone()).collect()
 }
 
 /// Whether `.env` may have changed this variable since the process started, without reaching it.
-fn stays_as_it_is(name: &str, settings: &Settings, process: &HermesProcess) -> bool {
+fn is_stale_in_process(name: &str, settings: &Settings, process: &HermesProcess) -> bool {
     // A file that was deleted has no time.
     let is_edited = settings.dotenv_edited().is_none_or(|edited| edited >= process.started());
     if settings.own.dotenv.line_of(name).is_some() {

@@ -7,10 +7,12 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 
-use super::setup::Collector;
+use super::collection::{self, Subject};
+use super::collector::{Collector, Progress};
+use super::launches::Launches;
+use super::search;
 use super::target::{self, Owner};
-use super::{Launches, Progress};
-use crate::facts::{Depth, EditedFiles, Env, Facts, Home, Options};
+use crate::facts::{Depth, EditedFiles, Env, Facts, Goal, Home, Options};
 use crate::hermes::home;
 use crate::hermes::process::memory::OpenedMemory;
 use crate::net::fixture::Fixture;
@@ -47,6 +49,27 @@ impl<'a> Run<'a> {
             progress,
             launches: None,
         }
+    }
+
+    /// Searches for the cause of each of the `failed` goals, which are given with their instances' places in `facts`.
+    pub fn search(&self, facts: &mut Facts, failed: &[(usize, Goal)]) -> Result<()> {
+        let options = facts.options.clone();
+        Run { options: &options, ..*self }
+            .with_collector(|collector| search::explain(collector, facts, failed))
+    }
+
+    /// Gives `work` a workspace, which is gone again whatever happens.
+    fn with_collector<T>(&self, work: impl FnOnce(Collector<'_>) -> T) -> Result<T> {
+        let Self { options, deadline, progress, .. } = *self;
+        deadline::interruptible(|| {
+            let workspace = OnceLock::new();
+            with_watchdog(deadline.remaining() + GRACE, &workspace, || {
+                let created = Workspace::create().context("cannot create a temporary folder")?;
+                let fixture = Fixture::serve().context("cannot listen on 127.0.0.1")?;
+                let workspace = workspace.get_or_init(|| created);
+                Ok(work(Collector { options, fixture: &fixture, workspace, progress, deadline }))
+            })
+        })?
     }
 }
 
@@ -98,44 +121,21 @@ impl Session {
 
     pub fn facts(&self, run: &Run<'_>) -> Result<Facts> {
         (run.progress)("Looking for Hermes");
-        self.collect(run, self.owner.clone())
+        self.collect(run, Subject::AsItIs { earlier: run.launches })
     }
 
     /// The facts as they would be with the `edited` settings, after a restart. No file is changed.
     pub fn trial(&self, run: &Run<'_>, edited: &EditedFiles) -> Result<Facts> {
-        let options = Options {
-            no_inspect: true,
-            deep: false,
-            allow_paid: false,
-            session: None,
-            requires_gateway: false,
-            ..run.options.clone()
-        };
-        let mut owner = self.owner.clone();
-        owner.home.edited.clone_from(edited);
+        let options =
+            Options { no_inspect: true, session: None, requires_gateway: false, ..run.options.clone() };
         let facts =
-            self.collect(&Run { options: &options, progress: &|_| (), launches: None, ..*run }, owner)?;
+            self.collect(&Run { options: &options, progress: &|_| (), ..*run }, Subject::Trial(edited))?;
         Ok(Facts { histories: BTreeMap::new(), ..facts })
     }
 
-    fn collect(&self, run: &Run<'_>, owner: Owner) -> Result<Facts> {
-        let Run { options, depth, deadline, progress, launches } = *run;
-        deadline::interruptible(|| {
-            let workspace = OnceLock::new();
-            with_watchdog(deadline.remaining() + GRACE, &workspace, || {
-                let created = Workspace::create().context("cannot create a temporary folder")?;
-                let fixture = Fixture::serve().context("cannot listen on 127.0.0.1")?;
-                let collector = Collector {
-                    options,
-                    fixture: &fixture,
-                    workspace: workspace.get_or_init(|| created),
-                    progress,
-                    launches,
-                    has_extras: true,
-                    deadline,
-                };
-                super::collect(collector, owner, &self.opened, depth)
-            })
+    fn collect(&self, run: &Run<'_>, subject: Subject<'_>) -> Result<Facts> {
+        run.with_collector(|collector| {
+            collection::collect(collector, self.owner.clone(), &self.opened, run.depth, subject)
         })?
     }
 }

@@ -23,7 +23,7 @@ use self::context::Context;
 use self::finding::survive;
 use self::live::{ProcessVerdict, TimelineEvent};
 use self::resolve::{Claim, Weight};
-use crate::facts::{Facts, Part, StepError};
+use crate::facts::{Facts, Goal, Part, StepError};
 use crate::report::{Code, Finding, Report};
 
 pub fn judge(facts: &Facts) -> Report {
@@ -43,7 +43,7 @@ pub fn judge_with_trials(facts: &Facts, trials: &[Facts]) -> Report {
 
 /// A report about one page: its obstacles for the instance that serves, and whatever keeps the bot from browsing.
 pub fn judge_page(facts: &Facts) -> Report {
-    let own = resolve::all(&links::judge(Context::new(facts, page_view::serving(facts))));
+    let own = resolve::all(&links::judge(Context::new(facts, facts.serving())));
     let (mut shown, others): (Vec<_>, Vec<_>) = own.into_iter().partition(page_view::is_about_page);
     let is_visited = !shown.is_empty();
     shown.extend(others.into_iter().filter(|finding| finding.fails() || finding.blocks() && !is_visited));
@@ -61,17 +61,35 @@ pub fn judge_page(facts: &Facts) -> Report {
     Report { page, ..assembly::report(facts, shown, Vec::new(), timeline) }
 }
 
+/// The instances whose failure needs a search for its cause, by their places in `facts`, and what failed.
+///
+/// A fault that only the caller's shell has keeps nobody from browsing, and is not worth the wait.
+pub fn unexplained(facts: &Facts) -> Vec<(usize, Goal)> {
+    let examined = facts.instances.iter().enumerate().filter(|(_, instance)| instance.part != Part::Ends);
+    let mut failed: Vec<_> = examined
+        .filter_map(|(at, instance)| Some((at, links::unexplained(Context::new(facts, instance))?)))
+        .collect();
+    if failed.iter().all(|(at, _)| facts.instances[*at].part != Part::Serves) {
+        failed.clear();
+    }
+    failed
+}
+
 /// The picture that was taken of the user's page, or why that failed.
 pub fn picture(facts: &Facts) -> Option<&Result<Vec<u8>, StepError>> {
-    page_view::serving(facts).setup.visit()?.1.picture.as_ref()
+    facts.serving().setup.visit()?.1.picture.as_ref()
 }
 
 fn findings(facts: &Facts) -> (Vec<Finding>, Vec<TimelineEvent>) {
     let subject = Context::new(facts, facts.subject());
     let claims = links::judge(subject);
-    let processes = live::judge_processes(facts, &resolve::all(&claims));
-    let claims: Vec<_> =
-        claims.into_iter().map(|claim| beside_those_that_serve(claim, subject, &processes)).collect();
+    // Link 4 shows the tasks, also where they went to a process that has a launch of its own.
+    let serving = Context::new(facts, facts.serving());
+    let tasks =
+        if subject.setup.tasks == serving.setup.tasks { Vec::new() } else { links::judge_tasks(serving) };
+    let processes = live::judge_processes(facts, &resolve::all(&[&claims[..], &tasks].concat()));
+    let claims = claims.into_iter().map(|claim| downgrade_shell_only_fault(claim, subject, &processes));
+    let claims: Vec<_> = claims.chain(tasks).collect();
 
     let mut findings = resolve::all(&claims);
     findings.extend(resolve::all(&live::judge(subject, &processes, &findings)));
@@ -80,7 +98,7 @@ fn findings(facts: &Facts) -> (Vec<Finding>, Vec<TimelineEvent>) {
 }
 
 /// The instances that serve the profile decide. A fault that only the shell has is a warning.
-fn beside_those_that_serve(claim: Claim, subject: Context<'_>, processes: &[ProcessVerdict<'_>]) -> Claim {
+fn downgrade_shell_only_fault(claim: Claim, subject: Context<'_>, processes: &[ProcessVerdict<'_>]) -> Claim {
     let mut serving = processes.iter().map(|process| &process.check).filter(|check| check.serves_subject());
     if subject.instance.part == Part::StandsBy && !serving.any(|check| check.may_share(claim.finding())) {
         return claim

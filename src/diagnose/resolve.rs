@@ -46,6 +46,11 @@ impl Claim {
         &self.finding
     }
 
+    /// The same weight, for a finding that says more.
+    pub fn map(self, change: impl FnOnce(Finding) -> Finding) -> Self {
+        Self { finding: change(self.finding), ..self }
+    }
+
     pub fn weakened(self, weight: Weight) -> Self {
         Self { weight: self.weight.max(weight), ..self }
     }

@@ -1,7 +1,22 @@
 //! What a trial of the remedies on a copy of the settings shows: hidden faults, and proof.
 
-use crate::facts::{Facts, Setup};
+use crate::facts::{Facts, Instance, Part};
 use crate::report::{Code, Evidence, Finding};
+
+/// A trial has no history and no tasks, so these faults could not show in it, cured or not.
+const UNTRIED: [Code; 4] = [
+    Code::GatewayCallsFail,
+    Code::ConversationLastCallFailed,
+    Code::ConversationTaskFailed,
+    Code::LaunchWorkflowDrill,
+];
+
+/// Whether each instance that serves loaded a page in the trial.
+fn is_proof(trial: &Facts) -> bool {
+    let serves = |instance: &&Instance| instance.part == Part::Serves && instance.not_examined.is_none();
+    let mut serving = trial.instances.iter().filter(serves).peekable();
+    serving.peek().is_some() && serving.all(|instance| instance.setup.loaded_a_page())
+}
 
 /// `after` are the findings of `trial`. Its new failures are added to `hidden`.
 pub(super) fn learn_from(
@@ -14,12 +29,17 @@ pub(super) fn learn_from(
         finding.remedy.iter().flat_map(|remedy| &remedy.actions).any(|action| action.change.edits_settings())
     };
     let has_failure = after.iter().any(Finding::fails);
-    if !has_failure && trial.setups().any(Setup::loaded_a_page) {
-        let tried =
-            findings.iter_mut().chain(hidden).filter(|finding| finding.fails() && is_in_settings(finding));
-        tried
-            .flat_map(|finding| &mut finding.remedy)
-            .for_each(|remedy| remedy.summary += " (Tried on a copy: the page loaded.)");
+    if !has_failure {
+        if is_proof(trial) {
+            let tried = findings
+                .iter_mut()
+                .chain(hidden)
+                .filter(|finding| finding.fails() && is_in_settings(finding));
+            tried
+                .filter(|finding| !UNTRIED.contains(&finding.code))
+                .flat_map(|finding| &mut finding.remedy)
+                .for_each(|remedy| remedy.summary += " (Tried on a copy: the page loaded.)");
+        }
         return;
     }
     for finding in after

@@ -111,20 +111,82 @@ fn key(name: impl Into<OsString>) -> OsString {
     if Os::current().ignores_case { name.to_ascii_uppercase() } else { name }
 }
 
-/// The variables that differ between two environments, less those that any two shells differ in.
+/// The variables that differ between two environments, less those that are known to be harmless.
 pub fn differing_variables(a: &Env, b: &Env) -> Vec<String> {
-    let is_noise = |name: &str| {
-        ["_", "PWD", "OLDPWD", "SHLVL", "HERMES_HOME", "PROMPT"].contains(&name)
-            || ["TERM", "SSH_", "TMUX", "LS_", "XDG_SESSION", "WT_"]
-                .iter()
-                .any(|prefix| name.starts_with(prefix))
-    };
     let names = a
         .texts()
         .chain(b.texts())
         .map(|(name, _)| name)
-        .filter(|name| !is_noise(name) && a.raw(name) != b.raw(name));
+        .filter(|name| !is_harmless_variable(name) && a.raw(name) != b.raw(name));
     names.collect::<std::collections::BTreeSet<_>>().into_iter().map(str::to_owned).collect()
+}
+
+/// Whether a variable is known to have no bearing on browsing. Of any other, only a launch can tell.
+pub fn is_harmless_variable(name: &str) -> bool {
+    const SESSION: [&str; 30] = [
+        "_",
+        "COLORTERM",
+        "COLUMNS",
+        "EDITOR",
+        "HERMES_HOME",
+        "HOSTNAME",
+        "INVOCATION_ID",
+        "JOURNAL_STREAM",
+        "LINES",
+        "LOGNAME",
+        "MAIL",
+        "MANAGERPID",
+        "MANPATH",
+        "MOTD_SHOWN",
+        "NOTIFY_SOCKET",
+        "NO_COLOR",
+        "OLDPWD",
+        "PAGER",
+        "PROMPT",
+        "PS1",
+        "PWD",
+        "SHELL",
+        "SHLVL",
+        "STY",
+        "SYSTEMD_EXEC_PID",
+        "TZ",
+        "USER",
+        "VIRTUAL_ENV",
+        "VISUAL",
+        "XPC_SERVICE_NAME",
+    ];
+    const TERMINALS: [&str; 11] = [
+        "HIST",
+        "LESS",
+        "LS_",
+        "MEMORY_PRESSURE_",
+        "SSH_",
+        "SUDO_",
+        "TERM_",
+        "TMUX",
+        "VSCODE_",
+        "WT_",
+        "XDG_SESSION_",
+    ];
+    const CHAT_APPS: [&str; 9] = [
+        "DISCORD_",
+        "EMAIL_",
+        "GATEWAY_ALLOW",
+        "IRC_",
+        "MATRIX_",
+        "SIGNAL_",
+        "SLACK_",
+        "TELEGRAM_",
+        "WHATSAPP_",
+    ];
+    let is_listed = name == "TERM"
+        || SESSION.contains(&name)
+        || TERMINALS.iter().chain(&CHAT_APPS).any(|start| name.starts_with(start));
+    (is_listed || is_credential(name) && !name.starts_with("TOOL_GATEWAY_")) && !affects_browsing(name)
+}
+
+pub fn is_credential(name: &str) -> bool {
+    ["_KEY", "_PASSWORD", "_SECRET", "_TOKEN"].iter().any(|end| name.to_uppercase().ends_with(end))
 }
 
 /// Whether a variable is known to change which browser is used or whether it starts.

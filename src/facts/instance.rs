@@ -77,6 +77,16 @@ pub enum NotExamined {
     NotRunning,
 }
 
+/// The place of the first instance that serves the profile of the subject, which is at place 0.
+pub fn serving_place(instances: &[Instance]) -> usize {
+    let serves = |instance: &Instance| {
+        instance.part == Part::Serves
+            && instance.not_examined.is_none()
+            && instance.home().path == instances[0].home().path
+    };
+    instances.iter().position(serves).unwrap_or(0)
+}
+
 impl Instance {
     pub fn home(&self) -> &Home {
         &self.setup.home
@@ -96,6 +106,12 @@ impl Instance {
 
     pub fn is_next(&self) -> bool {
         matches!(self.kind, InstanceKind::Next(_))
+    }
+
+    /// The service that runs it, or that is about to.
+    pub fn supervisor(&self) -> Option<&Service> {
+        let is_supervised = self.is_next() || self.process().is_some_and(|process| process.is_supervised);
+        if is_supervised { self.service.as_ref() } else { None }
     }
 
     /// Whether it has the variables of the caller's shell.

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use serde::Deserialize;
 
-use super::{BridgeError, DrillStep, Remote, Setting, StepError, Visit};
+use super::{BridgeError, DrillStep, Remote, StepError, Visit};
 
 #[derive(Debug, Clone, Default)]
 pub struct Launch {
@@ -13,16 +13,6 @@ pub struct Launch {
     pub remote: Option<Remote>,
     /// `None` if no page load was called for.
     pub page_load: Option<Result<PageLoad, NotTried>>,
-    /// After a failure, the way round a proxy with which the page did load.
-    pub works_with_exemption: Option<Exemption>,
-}
-
-/// Hosts of this machine or its own network, for which a proxy is not used.
-#[derive(Debug, Clone)]
-pub struct Exemption {
-    pub proxy: Setting,
-    /// Separated by commas.
-    pub hosts: String,
 }
 
 /// Why no page was loaded.
@@ -44,8 +34,6 @@ pub struct PageLoad {
     pub command_line: Vec<String>,
     /// The name and version that the local browser gives.
     pub product: Option<String>,
-    /// After a failure, a setting without which the page did load.
-    pub works_without: Option<Setting>,
     pub proxy: Option<ProxyCheck>,
     /// The page of `--url`.
     pub users_page: Option<Visit>,
@@ -132,7 +120,7 @@ pub struct SupervisorDrill {
 
 impl Launch {
     pub fn new(remote: Option<Remote>, page_load: Option<Result<PageLoad, NotTried>>) -> Self {
-        Self { remote, page_load, works_with_exemption: None }
+        Self { remote, page_load }
     }
 
     pub fn page_load(&self) -> Option<&PageLoad> {
@@ -175,7 +163,6 @@ impl PageLoad {
             notes: CallNotes::default(),
             command_line: Vec::new(),
             product: None,
-            works_without: None,
             proxy: None,
             users_page: None,
             drills: Drills::default(),

@@ -15,6 +15,7 @@ mod install;
 mod instance;
 mod job;
 mod launch;
+mod list;
 mod mcp;
 mod memory;
 mod names;
@@ -22,12 +23,14 @@ mod options;
 mod os;
 mod paths;
 mod plugin;
+mod probe;
 mod process;
 mod profile_lock;
 mod remote;
 mod restrictions;
 mod route;
 mod running;
+mod search;
 mod service;
 mod setting;
 mod settings;
@@ -58,6 +61,7 @@ pub use self::install::*;
 pub use self::instance::*;
 pub use self::job::*;
 pub use self::launch::*;
+pub use self::list::*;
 pub use self::mcp::*;
 pub use self::memory::*;
 pub use self::names::*;
@@ -65,12 +69,14 @@ pub use self::options::*;
 pub use self::os::*;
 pub use self::paths::*;
 pub use self::plugin::*;
+pub use self::probe::*;
 pub use self::process::*;
 pub use self::profile_lock::*;
 pub use self::remote::*;
 pub use self::restrictions::*;
 pub use self::route::*;
 pub use self::running::*;
+pub use self::search::*;
 pub use self::service::*;
 pub use self::setting::*;
 pub use self::settings::*;
@@ -108,6 +114,11 @@ impl Facts {
     /// The instance whose links 1 to 4 the report shows.
     pub fn subject(&self) -> &Instance {
         &self.instances[0]
+    }
+
+    /// The instance that would browse for the user, and so gets the tasks.
+    pub fn serving(&self) -> &Instance {
+        &self.instances[serving_place(&self.instances)]
     }
 
     /// The gateway that serves `home`.

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use super::{Depth, Job, Settings};
+use super::{Depth, DrillSet, Job, Settings, Tasks, VisitRequest};
 
 #[derive(Debug, Clone, Default)]
 pub struct Options {
@@ -17,15 +17,8 @@ pub struct Options {
     /// Also run the drills.
     pub deep: bool,
     /// A page of the user's to load as well.
-    pub url: Option<String>,
-    /// Visit that page as the bot, with its logins.
-    pub uses_logins: bool,
-    /// Keep what the model would read of that page, and a picture of it.
-    pub shows_page: bool,
-    pub takes_picture: bool,
+    pub visit: Option<VisitRequest>,
     pub allow_paid: bool,
-    /// Set for a launch that only tries what survives the end of a turn.
-    pub turn_trial: Option<TurnTrial>,
     /// Read no process's memory.
     pub no_inspect: bool,
     pub platform: Option<String>,
@@ -38,13 +31,6 @@ pub struct Options {
     /// The codes of the warnings and unknowns that are accepted.
     pub ignored: Vec<&'static str>,
     pub timeout: Duration,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum TurnTrial {
-    AsConfigured,
-    /// The browser gets a profile folder.
-    WithProfile,
 }
 
 /// Which Hermes to examine.
@@ -70,6 +56,24 @@ impl Options {
             None => job.asks_for_browser,
         };
         settings.jobs.iter().filter(is_judged).collect()
+    }
+
+    pub fn tasks(&self) -> Tasks {
+        Tasks {
+            drills: self.deep.then_some(DrillSet::All),
+            visit: self.visit.clone(),
+            may_pay: self.allow_paid,
+        }
+    }
+
+    /// The address of the user's page.
+    pub fn url(&self) -> Option<&String> {
+        self.visit.as_ref().map(|visit| &visit.url)
+    }
+
+    /// Whether the command is `page`.
+    pub fn shows_page(&self) -> bool {
+        self.visit.as_ref().is_some_and(|visit| visit.keeps_text)
     }
 
     pub fn depth(&self) -> Depth {

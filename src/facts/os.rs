@@ -11,6 +11,8 @@ pub struct Os {
     /// Whether the names of variables and paths ignore case.
     pub ignores_case: bool,
     pub uses_powershell: bool,
+    /// What stands between the folders of `PATH`.
+    pub path_separator: &'static str,
     /// Whether a launcher waits for the program that it starts, so that one Hermes is several processes.
     pub launchers_stay: bool,
     pub has_user_namespaces: bool,
@@ -71,6 +73,7 @@ pub const LINUX: Os = Os {
     program_endings: &[],
     ignores_case: false,
     uses_powershell: false,
+    path_separator: ":",
     launchers_stay: false,
     has_user_namespaces: true,
     has_setsid: true,
@@ -166,6 +169,7 @@ pub const WINDOWS: Os = Os {
     program_endings: &[".exe", ".cmd", ".bat", ".com"],
     ignores_case: true,
     uses_powershell: true,
+    path_separator: ";",
     launchers_stay: true,
     has_user_namespaces: false,
     has_setsid: false,

@@ -3,12 +3,27 @@
 use std::fmt;
 use std::path::PathBuf;
 
+use super::{affects_browsing, is_credential};
+
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Setting {
     /// `browser.cdp_url`, `BROWSER_CDP_URL` or `ProtectHome`.
     pub name: String,
     pub value: String,
     pub source: Source,
+}
+
+impl Setting {
+    /// Whether its value is known to be about the browser, and no key. Any other could be a secret.
+    pub fn can_be_shown(&self) -> bool {
+        const SECTIONS: [&str; 3] = ["browser.", "agent-browser.", "plugins.enabled"];
+        let is_about_browser = if self.source.has_keys() {
+            SECTIONS.iter().any(|section| self.name.starts_with(section))
+        } else {
+            self.source.is_restriction() || affects_browsing(&self.name)
+        };
+        is_about_browser && !is_credential(&self.name)
+    }
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
@@ -36,6 +51,11 @@ impl Source {
     /// Whether its settings are written `name: value`, and not `NAME=value`.
     pub fn has_keys(&self) -> bool {
         matches!(self, Self::Config { .. } | Self::HelperConfig(_))
+    }
+
+    /// Whether its settings are what a service manager or a container forbids.
+    pub fn is_restriction(&self) -> bool {
+        matches!(self, Self::Unit { .. } | Self::Process)
     }
 }
 

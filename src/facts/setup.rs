@@ -6,8 +6,9 @@ use jiff::Timestamp;
 
 use super::{
     Answers, BridgeError, Browser, BrowserAnswer, ChildRun, Generation, Helper, HelperAnswer, HelperOptions,
-    Home, Install, Launch, McpCheck, McpFilters, McpLaunch, McpServer, NoInstall, Platform, ProfileLock,
-    Restrictions, Route, Setting, Settings, Tools, UnusablePath, Vision, Visit,
+    Home, Install, Launch, List, McpCheck, McpFilters, McpLaunch, McpServer, NoInstall, Platform,
+    ProfileLock, Restrictions, Route, Search, Setting, Settings, Source, Tasks, Tools, UnusablePath, Vision,
+    Visit,
 };
 
 /// How much is checked.
@@ -23,8 +24,8 @@ pub enum Depth {
 #[derive(Debug, Clone)]
 pub struct Setup {
     pub depth: Depth,
-    /// Whether the drills and a paid session, if they were asked for, went to this setup.
-    pub has_extras: bool,
+    /// What its launch was asked to do after the doctor's own page.
+    pub tasks: Tasks,
     /// The profile that is examined.
     pub home: Home,
     /// The profile whose `.env` is exported. It differs where one process serves several profiles.
@@ -46,7 +47,8 @@ pub struct Setup {
     pub unusable_paths: Vec<UnusablePath>,
     pub profile_lock: Option<ProfileLock>,
     pub launch: Launch,
-
+    /// Present after a failure whose cause was searched for.
+    pub search: Option<Search>,
     /// How the helper does without Hermes's `--no-sandbox`.
     pub bare_helper: Option<Result<(), String>>,
     pub mcp: Vec<McpRoute>,
@@ -63,7 +65,7 @@ impl Setup {
     pub fn new(home: Home, install: Result<Install, NoInstall>, settings: Settings) -> Self {
         Self {
             depth: Depth::Pages,
-            has_extras: false,
+            tasks: Tasks::default(),
             launch_home: home.clone(),
             home,
             install,
@@ -82,7 +84,7 @@ impl Setup {
             unusable_paths: Vec::new(),
             profile_lock: None,
             launch: Launch::default(),
-
+            search: None,
             bare_helper: None,
             mcp: Vec::new(),
             vision: None,
@@ -128,6 +130,20 @@ impl Setup {
             return in_switches.or_else(|| self.settings.browser("user_data_dir"));
         }
         in_switches.or_else(|| self.helper_options.profile.clone())
+    }
+
+    /// The items of a setting that a config file holds as a list of texts.
+    pub fn list_in_file(&self, setting: &Setting) -> Option<List> {
+        match setting.source {
+            Source::HelperConfig(_) => serde_json::from_str::<Vec<String>>(&setting.value).ok().map(List::of),
+            Source::Config { overlay: None, .. } => {
+                let items =
+                    self.settings.own.config.root.at(&setting.name.split('.').collect::<Vec<_>>())?.items();
+                let texts: Vec<_> = items.iter().map(|item| item.text()).collect::<Option<_>>()?;
+                (!texts.is_empty()).then(|| List::of(texts))
+            }
+            _ => None,
+        }
     }
 
     /// The visit to the user's page: on the built-in route, or else through this server.

@@ -2,18 +2,15 @@
 
 use super::edited;
 use super::files::file_of;
-use crate::facts::{EditedFiles, file_name};
+use crate::facts::EditedFiles;
 use crate::report::Change;
 use crate::sys::files;
 
-/// `earlier`, with those of `changes` that edit a home's `.env` or `config.yaml` and that the editors accept.
+/// `earlier`, with those of `changes` that edit `.env` or a config file and that the editors accept.
 pub fn preview<'a>(earlier: &EditedFiles, changes: impl Iterator<Item = &'a Change>) -> EditedFiles {
     let mut all = earlier.clone();
     for change in changes.filter(|change| change.edits_settings()) {
-        let Some(path) = file_of(change).filter(|path| [".env", "config.yaml"].contains(&file_name(path)))
-        else {
-            continue;
-        };
+        let Some(path) = file_of(change) else { continue };
         let before = all.get(path).cloned().unwrap_or_else(|| files::read(path).unwrap_or_default());
         if let Some(after) = edited(&before, change).ok().filter(|after| *after != before) {
             all.insert(path.to_owned(), after);

@@ -33,7 +33,7 @@ pub fn settings(facts: &Facts) -> SettingList {
     list.add_all(facts.target.env.texts());
     let memories = facts.instances.iter().filter_map(|instance| instance.running()?.memory.as_ref().ok());
     let kept = memories.flat_map(|memory| memory.kept.values());
-    for url in kept.flat_map(|kept| &kept.connected).chain(&facts.options.url) {
+    for url in kept.flat_map(|kept| &kept.connected).chain(facts.options.url()) {
         list.add("url", url);
     }
     list

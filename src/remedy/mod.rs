@@ -2,6 +2,7 @@
 
 pub mod apparmor;
 mod certificates;
+pub mod culprits;
 mod installs;
 pub mod order;
 pub mod packages;

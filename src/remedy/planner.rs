@@ -174,7 +174,7 @@ impl Planner<'_> {
         self.set_variable(ARGS_VARIABLE, switches.join(","), class)
     }
 
-    fn switches_with(self, switch: &str) -> Vec<String> {
+    pub(super) fn switches_with(self, switch: &str) -> Vec<String> {
         // The helper splits at commas only, so switches that a space separates arrive as one.
         let configured = self
             .setup
@@ -257,7 +257,7 @@ impl Planner<'_> {
         Action { change, class, user: (!is_all_root).then(|| ROOT.to_owned()) }
     }
 
-    fn edit_key(self, setting: &Setting, edit: ConfigEdit, class: Class) -> Option<Action> {
+    pub(super) fn edit_key(self, setting: &Setting, edit: ConfigEdit, class: Class) -> Option<Action> {
         let key: Vec<_> = setting.name.split('.').collect();
         match &setting.source {
             Source::Config { overlay: None, .. } => Some(self.edit_config(&key, edit, class)),

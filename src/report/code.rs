@@ -129,6 +129,7 @@ codes! {
     LaunchEngineFallback = "launch.engine-fallback",
     LaunchTimedOut = "launch.timed-out",
     LaunchBadSetting = "launch.bad-setting",
+    LaunchIntermittent = "launch.intermittent",
     LaunchFailed = "launch.failed",
     LaunchServiceHardening = "launch.service-hardening",
     LaunchProxy = "launch.proxy",

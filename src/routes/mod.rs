@@ -14,7 +14,7 @@ use std::time::Instant;
 
 use self::driver::{Driver, Plan};
 use crate::facts::{
-    Backend, BrowserSource, Launch, NotTried, Options, PageLoad, Setup, StepError, TurnTrial, Visit,
+    Backend, BrowserSource, DrillSet, Launch, NotTried, PageLoad, Setup, StepError, Visit, VisitRequest,
 };
 use crate::hermes::bridge::Bridge;
 use crate::net::cdp::{Cdp, Page};
@@ -22,11 +22,10 @@ use crate::net::fixture::Fixture;
 use crate::sys::deadline::Deadline;
 use crate::sys::workspace::Workspace;
 
-/// All that trying a route needs.
+/// All that trying a route needs. The setup holds its tasks.
 #[derive(Clone, Copy)]
 pub struct Attempt<'a> {
     pub setup: &'a Setup,
-    pub options: &'a Options,
     pub fixture: &'a Fixture,
     pub workspace: &'a Workspace,
     pub deadline: Deadline,
@@ -57,13 +56,13 @@ fn route_in_doubt(setup: &Setup) -> Option<NotTried> {
     Some(NotTried::new(&setting.source, format!("{} names a route that Hermes's answer lacks", setting.name)))
 }
 
-impl Attempt<'_> {
-    fn wants_drills(self) -> bool {
-        self.options.deep && self.setup.has_extras
+impl<'a> Attempt<'a> {
+    fn visit(self) -> Option<&'a VisitRequest> {
+        self.setup.tasks.visit.as_ref()
     }
 
     fn may_pay(self) -> bool {
-        self.options.allow_paid && self.setup.has_extras
+        self.setup.tasks.may_pay
     }
 
     /// Points Hermes's tools at what `plan` names, with the user's output paths redirected.
@@ -72,7 +71,7 @@ impl Attempt<'_> {
         if let Some(reason) = redirect::unredirectable(self.setup, plan.uses_local_browser()) {
             return Err(reason);
         }
-        let mut plan = Plan { opens_users_page: self.options.url.is_some(), ..plan };
+        let mut plan = Plan { opens_users_page: self.visit().is_some(), ..plan };
         plan.redirect(self.setup, &bridge.folder)
             .map_err(|error| NotTried::new("the doctor's folder", error.to_string()))?;
         if plan.uses_local_browser() && self.needs_profile() {
@@ -86,13 +85,12 @@ impl Attempt<'_> {
         let is_in_yaml = self.setup.generation.configures_browser_in_yaml
             && self.setup.route.kind().browser != BrowserSource::Desktop
             && self.setup.browser_profile().is_some();
-        self.options.turn_trial == Some(TurnTrial::WithProfile)
-            || is_in_yaml && (self.options.url.is_some() || self.wants_drills())
+        is_in_yaml && (self.visit().is_some() || self.setup.tasks.drills.is_some())
     }
 
     /// Whether the user's page is to be visited as the bot.
     fn wants_logins(self) -> bool {
-        self.options.url.is_some() && self.options.uses_logins
+        self.visit().is_some_and(|visit| visit.uses_logins)
     }
 
     /// Loads the marker page: from loopback if the browser `is_near`, and otherwise inline.
@@ -107,27 +105,30 @@ impl Attempt<'_> {
     }
 
     /// What follows a loaded page: the drills, and the user's own page.
-    fn run_extra_checks(self, driver: &mut Driver, page_load: &mut PageLoad, mut access: BrowserAccess<'_>) {
+    fn run_tasks(self, driver: &mut Driver, page_load: &mut PageLoad, mut access: BrowserAccess<'_>) {
         if page_load.loaded.is_err() {
             return;
         }
-        let (drills, can_drill) = (&mut page_load.drills, self.wants_drills() && access.is_near);
-        if self.options.turn_trial.is_some() {
-            drills.turns = Some(drills::abilities::turns(driver, self.fixture));
+        let (drills, tasks) = (&mut page_load.drills, &self.setup.tasks);
+        let can_drill = tasks.is_deep() && access.is_near;
+        match tasks.drills {
+            Some(DrillSet::Turns) => drills.turns = Some(drills::abilities::turns(driver, self.fixture)),
+            Some(_) if access.is_near => drills.workflow = drills::workflow::drill(driver, self.fixture),
+            _ => {}
         }
         if can_drill {
-            drills.workflow = drills::workflow::drill(driver, self.fixture);
             drills.far_click =
                 drills::abilities::far_click(driver, self.fixture).map(|result| self.in_time(result));
             if let Some((cdp, page)) = &mut access.shared_page {
                 drills.supervisor = Some(drills::dialogs::supervisor_drill(driver, cdp, page, self.fixture));
             }
         }
-        page_load.users_page =
-            self.options.url.as_ref().map(|url| visit::visit(self, driver, &mut access, url));
+        page_load.users_page = self.visit().map(|request| visit::visit(self, driver, &mut access, request));
 
         // The helper may switch to this drill's page, so whatever follows opens its own.
-        if let Some(url) = access.devtools_url.filter(|_| self.wants_drills()) {
+        if tasks.is_deep()
+            && let Some(url) = access.devtools_url
+        {
             drills.browser =
                 drills::dialogs::browser_drill(url, self.fixture, drills::dialogs::WAIT, self.deadline);
         }

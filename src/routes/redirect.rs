@@ -125,7 +125,7 @@ impl<'a> Redirect<'a> {
         if let Some(domains) = env.get("AGENT_BROWSER_ALLOWED_DOMAINS") {
             variables.insert("AGENT_BROWSER_ALLOWED_DOMAINS".into(), Some(format!("{domains},{OWN_HOST}")));
         }
-        if let Some(file) = self.write_config(&setup.helper_options.files, env)? {
+        if let Some(file) = self.write_config(setup)? {
             variables.insert(CONFIG_VARIABLE.into(), Some(file.display().to_string()));
         }
         let switches = setup.settings.node(&["browser", "chromium_args"]);
@@ -140,10 +140,14 @@ impl<'a> Redirect<'a> {
     /// Returns the file that the helper must be told to read.
     ///
     /// Files in which nothing has to change reach the helper as they are, with all their faults.
-    fn write_config(&self, files: &[HelperConfig], env: &Env) -> io::Result<Option<PathBuf>> {
+    fn write_config(&self, setup: &Setup) -> io::Result<Option<PathBuf>> {
+        let (files, env) = (&setup.helper_options.files, &setup.settings.env);
         let as_saved =
             |file: &HelperConfig| serde_json::from_slice::<Map<_, _>>(&file.bytes).unwrap_or_default();
-        if files.iter().any(|file| self.config(file) != as_saved(file)) {
+        if files
+            .iter()
+            .any(|file| self.config(file) != as_saved(file) || setup.home.edited.contains_key(&file.path))
+        {
             let merged: Map<_, _> = files.iter().flat_map(|file| self.config(file)).collect();
             let copy = self.folder.join(MERGED_CONFIG);
             fs::write(&copy, Value::from(merged).to_string())?;

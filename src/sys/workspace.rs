@@ -144,6 +144,13 @@ impl Workspace {
         end_processes(Ending::Asked, || self.processes());
     }
 
+    /// Ends every process of this run and removes the numbered folders, so that the next launch starts alone.
+    pub fn reset(&self) {
+        end_processes(Ending::Forced, || self.processes());
+        let is_given = |entry: &PathBuf| file_name(entry).parse::<usize>().is_ok();
+        files::entries(&self.root).into_iter().filter(is_given).for_each(|folder| remove_tree(&folder));
+    }
+
     /// Ends every process of this run and removes its folder.
     pub fn clear(&self) {
         end_processes(Ending::Forced, || self.processes());

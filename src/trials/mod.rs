@@ -1,6 +1,8 @@
-//! Trials: the remedies are applied to a copy of the settings, to prove them and to show the faults behind them.
+//! What follows a failure: the search for its cause, and trials of the remedies on a copy of the settings.
 
 use std::time::Duration;
+
+use anyhow::Result;
 
 use crate::collect::{Run, Session};
 use crate::facts::{Depth, EditedFiles, Facts};
@@ -11,11 +13,17 @@ const MOST_TRIALS: usize = 3;
 /// With less time than this, a trial would only end in "unknown".
 const TRIAL_TIME: Duration = Duration::from_secs(10);
 
+/// Searches for the cause of each failure that no finding has a cure for.
+pub fn find_causes(run: &Run<'_>, facts: &mut Facts) -> Result<()> {
+    let failed = diagnose::unexplained(facts);
+    if failed.is_empty() || run.deadline.passed() { Ok(()) } else { run.search(facts, &failed) }
+}
+
 /// Applies the remedies to a copy and looks again, for as long as that shows a fault with a remedy of its own.
 pub fn run(session: &Session, run: &Run<'_>, facts: &Facts) -> Vec<Facts> {
     let mut trials: Vec<Facts> = Vec::new();
-    // A trial could take a proxy, a blocklist or the sandbox away, and must not open a real site then.
-    if run.depth < Depth::Pages || run.options.url.is_some() {
+    // A trial opens no real site, so it could not show whether that site's fault is cured.
+    if run.depth < Depth::Pages || run.options.visit.is_some() {
         return trials;
     }
     let mut edited = EditedFiles::default();
@@ -32,7 +40,10 @@ pub fn run(session: &Session, run: &Run<'_>, facts: &Facts) -> Vec<Facts> {
         }
         edited = next;
         (run.progress)("Trying the fix on a copy");
-        let Ok(trial) = session.trial(run, &edited) else { break };
+        let Ok(mut trial) = session.trial(run, &edited) else { break };
+        if find_causes(run, &mut trial).is_err() {
+            break;
+        }
         trials.push(trial);
     }
     trials

@@ -58,26 +58,6 @@ fn an_untrusted_certificate_names_its_issuer() {
 
 #[test]
 #[ignore = "needs the tools that scripts/test installs"]
-fn an_experiment_finds_the_setting_behind_an_unknown_error() {
-    let mut machine = Machine::healthy();
-    let browser = machine.path("bin/google-chrome");
-    machine.fake_browser(&format!("[ -z \"$CHROME_MOOD\" ] || exit 9\nexec {} \"$@\"", browser.display()));
-    machine.write(".hermes/.env", "AGENT_BROWSER_COLOR_SCHEME=dark\nCHROME_MOOD=bad\n");
-    assert_eq!(machine.doctor(&[]).fails("launch.bad-setting")["evidence"][0]["source"], ".env:2");
-}
-
-#[test]
-#[ignore = "needs the tools that scripts/test installs"]
-fn an_experiment_finds_the_key_in_the_helper_s_config_file_and_removes_only_that() {
-    let machine = Machine::healthy();
-    machine.write(".agent-browser/config.json", r#"{"colorScheme": "dark", "state": "/gone.json"}"#);
-    machine.apply(machine.doctor(&[]).fails("launch.bad-setting"));
-    assert_eq!(machine.read(".agent-browser/config.json"), r#"{"colorScheme": "dark"}"#);
-    assert_eq!(machine.doctor(&[]).code, 0);
-}
-
-#[test]
-#[ignore = "needs the tools that scripts/test installs"]
 fn a_traceback_from_inside_hermes_is_a_damaged_hermes() {
     let mut machine = Machine::healthy();
     machine

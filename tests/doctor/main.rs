@@ -22,6 +22,7 @@ mod pages;
 mod plugin;
 mod promises;
 mod saved;
+mod search;
 mod skill;
 mod support;
 mod systemd;

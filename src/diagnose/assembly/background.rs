@@ -127,7 +127,7 @@ pub fn since_it_worked(facts: &Facts, findings: &[Finding]) -> Vec<Moment> {
     let warns =
         |code| findings.iter().any(|finding| finding.code == code && finding.weight() == Status::Warn);
     // What a page or a drill shows, the bot may never have tried.
-    let is_about_bot = facts.options.url.is_none() && !facts.options.deep;
+    let is_about_bot = facts.options.visit.is_none() && !facts.options.deep;
     let can_open_pages = !findings.iter().any(Finding::fails) && !warns(Code::ConversationLastCallFailed);
     if !is_about_bot || can_open_pages && !warns(Code::ConversationTaskFailed) {
         return Vec::new();

@@ -1,21 +1,10 @@
 //! The page as the model of the serving instance would get it.
 
-use crate::facts::{Facts, Instance, Part, Visit};
+use crate::facts::{Facts, Visit};
 use crate::report::page::{FailedRequest, PageView, Snapshot};
 use crate::report::{Code, Finding, Status};
 
 const SHOWN_LINES: usize = 20;
-
-/// The instance that would open the page for the user.
-pub fn serving(facts: &Facts) -> &Instance {
-    let subject = facts.subject();
-    let serves = |instance: &&Instance| {
-        instance.part == Part::Serves
-            && instance.not_examined.is_none()
-            && instance.home().path == subject.home().path
-    };
-    facts.instances.iter().find(serves).unwrap_or(subject)
-}
 
 /// Whether a finding is about the page, and not about the way to it.
 pub fn is_about_page(finding: &Finding) -> bool {
@@ -23,7 +12,7 @@ pub fn is_about_page(finding: &Finding) -> bool {
 }
 
 pub fn view(facts: &Facts, findings: &[Finding]) -> PageView {
-    let instance = serving(facts);
+    let instance = facts.serving();
     let setup = &instance.setup;
     let (route, tool, visit) = match setup.visit() {
         Some((Some(server), visit)) => (server.route(), "the server's own tools", Some(visit)),
@@ -35,7 +24,7 @@ pub fn view(facts: &Facts, findings: &[Finding]) -> PageView {
         error: request.why.clone(),
     };
     PageView {
-        url: facts.options.url.clone().unwrap_or_default(),
+        url: facts.options.url().cloned().unwrap_or_default(),
         readable: is_readable(findings, visit),
         instance: match instance.process() {
             Some(process) => format!("{} (pid {})", process.role.name(), process.pid()),

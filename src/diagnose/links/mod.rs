@@ -2,6 +2,7 @@
 
 mod backend;
 mod browser;
+mod cause;
 mod helper;
 mod launch;
 mod limits;
@@ -12,8 +13,9 @@ mod routes;
 pub use self::limits::is_from_callers_limit;
 use crate::diagnose::context::Context;
 use crate::diagnose::finding::survive;
+use crate::diagnose::page;
 use crate::diagnose::resolve::{self, Claim, Weight};
-use crate::facts::{Platform, Setup};
+use crate::facts::{Goal, Platform, Setup};
 use crate::report::{Code, Finding, LinkId};
 
 /// On every route.
@@ -31,10 +33,30 @@ pub fn judge(context: Context<'_>) -> Vec<Claim> {
     let servers = check(context, Code::HelperUnchecked, servers);
 
     let mut claims = resolve::claims(general, Weight::Full);
-    claims.extend(side_by_side(context, builtin, servers));
+    claims.extend(downgrade_unused_routes(context, builtin, servers));
     let duplicates = backend::config::duplicates(context, &resolve::all(&claims));
     claims.extend(resolve::claims(duplicates, Weight::Full));
-    claims
+    cause::with_search(context, claims)
+}
+
+/// What a search should try to make work, if this instance has a failure that needs one.
+pub fn unexplained(context: Context<'_>) -> Option<Goal> {
+    let goal = Goal::missed_by(context.setup)?;
+    cause::needs_search(context, &goal, &resolve::all(&judge(context))).then_some(goal)
+}
+
+/// Those claims of [`judge`] that are about the user's page and the drills.
+pub fn judge_tasks(context: Context<'_>) -> Vec<Claim> {
+    let page_load = context.setup.launch.page_load().filter(|page_load| page_load.loaded.is_ok());
+    let mut findings = page_load.map(|page_load| launch::of_tasks(context, page_load)).unwrap_or_default();
+    if let Some((Some(server), visit)) = context.setup.visit() {
+        findings.extend(page::judge(context, visit).into_iter().map(|finding| finding.about_server(server)));
+    }
+    let claims = resolve::claims(findings, Weight::Full);
+    match context.setup.search.as_ref().map(|search| &search.goal) {
+        Some(Goal::Step(_)) => cause::with_search(context, claims),
+        _ => claims,
+    }
 }
 
 fn is_off_on_purpose(context: Context<'_>) -> bool {
@@ -93,7 +115,7 @@ fn standing_of_programs(setup: &Setup) -> Weight {
 }
 
 /// A broken route is a warning while the model has another, and is not offered this one.
-fn side_by_side(context: Context<'_>, builtin: Vec<Claim>, servers: Vec<Finding>) -> Vec<Claim> {
+fn downgrade_unused_routes(context: Context<'_>, builtin: Vec<Claim>, servers: Vec<Finding>) -> Vec<Claim> {
     let is_builtin_offered = context.needed_platforms().any(Platform::can_browse);
     let has_builtin = is_builtin_offered && !resolve::all(&builtin).iter().any(Finding::fails);
     let has_server = context.setup.mcp.iter().any(|route| {

@@ -45,9 +45,9 @@ fn describe(logins: &Logins) -> String {
 fn visit_with_logins(context: Context<'_>) -> Action {
     let (options, shell) = (&context.facts.options, shell::of_run(context.facts));
     let mut command = vec![shell.own_command];
-    let words: &[&str] = if options.shows_page { &["page"] } else { &["doctor", "--url"] };
+    let words: &[&str] = if options.shows_page() { &["page"] } else { &["doctor", "--url"] };
     command.extend(words.iter().map(|&word| word.to_owned()));
-    command.extend(options.url.clone());
+    command.extend(options.url().cloned());
     command.push("--logins".into());
     command.extend(shell.selection);
     Action { change: Change::Inspect { command }, class: Class::Manual, user: None }

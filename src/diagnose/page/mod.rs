@@ -11,7 +11,7 @@ use crate::report::{Code, Evidence, Finding};
 
 /// The first obstacle, or that the page loaded. Missing fonts come on top, since the text can still be read.
 pub fn judge(context: Context<'_>, visit: &Visit) -> Vec<Finding> {
-    let url = context.facts.options.url.as_deref().unwrap_or_default();
+    let url = context.facts.options.url().map_or("", String::as_str);
     let page = obstacles::Page { context, url, visit };
     let finding = match (page.obstacle(), &visit.error, visit.status()) {
         // The tool did wait for this slow server, so what matters is whether it then read the page.
@@ -38,7 +38,7 @@ fn with_circumstances(context: Context<'_>, finding: Finding, visit: &Visit) -> 
         visit.final_url().map(|url| Evidence::new("final URL", url)),
     ];
     // `page` has a place of its own for these two.
-    let answer = answer.into_iter().flatten().filter(|_| !context.facts.options.shows_page);
+    let answer = answer.into_iter().flatten().filter(|_| !context.facts.options.shows_page());
     let evidence = answer.chain(finding.evidence).collect();
     Finding { evidence, ..finding }
         .with_evidence(proxy.map(|proxy| Evidence::new("proxy", &proxy.address)))

@@ -6,11 +6,11 @@ use super::healthy;
 use super::instances::Machine;
 use super::machine::{at, failed, failure, program};
 use crate::facts::{
-    Ability, Activity, Backend, BridgeError, CamofoxFault, CdpFault, ChildOutput, ChildRun, Confinement,
-    Container, DaemonKind, Depth, Endpoint, Exemption, Exit, FileProblem, GatewayStatus, Job, Leftover,
-    LeftoverKind, LockHolder, LogEventKind, McpFilters, Measure, NoInstall, NotExamined, NotTried, PM,
-    PathProblem, PathPurpose, Platform, ProfileLock, ProgramFault, Provider, ProxyCheck, Remote,
-    ServiceState, Setting, Source, StepError, SupervisorDrill, Survivors, UNKNOWN, UnreadableFolder,
+    Ability, Activity, Backend, BridgeError, CamofoxFault, CdpFault, ChildOutput, ChildRun, Conclusion,
+    Confinement, Container, DaemonKind, Depth, Endpoint, Exemption, Exit, FileProblem, GatewayStatus, Job,
+    Leftover, LeftoverKind, LockHolder, LogEventKind, McpFilters, Measure, NoInstall, NotExamined, NotTried,
+    Override, PM, PathProblem, PathPurpose, Platform, ProfileLock, ProgramFault, Provider, ProxyCheck,
+    Remote, ServiceState, Setting, Source, StepError, SupervisorDrill, Survivors, UNKNOWN, UnreadableFolder,
     UserNamespaces, VendorReply, Vision, Visit, Work, Workload, step,
 };
 use crate::proof::{NoProof, OwnProgram, ProcessId, SeenFile, SeenLock, StartedFor, UnusedLock};
@@ -172,7 +172,11 @@ pub fn arrange(code: Code, f: &mut Machine) {
         LaunchProxy => f.page_load().proxy = Some(ProxyCheck { address: "proxy:3128".into(), result: Ok(()), correction: None }),
         LaunchProxyDead => f.page_load().proxy = Some(ProxyCheck { address: "proxy:3128".into(), result: Err(failure()), correction: None }),
         LaunchProxyUnsupported => f.files("", "ALL_PROXY=socks5h://proxy").page_load().proxy = Some(ProxyCheck { address: "socks5h://proxy".into(), result: Err(sample(code)), correction: Some("socks5".into()) }),
-        LaunchProxyInTheWay => f.setup.launch.works_with_exemption = Some(Exemption { proxy: f.files("", "HTTP_PROXY=proxy").setup.settings.variable("HTTP_PROXY").unwrap(), hosts: "localhost".into() }),
+        LaunchProxyInTheWay => {
+            let proxy = f.files("", "HTTP_PROXY=proxy").setup.settings.variable("HTTP_PROXY").unwrap();
+            f.searched(Conclusion::Found(vec![Override::Exempt(Exemption { proxy, hosts: "localhost".into() })]));
+        }
+        LaunchIntermittent => f.searched(Conclusion::Erratic),
         LaunchDaemons => _ = f.daemon(DaemonKind::Helper, "login", true),
         LaunchStaleDaemon => f.daemon(DaemonKind::Helper, "hermes-real-profile", false).setup.route.backend = Backend::RealProfile,
         LaunchCdpAddress => f.cdp_fault(CdpFault::Dns(failure())),

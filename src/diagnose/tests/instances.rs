@@ -92,6 +92,9 @@ impl Machine {
         if !self.options.is_from_bot {
             instances.insert(0, subject);
         }
+        for instance in &mut instances {
+            instance.setup.tasks = self.options.tasks();
+        }
         for instance in instances.iter_mut().filter(|_| self.options.platform.is_some()) {
             instance.platforms = self.options.platform.iter().cloned().collect();
         }

@@ -16,7 +16,9 @@ use crate::facts::{
     ServiceManager, Setting, Settings, SettingsLayer, Setup, Source, StepError, System, Target, ToolCall,
     Tools, Trigger, UnusablePath, VendorReply, Visit,
 };
-use crate::facts::{GatewayStatus, Install, LINUX, Workload};
+use crate::facts::{
+    Conclusion, GatewayStatus, Goal, Install, LINUX, Override, Search, VisitRequest, Workload,
+};
 use crate::hermes::{config, home, route};
 
 /// Minutes from the gateway's start. The doctor runs at 30.
@@ -80,7 +82,6 @@ fn healthy_setup(target: &Target) -> Setup {
         ..Install::default()
     };
     let mut setup = Setup::new(target.home.clone(), Ok(install), settings);
-    setup.has_extras = true;
     setup.answers = Ok(healthy_answers());
     setup.route.is_observed = true;
     setup.tools = Ok(Tools {
@@ -146,7 +147,7 @@ impl Machine {
     pub(crate) fn files(&mut self, config: &str, dotenv: &str) -> &mut Self {
         let layer = config::parse_layer(config.as_bytes(), dotenv.as_bytes(), None);
         self.setup.settings = Settings::from_layers(layer, SettingsLayer::default(), &self.target.env);
-        self.setup.helper_options = config::helper_options::read(&self.setup.settings, None);
+        self.setup.helper_options = config::helper_options::read(&self.setup);
         self.setup.route =
             route::resolve(&self.setup.settings, self.setup.answers.as_ref().ok(), self.setup.generation);
         self
@@ -242,12 +243,25 @@ impl Machine {
 
     /// The launch fails, and works without this setting.
     pub(super) fn fails_because_of(&mut self, name: &str, value: &str, source: Source) {
+        self.searched(Conclusion::Found(vec![Override::Remove(Setting {
+            name: name.into(),
+            value: value.into(),
+            source,
+        })]));
+    }
+
+    /// The launch fails, and the search for its cause ends like this.
+    pub(super) fn searched(&mut self, conclusion: Conclusion) {
         self.page_load().loaded = Err(failure());
-        self.page_load().works_without = Some(Setting { name: name.into(), value: value.into(), source });
+        self.setup.search = Some(Search { goal: Goal::Page, launches: 9, conclusion });
+    }
+
+    pub(crate) fn names_page(&mut self, url: &str) {
+        self.options.visit = Some(VisitRequest { url: url.into(), ..VisitRequest::default() });
     }
 
     pub(super) fn users_page(&mut self, outcome: Result<u16, StepError>) {
-        self.options.url = Some("https://shop.example/".into());
+        self.names_page("https://shop.example/");
         self.page_load().users_page = Some(Visit {
             last: outcome.as_ref().ok().map(|&status| Measure {
                 status: Some(status),

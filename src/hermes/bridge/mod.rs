@@ -2,7 +2,6 @@
 
 mod private_home;
 
-use std::collections::BTreeMap;
 use std::io;
 use std::path::{Path, PathBuf};
 
@@ -35,8 +34,6 @@ pub struct Spec<'a> {
     pub env: &'a Env,
     /// The settings of `home`, as the doctor reads them.
     pub settings: &'a Settings,
-    /// Variables that it holds whatever `.env` says now. `None` is one that it lacks.
-    pub live_variables: &'a BTreeMap<String, Option<String>>,
     pub restrictions: &'a Restrictions,
     pub as_gateway: bool,
 }
@@ -103,7 +100,6 @@ impl Bridge {
             "private_root": root.to_string_lossy(),
             "real_root": spec.home.root.to_string_lossy(),
             "missing_links": missing_links,
-            "live_variables": spec.live_variables,
             "dotenv_variables": loaded.collect::<Value>(),
             "moved_variables": real_values(spec.launch_home, &exported),
             "guard_variables": Value::from_iter(guard_variables),

@@ -5,16 +5,20 @@ use std::path::{Path, PathBuf};
 
 use serde::de::IgnoredAny;
 
-use crate::facts::{ARGS_VARIABLE, Env, HELPER_NAME, HelperConfig, HelperOptions, Setting, Settings, Source};
+use crate::facts::{
+    ARGS_VARIABLE, Env, HELPER_NAME, HelperConfig, HelperOptions, Home, Setting, Setup, Source,
+};
+use crate::hermes::home;
 use crate::sys::{account, files};
 
 const PROXY_VARIABLES: [&str; 6] =
     ["HTTP_PROXY", "http_proxy", "HTTPS_PROXY", "https_proxy", "ALL_PROXY", "all_proxy"];
 
-pub fn read(settings: &Settings, working_folder: Option<&Path>) -> HelperOptions {
+pub fn read(setup: &Setup) -> HelperOptions {
+    let (settings, working_folder) = (&setup.settings, setup.restrictions.working_folder.as_deref());
     let (mut files, mut unread) = (Vec::new(), None);
     for (path, is_local) in config_paths(&settings.env, working_folder) {
-        match read_config(&path, is_local) {
+        match read_config(&setup.home, &path, is_local) {
             Ok(file) => files.extend(file),
             Err(why) => unread = Some((path, why)),
         }
@@ -50,10 +54,10 @@ fn config_paths(env: &Env, working_folder: Option<&Path>) -> Vec<(PathBuf, bool)
 }
 
 /// `None` if the helper cannot open it either. An error says why only the doctor cannot use it.
-fn read_config(path: &Path, is_local: bool) -> Result<Option<HelperConfig>, String> {
+fn read_config(home: &Home, path: &Path, is_local: bool) -> Result<Option<HelperConfig>, String> {
     let is_closed =
         |kind| [ErrorKind::NotFound, ErrorKind::NotADirectory, ErrorKind::PermissionDenied].contains(&kind);
-    let bytes = match files::read(path) {
+    let bytes = match home::read(home, path) {
         Ok(bytes) => bytes,
         Err(error) if is_closed(error.kind()) || !path.exists() || path.is_dir() => return Ok(None),
         Err(error) => return Err(error.to_string()),
@@ -92,7 +96,7 @@ mod tests {
         let path = folder.path().join("config.json");
         let keys = |text: String| {
             std::fs::write(&path, text).unwrap();
-            read_config(&path, false).map(|file| file.unwrap().options.len()).ok()
+            read_config(&Home::default(), &path, false).map(|file| file.unwrap().options.len()).ok()
         };
         let config = r#"{"profile": "/p"}"#;
         assert_eq!(keys(config.into()), Some(1));

@@ -19,7 +19,7 @@ fn a_secret_from_any_source_is_in_no_report() {
     machine.files(&config.to_string(), "A_PASSWORD=plum6\nA_PASSWORD=plum7");
     machine.setup.settings.auth = json!({"providers": [{"refresh_token": "plum8"}]});
     machine.with_gateway().process().env.as_mut().unwrap().set("BOT_SECRET", "plum9");
-    machine.options.url = Some("https://h/?key=plumA".into());
+    machine.names_page("https://h/?key=plumA");
     let printed = "plum0 plum1 plum2 plum3 plum4 plum5 plum6 plum7 plum8 plum9 plumA";
     machine.page_load().loaded = Err(StepError::Failed(printed.into()));
 

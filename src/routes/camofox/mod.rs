@@ -40,7 +40,7 @@ fn load(
     let mut page_load = attempt.load_marker(&mut driver, true);
     let Err(StepError::Failed(error)) = &page_load.loaded else {
         let access = BrowserAccess { is_near: true, ..BrowserAccess::default() };
-        attempt.run_extra_checks(&mut driver, &mut page_load, access);
+        attempt.run_tasks(&mut driver, &mut page_load, access);
         return Ok(Ok(page_load));
     };
 
@@ -52,10 +52,10 @@ fn load(
     }
 
     // Camofox takes only http pages, and in a container it cannot reach the doctor's.
-    let Some(url) = &attempt.options.url else {
+    let Some(request) = attempt.visit() else {
         let why = format!("it opened a tab, but not the doctor's page on loopback ({error})");
         return Ok(Err(NotTried::new("Camofox", why)));
     };
-    let visit = visit::visit(attempt, &mut driver, &mut BrowserAccess::default(), url);
+    let visit = visit::visit(attempt, &mut driver, &mut BrowserAccess::default(), request);
     Ok(Ok(PageLoad { loaded: visit.error.clone().map_or(Ok(()), Err), users_page: Some(visit), ..page_load }))
 }

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use super::driver::Plan;
 use super::visit::logins;
 use super::{Attempt, BrowserAccess, Hermes};
-use crate::facts::{Launch, Logins, NotTried, PageLoad, Remote, StepError};
+use crate::facts::{DrillSet, Launch, Logins, NotTried, PageLoad, Remote, StepError};
 use crate::net::cdp::{Cdp, Page};
 use crate::net::fixture::Fixture;
 use crate::net::socket;
@@ -29,7 +29,7 @@ pub(super) fn launch(attempt: Attempt<'_>, url: &str, hermes: Option<Hermes>) ->
         Err(fault) => return Launch::new(Some(Remote::Cdp(Err(fault))), None),
     };
     let page_load = hermes.map(|hermes| {
-        endpoint.first_tab_is_frozen = attempt.options.turn_trial.is_none()
+        endpoint.first_tab_is_frozen = attempt.setup.tasks.drills != Some(DrillSet::Turns)
             && is_first_tab_frozen(&mut cdp)
             && !attempt.deadline.passed();
         load(attempt, &endpoint.socket_url, cdp, hermes)
@@ -82,7 +82,7 @@ fn load_in(
     let mut page_load = attempt.load_marker(&mut driver, is_near);
     let shared_page = is_shared.then_some((cdp, page));
     let access = BrowserAccess { is_near, devtools_url: Some(url), shared_page };
-    attempt.run_extra_checks(&mut driver, &mut page_load, access);
+    attempt.run_tasks(&mut driver, &mut page_load, access);
     Ok(page_load)
 }
 

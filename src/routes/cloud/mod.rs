@@ -51,7 +51,7 @@ fn load_in_session(
     };
     let page_load = attempt.driver(Ok(bridge), plan).map(|mut driver| {
         let mut page_load = attempt.load_marker(&mut driver, false);
-        attempt.run_extra_checks(&mut driver, &mut page_load, BrowserAccess::default());
+        attempt.run_tasks(&mut driver, &mut page_load, BrowserAccess::default());
         page_load
     });
     cloud.release = Some(vendor.release(&session));

@@ -1,15 +1,15 @@
 //! The local routes: Hermes's Chromium, the user's own in real-profile mode, and Lightpanda.
 
-mod bare_helper;
+mod bare;
 mod browser_proxy;
 
-pub use self::bare_helper::run_bare_helper;
 use std::path::Path;
 use std::sync::atomic::Ordering;
 use std::sync::{Arc, mpsc};
 use std::thread;
 use std::time::Duration;
 
+pub use self::bare::Bare;
 use super::driver::{Driver, OWNER_SWITCH, Plan};
 use super::visit::logins::{self, BorrowedProfile};
 use super::{Attempt, BrowserAccess, Hermes};
@@ -26,7 +26,7 @@ const HELPER_START: Duration = Duration::from_secs(3);
 
 pub(super) fn load(attempt: Attempt<'_>, hermes: Hermes) -> Result<PageLoad, NotTried> {
     let is_chromium = attempt.setup.route.kind().browser != BrowserSource::OtherEngine;
-    let is_quiet = is_chromium && attempt.options.url.is_none();
+    let is_quiet = is_chromium && attempt.visit().is_none();
     let plan = Plan {
         extra_switches: is_quiet.then(|| NO_BACKGROUND_TRAFFIC.into()).into_iter().collect(),
         logins: logins::of_local_browser(attempt.setup, attempt.wants_logins()),
@@ -50,7 +50,7 @@ pub(super) fn load(attempt: Attempt<'_>, hermes: Hermes) -> Result<PageLoad, Not
     page_load.proxy = browser_proxy::check(attempt, &page_load.command_line, devtools.as_deref());
 
     let access = BrowserAccess { is_near: true, devtools_url: devtools.as_deref(), shared_page: None };
-    attempt.run_extra_checks(&mut driver, &mut page_load, access);
+    attempt.run_tasks(&mut driver, &mut page_load, access);
     let issuer = untrusted_issuer(attempt, &page_load);
     if let Some(visit) = &mut page_load.users_page {
         visit.certificate_issuer = issuer;
@@ -80,8 +80,10 @@ fn load_within_start_limit(attempt: Attempt<'_>, driver: &mut Driver) -> PageLoa
 }
 
 fn untrusted_issuer(attempt: Attempt<'_>, page_load: &PageLoad) -> Option<String> {
-    let is_untrusted = page_load.users_page.as_ref()?.has_error("ERR_CERT_AUTHORITY_INVALID");
-    let site = attempt.options.url.as_ref().filter(|_| is_untrusted)?.parse().ok()?;
+    if !page_load.users_page.as_ref()?.has_error("ERR_CERT_AUTHORITY_INVALID") {
+        return None;
+    }
+    let site = attempt.visit()?.url.parse().ok()?;
     let used_proxy = page_load.proxy.as_ref().filter(|_| !socket::is_loopback(&site));
     let proxy = used_proxy.map(|used| proxy::parse(&used.address)).transpose().ok()?;
     certificate::issuer(&site, proxy.as_ref(), attempt.deadline)

@@ -66,12 +66,12 @@ pub fn check(
         let started = Instant::now();
         let loaded = attempt.fixture.load_marker(is_near, |url| pages.read(url));
         check.page = Some((loaded.clone(), started.elapsed()));
-        if let (Some(url), Ok(())) = (&attempt.options.url, loaded) {
+        if let (Some(request), Ok(())) = (attempt.visit(), loaded) {
             let visit = if logins::has_own_browser(server.kind, launch) && !attempt.wants_logins() {
                 let why = "this server's browser cannot visit a site without its logins";
                 Visit { error: Some(StepError::Unsupported(why.into())), ..Visit::default() }
             } else {
-                pages.visit(url, attempt.options.shows_page)
+                pages.visit(&request.url, request.keeps_text)
             };
             check.users_page = Some(Visit { logins, ..visit });
         }
@@ -148,7 +148,7 @@ fn spawn(
     let Attempt { setup, workspace, .. } = attempt;
     let folder = workspace.folder()?;
     let scratch = folder.join("profile");
-    let visit_profile = attempt.options.url.is_some().then(|| logins.profile().unwrap_or(&scratch));
+    let visit_profile = attempt.visit().is_some().then(|| logins.profile().unwrap_or(&scratch));
     let redirect = Redirect { folder: &folder, visit_profile };
     let private = PrivateLaunch::new(kind, launch, program, &redirect, working_folder(setup))?;
     let wrapper = check.browser.iter().find_map(|browser| browser.side_effect.as_ref());

@@ -12,7 +12,7 @@ use std::time::Duration;
 use self::watcher::{Downloads, Watcher};
 use super::driver::{Action, Driver};
 use super::{Attempt, BrowserAccess};
-use crate::facts::{StepError, Visit};
+use crate::facts::{StepError, Visit, VisitRequest};
 use crate::net::socket;
 
 /// How much longer than the tool the doctor waits for a server, to tell how slow it is.
@@ -22,8 +22,9 @@ pub(super) fn visit(
     attempt: Attempt<'_>,
     driver: &mut Driver,
     access: &mut BrowserAccess<'_>,
-    url: &str,
+    request: &VisitRequest,
 ) -> Visit {
+    let url = &request.url;
     let mut visit = Visit { logins: driver.logins.clone(), ..Visit::default() };
     let downloads = match &access.shared_page {
         None => Downloads::DeniedEverywhere,
@@ -45,7 +46,7 @@ pub(super) fn visit(
 
     measure::first(&mut visit, &mut |question| evaluate(driver, watcher.as_mut(), question));
     if visit.error.is_none() && !watcher.as_ref().is_some_and(Watcher::is_blocked) {
-        visit.note_snapshot(driver.act(Action::Read), attempt.options.shows_page);
+        visit.note_snapshot(driver.act(Action::Read), request.keeps_text);
     }
     measure::settle(
         &mut visit,
@@ -54,7 +55,7 @@ pub(super) fn visit(
     );
     visit.events = watcher.map(Watcher::into_events);
 
-    if attempt.options.takes_picture && visit.last.is_some() && !visit.is_stuck() {
+    if request.takes_picture && visit.last.is_some() && !visit.is_stuck() {
         visit.picture = Some(driver.screenshot());
     }
     visit

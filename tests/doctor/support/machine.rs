@@ -178,7 +178,14 @@ impl Machine {
             .replace("MODULE", module)
             .replace("\"CODE\"", &json!(code).to_string());
         let folder = self.write("patch/sitecustomize.py", hook).parent().unwrap().display().to_string();
-        self.set("PYTHONPATH", folder)
+        // The command sets the variable, so that the patch is part of this Hermes and no setting of the user's.
+        if let Ok(real) = fs::read_link(self.path("bin/hermes")) {
+            fs::remove_file(self.path("bin/hermes")).unwrap();
+            let launcher = format!("#!/bin/sh\nexport PYTHONPATH={folder}\nexec {} \"$@\"\n", real.display());
+            let launcher = self.write("bin/hermes", launcher);
+            fs::set_permissions(launcher, fs::Permissions::from_mode(0o755)).unwrap();
+        }
+        self
     }
 
     /// Installs and enables a plugin with this source.

@@ -1,4 +1,4 @@
-//! Why a page did not load, going by the catalog's signatures and by experiments, and never by a single word.
+//! Why a page did not load, going by the catalog's signatures, and never by a single word.
 
 use std::time::Duration;
 
@@ -7,7 +7,7 @@ use crate::diagnose::context::Context;
 use crate::diagnose::finding::list;
 use crate::diagnose::hermes_words::{self, denoise};
 use crate::diagnose::links::browser;
-use crate::facts::{ARGS_VARIABLE, PageLoad, Setting, Setup, Source, StepError, unloadable_library};
+use crate::facts::{ARGS_VARIABLE, PageLoad, Setting, Setup, StepError, unloadable_library};
 use crate::report::{Action, Class, Code, Evidence, Finding, Scope, recognise};
 
 /// The finding for a failed load on any route. `source` is who reported it.
@@ -39,11 +39,11 @@ pub fn classify(context: Context<'_>, error: &StepError, elapsed: Duration, sour
 /// Adds what is known of the built-in route's settings to the finding.
 pub(super) fn of_builtin(context: Context<'_>, error: &StepError, page_load: &PageLoad) -> Finding {
     let (setup, said) = (context.setup, error.to_string());
-    let finding = with_cause(context, error, page_load);
+    let finding = with_settings(context, error, page_load);
     if finding.code == Code::LaunchRealProfile
         && let Some(said) = page_load.notes.browser_log.as_deref().and_then(hermes_words::browser_error)
     {
-        return in_browser_s_words(finding, &said);
+        return with_browser_error(finding, &said);
     }
     if let Some(refusal) = page_load.notes.refused.first()
         && [Code::LaunchFailed, Code::LaunchBlockedByHook].contains(&finding.code)
@@ -61,7 +61,7 @@ pub(super) fn of_builtin(context: Context<'_>, error: &StepError, page_load: &Pa
 }
 
 /// Hermes does not read what this browser prints, and only guesses why it ended.
-fn in_browser_s_words(finding: Finding, said: &str) -> Finding {
+fn with_browser_error(finding: Finding, said: &str) -> Finding {
     let remedy = match recognise(said) {
         Some(Code::LaunchNoSandbox) => {
             "Hermes never turns the sandbox off for your own browser. Run Hermes as a user for whom the sandbox works, \
@@ -74,7 +74,7 @@ fn in_browser_s_words(finding: Finding, said: &str) -> Finding {
     Finding { summary, evidence, ..finding }.map_remedy(|_| remedy.to_owned())
 }
 
-fn with_cause(context: Context<'_>, error: &StepError, page_load: &PageLoad) -> Finding {
+fn with_settings(context: Context<'_>, error: &StepError, page_load: &PageLoad) -> Finding {
     let Setup { route, settings, browser, .. } = context.setup;
     let finding = if page_load.missed_start_limit {
         let limit = context.setup.generation.browser_start_limit.as_secs();
@@ -87,21 +87,18 @@ fn with_cause(context: Context<'_>, error: &StepError, page_load: &PageLoad) -> 
     } else {
         classify(context, error, page_load.elapsed, route.tool())
     };
-    match (finding.code, &page_load.works_without) {
-        (_, Some(directive)) if matches!(directive.source, Source::Unit { .. } | Source::Process) => {
-            restricted(context, finding, directive)
-        }
-        (Code::LaunchNoSandbox, _) => sandbox::explain(context, finding.evidence),
-        (Code::LaunchNoDisplay, _) => no_display(context, finding),
-        (Code::LaunchSocketPath | Code::LaunchTempFolder, _) => finding
+    match finding.code {
+        Code::LaunchNoSandbox => sandbox::explain(context, finding.evidence),
+        Code::LaunchNoDisplay => no_display(context, finding),
+        Code::LaunchSocketPath | Code::LaunchTempFolder => finding
             .settings(&settings.env.temp_variable().and_then(|name| settings.variable(name)))
             .with_actions([context.planner.use_usual_temp_folder()]),
-        (Code::LaunchEngineArguments | Code::LaunchEngineFallback, _) => {
+        Code::LaunchEngineArguments | Code::LaunchEngineFallback => {
             let back_to_chromium =
                 route.chosen_by.as_ref().and_then(|setting| context.planner.remove(setting));
             engine(finding, page_load).settings(&route.chosen_by).with_actions(back_to_chromium)
         }
-        (Code::LaunchRealProfile, _) => {
+        Code::LaunchRealProfile => {
             let switch_off = context.planner.set_browser_key("use_real_profile", false, Class::Unsafe);
             let finding = match hermes_words::advice(&error.to_string()) {
                 Some(_) => finding.remedy(Scope::Config, "Turn browser.use_real_profile off."),
@@ -109,13 +106,15 @@ fn with_cause(context: Context<'_>, error: &StepError, page_load: &PageLoad) -> 
             };
             finding.settings(&route.chosen_by).with_actions([switch_off])
         }
-        (Code::BrowserMissing, _) => match &browser.launched {
+        Code::BrowserMissing => match &browser.launched {
             // Older helpers know fewer layouts of a download than the doctor does.
             Some(found) => browser::unseen_by_helper(context, &found.path).with_evidence(finding.evidence),
             None => browser::missed_by_launch(context, finding),
         },
-        (_, Some(setting)) => caused_by(context, finding, setting),
-        (_, None) => with_suspects(context.setup, finding, &error.to_string()),
+        _ if route.kind().is_local() => finding.with_evidence(
+            browser.launched.iter().map(|browser| Evidence::new("browser", browser.path.display())),
+        ),
+        _ => finding.settings(&route.chosen_by),
     }
 }
 
@@ -159,89 +158,4 @@ fn engine(finding: Finding, page_load: &PageLoad) -> Finding {
         .fail("Lightpanda is given Chromium's switches, which agent-browser refuses.")
         .with_evidence(finding.evidence)
         .evidence(ARGS_VARIABLE, args)
-}
-
-fn experiment(setting: &Setting) -> Evidence {
-    Evidence::new("experiment", format!("the page loads without {}", setting.name))
-}
-
-fn restricted(context: Context<'_>, failure: Finding, directive: &Setting) -> Finding {
-    let name = &directive.name;
-    let (remedy, action) = if name == "RestrictNamespaces" {
-        // A second line adds to the first.
-        let line = "RestrictNamespaces=user pid net";
-        (
-            format!("Allow only the namespaces that Chromium's sandbox needs, with {line}."),
-            context.planner.drop_in(line.into()),
-        )
-    } else {
-        (format!("Take {name}= off the service, or raise it."), context.planner.remove(directive))
-    };
-    Code::LaunchServiceHardening
-        .fail(format!("{name}= stops the browser from starting."))
-        .brief(format!("{name}= stops the browser"))
-        .settings([directive])
-        .with_evidence([experiment(directive)])
-        .with_evidence(failure.evidence)
-        .remedy(Scope::Service, remedy)
-        .with_actions(action)
-}
-
-/// A failure that an experiment has tied to one setting.
-fn caused_by(context: Context<'_>, failure: Finding, setting: &Setting) -> Finding {
-    let name = &setting.name;
-    let pieces: Vec<_> = setting.value.split(',').map(str::trim).collect();
-    // A piece that is no switch is the rest of the value before it.
-    let is_split = |at: usize| {
-        !pieces[at].starts_with('-') || pieces.get(at + 1).is_some_and(|next| !next.starts_with('-'))
-    };
-    let split: Vec<_> =
-        (0..pieces.len()).filter(|&at| name == ARGS_VARIABLE && is_split(at)).map(|at| pieces[at]).collect();
-    let (summary, remedy, action) = if !split.is_empty() {
-        (
-            format!(
-                "agent-browser splits {name} at every comma, so a switch with a comma in its value stops the browser."
-            ),
-            format!("Take the switches that have a comma in their value out of {name}."),
-            Some(without_switches(context, setting, |switch| split.contains(&switch))),
-        )
-    } else if name == ARGS_VARIABLE {
-        let removal = without_switches(context, setting, |switch| switch != "--no-sandbox");
-        (
-            format!("A switch in {name} stops the browser."),
-            format!("Correct or remove the switches in {name}."),
-            Some(removal),
-        )
-    } else {
-        (
-            format!("The page does not load because of {name}."),
-            format!("Correct or remove {name} ({}).", setting.source),
-            context.planner.remove(setting),
-        )
-    };
-    Code::LaunchBadSetting
-        .fail(summary)
-        .brief(format!("{name} stops the browser"))
-        .settings([setting])
-        .with_evidence([experiment(setting)])
-        .with_evidence(failure.evidence)
-        .remedy(Scope::Config, remedy)
-        .with_actions(action)
-}
-
-/// Names what could be behind a failure: the route, the browser, the restrictions, and settings that the error quotes.
-fn with_suspects(setup: &Setup, finding: Finding, error: &str) -> Finding {
-    let keys = setup.settings.keys(&["browser"]).into_iter().filter_map(|key| setup.settings.browser(&key));
-    let names =
-        setup.settings.env.texts().map(|(name, _)| name).filter(|name| name.starts_with("AGENT_BROWSER_"));
-    let candidates = keys.chain(names.filter_map(|name| setup.settings.variable(name)));
-    let quoted: Vec<_> =
-        candidates.filter(|setting| setting.value.len() > 5 && error.contains(&setting.value)).collect();
-    let is_local = setup.route.kind().is_local();
-    let browser = setup.browser.launched.iter().filter(|_| is_local);
-    finding
-        .settings(&quoted)
-        .settings(setup.route.chosen_by.iter().filter(|_| !is_local))
-        .settings(setup.restrictions.rules.iter().map(|(_, setting)| setting))
-        .with_evidence(browser.map(|browser| Evidence::new("browser", browser.path.display())))
 }

@@ -4,7 +4,7 @@ mod abilities;
 pub mod drills;
 pub mod failure;
 mod holders;
-mod proxy;
+pub mod proxy;
 mod sandbox;
 
 use std::fmt::Display;
@@ -17,9 +17,6 @@ use crate::facts::{BrowserSource, Depth, PageLoad, Remote, Setup, Shortage};
 use crate::report::{Code, Evidence, Finding, Scope, Status};
 
 pub(super) fn judge(context: Context<'_>) -> Vec<Finding> {
-    if let Some(exemption) = &context.setup.launch.works_with_exemption {
-        return [vec![proxy::in_the_way(context, exemption)], from_inventory(context)].concat();
-    }
     let mut findings = routes::remote(context);
     match &context.setup.launch.page_load {
         Some(Ok(page_load)) => match &page_load.loaded {
@@ -64,7 +61,7 @@ pub(super) fn not_tried(source: impl Display, why: impl Display) -> Finding {
 }
 
 /// The parts of the real launch that the doctor's own cannot have.
-fn from_inventory(context: Context<'_>) -> Vec<Finding> {
+pub(super) fn from_inventory(context: Context<'_>) -> Vec<Finding> {
     let restrictions = &context.setup.restrictions;
     let mut findings = paths::launch(context);
     findings.extend(holders::judge(context));
@@ -114,8 +111,15 @@ fn after_load(context: Context<'_>, page_load: &PageLoad) -> Vec<Finding> {
         );
     }
     findings.extend(proxy::of_browser(context, page_load));
-    findings.extend(page_load.users_page.iter().flat_map(|visit| page::judge(context, visit)));
-    if context.facts.options.deep && context.setup.has_extras {
+    findings.extend(of_tasks(context, page_load));
+    findings
+}
+
+/// What came of the user's page and of the drills.
+pub(super) fn of_tasks(context: Context<'_>, page_load: &PageLoad) -> Vec<Finding> {
+    let mut findings: Vec<_> =
+        page_load.users_page.iter().flat_map(|visit| page::judge(context, visit)).collect();
+    if context.setup.tasks.is_deep() {
         findings.extend(drills::judge(context, &page_load.drills));
         findings.extend(abilities::judge(context, &page_load.drills));
     }

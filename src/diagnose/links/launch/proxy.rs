@@ -2,19 +2,14 @@
 
 use super::failure;
 use crate::diagnose::context::Context;
-use crate::diagnose::hermes_words::denoise;
-use crate::facts::{Exemption, PageLoad, ProxyCheck, Remote, Setting, switch_value};
-use crate::report::{Action, Class, Code, Evidence, Finding, Scope, Status, recognise};
+use crate::facts::{Exemption, PageLoad, ProxyCheck, Setting, switch_value};
+use crate::report::{Action, Class, Code, Finding, Scope, Status, recognise};
 
-const HELPER_S_PROXY: &str = "AGENT_BROWSER_PROXY";
+const HELPER_PROXY_VARIABLE: &str = "AGENT_BROWSER_PROXY";
 
 /// A launch that failed, and that worked once the proxy was not used for these hosts.
-pub(super) fn in_the_way(context: Context<'_>, Exemption { proxy, hosts }: &Exemption) -> Finding {
+pub fn in_the_way(context: Context<'_>, Exemption { proxy, hosts }: &Exemption) -> Finding {
     let setup = context.setup;
-    let error = match &setup.launch.remote {
-        Some(Remote::Camofox(Err(fault))) => Some(fault.error()),
-        _ => setup.launch.error(),
-    };
     Code::LaunchProxyInTheWay
         .fail(format!(
             "Hermes sends its calls to the browser through {}, and that proxy cannot reach it.",
@@ -23,8 +18,6 @@ pub(super) fn in_the_way(context: Context<'_>, Exemption { proxy, hosts }: &Exem
         .brief(format!("{} is in the way", proxy.name))
         .settings([proxy])
         .settings(&setup.settings.variable("NO_PROXY"))
-        .evidence("experiment", format!("the page loads with {hosts} in NO_PROXY"))
-        .with_evidence(error.map(|error| Evidence::new(setup.route.tool(), denoise(&error.to_string()))))
         .remedy(Scope::Config, format!("Add {hosts} to NO_PROXY. Real sites still go through the proxy."))
         .with_actions(context.planner.exempt_from_proxy(hosts))
 }
@@ -96,11 +89,14 @@ fn unsupported(
     let written = context.setup.settings.as_written(setting);
     let corrected = written.replacen(&format!("{scheme}://"), &format!("{correction}://"), 1);
     // Other programs read the general variables too, and the scheme decides where they look up names.
-    let is_general = setting.name.to_uppercase().ends_with("_PROXY") && setting.name != HELPER_S_PROXY;
+    let is_general = setting.name.to_uppercase().ends_with("_PROXY") && setting.name != HELPER_PROXY_VARIABLE;
     // A `${NAME}` can stay only in the value that has it.
     let (place, action) =
         if is_general && !written.contains("${") && context.setup.generation.uses_agent_browser {
-            (HELPER_S_PROXY, Some(context.planner.set_variable(HELPER_S_PROXY, &corrected, Class::Unsafe)))
+            (
+                HELPER_PROXY_VARIABLE,
+                Some(context.planner.set_variable(HELPER_PROXY_VARIABLE, &corrected, Class::Unsafe)),
+            )
         } else {
             (name, context.planner.change(setting, &corrected, Class::Unsafe))
         };

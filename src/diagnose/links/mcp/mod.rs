@@ -183,7 +183,7 @@ fn loaded(context: Context<'_>, server: &McpServer, check: &McpCheck, elapsed: D
             .brief(brief)
             .evidence("snapshot", "a page opened, and could be read"),
     ];
-    if context.facts.options.deep {
+    if context.setup.tasks.is_deep() {
         findings.push(drills::unsupported(
             Code::LaunchWorkflowDrill,
             "workflow drill",

@@ -86,7 +86,7 @@ pub(super) fn session(context: Context<'_>, cloud: &Cloud) -> Option<Finding> {
         return None;
     }
     Some(match &cloud.check {
-        _ if context.facts.options.allow_paid && context.setup.has_extras => Code::LaunchNotTried
+        _ if context.setup.tasks.may_pay => Code::LaunchNotTried
             .unknown("No page was loaded.")
             .evidence("provider", "the doctor does not know how to open and release its sessions"),
         Some(check) => not_paid().evidence(&check.request, "checked the key, and opened no session"),

@@ -92,7 +92,7 @@ def _load_variables(release: Release, setup: Json) -> None:
         names.fix_answer("load_dotenv", [])
     else:
         set_variables(setup["dotenv_variables"])
-    set_variables({**setup["live_variables"], **setup["guard_variables"], "HERMES_HOME": private_home})
+    set_variables({**setup["guard_variables"], "HERMES_HOME": private_home})
     tempfile.tempdir = setup["folder"]
 
 

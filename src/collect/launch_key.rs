@@ -5,31 +5,51 @@ use std::path::PathBuf;
 use serde_json::Value;
 
 use crate::facts::{
-    Env, HELPER_NAME, Instance, Job, LINUX, McpServer, Os, Restrictions, Setup, affects_browsing,
+    Env, HELPER_NAME, Instance, Job, LINUX, McpServer, Os, Restrictions, Settings, Setup,
+    is_harmless_variable,
 };
 use crate::hermes::{bridge, config, helper};
 use crate::sys::script::Script;
 use crate::sys::{env, files};
 
-/// The parts of `config.yaml` that bear on browsing.
-const KEYS: [&[&str]; 7] = [
-    &["browser"],
-    &["platform_toolsets"],
-    &["agent", "disabled_toolsets"],
-    &["security"],
-    &["terminal"],
-    &["bot_desktop"],
-    &["tools"],
+/// The sections of `config.yaml` that are known to have no bearing on a launch or on the tools that are offered.
+const HARMLESS_SECTIONS: [&str; 26] = [
+    "_config_version",
+    "approvals",
+    "auxiliary",
+    "checkpoints",
+    "compression",
+    "curator",
+    "custom_providers",
+    "discord",
+    "display",
+    "fallback_model",
+    "fallback_providers",
+    "logging",
+    "memory",
+    "model",
+    "onboarding",
+    "personalities",
+    "providers",
+    "quick_commands",
+    "session_reset",
+    "skills",
+    "slack",
+    "streaming",
+    "stt",
+    "telegram",
+    "timezone",
+    "tts",
 ];
 /// These bring code or variables of their own, on which anything may depend.
 const OPEN_ENDED_KEYS: [&str; 4] = ["mcp_servers", "plugins", "hooks", "secrets"];
 
 /// All that Hermes's answers and its launch depend on, besides the install and the restrictions.
 #[derive(Debug, PartialEq)]
-pub struct Likeness {
+pub struct LaunchKey {
     /// Present if it can be like only another instance of the same profile.
     home: Option<PathBuf>,
-    config: Vec<Option<Value>>,
+    config: Vec<(String, Value)>,
     has_nous_login: bool,
     jobs: Vec<Job>,
     /// Those of its own profile, and then those that the process exports.
@@ -39,14 +59,12 @@ pub struct Likeness {
     helper_config: Option<PathBuf>,
 }
 
-impl Likeness {
+impl LaunchKey {
     pub fn of(instance: &Instance) -> Self {
         let Setup { home, launch_home, settings, restrictions, .. } = &instance.setup;
         let exported = config::load(launch_home, &instance.env).env;
         let text = settings.own.config.root.to_json().to_string();
         let in_folder = restrictions.working_folder.as_ref().map(|folder| folder.join("agent-browser.json"));
-        let config: Vec<_> =
-            KEYS.iter().map(|key| settings.node(key).map(|(node, _)| node.to_json())).collect();
         Self {
             home: is_open_ended(&instance.setup).then(|| home.path.clone()),
             has_nous_login: settings.has_nous_login(),
@@ -55,7 +73,7 @@ impl Likeness {
                 .map(|env| variables_that_matter(env, &instance.setup, &text)),
             programs: programs(instance, exported),
             helper_config: in_folder.filter(|file| file.exists()),
-            config,
+            config: config_that_matters(settings),
         }
     }
 }
@@ -84,6 +102,19 @@ fn is_open_ended(Setup { home, settings, .. }: &Setup) -> bool {
     is_odd || has_code || own_files.any(|folder| !files::entries(folder).is_empty())
 }
 
+/// Of `agent`, only the deny list is about tools.
+fn config_that_matters(settings: &Settings) -> Vec<(String, Value)> {
+    let mut config = Vec::new();
+    for section in settings.keys(&[]).into_iter().filter(|key| !HARMLESS_SECTIONS.contains(&key.as_str())) {
+        let path: &[&str] = if section == "agent" { &["agent", "disabled_toolsets"] } else { &[&section] };
+        for layer in [&settings.own, &settings.managed] {
+            config.extend(layer.config.root.at(path).map(|node| (section.clone(), node.to_json())));
+        }
+    }
+    config
+}
+
+/// All but those that are known to be harmless. The config may refer to any variable.
 fn variables_that_matter(env: &Env, setup: &Setup, config: &str) -> Env {
     let settings = &setup.settings;
     let has_window = env.get("AGENT_BROWSER_HEADED").is_some()
@@ -92,7 +123,7 @@ fn variables_that_matter(env: &Env, setup: &Setup, config: &str) -> Env {
     let matters = |name: &str| match name {
         "PATH" => false,
         "DISPLAY" | "WAYLAND_DISPLAY" | "XAUTHORITY" => has_window,
-        _ => affects_browsing(name) || config.contains(&format!("{name}}}")) && !name.ends_with("_KEY"),
+        _ => !is_harmless_variable(name) || config.contains(&format!("{name}}}")) && !name.ends_with("_KEY"),
     };
     env.texts().filter(|(name, _)| matters(name)).collect()
 }

@@ -1,0 +1,160 @@
+//! When a failure needs a search for its cause, and how the search's result changes the findings.
+
+mod culprits;
+mod not_found;
+
+use super::launch;
+use crate::diagnose::context::Context;
+use crate::diagnose::hermes_words::denoise;
+use crate::diagnose::resolve::{self, Claim, Weight};
+use crate::facts::{Conclusion, Goal, Override, Search, Setup};
+use crate::report::{BUILTIN, Change, Code, Evidence, Finding, LinkId};
+
+/// These say that something failed, and not why.
+const VAGUE: [Code; 7] = [
+    Code::BackendHermesUnasked,
+    Code::BackendToolsWithheld,
+    Code::HelperMcpFailed,
+    Code::LaunchBlockedByHook,
+    Code::LaunchFailed,
+    Code::LaunchNotTried,
+    Code::LaunchTimedOut,
+];
+
+/// Whether `goal` failed, and no finding has a cure that a trial will test.
+pub(super) fn needs_search(context: Context<'_>, goal: &Goal, findings: &[Finding]) -> bool {
+    let setup = context.setup;
+    let mut effects = findings.iter().filter(|finding| is_effect(context, goal, finding));
+    let has_failed = effects.any(|effect| effect.fails() || setup.hermes_failure().is_some());
+    if !has_failed || !setup.settings.own.problems.is_empty() || lacks_program(setup, goal) {
+        return false;
+    }
+    let is_server_down =
+        *goal == Goal::Page && setup.launch.remote.is_some() && setup.launch.page_load.is_none();
+    let is_explained = is_server_down || findings.iter().any(has_cure);
+    // A proxy in the way looks like any other fault.
+    !is_explained || setup.helper_options.proxy.is_some()
+}
+
+fn lacks_program(setup: &Setup, goal: &Goal) -> bool {
+    let lacks_helper = setup.route.needs_helper() && setup.helper.chosen.is_none();
+    let lacks_browser = setup.route.kind().is_local() && setup.browser.launched.is_none();
+    let can_tell = setup.generation.is_known && setup.hermes_failure().is_none();
+    can_tell && !matches!(goal, Goal::Server(_)) && (lacks_helper || lacks_browser)
+}
+
+/// To install a program again is no cure until it is known that the fault is the program's.
+fn has_cure(finding: &Finding) -> bool {
+    let mut actions = finding.remedy.iter().flat_map(|remedy| &remedy.actions);
+    finding.fails()
+        && actions.any(|action| {
+            action.change.command().is_none() && !matches!(action.change, Change::ByHand { .. })
+        })
+}
+
+/// Whether the finding comes from the failure that `goal` is about.
+fn is_effect(context: Context<'_>, goal: &Goal, finding: &Finding) -> bool {
+    if !finding.blocks() {
+        return false;
+    }
+    if [Code::BackendHermesBroken, Code::BackendHermesUnasked].contains(&finding.code) {
+        return true;
+    }
+    let is_of_launch = (is_about_program(finding) || finding.code.link() == Some(LinkId::Launch))
+        && !launch::from_inventory(context).iter().any(|other| other.summary == finding.summary);
+    match goal {
+        Goal::Page => {
+            finding.route == BUILTIN && (is_of_launch || finding.code == Code::BackendToolsWithheld)
+        }
+        Goal::Tools => finding.code == Code::BackendToolsWithheld,
+        Goal::Step(_) => finding.code == Code::LaunchWorkflowDrill,
+        Goal::Server(name) => finding.subject.server.as_ref() == Some(name) && is_of_launch,
+    }
+}
+
+fn is_about_program(finding: &Finding) -> bool {
+    matches!(finding.code.link(), Some(LinkId::Helper | LinkId::Browser))
+}
+
+/// Puts what the search has learnt into the claims of links 1 to 4.
+pub(super) fn with_search(context: Context<'_>, mut claims: Vec<Claim>) -> Vec<Claim> {
+    let Some(search) = &context.setup.search else { return claims };
+    let effects: Vec<_> =
+        claims.extract_if(.., |claim| is_effect(context, &search.goal, claim.finding())).collect();
+    claims.extend(match &search.conclusion {
+        Conclusion::NotRepeated(error) => {
+            [effects, resolve::claims([not_found::not_repeated(error)], Weight::Full)].concat()
+        }
+        Conclusion::Found(changes) => with_cause(context, search, changes, effects),
+        Conclusion::Erratic => with_first(effects, |failure| not_found::erratic(failure, search)),
+        Conclusion::Unfinished(left) => {
+            with_first(effects, |failure| not_found::unfinished(context, failure, search, left))
+        }
+        Conclusion::NotFound { ruled_out, alone } => {
+            with_first(effects, |failure| not_found::ruled_out(context, failure, ruled_out, alone))
+        }
+    });
+    claims
+}
+
+fn with_first(mut effects: Vec<Claim>, change: impl FnOnce(Finding) -> Finding) -> Vec<Claim> {
+    if !effects.is_empty() {
+        let first = effects.remove(0);
+        effects.insert(0, first.map(change));
+    }
+    effects
+}
+
+/// A finding that already names the cause stays, since it has the better remedy. Otherwise the cause replaces its effects.
+fn with_cause(
+    context: Context<'_>,
+    search: &Search,
+    changes: &[Override],
+    mut effects: Vec<Claim>,
+) -> Vec<Claim> {
+    let proof = Evidence::new(
+        "experiment",
+        format!("{} ({} launches on a copy)", culprits::proof(context, changes), search.launches),
+    );
+    if let Some(at) = effects.iter().position(|effect| names_cause(context.setup, effect.finding(), changes))
+    {
+        effects.swap(0, at);
+        return with_first(effects, |finding| {
+            culprits::confirmed(context, finding, changes).with_evidence([proof])
+        });
+    }
+    let Some(first) = effects.first().cloned() else { return effects };
+    let error = denoise(&search.goal.error(context.setup));
+    let cause = first.map(|failure| {
+        let cause = culprits::finding(context, &search.goal, changes, &failure).with_evidence([proof]);
+        let is_of_launch = failure.code.link() == Some(LinkId::Launch);
+        let said = if is_of_launch { failure.evidence } else { vec![Evidence::new("Hermes", error)] };
+        Finding { route: failure.route, steps: failure.steps, ..cause.with_evidence(said) }
+    });
+    effects.retain(|effect| effect.finding().code.link() != Some(LinkId::Launch));
+    let names = culprits::names(context, changes);
+    let as_effect = |finding: Finding| Finding {
+        summary: format!("{} That is only because of {names}.", finding.summary),
+        brief: Some(format!("stopped by {names}")),
+        remedy: None,
+        ..finding
+    };
+    effects
+        .into_iter()
+        .map(|effect| effect.map(as_effect).weakened(Weight::Irrelevant))
+        .chain([cause])
+        .collect()
+}
+
+/// If it takes another program or route to load the page, the fault is in the one that the finding is about.
+fn names_cause(setup: &Setup, finding: &Finding, changes: &[Override]) -> bool {
+    let is_covered = |change: &Override| match change {
+        Override::Remove(setting) | Override::Blank(setting) => {
+            let is_cited = finding.cited.contains(&setting.name) && has_cure(finding);
+            setup.is_route_setting(setting) || is_cited && !setting.source.is_restriction()
+        }
+        Override::AddSwitch(_) | Override::Browser(_) | Override::Helper(_) => true,
+        _ => false,
+    };
+    !VAGUE.contains(&finding.code) && changes.iter().all(is_covered)
+}
