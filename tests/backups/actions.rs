@@ -1,15 +1,18 @@
 //! Each kind of action is applied to real files and processes: by its printed command, and by `fix`.
 
 use std::fs;
-use std::io::Read;
+use std::io::{Read, Write};
 use std::os::unix::fs::symlink;
+use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::{Child, Command, Stdio};
+use std::time::SystemTime;
 
 use hermes_browser::facts::LockHolder;
 use hermes_browser::fix::{Applied, Applier};
+use hermes_browser::hermes::process::leftovers;
 use hermes_browser::hermes::profile_lock;
-use hermes_browser::proof::NoProof;
+use hermes_browser::proof::{Claimant, NoProof, OwnProcess, Reason};
 use hermes_browser::remedy::planner::words;
 use hermes_browser::remedy::shell;
 use hermes_browser::report::{self, Action, Change, Class, Shell};
@@ -196,6 +199,35 @@ fn a_process_that_only_has_the_pid_of_a_lock_is_left_alone() {
     lock_for(&home, &reader);
     assert!(matches!(by_fix(&home, change), Applied::Ended(0)));
     assert!(reader.wait().unwrap().success() && browser.wait().unwrap().success());
+}
+
+#[test]
+fn a_leftover_daemon_that_is_used_again_is_left_alone() {
+    let home = Home::new();
+    home.write("agent-browser-h_1/h_1.pid", "", 0o600);
+    let sockets = fs::File::open(home.path("agent-browser-h_1")).unwrap();
+    let mut command = Command::new("cat");
+    command.arg0("agent-browser").env("AGENT_BROWSER_DAEMON", "1").env("HERMES_HOME", &home.root);
+    command.env("AGENT_BROWSER_SOCKET_DIR", home.path("agent-browser-h_1"));
+    let mut daemon = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+    // Its answer shows that it has started.
+    daemon.stdin.as_mut().unwrap().write_all(b"\n").unwrap();
+    daemon.stdout.as_mut().unwrap().read_exact(&mut [0]).unwrap();
+
+    sockets.set_modified(SystemTime::UNIX_EPOCH).unwrap();
+    let (uid, pid) = (os::current_uid(), daemon.id().cast_signed());
+    let found = leftovers::find(&os::processes(), uid, |pid| os::environment(pid).ok());
+    let leftover = found.iter().find(|leftover| leftover.id.pid == pid).unwrap();
+    let claimant =
+        Claimant { uid, hermes_homes: vec![home.root.clone()], user_home: "/".into(), session: None };
+    let proof = OwnProcess::started_for(&claimant, leftover.id, &leftover.started_for, Reason::LeftOver);
+    let change = Change::EndProcesses { pids: vec![pid], proof: vec![proof.unwrap()].into() };
+
+    sockets.set_modified(SystemTime::now()).unwrap();
+    assert!(matches!(by_fix(&home, change.clone()), Applied::Ended(0)));
+    sockets.set_modified(SystemTime::UNIX_EPOCH).unwrap();
+    assert!(matches!(by_fix(&home, change), Applied::Ended(1)));
+    let _ = daemon.wait();
 }
 
 #[test]

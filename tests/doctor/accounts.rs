@@ -2,11 +2,12 @@
 
 use std::fs;
 use std::os::unix::fs::{MetadataExt, PermissionsExt, chown};
-use std::process::{Command, Output};
+use std::os::unix::process::CommandExt;
+use std::process::{Command, Output, Stdio};
 
 use serde_json::json;
 
-use crate::support::{Machine, Run, chromium};
+use crate::support::{Background, Machine, Run, chromium};
 
 const OWNER: u32 = 10_000;
 
@@ -32,11 +33,13 @@ fn with_own_accounts(machine: &Machine, args: &[&str]) -> Output {
 }
 
 /// A machine whose files belong to [`OWNER`], seen from root's own login.
-fn someone_elses(mut machine: Machine) -> Machine {
+fn someone_elses(machine: Machine) -> Machine {
+    given_to(OWNER, machine)
+}
+
+fn given_to(uid: u32, mut machine: Machine) -> Machine {
     let mut chown = machine.command("/bin/chown");
-    assert!(
-        chown.args(["-Rh", &format!("{OWNER}:{OWNER}")]).arg(machine.path("")).status().unwrap().success()
-    );
+    assert!(chown.args(["-Rh", &format!("{uid}:{uid}")]).arg(machine.path("")).status().unwrap().success());
     machine.set("HERMES_HOME", machine.path(".hermes").display()).set("HOME", "/nonexistent");
     machine
 }
@@ -68,15 +71,76 @@ fn a_fix_and_its_backup_belong_to_the_owner() {
 #[ignore = "needs root, with the right to mount"]
 fn a_home_that_root_has_taken_over_is_named() {
     let machine = someone_elses(Machine::healthy());
-    machine.write(".hermes/logs/agent.log", "");
+    let log = machine.write(".hermes/logs/agent.log", "");
     let find = || {
         let run = Run::of(&mut as_root(&machine, &["doctor", "--json", "--quick"]));
         run.findings().find(|finding| finding["code"] == "backend.home-unwritable").cloned()
     };
     let finding = find().unwrap();
     assert!(finding["summary"].as_str().unwrap().contains("belongs to root"));
+    let (of_colleague, of_root) =
+        (machine.write(".hermes/logs/colleague", ""), machine.write("root/secret", ""));
+    chown(&of_colleague, Some(OWNER + 1), None).unwrap();
+    fs::hard_link(&of_root, machine.path(".hermes/logs/hard")).unwrap();
+    machine.link(".hermes/logs/soft", machine.path("root"));
+
     machine.apply(&finding);
     assert_eq!(find(), None);
+    let owners =
+        [log, of_colleague, of_root, machine.path("root")].map(|path| path.metadata().unwrap().uid());
+    assert_eq!(owners, [OWNER, OWNER + 1, 0, 0]);
+}
+
+#[test]
+#[ignore = "needs root, with the right to mount"]
+fn a_folder_of_root_is_not_taken_because_a_link_or_a_setting_names_it() {
+    let machine = Machine::healthy();
+    machine.write(".hermes/.env", "AGENT_BROWSER_PROFILE=/etc\n");
+    machine.link(".hermes/sessions", "/usr/share");
+    let machine = someone_elses(machine);
+    let run = Run::of(&mut as_root(&machine, &["doctor", "--json", "--quick"]));
+    assert_eq!(run.expect("warn", "backend.home-unwritable")["remedy"]["commands"], json!([]));
+    let remedy = &run.fails("launch.path-unusable")["remedy"];
+    assert_eq!(remedy["actions"][0]["kind"], "set-variable", "{remedy:#}");
+    assert!(!run.report.to_string().contains("chown"));
+}
+
+#[test]
+#[ignore = "needs root, with the right to mount"]
+fn only_the_leftovers_of_this_hermes_are_ended() {
+    // Leftovers are looked for among all processes of a user, so this one is no other test's.
+    let uid = OWNER + 2;
+    let machine = Machine::healthy();
+    let daemon = machine.path("old/agent-browser");
+    let sockets = machine.write("old/agent-browser-h_1/h_1.pid", "").parent().unwrap().to_owned();
+    fs::copy("/bin/cat", &daemon).unwrap();
+    fs::File::open(&sockets).unwrap().set_modified(std::time::SystemTime::UNIX_EPOCH).unwrap();
+    let machine = given_to(uid, machine);
+    let [mut own, mut other] = [".hermes", "other-hermes"].map(|home| {
+        let mut command = machine.command(&daemon);
+        command.env("HERMES_HOME", machine.path(home)).env("AGENT_BROWSER_SOCKET_DIR", &sockets);
+        command.env("AGENT_BROWSER_DAEMON", "1").uid(uid).gid(uid).stdin(Stdio::piped());
+        Background(command.spawn().unwrap())
+    });
+    let run = Run::of(&mut as_root(&machine, &["doctor", "--json", "--quick"]));
+    let finding = run.expect("warn", "gateway.leftovers");
+    assert_eq!(finding["remedy"]["actions"][0]["pids"], json!([own.0.id()]));
+    machine.apply(finding);
+    assert!(!own.0.wait().unwrap().success() && other.0.try_wait().unwrap().is_none());
+}
+
+#[test]
+#[ignore = "needs root, with the right to mount"]
+fn for_the_hermes_of_another_user_the_advice_is_sudo() {
+    let mut machine = someone_elses(Machine::healthy());
+    machine.env.remove("HERMES_HOME");
+    let mut command = machine.command("/usr/bin/setpriv");
+    command.args([format!("--reuid={}", OWNER + 1), "--securebits=+no_setuid_fixup".into()]);
+    command.args(["--inh-caps=+dac_read_search", "--ambient-caps=+dac_read_search"]);
+    let run = Run::of(command.args(["hermes-browser", "doctor", "--json", "--quick", "--home", ".hermes"]));
+    let remedy = &run.expect("unknown", "backend.home-unwritable")["remedy"];
+    assert_eq!(remedy["actions"][0]["kind"], "inspect", "{remedy:#}");
+    assert!(!run.report.to_string().contains("chown"));
 }
 
 #[test]
@@ -141,11 +205,12 @@ fn kept_out_of(machine: &Machine, folder: &str, mode: u32) -> Run {
 #[test]
 #[ignore = "needs root, with the right to mount"]
 fn a_browser_in_a_closed_folder_is_not_called_missing() {
-    let mut machine = Machine::without_browser();
+    let mut machine = Machine::healthy();
     let browser = machine.install_browser("closed/chromium-1/chrome");
     machine.set("AGENT_BROWSER_EXECUTABLE_PATH", browser.display());
     let run = kept_out_of(&machine, "closed/chromium-1", 0o700);
     machine.apply(run.fails("browser.unreadable"));
+    assert_eq!(machine.path("closed/chromium-1").metadata().unwrap().mode() & 0o777, 0o700);
     assert_eq!(machine.doctor(&["--quick"]).code, 0);
 }
 

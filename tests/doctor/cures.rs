@@ -1,15 +1,18 @@
-//! Each remedy cures its finding on a real Hermes. A code without such a case must say why.
-//!
-//! The commands of all codes, these others too, also run against stand-ins in `src/diagnose/tests/remedies.rs`.
+//! Every remedy that prints a command is applied: on a real Hermes, where it must cure its finding, or else
+//! to real files. Only a command that cannot run here is excused.
 
+use std::collections::BTreeMap;
 use std::fs;
+use std::io::{BufRead, BufReader};
 use std::os::unix::fs::PermissionsExt;
+use std::process::Stdio;
 
 use hermes_browser::report::Code::{self, *};
+use hermes_browser::sys::files;
 use serde_json::{Value, json};
 
-use crate::support::http::closed_port;
-use crate::support::{Machine, helper, repository, tool};
+use crate::support::http::{Server, closed_port};
+use crate::support::{Background, Machine, helper, repository, tool};
 
 /// Breaks a healthy machine, types the finding's commands, and checks that the finding is gone.
 fn assert_cured(code: Code, flags: &[&str], arrange: fn(&mut Machine)) {
@@ -84,6 +87,10 @@ cures! {
         m.link("bin/npx", which::which("npx").unwrap());
         m.link("bin/node", tool("node_modules/node/bin/node"));
     };
+    broken_npx: HelperFetchFailed, QUICK, |m| {
+        with_npm(m);
+        m.script(".hermes/node/bin/npx", "echo 'npx is broken' >&2; exit 1");
+    };
     damaged_helper: HelperDamaged, QUICK, |m| {
         with_npm(m);
         m.script("old", "exit 9");
@@ -122,6 +129,11 @@ cures! {
         m.set("AGENT_BROWSER_EXECUTABLE_PATH", browser.display());
         without_mode(browser);
     };
+    folder_as_browser: BrowserBadOverride, QUICK, |m| dotenv(m, "AGENT_BROWSER_EXECUTABLE_PATH=/etc");
+    data_file_as_browser: BrowserBadOverride, QUICK, |m| {
+        let notes = m.write("notes.txt", "The password is plum.");
+        m.set("AGENT_BROWSER_EXECUTABLE_PATH", notes.display());
+    };
     empty_browser: BrowserIncomplete, QUICK, |m| named_browser(m, b"");
     foreign_browser: BrowserWrongCpu, QUICK, |m| {
         let mut program = fs::read("/bin/true").unwrap();
@@ -137,189 +149,134 @@ cures! {
         dotenv(m, &format!("AGENT_BROWSER_PROFILE={}", m.path("profile").display()));
     };
     dead_cdp_address: LaunchCdpClosed, QUICK, |m| config(m, json!({"browser": {"cdp_url": format!("http://127.0.0.1:{}", closed_port())}}));
+    proxy_before_cdp_address: LaunchCdpProxy, QUICK, |m| {
+        let (browser, port) = m.debug_browser("about:blank");
+        // The machine ends it with the rest of its processes.
+        std::mem::forget(browser);
+        m.set("HTTP_PROXY", format!("http://127.0.0.1:{}", closed_port()));
+        config(m, json!({"browser": {"cdp_url": format!("ws://127.0.0.1:{port}")}}));
+    };
     dead_camofox: LaunchCamofoxUnreachable, QUICK, |m| {
         dotenv(m, &format!("CAMOFOX_URL=http://127.0.0.1:{}", closed_port()));
         config(m, json!({"browser": {"cloud_provider": "camofox"}}));
     };
 }
 
-const WITHOUT_A_CASE_HERE: [(&str, &[Code]); 8] = [
-    (
-        "another test applies it, in accounts.rs, local.rs, causes.rs, gateway.rs, generations.rs or systemd.rs",
-        &[
-            BackendPlacementRefused,
-            BrowserUnreadable,
-            BackendEnvLineSkipped,
-            BackendHomeUnwritable,
-            BrowserBadOverride,
-            BrowserUnseenByHermes,
-            LaunchSocketPath,
-            LaunchProxyDead,
-            LaunchUrlBlocked,
-            LaunchServiceHardening,
-            GatewayRestricted,
-            GatewayDifferentEnvironment,
-            GatewayStaleBrowserCheck,
-            GatewayRestart,
-        ],
-    ),
-    (
-        "it needs a server or a second browser, and is applied in tasks.rs or vendors.rs",
-        &[LaunchStaleDaemon, LaunchProxyUnsupported, LaunchProxyInTheWay, LaunchUrlDialog, LaunchDialogHangs],
-    ),
-    (
-        "it is the same restart as that of gateway.stale-browser-check",
-        &[
-            GatewayStaleToolList,
-            GatewayStaleHelper,
-            GatewayStaleEnvironment,
-            GatewayCallsFail,
-            GatewayMcpNotRunning,
-            GatewayMaybeStale,
-            GatewayStaleProvider,
-            GatewayStaleSettings,
-            GatewayCodeUpdated,
-            GatewayProfileBroken,
-            GatewayNotRunning,
-        ],
-    ),
-    (
-        "it downloads or installs, and the tests have no network",
-        &[
-            BackendHermesMissing,
-            BackendHermesBroken,
-            BackendNewerHermes,
-            BackendSlowChecks,
-            BackendMcpSdkMissing,
-            HelperNoInterpreter,
-            HelperNoLoader,
-            HelperFetchFailed,
-            HelperMissing,
-            HelperOutdated,
-            HelperNodeTooOld,
-            BrowserMissingLibrary,
-            BrowserOutdated,
-            BrowserNeedsDownload,
-            BrowserConfined,
-            LaunchUrlNoFont,
-            LaunchFarClick,
-        ],
-    ),
-    (
-        "it needs a machine without a sandbox or without a system browser, a Mac, or a Hermes that is not on PyPI",
-        &[
-            BrowserUnseenByHelper,
-            HostRoot,
-            HostContainer,
-            HostApparmorUserns,
-            HostUserNamespaces,
-            HostSandboxDropped,
-            LaunchNoSandbox,
-            LaunchBypassSuppressed,
-            LaunchSetuidHelper,
-            BackendExecNeedsTerminal,
-            BrowserQuarantined,
-            LaunchRealProfile,
-        ],
-    ),
-    (
-        "it is a chat message, or a change to a server, an account or a disk that is not Hermes's",
-        &[
-            ConversationLacksTools,
-            ConversationFrozen,
-            ConversationUncertain,
-            ConversationToolsetOff,
-            ConversationLastCallFailed,
-            ConversationPageLost,
-            BackendCloudKeyRefused,
-            BackendCloudUnpaid,
-            BackendCloudRateLimited,
-            BackendCloudUnreachable,
-            BackendConfigUnreadable,
-            LaunchPathUnusable,
-            LaunchResources,
-            LaunchUrlDns,
-            LaunchUrlTls,
-            LaunchUrlStatus,
-            LaunchUrlLogin,
-            LaunchUrlFailed,
-            LaunchUrlDownload,
-            LaunchUrlSlow,
-            LaunchUrlCovered,
-            LaunchUrlEmpty,
-            LaunchUrlLate,
-            LaunchUrlUnread,
-            LaunchVision,
-            LaunchCdpTls,
-            LaunchCdpSilent,
-            LaunchCdpNotDevtools,
-            LaunchCdpAdvertised,
-            LaunchCdpRefused,
-            LaunchCdpTabFrozen,
-            LaunchCamofoxKey,
-            LaunchCamofoxNoBrowser,
-            LaunchSessionUnreleased,
-            LaunchHumanHasControl,
-            GatewayLeftovers,
-            GatewayBusy,
-        ],
-    ),
-    (
-        "only a person knows what was meant",
-        &[
-            BackendProfileMissing,
-            BackendServiceBroken,
-            BackendConfigInvalid,
-            BackendDuplicateKey,
-            BackendBadValue,
-            BackendSkillTools,
-            BackendToolsetUnknown,
-            BackendToolsetShape,
-            BackendTwoStacks,
-            BackendJobLacksBrowser,
-            BackendMcpUnresolved,
-            BackendMcpEnvStripped,
-            BackendMcpOutputFolder,
-            BackendMcpRawTools,
-            LaunchBlockedByHook,
-            LaunchEngineArguments,
-            LaunchEngineFallback,
-            LaunchCdpAddress,
-            LaunchCdpProxy,
-            GatewayServiceDown,
-        ],
-    ),
-    (
-        "the cause is not known, so it says how to find out more",
-        &[
-            BackendHermesUnasked,
-            BackendRestartEnvironment,
-            BackendToolsWithheld,
-            HelperUnchecked,
-            HelperMcpFailed,
-            BrowserUnchecked,
-            LaunchNotTried,
-            LaunchNotPaid,
-            LaunchInSandbox,
-            LaunchTimedOut,
-            LaunchFailed,
-            LaunchUrlLoaded,
-            LaunchWorkflowDrill,
-            LaunchDialogDrill,
-            LaunchSupervisorDrill,
-            GatewayUnreadable,
-            ConversationTaskFailed,
-            ConversationNotFound,
-            ConversationUnreadable,
-        ],
-    ),
+#[test]
+#[ignore = "needs the tools that scripts/test installs"]
+fn the_command_for_a_certificate_works_with_the_old_store_and_with_none() {
+    let site = Server::start(|_| (200, "<h1>Welcome</h1><p>This is the shop.</p>".into()));
+    for has_old_store in [true, false] {
+        let machine = Machine::healthy();
+        let mut front = machine.command(tool("venv/bin/python"));
+        front.arg(repository("tests/standins/tls_front.py")).arg(site.url.rsplit(':').next().unwrap());
+        front.env("PATH", "/usr/bin:/bin").stdout(Stdio::piped()).stderr(Stdio::null());
+        let mut front = Background(front.spawn().unwrap());
+        let port = BufReader::new(front.0.stdout.take().unwrap()).lines().next().unwrap().unwrap();
+        let run = |command: &str| machine.apply(&json!({"remedy": {"commands": [command]}}));
+        run("cp certificate.pem AUTHORITY.crt");
+        if has_old_store {
+            run("mkdir -p .pki/nssdb; certutil -d sql:.pki/nssdb -N --empty-password");
+        }
+        let visit = || machine.doctor(&["--url", &format!("https://127.0.0.1:{port}/")]);
+        let advice = visit().fails("launch.url-tls")["remedy"]["summary"].as_str().unwrap().to_owned();
+        // The stand-in's certificate signs itself, so it is trusted as a peer and not as an authority.
+        run(&advice.split('`').nth(1).unwrap().replace("C,,", "P,,"));
+        visit().works();
+    }
+}
+
+/// Cures that need more than a row above. Each names the test that applies the remedy.
+const CURED_ELSEWHERE: [(Code, &str); 17] = [
+    (BackendPlacementRefused, "nothing_is_started_in_a_sandbox_and_a_refused_placement_names_its_setting"),
+    (BackendEnvLineSkipped, "a_byte_order_mark_that_hides_the_first_variable_is_named"),
+    (BackendExecNeedsTerminal, "without_the_terminal_toolset_there_is_no_browser"),
+    (BackendHomeUnwritable, "a_home_that_root_has_taken_over_is_named"),
+    (BrowserUnreadable, "a_browser_in_a_closed_folder_is_not_called_missing"),
+    (BrowserUnseenByHermes, "a_browser_that_only_the_helper_finds_is_cured_by_naming_it"),
+    (LaunchSocketPath, "a_long_temp_folder_breaks_the_launch_as_it_would_hermes_s"),
+    (LaunchProxyDead, "a_dead_proxy_fails_although_the_loopback_page_loads"),
+    (LaunchProxyUnsupported, "a_proxy_scheme_that_the_browser_lacks_is_corrected"),
+    (LaunchProxyInTheWay, "a_proxy_that_takes_the_calls_to_a_local_service_is_found_by_trying_without_it"),
+    (LaunchUrlBlocked, "a_blocked_site_gets_the_entry_that_blocks_it"),
+    (LaunchUrlDialog, "a_dialog_policy_gets_the_bot_past_a_dialog_in_an_attached_browser"),
+    (LaunchStaleDaemon, "a_harness_daemon_on_another_browser_is_named_and_ended"),
+    (LaunchServiceHardening, "a_directive_that_stops_the_browser_is_named_and_its_drop_in_cures_it"),
+    (GatewayRestricted, "a_directive_that_stops_the_browser_is_named_and_its_drop_in_cures_it"),
+    (GatewayDifferentEnvironment, "a_gateway_with_another_path_needs_more_than_a_restart"),
+    (GatewayLeftovers, "only_the_leftovers_of_this_hermes_are_ended"),
 ];
 
+/// The test in `systemd.rs` has `fix` run this very command.
+const RESTART: &str = "hermes gateway restart";
+
+/// Commands that download, or that only macOS has.
+const CANNOT_RUN_HERE: [&str; 5] =
+    ["apt-get install", "npm install", "pip install", "hermes pm install", "xattr -d"];
+
+fn texts_in(folder: &str) -> impl Iterator<Item = String> {
+    files::entries(repository(folder)).into_iter().filter_map(files::text)
+}
+
+/// The commands that each code prints, from the snapshots of all codes.
+fn printed_commands() -> BTreeMap<String, Vec<String>> {
+    let (mut printed, mut code) = (BTreeMap::<_, Vec<_>>::new(), String::new());
+    for line in texts_in("tests/snapshots").collect::<String>().lines() {
+        let heading = line.split_once(": ").map_or("", |(heading, _)| heading);
+        if Code::ALL.iter().any(|known| known.name() == heading) {
+            code = heading.to_owned();
+        } else if let Some(command) = line.strip_prefix("  $ ") {
+            printed.entry(code.clone()).or_default().push(command.to_owned());
+        }
+    }
+    printed
+}
+
+/// Runs a printed `edit` on a new home, and checks that the change is then in force.
+fn assert_edit_works(command: &str) {
+    let machine = Machine::without_browser();
+    let outcome = || {
+        let output = machine.command("/bin/sh").args(["-c", command]).output().unwrap();
+        assert!(output.status.success(), "{command}: {output:?}");
+        String::from_utf8(output.stdout).unwrap()
+    };
+    let takes_away = command.contains(" --unset ") || command.contains(" --remove ");
+    assert!(outcome().contains("was changed") || takes_away, "{command}");
+    assert!(outcome().contains("already says that"), "{command}");
+}
+
 #[test]
-fn every_code_with_a_remedy_has_a_case_or_a_reason() {
-    let has_reason = |code: &Code| WITHOUT_A_CASE_HERE.iter().any(|(_, codes)| codes.contains(code));
-    let with_remedy = Code::ALL.iter().filter(|code| code.page().remedy().is_some());
-    let unexplained: Vec<_> =
-        with_remedy.filter(|code| CURED_HERE.contains(code) == has_reason(code)).collect();
-    assert!(unexplained.is_empty(), "{unexplained:?}");
+#[ignore = "needs the tools that scripts/test installs"]
+fn every_remedy_without_a_cure_is_applied_to_real_files_or_cannot_run_here() {
+    let mut printed = printed_commands();
+    assert!(printed.len() > 50, "{printed:?}");
+    for code in CURED_HERE.iter().chain(CURED_ELSEWHERE.iter().map(|(code, _)| code)) {
+        printed.remove(code.name());
+    }
+    for (code, commands) in &printed {
+        for command in commands {
+            if command.starts_with("hermes-browser edit ") {
+                assert_edit_works(command);
+            } else {
+                let is_excused = CANNOT_RUN_HERE.iter().any(|words| command.contains(words));
+                assert!(command == RESTART || is_excused, "no test applies `{command}` of {code}");
+            }
+        }
+    }
+}
+
+#[test]
+fn each_test_that_is_said_to_apply_a_remedy_does() {
+    let sources: String = texts_in("tests/doctor").collect();
+    let body = |test: &str| {
+        let (_, rest) =
+            sources.split_once(&format!("fn {test}(")).unwrap_or_else(|| panic!("no test {test}"));
+        rest.split_once("\n}\n").unwrap().0
+    };
+    for (code, test) in CURED_ELSEWHERE {
+        let applies = body(test).contains(".apply(");
+        assert!(applies && body(test).contains(code.name()), "{test} does not apply {}", code.name());
+    }
+    let restart = body("fix_restarts_a_stale_service_only_after_a_pre_flight_passes_and_its_work_has_ended");
+    assert!(restart.contains(&format!("Ran `{RESTART}`")));
 }

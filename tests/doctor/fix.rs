@@ -7,8 +7,9 @@ use std::process::Stdio;
 
 use serde_json::{Value, json};
 
+use crate::support::chat::Chat;
 use crate::support::http::closed_port;
-use crate::support::{Machine, Run, tool};
+use crate::support::{Machine, Run, repository, tool};
 
 /// A dead Camofox address hides a browser that Hermes does not find, which hides headed mode.
 fn three_faults() -> Machine {
@@ -272,4 +273,52 @@ fn a_helper_off_the_path_is_linked_and_the_link_is_undone() {
     assert!(machine.path(".hermes/node_modules/.bin/agent-browser").is_symlink());
     assert_eq!(machine.fix(&["--undo"]).0, 0);
     assert!(!machine.path(".hermes/node_modules").exists());
+}
+
+#[test]
+#[ignore = "needs the tools that scripts/test installs"]
+fn edit_refuses_a_home_that_does_not_exist() {
+    let mut machine = Machine::without_browser();
+    machine.write("dotfiles/.env", "A=1\n");
+    let before = machine.snapshot();
+    let code = |machine: &Machine, file, flag, what| machine.run(&["edit", file, flag, what]).0;
+    assert_eq!(code(&machine, "gone/.hermes/.env", "--unset", "A"), 2);
+    assert_eq!(code(&machine, ".hermes/.env", "--set", "A=/home/USER_1/apps/chrome"), 2);
+    machine.set("HERMES_HOME", machine.path("gone").display());
+    assert_eq!(code(&machine, "gone/.env", "--set", "A=2"), 2);
+    assert_eq!(code(&machine, "dotfiles/.env", "--set", "A=2"), 2);
+    assert!(machine.snapshot() == before);
+}
+
+/// Runs `commands` on a terminal of their own, which closes as soon as they return.
+fn paste_and_log_out(machine: &Machine, commands: &str) {
+    let on_terminal = "import os, pty, sys\n\
+        pid, terminal = pty.fork()\n\
+        pid or os.execv('/bin/sh', ['sh', '-c', sys.argv[1]])\n\
+        sys.exit(os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1]))";
+    let mut command = machine.command(tool("venv/bin/python"));
+    command.env("PATH", format!("{}:/usr/bin:/bin", machine.env["PATH"]));
+    assert!(command.args(["-c", on_terminal, commands]).status().unwrap().success(), "{commands}");
+}
+
+#[test]
+#[ignore = "needs the tools that scripts/test installs"]
+fn the_printed_restart_and_the_recipe_return_and_their_gateway_outlives_the_terminal() {
+    let mut machine = Machine::healthy();
+    let chat = Chat::set_up(&mut machine);
+    let _first = chat.connect(&machine, || {
+        paste_and_log_out(&machine, "trap '' HUP; hermes gateway run >/dev/null 2>&1 &")
+    });
+    let run = machine.doctor(&["--preflight", "--quick"]);
+    let remedy = &run.findings().find(|finding| finding["code"] == "gateway.restart").unwrap()["remedy"];
+    assert!(remedy["summary"].as_str().unwrap().contains("hermes gateway install"), "{remedy:#}");
+    let printed = remedy["commands"][0].as_str().unwrap();
+    let mut second = chat.connect(&machine, || paste_and_log_out(&machine, printed));
+    assert_eq!(second.ask(), "loaded");
+
+    let readme = fs::read_to_string(repository("README.md")).unwrap();
+    let recipe = readme.split('`').find(|part| part.contains("--preflight &&")).unwrap();
+    assert!(fs::read_to_string(repository("docs/automation.md")).unwrap().contains(recipe));
+    let quick = recipe.replace("--preflight", "--preflight --quick --timeout 180 >/dev/null");
+    assert_eq!(chat.connect(&machine, || paste_and_log_out(&machine, &quick)).ask(), "loaded");
 }

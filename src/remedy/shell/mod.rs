@@ -168,9 +168,14 @@ pub fn as_user(user: Option<&str>, command: &[&str], shell: &Shell) -> String {
         return format!("su root -c {}", quote(as_user(user, command, &as_root)));
     }
     let mut words: Vec<_> = (user.is_some() && !shell.is_root).then_some("sudo").into_iter().collect();
-    words.extend(
-        user.filter(|&user| user != "root").into_iter().flat_map(|user| ["runuser", "-u", user, "--"]),
-    );
+    match user {
+        None | Some("root") => {}
+        // An account that is not in the user database has only its number, which runuser does not take.
+        Some(uid) if uid.parse::<u32>().is_ok() => {
+            words.extend(["setpriv", "--reuid", uid, "--regid", uid, "--clear-groups"]);
+        }
+        Some(name) => words.extend(["runuser", "-u", name, "--"]),
+    }
     words.iter().chain(command).map(|word| with_tilde(word, shell)).collect::<Vec<_>>().join(" ")
 }
 
