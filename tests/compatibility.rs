@@ -10,6 +10,7 @@ use std::process::{Command, Output};
 
 use clap::CommandFactory;
 use hermes_browser::cli::args::Cli;
+use hermes_browser::facts::{CallOutcome, PluginRecord};
 use hermes_browser::redact::{self, Redacted};
 use hermes_browser::render;
 use hermes_browser::report::{self, Code};
@@ -17,6 +18,8 @@ use hermes_browser::sys::files;
 use hermes_browser::sys::replace::Owner;
 use regex::Regex;
 use serde_json::Value;
+
+const PLUGIN: &str = ".hermes/plugins/hermes-browser";
 
 fn releases() -> Vec<PathBuf> {
     files::entries(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/releases"))
@@ -54,6 +57,20 @@ impl User {
         fs::write(self.path(name), text).unwrap();
     }
 
+    /// Puts the plugin of 0.3.0 in the default profile, as that release installed it.
+    fn install_old_plugin(&self) {
+        for file in files::entries(self.path("0.3.0/plugin")) {
+            let name = file.file_name().unwrap().display();
+            self.write(&format!("{PLUGIN}/{name}"), &fs::read_to_string(&file).unwrap());
+        }
+        self.write(".hermes/config.yaml", "plugins:\n  enabled: [hermes-browser]\n");
+    }
+
+    fn says(&self, arguments: &str) -> String {
+        let words = String::from_utf8(self.run(arguments).stdout).unwrap();
+        words.split_whitespace().collect::<Vec<_>>().join(" ")
+    }
+
     fn run(&self, arguments: &str) -> Output {
         let mut command = Command::new(env!("CARGO_BIN_EXE_hermes-browser"));
         command.args(arguments.split(' ')).current_dir(self.0.path());
@@ -70,8 +87,9 @@ fn commands_and_flags() {
     let mut cli = Cli::command();
     cli.build();
     for line in released("commands.txt").iter().flat_map(|text| text.lines()) {
-        let mut words = line.split(' ');
-        let command = cli.find_subcommand(words.next().unwrap()).unwrap_or_else(|| panic!("{line}"));
+        let (words, names): (Vec<_>, Vec<_>) = line.split(' ').partition(|word| word.starts_with('-'));
+        let command = names.iter().try_fold(&cli, |command, name| command.find_subcommand(name));
+        let command = command.unwrap_or_else(|| panic!("{line}"));
         let spellings = |flag: &clap::Arg| {
             [
                 flag.get_long().map(|long| format!("--{long}")),
@@ -200,4 +218,39 @@ fn the_last_fix_can_still_be_undone() {
         assert!(user.run("fix --undo").status.success());
         assert_eq!(fs::read_to_string(user.path(".hermes/.env")).unwrap(), "A=1\n");
     }
+}
+
+#[test]
+fn the_record_of_a_plugin_is_read_whole() {
+    for text in released("plugin-record.json") {
+        let record: PluginRecord = serde_json::from_str(&text).unwrap();
+        assert_eq!((record.format, record.limit(true), record.memory.finds_chromium), (1, None, Some(true)));
+        assert!(record.conversations[0].browser_tools.contains(&"browser_navigate".into()));
+        assert_eq!(record.healings[0].added, record.conversations[0].browser_tools);
+        assert_eq!(record.calls[0].outcome, CallOutcome::Worked);
+        assert!(record.hidden_variables.contains_key("HTTPS_PROXY"));
+    }
+}
+
+#[test]
+fn the_first_plugin_is_warned_of_and_fix_updates_it() {
+    let user = User::new();
+    user.install_old_plugin();
+    let old: Value = files::json(user.path(PLUGIN).join("install.json")).unwrap();
+    assert!(user.says("plugin status").contains("It is older than the copy in this program"));
+    assert!(user.says("doctor --quick --json").contains("gateway.plugin-outdated"));
+
+    assert!(user.says("fix --quick --yes").contains("Installed the plugin"));
+    assert!(user.says("plugin status").contains("It is up to date"));
+    assert!(!user.says("doctor --quick --json").contains("gateway.plugin-outdated"));
+    assert!(!user.path(PLUGIN).join("witness.py").exists());
+    let new: Value = files::json(user.path(PLUGIN).join("install.json")).unwrap();
+    assert!(old.as_object().unwrap().keys().all(|key| !new[key].is_null()) && new["format"] == old["format"]);
+}
+
+#[test]
+fn the_first_plugin_can_be_removed() {
+    let user = User::new();
+    user.install_old_plugin();
+    assert!(user.run("plugin remove --yes").status.success() && !user.path(PLUGIN).exists());
 }

@@ -12,9 +12,9 @@ use super::fix::ask;
 use super::output;
 use crate::collect::Session;
 use crate::facts::{CallOutcome, Options, PLUGIN_NAME, PluginLimit, PluginRecord, Selection, Settings};
-use crate::fix::Transaction;
 use crate::fix::files::Plan;
 use crate::fix::plugin::{self, Host};
+use crate::fix::{Error, Reason, Refusal, Transaction};
 use crate::hermes::config;
 use crate::hermes::plugin::{Installed, VERSION, folder};
 use crate::redact::Redactor;
@@ -84,23 +84,27 @@ fn install(session: &Session, is_agreed: bool) -> Result<u8> {
         if !is_agreed && !agrees("Install it?")? {
             return Ok(NOT_DONE);
         }
-        transaction.apply(&plan.edits)?;
+    }
+    let loadings = match plugin::install(home, session.env(), &plan, &mut transaction) {
+        Err(Error::Refused(Refusal {
+            reason: reason @ (Reason::PluginNotAllowed | Reason::PluginNotLoaded),
+            ..
+        })) => {
+            say(&format!("{reason} Nothing was changed."))?;
+            return Ok(NOT_DONE);
+        }
+        outcome => outcome?,
+    };
+    if !plan.edits.is_empty() {
         say(&format!("The plugin is installed in the profile {}.", home.profile))?;
     }
-    drop(transaction);
-
-    if !settings(session).enables_plugin(PLUGIN_NAME) {
-        say("Your administrator's settings do not enable it, so Hermes will not load it.")?;
-        return Ok(NOT_DONE);
-    }
-    let loadings: Vec<_> = plugin::hosts(home).iter().map(Host::load).collect();
     if loadings.is_empty() {
         say("No Hermes process is running for this profile. Each one will load the plugin as it starts.")?;
         say_if_isolated(session)?;
     }
     loadings.iter().try_for_each(|loading| say(&loading.to_string()))?;
     say_other_profiles(session)?;
-    Ok(if loadings.iter().any(plugin::Loading::has_failed) { NOT_DONE } else { 0 })
+    Ok(0)
 }
 
 fn remove(session: &Session, is_agreed: bool) -> Result<u8> {
@@ -163,9 +167,7 @@ fn status(session: &Session) -> Result<u8> {
 
 fn comparison(installed: &Installed) -> String {
     match installed.age() {
-        Ordering::Less => {
-            format!("It is older than this program, which is {VERSION}. Install it again to update it.")
-        }
+        Ordering::Less => "It is older than the copy in this program. Install it again to update it.".into(),
         Ordering::Greater => format!("It is newer than this program, which is {VERSION}."),
         Ordering::Equal if installed.is_intact() => "It is up to date.".into(),
         Ordering::Equal => {

@@ -11,8 +11,11 @@ use super::{Memory, Settings};
 /// Its name in Hermes.
 pub const PLUGIN_NAME: &str = "hermes-browser";
 
+/// It goes up when the copies in users' homes must be replaced. That of 0.3.0, which could give a chat
+/// a browser that the settings withhold, has no number and counts as 0.
+pub const PLUGIN_REVISION: u32 = 1;
+
 /// Keys in the table of names.
-const TOOL_DEFINITIONS: &str = "code.tool_definitions";
 const BROWSER_CHECK: &str = "memory.finds_chromium";
 const HELPER_CHECK: &str = "memory.helper_is_cached";
 
@@ -23,6 +26,7 @@ pub struct PluginRecord {
     pub format: u32,
     /// That of the doctor which installed it.
     pub version: String,
+    pub revision: u32,
     pub pid: i32,
     #[serde(deserialize_with = "time")]
     pub loaded_at: Timestamp,
@@ -129,7 +133,7 @@ impl PluginRecord {
         if self.is_isolated {
             Some(PluginLimit::Isolated)
         } else if self.reaches_agents == Some(false)
-            || lacks(TOOL_DEFINITIONS)
+            || self.missing_names.iter().any(|name| name != BROWSER_CHECK && name != HELPER_CHECK)
             || lacks(BROWSER_CHECK) != lacks(HELPER_CHECK)
             || keeps_browser_check && lacks(BROWSER_CHECK)
         {
@@ -137,6 +141,10 @@ impl PluginRecord {
         } else {
             None
         }
+    }
+
+    pub fn is_outdated(&self) -> bool {
+        self.revision < PLUGIN_REVISION
     }
 
     pub fn conversation(&self, id: &str) -> Option<&RecordedConversation> {
@@ -152,6 +160,12 @@ impl Settings {
     /// `list` is `enabled` or `disabled`.
     pub fn lists_plugin(&self, list: &str, name: &str) -> bool {
         self.node(&["plugins", list]).is_some_and(|(node, _)| node.texts().contains(&name))
+    }
+
+    /// Whether a new process would load a copy of the doctor's plugin that must be replaced.
+    pub fn loads_outdated_plugin(&self) -> bool {
+        self.enables_plugin(PLUGIN_NAME)
+            && self.plugin_revision.is_some_and(|revision| revision < PLUGIN_REVISION)
     }
 
     pub fn isolates_plugins(&self) -> bool {

@@ -17,6 +17,8 @@ pub struct Settings {
     /// The environment after it has.
     pub env: Env,
     pub auth: serde_json::Value,
+    /// That of the doctor's plugin, if it is installed.
+    pub plugin_revision: Option<u32>,
     pub jobs: Vec<Job>,
 }
 

@@ -140,12 +140,13 @@ impl Applier {
     }
 
     fn install_plugin(&mut self, home: &Home) -> Result<Vec<Applied>, Error> {
-        match plugin::plan_install(&home.path).unless_refused() {
-            Ok(plan) => self.transaction()?.apply(&plan.edits)?,
+        let plan = match plugin::plan_install(&home.path).unless_refused() {
+            Ok(plan) => plan,
             Err(refusal) => return Ok(vec![Applied::Refused(refusal)]),
-        }
-        let loadings = plugin::hosts(home).into_iter().map(|host| Applied::Loaded(host.load()));
-        Ok([Applied::InstalledPlugin].into_iter().chain(loadings).collect())
+        };
+        let env = self.env.clone();
+        let loadings = plugin::install(home, &env, &plan, self.transaction()?)?;
+        Ok([Applied::InstalledPlugin].into_iter().chain(loadings.into_iter().map(Applied::Loaded)).collect())
     }
 
     fn transaction(&mut self) -> Result<&mut Transaction, Error> {

@@ -82,6 +82,11 @@ impl Backups {
         self.load(LAST)
     }
 
+    /// Whether the last record is of the same fix as `record`.
+    pub fn is_last(&self, record: &Record) -> bool {
+        self.last().is_ok_and(|last| last.is_some_and(|last| last.saved_at == record.saved_at))
+    }
+
     pub fn last_path(&self) -> PathBuf {
         self.path(LAST)
     }
@@ -104,6 +109,10 @@ impl Backups {
         }
         // If this fails, the next run does it.
         let _ = self.bring_back_earlier();
+        self.remove_empty_folders();
+    }
+
+    pub fn remove_empty_folders(&self) {
         for folder in self.home.join(FOLDER).ancestors().take_while(|folder| *folder != self.home) {
             let _ = fs::remove_dir(folder);
         }

@@ -51,6 +51,10 @@ pub enum Reason {
     NewerPlugin,
     #[error("The doctor looked again and left it alone, because {0}. Run the command again.")]
     Unproven(NoProof),
+    #[error("Your administrator's settings do not let Hermes load the plugin.")]
+    PluginNotAllowed,
+    #[error("The gateway could not load the plugin. Hermes's logs/agent.log says why.")]
+    PluginNotLoaded,
     #[error(transparent)]
     Edit(#[from] EditError),
     #[error("The file could not be read: {0}.")]

@@ -5,7 +5,7 @@ use std::path::Path;
 use super::backup::{Backups, Record};
 use super::files::FileEdit;
 use super::state::Step;
-use super::{Error, Reason, Refusal};
+use super::{Error, Reason, Refusal, undo};
 
 /// One run of `fix`. All that it applies is undone together, and it holds the home's lock until dropped.
 #[derive(Debug)]
@@ -47,6 +47,28 @@ impl Transaction {
         edits.iter().try_for_each(|edit| self.apply_one(edit))
     }
 
+    /// Runs `work`. If it fails, the edits that it has applied are taken back.
+    pub(super) fn all_or_nothing<T>(
+        &mut self,
+        work: impl FnOnce(&mut Self) -> Result<T, Error>,
+    ) -> Result<T, Error> {
+        let kept = self.applied.steps.len();
+        work(self).inspect_err(|_| self.roll_back_to(kept))
+    }
+
+    /// A file that cannot be put back stays in the backup, for `fix --undo`.
+    fn roll_back_to(&mut self, kept: usize) {
+        let steps = self.applied.steps.split_off(kept);
+        let mut stuck: Vec<_> = steps.iter().rev().filter(|step| !take_back(step)).cloned().collect();
+        stuck.reverse();
+        self.applied.steps.extend(stuck);
+        self.backups.drop_pending();
+        if self.backups.is_last(&self.applied) {
+            let _ = self.backups.replace_last(&self.applied);
+        }
+        self.backups.remove_empty_folders();
+    }
+
     pub fn has_changed_files(&self) -> bool {
         !self.applied.steps.is_empty()
     }
@@ -65,6 +87,12 @@ impl Transaction {
         self.applied = pending;
         self.backups.commit(&self.applied)
     }
+}
+
+/// What someone else has written to the file since is kept.
+fn take_back(step: &Step) -> bool {
+    let earlier = step.current().ok().and_then(|current| undo::rewind(current, step));
+    earlier.is_some_and(|earlier| earlier.write(&step.path).is_ok())
 }
 
 fn refused(edit: &FileEdit, reason: Reason) -> Error {

@@ -1,4 +1,4 @@
-//! The plugin, as a step that `fix` offers beside a restart. The doctor's own report never asks for it.
+//! The steps that `fix` offers although no link is broken by their absence: to install the plugin, or update it.
 
 use super::planner::Planner;
 use crate::facts::{Facts, Instance, PLUGIN_NAME};
@@ -13,9 +13,13 @@ const STALE: [Code; 5] = [
     Code::ConversationLacksTools,
 ];
 
-/// One step for each profile that has a stale process, and that has not decided about the plugin.
+/// The update of an old copy, and an install for each profile that has a stale process and has not decided.
 pub fn offers(facts: &Facts, report: &Report) -> Vec<Remedy> {
     let mut offers = Vec::new();
+    let subject = facts.subject();
+    if subject.setup.settings.loads_outdated_plugin() {
+        offers.push(update(Planner::new(&facts.target.caller, &facts.system, subject)));
+    }
     for instance in facts.instances.iter().filter(|instance| could_use_plugin(instance, report)) {
         let offer = offer(Planner::new(&facts.target.caller, &facts.system, instance));
         if !offers.contains(&offer) {
@@ -39,10 +43,19 @@ fn could_use_plugin(instance: &Instance, report: &Report) -> bool {
 }
 
 fn offer(planner: Planner<'_>) -> Remedy {
+    let summary = "If you like, install the plugin. It heals a stale Hermes by itself, so that this needs no \
+                   restart again. A gateway of Hermes 0.21 or later takes it while it runs.";
+    install(planner, summary, Class::Unsafe)
+}
+
+/// It is safe, because the user has chosen the plugin, and only an idle gateway is asked to load it.
+pub fn update(planner: Planner<'_>) -> Remedy {
+    install(planner, "Update the plugin.", Class::Safe)
+}
+
+fn install(planner: Planner<'_>, summary: &str, class: Class) -> Remedy {
     let home = &planner.setup.home;
     let change =
         Change::InstallPlugin { home: home.root.display().to_string(), profile: home.profile.clone() };
-    let summary = "If you like, install the plugin. It heals a stale Hermes by itself, so that this needs no \
-                   restart again. A gateway of Hermes 0.21 or later takes it while it runs.";
-    Remedy { actions: vec![planner.as_owner(change, Class::Unsafe)], ..Remedy::new(Scope::Config, summary) }
+    Remedy { actions: vec![planner.as_owner(change, class)], ..Remedy::new(Scope::Config, summary) }
 }

@@ -196,6 +196,7 @@ codes! {
     GatewayRestart = "gateway.restart",
     GatewayHeals = "gateway.heals",
     GatewayPlugin = "gateway.plugin",
+    GatewayPluginOutdated = "gateway.plugin-outdated",
     ConversationNone = "conversation.none",
     ConversationHasTools = "conversation.has-tools",
     ConversationLacksTools = "conversation.lacks-tools",

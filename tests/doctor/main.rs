@@ -21,6 +21,7 @@ mod other_systems;
 mod pages;
 mod plugin;
 mod promises;
+mod releases;
 mod saved;
 mod search;
 mod skill;

@@ -67,7 +67,7 @@ fn an_older_copy_is_updated_and_what_the_user_changed_stays() {
         r#"{"format": 1, "version": "0.0.9", "files": ["old.py"]}"#,
     );
     let old_file = machine.write(&format!("{FOLDER}/old.py"), "");
-    assert!(plugin(&machine, "status").contains("It is older than this program"));
+    assert!(plugin(&machine, "status").contains("It is older than the copy"));
     plugin(&machine, "install");
     assert!(plugin(&machine, "status").contains("It is up to date.") && !old_file.exists());
 
@@ -91,6 +91,30 @@ fn nothing_is_written_unless_all_of_it_can_be() {
         let (code, _, errors) = machine.run(&["plugin", "install", "--yes"]);
         assert!(code == 2 && errors.contains(why) && machine.snapshot() == before, "{errors}");
     }
+}
+
+#[test]
+#[ignore = "needs the tools that scripts/test installs"]
+fn an_install_that_cannot_come_into_force_is_taken_back() {
+    let mut machine = Machine::without_browser();
+    machine.write("managed/config.yaml", "plugins: {enabled: []}\n");
+    machine.set("HERMES_MANAGED_DIR", machine.path("managed").display());
+    let before = machine.snapshot();
+    let (code, output, _) = machine.run(&["plugin", "install", "--yes"]);
+    assert!(code == 1 && output.contains("administrator") && machine.snapshot() == before, "{output}");
+}
+
+#[test]
+#[ignore = "needs the tools that scripts/test installs"]
+fn a_real_agent_gets_only_what_the_settings_grant_and_no_other_check_runs() {
+    let mut machine = Machine::without_browser();
+    machine.write("managed/config.yaml", "");
+    machine.set("HERMES_MANAGED_DIR", machine.path("managed").display());
+    machine.install_browser("later/google-chrome");
+    plugin(&machine, "install");
+    let mut python = machine.command(tool("venv/bin/python"));
+    let output = python.arg("-B").arg(repository("tests/standins/stale_agents.py")).output().unwrap();
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
 }
 
 #[test]

@@ -10,7 +10,6 @@ import sys
 import tempfile
 import unittest
 import weakref
-from datetime import datetime, timedelta
 from importlib import util
 from pathlib import Path
 from types import ModuleType, SimpleNamespace
@@ -23,12 +22,42 @@ NAMES = tomllib.loads((SOURCE / "facts/names.toml").read_text())
 TOOLSETS = {"browser": ["browser_navigate", "browser_click"], "file": ["read_file"], "web": ["web_search"]}
 ACTIVE_AGENT = contextvars.ContextVar("agent")
 
+# As Hermes does, it keeps each check and each list.
+MODEL_TOOLS = """
+def _compute_tool_definitions(enabled, disabled, quiet_mode=False):
+    tools = [tool for name in enabled if name not in (disabled or ()) for tool in TOOLSETS[name]]
+    return registry.get_definitions(set(tools), quiet=quiet_mode)
+
+def get_tool_definitions(enabled, disabled):
+    key = frozenset(enabled), None
+    if key not in _tool_defs_cache:
+        _tool_defs_cache[key] = _compute_tool_definitions(enabled, disabled)
+    return list(_tool_defs_cache[key])
+"""
+
+
+class Registry:
+    def __init__(self, browser_check, other_check):
+        self.answers, self.browser_check, self.other_check = {}, browser_check, other_check
+
+    def get_entry(self, tool):
+        return SimpleNamespace(check_fn=self.browser_check if "browser" in tool else self.other_check)
+
+    def get_definitions(self, tools, quiet):
+        return [{"function": {"name": tool}} for tool in sorted(tools) if self.passes(tool)]
+
+    def passes(self, tool):
+        check = self.get_entry(tool).check_fn
+        if check not in self.answers:
+            self.answers[check] = (0.0, check())
+        return self.answers[check][1]
+
 
 class Agent:
-    def __init__(self, hermes, toolsets=("browser", "file"), session_id="chat"):
-        self.session_id, self.platform, self.session_start = session_id, "tui", datetime.now()
+    def __init__(self, hermes, toolsets=("browser", "file"), session_id="chat", platform="tui", parent=None):
+        self.session_id, self.platform, self._parent_session_id = session_id, platform, parent
         self.enabled_toolsets, self.disabled_toolsets = list(toolsets), None
-        self.tools = hermes.definitions(self.enabled_toolsets, None)
+        self.tools = hermes.tools.get_tool_definitions(self.enabled_toolsets, None)
         self.valid_tool_names = {tool["function"]["name"] for tool in self.tools}
 
 
@@ -41,29 +70,28 @@ class Plugin(unittest.TestCase):
         (self.home / "bin").mkdir()
         self.memo, self.looks, self.config, self.hooks = {}, 0, {}, {}
         self.browser = self.module("tools.browser_tool", _cached_chromium_installed=None)
-        self.tools = self.module(
-            "model_tools", get_tool_definitions=self.definitions, _tool_defs_cache=self.memo
-        )
-        self.module("toolsets", resolve_toolset=lambda name: TOOLSETS.get(name, []))
+        self.registry = Registry(self.finds_browser, mock.Mock(return_value=True))
+        self.module("tools.registry", registry=self.registry, _check_fn_cache=self.registry.answers)
+        self.tools = self.module("model_tools", registry=self.registry, _tool_defs_cache=self.memo)
+        self.tools.TOOLSETS = TOOLSETS
+        exec(MODEL_TOOLS, vars(self.tools))
+        self.module("utils", fast_safe_load=json.loads)
         self.module("hermes_cli.config", load_config=lambda: self.config)
+        self.resolver = self.module(
+            "hermes_cli.tools_config",
+            _get_platform_tools=lambda config, platform: config.get(platform, TOOLSETS),
+        )
 
     def module(self, name, **members):
         sys.modules[name] = ModuleType(name)
         vars(sys.modules[name]).update(members)
         return sys.modules[name]
 
-    def definitions(self, enabled, disabled, quiet_mode=True):
-        """As Hermes does, it keeps both the browser check and each list."""
-        key = frozenset(enabled), frozenset(disabled or ())
-        if key not in self.memo:
-            if self.browser._cached_chromium_installed is None:
-                self.looks += 1
-                self.browser._cached_chromium_installed = (self.home / "bin/chromium").exists()
-            usable = [
-                name for name in enabled if name != "browser" or self.browser._cached_chromium_installed
-            ]
-            self.memo[key] = [{"function": {"name": tool}} for name in usable for tool in TOOLSETS[name]]
-        return list(self.memo[key])
+    def finds_browser(self):
+        if self.browser._cached_chromium_installed is None:
+            self.looks += 1
+            self.browser._cached_chromium_installed = (self.home / "bin/chromium").exists()
+        return self.browser._cached_chromium_installed
 
     def install_browser(self):
         (self.home / "bin/chromium").touch()
@@ -72,7 +100,7 @@ class Plugin(unittest.TestCase):
     def load(self):
         folder = self.home / "plugins/hermes-browser"
         shutil.copytree(SOURCE / "hermes/plugin/python/hermes_plugin", folder)
-        stored = {"version": "1", "doctor": str(self.home / "doctor"), "names": NAMES}
+        stored = {"version": "1", "revision": 1, "doctor": str(self.home / "doctor"), "names": NAMES}
         (folder / "install.json").write_text(json.dumps({**stored, "variables": ["HTTP_PROXY", "DISPLAY"]}))
         spec = util.spec_from_file_location("plugin", folder / "__init__.py")
         sys.modules["plugin"] = util.module_from_spec(spec)
@@ -108,24 +136,121 @@ class Plugin(unittest.TestCase):
         self.install_browser()
         self.assertEqual([self.turn(agent), self.turn(other)], [None, None])
         healed, memo = agent.tools, dict(self.memo)
-        self.assertEqual([tool["function"]["name"] for tool in healed], ["read_file", *TOOLSETS["browser"]])
+        self.assertEqual(
+            [tool["function"]["name"] for tool in healed], ["read_file", *sorted(TOOLSETS["browser"])]
+        )
         self.assertEqual(other.tools, healed)
         with mock.patch("plugin.changes.PAUSE_SECONDS", 0), mock.patch.object(Path, "replace") as write:
             self.assertIsNone(self.turn(agent))
         self.assertTrue(agent.tools is healed and self.memo == memo and not write.called)
 
+    def browses(self, agent):
+        self.turn(agent)
+        return "browser_navigate" in agent.valid_tool_names
+
     def test_off_on_purpose_stays_off_even_for_an_agent_from_before_the_edit(self):
         self.load()
         off, older = Agent(self, ["file"]), Agent(self)
-        older.session_start -= timedelta(hours=1)
         self.install_browser()
         self.assertEqual((self.turn(off), off.valid_tool_names), (None, {"read_file"}))
-        (self.home / "config.yaml").touch()
-        for self.config in (
-            {"platform_toolsets": {"cli": ["file"]}},
-            {"agent": {"disabled_toolsets": ["browser"]}},
-        ):
+        for self.config in ({"cli": ["file"]}, {"agent": {"disabled_toolsets": ["browser"]}}):
             self.assertEqual((self.turn(older), older.valid_tool_names), (None, {"read_file"}))
+
+    def test_nothing_is_granted_while_the_settings_or_the_resolver_are_in_doubt(self):
+        self.load()
+        agent = Agent(self)
+        self.install_browser()
+        for text in ("{", "[]"):
+            (self.home / "config.yaml").write_text(text)
+            self.assertFalse(self.browses(agent))
+        (self.home / "config.yaml").write_text("{}")
+        with mock.patch.object(self.resolver, "_get_platform_tools", None), self.assertLogs("plugin.hooks"):
+            self.assertFalse(self.browses(agent))
+        self.assertTrue(self.browses(agent))
+
+    def test_a_subagent_has_the_browser_only_if_its_parent_has(self):
+        self.load()
+        parent, other = Agent(self), Agent(self, session_id="other", platform="irc")
+        stale_child = Agent(self, session_id="child", platform="subagent", parent="chat")
+        orphan = Agent(self, session_id="orphan", platform="subagent", parent="unknown")
+        self.config = {"cli": ["file"]}
+        self.install_browser()
+        self.assertEqual(
+            [*map(self.browses, (parent, other, stale_child, orphan))], [False, True, False, False]
+        )
+        fresh_child = Agent(self, session_id="fresh", platform="subagent", parent="chat")
+        self.assertIn("browser_navigate", fresh_child.valid_tool_names)
+        self.assertFalse(self.browses(fresh_child))
+        self.config = {}
+        self.assertEqual([*map(self.browses, (stale_child, parent, stale_child))], [False, True, True])
+
+    def test_no_other_check_is_run_or_forgotten_and_the_cached_list_gains_the_browser(self):
+        self.load()
+        agent, check = Agent(self), self.registry.other_check
+        self.assertFalse(self.browses(agent))
+        self.install_browser()
+        self.assertTrue(self.browses(agent))
+        self.assertEqual((check.call_count, check in self.registry.answers), (1, True))
+        self.assertEqual(Agent(self).tools, agent.tools)
+
+    def test_hermes_looks_for_its_helper_again_only_once_there_is_one_that_runs(self):
+        self.install_browser()
+        self.load()
+        agent, helper = Agent(self), self.home / "bin/agent-browser"
+        vars(self.browser).update(_agent_browser_resolved=True, _cached_agent_browser=None)
+        self.module("hermes_constants", agent_browser_runnable=lambda path: Path(path).read_text() == "whole")
+        self.enterContext(mock.patch("plugin.changes.PAUSE_SECONDS", 0))
+        for text, is_kept in ((None, True), ("damaged", True), ("whole", False)):
+            if text:
+                helper.write_text(text)
+                helper.chmod(0o755)
+            self.turn(agent)
+            self.assertEqual(self.browser._agent_browser_resolved, is_kept, text)
+
+    def test_a_call_counts_only_if_its_result_shows_how_it_ended(self):
+        self.load()
+        of_call = sys.modules["plugin.outcomes"].of_call
+        for tool, code, result, outcome in (
+            ("browser_navigate", "", '{"success": true}', "worked"),
+            ("browser_navigate", "", '{"success": false}', "failed"),
+            ("browser_navigate", "", '{"error":{"message":"x"}} A note.', "failed"),
+            ("browser_navigate", "", "[Tool execution cancelled]", None),
+            ("browser_navigate", "", None, None),
+            ("browser_exec", "print(1)", '{"success": true}', None),
+            ("browser_exec", "new_tab(url)", '{"success": true}', "worked"),
+        ):
+            self.assertEqual(of_call(tool, {"code": code}, result, "ok"), outcome, result)
+        self.assertIsNone(of_call("browser_navigate", {}, '{"error": "interrupt"}', "cancelled"))
+
+    def test_a_variable_is_recorded_only_if_all_of_it_is_harmless(self):
+        self.load()
+        is_harmless = sys.modules["plugin.variables"].is_harmless
+        for value in (":0", "true", "http://127.0.0.1:9222", "--no-sandbox,--disable-gpu", str(self.home)):
+            self.assertTrue(is_harmless(value), value)
+        for value in (
+            "proxy.example:8080:ada:plum",
+            "wss://plum.browser.example",
+            "localhost:9222/plum",
+            "http://localhost:9222#plum",
+            "--no-sandbox --token plum",
+            "/plum+base64",
+            f"{self.home} --key plum",
+            "plum",
+        ):
+            self.assertFalse(is_harmless(value), value)
+
+    def test_the_record_has_every_field_of_a_released_one(self):
+        self.load()
+        self.turn(Agent(self))
+        released = json.loads((SOURCE.parent / "tests/releases/0.3.0/plugin-record.json").read_text())
+        record = json.loads(self.record())
+        self.assertEqual(record["format"], released["format"])
+        for part in (
+            lambda whole: whole,
+            lambda whole: whole["memory"],
+            lambda whole: whole["conversations"][0],
+        ):
+            self.assertLessEqual(part(released).keys(), part(record).keys())
 
     def test_an_offered_tool_is_freed_from_a_cached_no(self):
         self.install_browser()
@@ -135,10 +260,10 @@ class Plugin(unittest.TestCase):
         self.turn(agent)
         self.assertIsNone(self.browser._cached_chromium_installed)
 
-    def test_the_agent_is_found_from_another_thread_and_the_memo_under_another_name(self):
-        del self.tools._tool_defs_cache
+    def test_the_agent_is_found_from_another_thread_and_healed_without_the_memo(self):
         self.load()
         agent = Agent(self)
+        del self.tools._tool_defs_cache
         self.install_browser()
         ACTIVE_AGENT.set(weakref.ref(agent))
         asyncio.run(asyncio.to_thread(self.hooks["pre_llm_call"], session_id="chat"))
@@ -147,12 +272,13 @@ class Plugin(unittest.TestCase):
     def test_an_error_is_logged_once_and_the_record_owns_up_to_it(self):
         self.load()
         agent = Agent(self)
-        self.tools.get_tool_definitions = lambda: None
+        self.tools._compute_tool_definitions = lambda: None
         with self.assertLogs("plugin.hooks") as logs:
             self.assertEqual([self.turn(agent), self.turn(agent)], [None, None])
         self.assertEqual((len(logs.records), json.loads(self.record())["reaches_agents"]), (1, False))
 
     def test_the_record_is_bounded_and_holds_nothing_private(self):
+        os.environ["AGENT_BROWSER_EXECUTABLE_PATH"] = "/bin/chrome --key plum"
         os.environ.update(HTTP_PROXY="http://me:plum@proxy:1", DISPLAY=":7")
         self.load()
         for number in range(150):

@@ -50,6 +50,7 @@ pub fn judge(subject: Context<'_>, processes: &[ProcessVerdict<'_>], shown: &[Fi
 
     let mut lasting = survive(Code::GatewayUnreadable, || service::judge(subject));
     lasting.extend(leftovers::judge(subject));
+    lasting.extend(plugin::outdated_copy(subject));
 
     // What the old process holds is the reason for a restart, and no argument against it.
     let weight = if subject.instance.is_next() { Weight::Irrelevant } else { Weight::Full };

@@ -5,10 +5,14 @@ use jiff::Timestamp;
 use super::cache::{Cache, CacheState};
 use super::check::ProcessCheck;
 use super::observed;
+use crate::diagnose::context::Context;
 use crate::facts::{
     CachedToolList, CallOutcome, Conversation, FreshRefusal, Memory, PLUGIN_NAME, PluginLimit, PluginRecord,
 };
+use crate::remedy;
 use crate::report::{Action, Change, Code, Evidence, Finding, LinkId, Scope, Status, recognise};
+
+const HARM: &str = "It can give a chat a browser that the settings withhold.";
 
 /// The record of a plugin that can be relied on to heal the process at its next turn.
 fn healer<'a>(check: &ProcessCheck<'a>) -> Option<&'a PluginRecord> {
@@ -109,6 +113,31 @@ pub(super) fn with_plugin(check: &ProcessCheck<'_>, findings: Vec<Finding>) -> V
         let is_enabled = check.context.setup.settings.enables_plugin(PLUGIN_NAME);
         return findings.into_iter().chain(is_enabled.then(|| not_loaded(check))).collect();
     };
+    let mut findings = with_limits(check, record, findings);
+    // While the files are outdated too, a restart would load the same copy again.
+    if record.is_outdated() && !check.context.setup.settings.loads_outdated_plugin() {
+        let still_runs = Code::GatewayPluginOutdated
+            .warn(format!("{} still runs an old copy of the plugin. {HARM}", check.title()))
+            .brief(format!("pid {} runs an old plugin", check.process.pid()))
+            .evidence(format!("the plugin in pid {}", record.pid), format!("is from {}", record.version));
+        findings.push(check.fixed_by_restart(still_runs));
+    }
+    findings
+}
+
+/// A copy in the home that must be replaced, whether or not a process runs it.
+pub(super) fn outdated_copy(context: Context<'_>) -> Option<Finding> {
+    if !context.setup.settings.loads_outdated_plugin() {
+        return None;
+    }
+    let finding = Code::GatewayPluginOutdated
+        .warn(format!("An old copy of the doctor's plugin is installed. {HARM}"))
+        .brief("the plugin needs an update")
+        .evidence(context.setup.home.path.join("plugins").join(PLUGIN_NAME).display(), "holds the old copy");
+    Some(Finding { remedy: Some(remedy::plugin::update(context.planner)), ..finding })
+}
+
+fn with_limits(check: &ProcessCheck<'_>, record: &PluginRecord, findings: Vec<Finding>) -> Vec<Finding> {
     let evidence = latest_events(check, record);
     let Some(limit) = limit(check, record) else {
         let running = Code::GatewayPlugin.info(format!(

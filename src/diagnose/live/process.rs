@@ -117,7 +117,7 @@ fn cached(check: &ProcessCheck<'_>, state: &CacheState) -> Finding {
         CacheState::Heals => {
             return Code::GatewayHeals
                 .pass(format!(
-                    "{who} has cached an old answer, and the plugin drops it before the next turn."
+                    "{who} has cached an old answer, and the plugin corrects it before the next turn."
                 ))
                 .brief(format!("pid {pid} heals at its next turn"));
         }

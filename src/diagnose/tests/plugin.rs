@@ -3,7 +3,9 @@
 use super::healthy;
 use super::instances::Machine;
 use super::machine::at;
-use crate::facts::{Agent, FreshRefusal, Memory, PluginRecord, RecordedConversation, UNKNOWN};
+use crate::facts::{
+    Agent, FreshRefusal, Memory, PLUGIN_REVISION, PluginRecord, RecordedConversation, UNKNOWN,
+};
 use crate::remedy::plugin::offers;
 use crate::report::{Action, Code, Report};
 
@@ -11,8 +13,11 @@ impl Machine {
     /// The latest process has the plugin, whose record stands for its memory.
     pub(super) fn plugin(&mut self) -> &mut Memory {
         self.config("plugins: {enabled: [hermes-browser]}");
-        self.processes.last_mut().unwrap().running.plugin_record =
-            Some(PluginRecord { version: "0.3.0".into(), ..PluginRecord::default() });
+        self.processes.last_mut().unwrap().running.plugin_record = Some(PluginRecord {
+            version: "0.3.0".into(),
+            revision: PLUGIN_REVISION,
+            ..PluginRecord::default()
+        });
         let memory = self.memory();
         *memory = Memory { is_recorded: true, agents: Some(Vec::new()), ..Memory::default() };
         memory
@@ -128,4 +133,19 @@ fn the_plugin_is_offered_only_for_a_stale_process_whose_user_has_not_decided() {
     assert_eq!([count("{}", true), count("{}", false)], [1, 0]);
     assert_eq!(count("plugins: {disabled: [hermes-browser]}", true), 0);
     assert_eq!(count("plugins: {isolation: host}", true), 0);
+}
+
+#[test]
+fn an_outdated_copy_is_updated_if_it_is_enabled_and_a_process_that_still_runs_it_is_named() {
+    let installed = |config: &str| {
+        let mut machine = healthy();
+        machine.config(config).setup.settings.plugin_revision = Some(0);
+        let is_named = machine.report().findings().any(|finding| finding.code == Code::GatewayPluginOutdated);
+        (is_named, offers(&machine.facts(), &machine.report()).len())
+    };
+    assert_eq!(installed("plugins: {enabled: [hermes-browser]}"), (true, 1));
+    assert_eq!(installed("plugins: {disabled: [hermes-browser]}"), (false, 0));
+
+    let report = stale_with_plugin(1, |f| f.plugin_record().revision = 0);
+    assert!(summary(&report, Code::GatewayPluginOutdated).contains("still runs an old copy"));
 }

@@ -4,7 +4,7 @@ use std::fmt;
 use std::thread;
 use std::time::Duration;
 
-use crate::facts::{HermesProcess, Home, PluginLimit, PluginRecord, Role, Work, Workload};
+use crate::facts::{HermesProcess, Home, PluginLimit, PluginRecord, Role, Workload};
 use crate::fix::Gateway;
 use crate::hermes::plugin::{self, Installed, record};
 use crate::hermes::process;
@@ -32,7 +32,8 @@ pub struct Loading {
 enum Outcome {
     Loaded(Option<PluginLimit>),
     NeedsRestart,
-    Busy,
+    /// It has work in progress, or may have.
+    LeftAlone(Workload),
     /// Hermes loaded its plugins again, and this one did not start.
     Failed,
 }
@@ -56,7 +57,7 @@ impl Host {
         self.record.as_ref().zip(written).is_some_and(|(record, written)| record.loaded_at >= written)
     }
 
-    pub fn load(&self) -> Loading {
+    pub(super) fn load(&self) -> Loading {
         Loading { host: self.title(), outcome: self.try_to_load() }
     }
 
@@ -67,9 +68,10 @@ impl Host {
         if self.process.role != Role::Gateway || !plugin::can_reload(&self.process) {
             return Outcome::NeedsRestart;
         }
-        // Hermes unloads every plugin for a moment, and one of them may be guarding a turn.
-        if !self.becomes_idle() {
-            return Outcome::Busy;
+        // Hermes unloads every plugin for a moment, and one of them may be guarding some work.
+        let workload = self.wait_until_idle();
+        if workload != Workload::Idle {
+            return Outcome::LeftAlone(workload);
         }
         if !plugin::reload(&self.process) {
             return Outcome::NeedsRestart;
@@ -78,21 +80,22 @@ impl Host {
             .map_or(Outcome::Failed, |record| Outcome::Loaded(record.limit(false)))
     }
 
-    fn becomes_idle(&self) -> bool {
-        let is_in_turn = |gateway: Gateway| matches!(gateway.workload(), Workload::Busy(work) if work.contains(&Work::Turn) || work.contains(&Work::Job));
-        let wait = || {
-            if !Gateway::serving(&self.process.home).is_some_and(is_in_turn) {
-                return Some(());
+    /// The gateway's workload once it is idle, or when the wait is over. A restart goes by the same test.
+    fn wait_until_idle(&self) -> Workload {
+        let deadline = Deadline::after(IDLE_LIMIT);
+        loop {
+            let workload =
+                Gateway::serving(&self.process.home).map_or(Workload::Unknown, |gateway| gateway.workload());
+            if !matches!(workload, Workload::Busy(_)) || deadline.passed() {
+                return workload;
             }
             thread::sleep(PAUSE);
-            None
-        };
-        Deadline::after(IDLE_LIMIT).retry(wait).is_some()
+        }
     }
 }
 
 impl Loading {
-    pub fn has_failed(&self) -> bool {
+    pub(super) fn has_failed(&self) -> bool {
         matches!(self.outcome, Outcome::Failed)
     }
 }
@@ -100,15 +103,16 @@ impl Loading {
 impl fmt::Display for Loading {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{} ", self.host)?;
-        match self.outcome {
+        match &self.outcome {
             Outcome::Loaded(None) => f.write_str("has the plugin now. It needs no restart."),
             Outcome::Loaded(Some(limit)) => write!(f, "has the plugin now. The plugin {}.", limit.words()),
             Outcome::NeedsRestart => f.write_str("cannot load a plugin while it runs. It needs one restart."),
-            Outcome::Busy => f.write_str(
-                "is in the middle of a turn or a job, so it was left alone. \
+            Outcome::LeftAlone(workload) => write!(
+                f,
+                "{workload}, so it was left alone. \
                  Run `hermes-browser plugin install` again when it is idle, or restart it once.",
             ),
-            Outcome::Failed => f.write_str("did not load the plugin. Hermes's logs/agent.log says why."),
+            Outcome::Failed => f.write_str("did not load the plugin."),
         }
     }
 }

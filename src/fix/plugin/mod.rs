@@ -9,8 +9,8 @@ pub use self::loading::{Host, Loading, hosts};
 use super::edit::Format;
 use super::files::{self, Plan};
 use super::state::{Contents, State, Step};
-use super::{Reason, Refusal, Transaction, undo};
-use crate::facts::{PLUGIN_NAME, file_name};
+use super::{Error, Reason, Refusal, Transaction, undo};
+use crate::facts::{Env, Home, PLUGIN_NAME, file_name};
 use crate::hermes::config;
 use crate::hermes::plugin::{self, Installed, record};
 use crate::report::{Change, ConfigEdit};
@@ -39,6 +39,32 @@ pub fn plan_install(home: &Path) -> Plan {
         files::changed(enabled, &edit_list("disabled", ConfigEdit::RemoveItem), path)
     });
     plan
+}
+
+/// Applies `plan`, and loads the plugin into the processes that can take it. If that fails, nothing stays.
+pub fn install(
+    home: &Home,
+    env: &Env,
+    plan: &Plan,
+    transaction: &mut Transaction,
+) -> Result<Vec<Loading>, Error> {
+    let refused = |reason| Error::Refused(Refusal { path: plugin::folder(&home.path), reason });
+    let outcome = transaction.all_or_nothing(|transaction| {
+        transaction.apply(&plan.edits)?;
+        if !config::load(home, env).enables_plugin(PLUGIN_NAME) {
+            return Err(refused(Reason::PluginNotAllowed));
+        }
+        let loadings: Vec<_> = hosts(home).iter().map(Host::load).collect();
+        if loadings.iter().any(Loading::has_failed) {
+            return Err(refused(Reason::PluginNotLoaded));
+        }
+        Ok(loadings)
+    });
+    if outcome.is_err() {
+        remove_leftovers(&home.path);
+        plan.edits.iter().for_each(|edit| edit.step.remove_new_folders());
+    }
+    outcome
 }
 
 /// Nothing is written. config.yaml comes first, for the same reason.

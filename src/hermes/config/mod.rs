@@ -20,6 +20,7 @@ pub fn load(home: &Home, inherited: &Env) -> Settings {
     managed.problems.retain(|problem| !matches!(problem, FileProblem::Unreadable { .. }));
     let auth = files::json(home.path.join("auth.json")).or_else(|| files::json(home.root.join("auth.json")));
     Settings {
+        plugin_revision: super::plugin::Installed::read(&home.path).map(|installed| installed.revision),
         auth: auth.unwrap_or_default(),
         jobs: jobs::read(home),
         ..Settings::from_layers(own, managed, inherited)

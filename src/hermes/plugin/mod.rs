@@ -12,7 +12,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::process::memory::VARIABLES;
-use crate::facts::{HermesProcess, NAME_TABLE, PLUGIN_NAME, file_name};
+use crate::facts::{HermesProcess, NAME_TABLE, PLUGIN_NAME, PLUGIN_REVISION, file_name};
 use crate::sys::deadline::Deadline;
 use crate::sys::{files, local_socket};
 
@@ -49,6 +49,7 @@ pub fn files(doctor: &Path) -> Vec<PluginFile> {
     let description = json!({
         "format": FORMAT,
         "version": VERSION,
+        "revision": PLUGIN_REVISION,
         "doctor": doctor.to_string_lossy(),
         "files": all.iter().map(|file| file.name).collect::<Vec<_>>(),
         "variables": VARIABLES,
@@ -72,6 +73,8 @@ fn manifest() -> String {
 pub struct Installed {
     format: u32,
     pub version: String,
+    #[serde(default)]
+    pub revision: u32,
     /// The program that `/browser-doctor` runs.
     #[serde(default)]
     pub doctor: PathBuf,
@@ -91,11 +94,11 @@ impl Installed {
         self.format > FORMAT
     }
 
-    /// Its version against this program's.
+    /// Its version and revision against this program's.
     pub fn age(&self) -> Ordering {
         let numbers =
             |version: &str| -> Vec<u32> { version.split('.').map_while(|part| part.parse().ok()).collect() };
-        numbers(&self.version).cmp(&numbers(VERSION))
+        (numbers(&self.version), self.revision).cmp(&(numbers(VERSION), PLUGIN_REVISION))
     }
 
     /// Whether each file is as this program would write it.

@@ -8,6 +8,7 @@ import time
 from pathlib import Path
 
 from . import names
+from .variables import is_real_path
 
 # As long as Hermes itself means to keep a check. It covers every change that is not watched.
 PAUSE_SECONDS = 30.0
@@ -44,12 +45,15 @@ class Watch:
 
     def _signature(self) -> object:
         variables = [name for name in list(os.environ) if any(word in name for word in WATCHED_VARIABLES)]
-        stamps = [_stamp(place) for place in watched_places(self._home)]
+        stamps = {place: _stamp(place) for place in watched_places(self._home)}
         return stamps, {name: os.environ.get(name) for name in variables}
 
 
 def watched_places(home: Path) -> list[str]:
-    """The settings, and where a helper or a browser would arrive. A folder's time shows that."""
+    """The settings, and where a helper or a browser would arrive. A folder's time shows that.
+
+    Some come from variables. Only those that exist are named, since any other text may be a secret.
+    """
     places = [
         *(str(home / name) for name in WATCHED_IN_HOME),
         *os.get_exec_path(),
@@ -58,7 +62,7 @@ def watched_places(home: Path) -> list[str]:
         *(names.call("plugin.browser_folders") or ()),
         os.environ.get(BROWSER_VARIABLE, ""),
     ]
-    return sorted({str(place) for place in places if os.path.isabs(place)})
+    return sorted({str(place) for place in places if is_real_path(str(place))})
 
 
 def _stamp(path: str) -> tuple[int, int] | None:

@@ -5,14 +5,11 @@ from __future__ import annotations
 import os
 import shutil
 import subprocess
-import sys
-import threading
 from collections.abc import Awaitable, Callable
 from pathlib import Path
-from types import ModuleType
 from typing import Any
 
-from . import names
+from . import names, shared
 from .installation import Installation
 
 NAME = "browser-doctor"
@@ -21,8 +18,6 @@ PROGRAM = "hermes-browser"
 # The doctor gives up after a minute, and then has some seconds to clean up.
 LIMIT_SECONDS = 90
 GRACE_SECONDS = 10
-# Every profile, and every reload, has its own copy of this code. They find one lock under this name.
-SHARED_MODULE = "hermes_browser_shared"
 VERDICT_CODES = (0, 1, 3)
 
 BUSY = "The browser check is already running. Its answer will come in a moment."
@@ -47,8 +42,7 @@ def register(ctx: Any, handler: Callable[[str], Awaitable[str]]) -> None:
 
 def answer(installation: Installation, platform: str) -> str:
     """It waits for the doctor, so it needs a thread of its own."""
-    shared = sys.modules.setdefault(SHARED_MODULE, ModuleType(SHARED_MODULE))
-    lock = vars(shared).setdefault("doctor_lock", threading.Lock())
+    lock = shared.doctor_lock()
     if not lock.acquire(blocking=False):
         return BUSY
     try:

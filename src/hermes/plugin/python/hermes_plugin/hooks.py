@@ -4,16 +4,15 @@ from __future__ import annotations
 
 import atexit
 import logging
-import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from . import callers, command
-from .agents import Agent, opens_pages
+from . import callers, command, outcomes
+from .agents import Agent, is_browser_tool, opens_pages
 from .healer import Healer
 from .installation import FOLDER, Installation
-from .record import Conversation, Outcome, Record
+from .record import Conversation, Record
 
 logger = logging.getLogger(__name__)
 
@@ -25,11 +24,6 @@ HINT = (
 )
 SKILL_HINT = f" The skill {SKILL}:{SKILL} lets you run that check yourself."
 REMOVED = "The hermes-browser plugin was removed, so this command does nothing."
-
-# A result that worked can quote anything, but not at its very start.
-FAILURE = re.compile(r'\s*(?:\{\s*"(?:error|success": false)|Error executing tool)')
-MISSING_PROGRAM = re.compile(r"Chromium[^.\n]* is missing|agent-browser CLI not found")
-READ_OF_RESULT = 2000
 
 _failed_parts: set[str] = set()
 
@@ -80,10 +74,13 @@ class Plugin:
             self._record.save()
         return {"context": hint} if hint else None
 
-    def after_call(self, tool_name: str = "", session_id: str = "", result: object = "", **_: object) -> None:
+    def after_call(self, tool_name: str = "", session_id: str = "", **call: object) -> None:
         with guarded("record a call"):
-            if tool_name.startswith("browser_") and not self._installation.is_removed():
-                outcome = _outcome(result)
+            if not is_browser_tool(tool_name) or self._installation.is_removed():
+                return
+            if outcome := outcomes.of_call(
+                tool_name, call.get("args"), call.get("result"), call.get("status")
+            ):
                 self._healer.after_call(str(session_id), outcome)
                 self._record.note_call(str(session_id), tool_name, outcome)
                 self._record.save()
@@ -107,7 +104,6 @@ class Plugin:
             found = callers.agent_of(session_id)
             if found is None:
                 self._record.reaches_agents = False
-                self._healer.free_calls()
                 return None
             agent = Agent(found)
             if agent.is_copy():
@@ -129,10 +125,3 @@ def _hint(agent: Agent, conversation: Conversation) -> str | None:
         return None
     conversation.was_told = True
     return HINT.format(SKILL_HINT if {"skill_view", "terminal"} <= agent.tools else "")
-
-
-def _outcome(result: object) -> Outcome:
-    start = result[:READ_OF_RESULT] if isinstance(result, str) else ""
-    if not FAILURE.match(start):
-        return "worked"
-    return "no-browser" if MISSING_PROGRAM.search(start) else "failed"

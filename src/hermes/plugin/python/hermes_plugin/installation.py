@@ -17,6 +17,7 @@ class Installation:
         stored: dict[str, Any] = json.loads(FILE.read_bytes())
         names.TABLE.update(stored["names"])
         self.version: str = stored["version"]
+        self.revision: int = stored["revision"]
         self.doctor: str = stored["doctor"]
         self.variables: list[str] = stored["variables"]
         self.home = Path(names.call("plugin.home") or FOLDER.parent.parent)

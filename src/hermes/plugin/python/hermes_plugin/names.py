@@ -28,6 +28,14 @@ def call(key: str, *args: Any) -> Any:
     return function(*args) if function else None
 
 
+def need(key: str) -> Any:
+    """The same as `find`, for a name without which the plugin must not go on."""
+    found = find(key)
+    if found is None:
+        raise LookupError(f"this Hermes has not loaded {spelling(key)}")
+    return found
+
+
 def assign(key: str, value: object) -> None:
     for scope, name in _places(key):
         if name in scope:

@@ -11,48 +11,49 @@ import os
 import threading
 import time
 from collections import deque
-from typing import Any, Literal
+from typing import Any
 
 from . import caches, names, variables
-from .agents import Agent
+from .agents import Agent, Toolsets
 from .changes import watched_places
 from .installation import Installation
+from .outcomes import Outcome
 from .record_file import RecordFile
 
 Json = dict[str, Any]
-Outcome = Literal["worked", "failed", "no-browser"]
 
 FORMAT = 1
 MOST_BYTES = 64 * 1024
 MOST_CONVERSATIONS = 100
 MOST_EVENTS = 20
 LONGEST_NAME = 128
-NEEDED_NAMES = ("code.tool_definitions", "memory.finds_chromium", "memory.helper_is_cached")
+NEEDED_NAMES = ("plugin.build_tool_list", "memory.finds_chromium", "memory.helper_is_cached")
 
 
 class Conversation:
     def __init__(self, session_id: str) -> None:
         self.session_id = session_id[:LONGEST_NAME]
         self.platform = ""
-        self.enabled: list[str] | None = None
-        self.disabled: list[str] = []
+        self.toolsets = Toolsets(None, [])
+        self._agent_identity: int | None = None
         self.browser_tools: list[str] = []
         # Those that the model reaches through Hermes's tool search.
         self.deferred_tools: list[str] = []
         self.is_granted = False
         # When Hermes was last asked afresh, if it still had no browser to offer.
         self.refused_at: float | None = None
-        self.last_look: tuple[int, int] | None = None
+        # The agent and the round of that refusal.
+        self.last_refused_look: tuple[int, int] | None = None
         self.was_told = False
 
     def observe(self, agent: Agent) -> None:
-        if self.last_look and self.last_look[0] != agent.identity:
-            self.deferred_tools = []
-        self.platform, self.enabled, self.disabled = agent.platform, agent.enabled, agent.disabled
+        if self._agent_identity != agent.identity:
+            self._agent_identity, self.deferred_tools = agent.identity, []
+        self.platform, self.toolsets = agent.platform, agent.toolsets
         self.browser_tools = sorted({*agent.browser_tools(), *self.deferred_tools})
 
     def describe(self) -> Json:
-        refusal = {"at": self.refused_at, "enabled": self.enabled, "disabled": self.disabled}
+        refusal = {"at": self.refused_at, **self.toolsets._asdict()}
         return {
             "session_id": self.session_id,
             "platform": self.platform[:LONGEST_NAME],
@@ -120,12 +121,13 @@ class Record:
         return {
             "format": FORMAT,
             "version": self._installation.version,
+            "revision": self._installation.revision,
             "pid": os.getpid(),
             "loaded_at": self._loaded_at,
             "is_isolated": self.is_isolated,
             "reaches_agents": self.reaches_agents,
             "missing_names": [key for key in NEEDED_NAMES if names.is_missing(key)],
-            "memory": {**_held_caches(), "variables": plain},
+            "memory": {**caches.describe(), "variables": plain},
             "hidden_variables": hidden,
             "plugins": caches.loaded_plugins() if has_call_failed else [],
             "conversations": {key[:LONGEST_NAME]: one.describe() for key, one in self._conversations.items()},
@@ -137,14 +139,6 @@ class Record:
 
 def _event(session_id: str) -> Json:
     return {"at": time.time(), "session_id": session_id[:LONGEST_NAME]}
-
-
-def _held_caches() -> Json:
-    held = caches.describe()
-    for home, address in caches.connected_addresses().items():
-        if variables.is_plain(address):
-            held["kept"].setdefault(home, {"values": {}})["connected"] = address
-    return held
 
 
 def _within_bound(record: Json) -> bytes:
