@@ -154,6 +154,22 @@ def add_browser_calls(db: sqlite3.Connection, now: float) -> None:
         db.execute(insert, ("tool", None, "browser_navigate", call["id"], result, now))
 
 
+def add_fault(env: Environment, name: str, value: str) -> None:
+    """With the shell's variables and the config's keys, there are then 55 settings."""
+    home = Path(env["HOME"])
+    browser = home / ".local/bin/chromium"
+    real = (TOOLS / "browser").read_text().strip()
+    browser.write_text(
+        f'#!/bin/sh\n[ -z "$SITE_MODE" ] || [ "$1" = --version ] || exit 9\nexec {real} "$@"\n'
+    )
+    browser.chmod(0o755)
+    lines = [f"AGENT_BROWSER_EXECUTABLE_PATH={browser}", "AGENT_BROWSER_COLOR_SCHEME=dark", f"{name}={value}"]
+    config_keys, kept_variables = 2, len(["HOME", "PATH"])
+    others = 55 - len(lines) - config_keys - (len(env) - kept_variables)
+    lines += [f"{('PROJECT', 'TEAM')[number % 2]}_{number}=1" for number in range(others)]
+    (home / ".hermes/.env").write_text("\n".join(lines) + "\n")
+
+
 def add_profiles(env: Environment, count: int) -> None:
     """Each has the same browser settings, and a model and a bot of its own."""
     home = Path(env["HOME"], ".hermes")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import itertools
 import json
 import os
 import pty
@@ -22,6 +23,7 @@ from homes import (
     TARGET,
     Environment,
     add_blocklist,
+    add_fault,
     add_profiles,
     fill,
     healthy_home,
@@ -29,6 +31,13 @@ from homes import (
 )
 
 RELEASE_BUILD = TARGET / "release/hermes-browser"
+
+# A variable, its value, and the words with which the report must name it.
+FAULTS = [
+    ("SITE_MODE", "strict", "SITE_MODE"),
+    ("AGENT_BROWSER_ARGS", "--lang=de,--version", "--version"),
+    ("AGENT_BROWSER_STATE", "/gone/state.json", "AGENT_BROWSER_STATE"),
+]
 
 Rows = list[tuple[str, str, str]]
 
@@ -113,7 +122,7 @@ def one_profile(bench: Bench) -> Rows:
     return [
         ("`hermes doctor`", f"{peer:.2f} s", ""),
         ("A full run", compared(full, peer), "0.85 times"),
-        ("The floor, and a full run against it", f"{least:.2f} s ({full / least - 1:+.0%})", ""),
+        ("The floor, and a full run against it", f"{least:.2f} s ({full / least - 1:+.0%})", "+5%"),
         ("`--quick`", compared(quick, peer), ""),
         ("The first line on a terminal", f"{first * 1000:.0f} ms", ""),
     ]
@@ -125,7 +134,7 @@ def beside_a_gateway(bench: Bench) -> Rows:
             lambda: elapsed([HERMES, "doctor"], env),
             lambda: elapsed(bench.doctor(), env),
         )
-    return [("A full run beside a gateway with a service's environment", compared(full, peer), "1.0 times")]
+    return [("A full run beside a gateway with a service's environment", compared(full, peer), "0.95 times")]
 
 
 def large_home(bench: Bench) -> Rows:
@@ -181,6 +190,28 @@ def ticket(bench: Bench) -> Rows:
     ]
 
 
+def search(bench: Bench) -> Rows:
+    """The faults take turns: a variable that nobody would suspect, a switch, and a helper's option."""
+    faults = itertools.cycle(FAULTS)
+
+    def find_cause() -> float:
+        name, value, culprit = next(faults)
+        with healthy_home() as env:
+            add_fault(env, name, value)
+            started = time.perf_counter()
+            done = subprocess.run(bench.doctor("--json"), env=env, cwd=env["HOME"], capture_output=True)
+            seconds = time.perf_counter() - started
+        if f"because of {culprit}" not in json.loads(done.stdout)["summary"]:
+            raise SystemExit(f"the doctor did not find {culprit}")
+        return seconds
+
+    times = [find_cause() for _ in range(bench.rounds + 1)]
+    return [
+        ("A run that finds one cause among 55 differences", f"{statistics.median(times):.1f} s", "25 s"),
+        ("The slowest of those runs", f"{max(times):.1f} s", "60 s"),
+    ]
+
+
 def plugin(bench: Bench) -> Rows:
     """Each round is a new Hermes. The first only writes the bytecode."""
     with healthy_home() as env:
@@ -205,6 +236,7 @@ SCENARIOS = {
     "gateway": beside_a_gateway,
     "large": large_home,
     "many": many,
+    "search": search,
     "ticket": ticket,
     "plugin": plugin,
 }
