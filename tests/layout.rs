@@ -2,6 +2,7 @@
 
 #![allow(clippy::unwrap_used, reason = "a failed step should fail the test")]
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -125,6 +126,56 @@ fn the_parts_of_diagnose_import_in_one_direction() {
             assert!(place(&parts[1]) <= own, "{} imports {}", source.path, &parts[1]);
         }
     }
+}
+
+/// The modules that each module declares or imports from. A module is written as `cli/fix/all`.
+fn module_graph() -> BTreeMap<String, BTreeSet<String>> {
+    let name = |source: &Source| source.path.trim_end_matches(".rs").trim_end_matches("/mod").to_owned();
+    let modules: BTreeSet<_> = sources().iter().map(name).collect();
+    let mention = Regex::new(r"\bmod (\w+);|[^(]\b(crate|super)\b((?:::\w+)*)(?:::\{([^}]*)\})?").unwrap();
+    let mut graph = BTreeMap::new();
+    for source in sources() {
+        let own = name(&source);
+        let mut paths = Vec::new();
+        for parts in mention.captures_iter(&source.code) {
+            if let Some(child) = parts.get(1) {
+                paths.push(Path::new(&own).join(child.as_str()));
+                continue;
+            }
+            let start = if &parts[2] == "super" { Path::new(&own).parent().unwrap() } else { Path::new("") };
+            let path = start.join(parts[3].replace("::", "/").trim_start_matches('/'));
+            let items = parts.get(4).map_or("", |items| items.as_str()).split(',').map(str::trim);
+            paths.extend(
+                items.filter(|item| parts.get(4).is_none() || !item.is_empty()).map(|item| path.join(item)),
+            );
+        }
+        let module_of = |path: &PathBuf| {
+            let mut outwards = path.ancestors().map(|path| path.to_str().unwrap().trim_end_matches('/'));
+            outwards.find(|path| modules.contains(*path)).map(str::to_owned)
+        };
+        let imported = paths.iter().filter_map(module_of).filter(|module| *module != own).collect();
+        graph.insert(own, imported);
+    }
+    graph
+}
+
+#[test]
+fn the_files_of_these_folders_import_in_no_circle() {
+    let mut graph = module_graph();
+    graph.retain(|module, _| ["cli", "collect"].iter().any(|folder| module.starts_with(folder)));
+    assert!(graph["cli/fix/all"].contains("cli/fix/fixer") && graph["collect"].contains("collect/probe"));
+    let is_leaf = |graph: &BTreeMap<String, BTreeSet<String>>, module: &String| {
+        !graph[module].iter().any(|imported| graph.contains_key(imported))
+    };
+    while let Some(leaf) = graph.keys().find(|module| is_leaf(&graph, module)).cloned() {
+        graph.remove(&leaf);
+    }
+    assert_eq!(graph.into_keys().collect::<Vec<_>>(), NONE);
+}
+
+#[test]
+fn a_route_sees_only_the_tasks_of_its_probe() {
+    assert!(outside(&[], r"\bOptions\b").iter().all(|path| !path.starts_with("routes/")));
 }
 
 #[test]

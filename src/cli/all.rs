@@ -9,9 +9,9 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail, ensure};
 use clap::ColorChoice;
 
-use super::args::{Format, OutputArgs};
 use super::examination::Examination;
 use super::output::{self, Extent, OWN_ERROR};
+use super::output_args::{Format, OutputArgs};
 use crate::collect::{self, FoundHome, Launches, Session};
 use crate::facts::{Exit, Options};
 use crate::redact::{self, Redacted};

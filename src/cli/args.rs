@@ -3,11 +3,12 @@
 use std::ffi::OsString;
 use std::path::PathBuf;
 
-use clap::{Args, ColorChoice, Parser, Subcommand, ValueEnum};
+use clap::{Args, ColorChoice, Parser, Subcommand};
 
 use super::check_args::{CheckArgs, SelectionArgs};
 use super::edit::EditArgs;
 use super::fix::FixArgs;
+use super::output_args::{OutputArgs, TextArgs, Ticket, ticket};
 use super::page::PageArgs;
 use super::plugin::PluginArgs;
 
@@ -133,43 +134,6 @@ pub enum Command {
 }
 
 #[derive(Debug, Args)]
-#[command(next_help_heading = "Output")]
-pub struct OutputArgs {
-    /// Print one JSON document
-    #[arg(long)]
-    json: bool,
-    /// Print text, JSON, one line, metrics for Prometheus, or a few anonymised lines for a chat
-    #[arg(long, value_enum, conflicts_with = "json")]
-    format: Option<Format>,
-    /// Also write an anonymised ticket attachment (.md or .json)
-    #[arg(long, value_name = "FILE", value_parser = ticket)]
-    pub report: Option<Ticket>,
-    /// Print nothing unless something needs attention
-    #[arg(short, long)]
-    pub quiet: bool,
-    /// Fail on warnings and unknowns too
-    #[arg(long)]
-    pub strict: bool,
-    #[command(flatten)]
-    pub text: TextArgs,
-}
-
-impl OutputArgs {
-    pub fn format(&self) -> Format {
-        self.format.unwrap_or(if self.json { Format::Json } else { Format::Text })
-    }
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum)]
-pub enum Format {
-    Text,
-    Json,
-    Line,
-    Prometheus,
-    Chat,
-}
-
-#[derive(Debug, Args)]
 pub struct AllArgs {
     /// Check every profile, and as root every user's Hermes; JSON then has one report on each line
     #[arg(long, conflicts_with_all = ["profile", "session", "report"], help_heading = "Which Hermes")]
@@ -177,29 +141,4 @@ pub struct AllArgs {
     /// Report to root's own run, as this user if it is not 0
     #[arg(long, hide = true, value_name = "UID", requires = "all")]
     pub for_root: Option<u32>,
-}
-
-#[derive(Debug, Args)]
-pub struct TextArgs {
-    /// When to use colour
-    #[arg(long, value_name = "WHEN", default_value_t = ColorChoice::Auto)]
-    pub color: ColorChoice,
-    /// Show every finding with its evidence
-    #[arg(short, long)]
-    pub verbose: bool,
-}
-
-#[derive(Debug, Clone)]
-pub struct Ticket {
-    pub path: PathBuf,
-    pub is_json: bool,
-}
-
-fn ticket(path: &str) -> Result<Ticket, &'static str> {
-    let path = PathBuf::from(path);
-    match path.extension().map(std::ffi::OsStr::to_ascii_lowercase) {
-        Some(extension) if extension == "json" => Ok(Ticket { path, is_json: true }),
-        Some(extension) if extension == "md" => Ok(Ticket { path, is_json: false }),
-        _ => Err("the name must end in .md or .json"),
-    }
 }

@@ -2,9 +2,9 @@
 
 use anyhow::Result;
 
-use super::args::{Format, OutputArgs};
 use super::examination::Examination;
 use super::output::{self, Extent};
+use super::output_args::{Format, OutputArgs};
 use super::ticket::TicketWriter;
 use crate::collect::Session;
 use crate::facts::Options;

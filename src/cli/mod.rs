@@ -10,6 +10,7 @@ mod edit;
 mod examination;
 mod fix;
 pub mod output;
+mod output_args;
 mod page;
 mod plugin;
 mod progress;

@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use anyhow::{Context, Result};
 use clap::ColorChoice;
 
-use super::args::{Format, OutputArgs};
+use super::output_args::{Format, OutputArgs};
 use crate::redact::{Redacted, Redactor, printable};
 use crate::render::fleet::Entry;
 use crate::render::{self, Terminal};

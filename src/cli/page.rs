@@ -6,9 +6,9 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 use clap::Args;
 
-use super::args::TextArgs;
 use super::check_args::{DEFAULT_TIMEOUT, SelectionArgs, WithoutEcho, seconds, web_url};
 use super::output::{self, Extent};
+use super::output_args::TextArgs;
 use super::progress::Progress;
 use super::{debug, usage};
 use crate::collect::{Run, Session};

@@ -8,8 +8,8 @@ use anyhow::{Context, Result, anyhow, ensure};
 use clap::ColorChoice;
 use serde_json::Value;
 
-use super::args::TextArgs;
 use super::output::{self, OWN_ERROR};
+use super::output_args::TextArgs;
 use crate::redact::{self, Redacted};
 use crate::render;
 use crate::render::fleet::Entry;

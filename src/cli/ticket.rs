@@ -11,8 +11,8 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail};
 use serde_json::{Value, json};
 
-use super::args::{Format, OutputArgs, Ticket};
 use super::output;
+use super::output_args::{Format, OutputArgs, Ticket};
 use crate::redact::Redacted;
 use crate::render;
 use crate::sys::account;

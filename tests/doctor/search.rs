@@ -86,7 +86,7 @@ fn a_file_in_the_home_is_found_and_left_as_it_is() {
 #[test]
 #[ignore = "needs the tools that scripts/test installs"]
 fn a_failure_that_does_not_repeat_is_laid_to_no_setting() {
-    let first_helper_fails = "[ -e ~/first ] || echo $PPID > ~/first\n[ $PPID != $(cat ~/first) ] || exit 9";
+    let first_helper_fails = "[ -e ~/first ] || mkdir -p ~/first/$PPID\n[ ! -e ~/first/$PPID ] || exit 9";
     let machine = with_fussy_browser(first_helper_fails);
     machine.write(".hermes/.env", "AGENT_BROWSER_COLOR_SCHEME=dark\n");
     let run = machine.doctor(&[]);

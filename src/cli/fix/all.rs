@@ -4,7 +4,8 @@ use std::process::Command;
 
 use anyhow::{Context, Result};
 
-use super::{FixArgs, fixer};
+use super::args::FixArgs;
+use super::fixer;
 use crate::cli::output::{self, OWN_ERROR};
 use crate::collect::{self, FoundHome, Session};
 use crate::facts::Options;

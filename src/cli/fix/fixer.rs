@@ -3,7 +3,7 @@
 use anyhow::Result;
 use jiff::Timestamp;
 
-use super::FixArgs;
+use super::args::FixArgs;
 use super::consent::Consent;
 use super::journal::Journal;
 use super::restart::Restart;

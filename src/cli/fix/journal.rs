@@ -4,7 +4,7 @@ use anyhow::Result;
 use clap::ColorChoice;
 use serde_json::json;
 
-use super::FixArgs;
+use super::args::FixArgs;
 use super::consent::Consent;
 use crate::cli::examination::Examination;
 use crate::cli::output::{self, Extent};

@@ -10,17 +10,6 @@ use crate::diagnose::resolve::{self, Claim, Weight};
 use crate::facts::{Conclusion, Goal, Override, Search, Setup};
 use crate::report::{BUILTIN, Change, Code, Evidence, Finding, LinkId};
 
-/// These say that something failed, and not why.
-const VAGUE: [Code; 7] = [
-    Code::BackendHermesUnasked,
-    Code::BackendToolsWithheld,
-    Code::HelperMcpFailed,
-    Code::LaunchBlockedByHook,
-    Code::LaunchFailed,
-    Code::LaunchNotTried,
-    Code::LaunchTimedOut,
-];
-
 /// Whether `goal` failed, and no finding has a cure that a trial will test.
 pub(super) fn needs_search(context: Context<'_>, goal: &Goal, findings: &[Finding]) -> bool {
     let setup = context.setup;
@@ -156,5 +145,5 @@ fn names_cause(setup: &Setup, finding: &Finding, changes: &[Override]) -> bool {
         Override::AddSwitch(_) | Override::Browser(_) | Override::Helper(_) => true,
         _ => false,
     };
-    !VAGUE.contains(&finding.code) && changes.iter().all(is_covered)
+    !not_found::is_vague(finding) && changes.iter().all(is_covered)
 }

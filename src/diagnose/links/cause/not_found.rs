@@ -1,5 +1,6 @@
 //! What a search has learnt when it names no culprit.
 
+use super::culprits;
 use crate::diagnose::context::Context;
 use crate::diagnose::finding::{count, list};
 use crate::diagnose::hermes_words::{browser_error, denoise};
@@ -7,6 +8,20 @@ use crate::facts::{NO_DEV_SHM, Override, PartsAlone, Search, Source};
 use crate::report::{Code, Evidence, Finding, Scope};
 
 const MOST_NAMED: usize = 8;
+
+/// Whether the finding says that something failed, and not why.
+pub(super) fn is_vague(finding: &Finding) -> bool {
+    let vague = [
+        Code::BackendHermesUnasked,
+        Code::BackendToolsWithheld,
+        Code::HelperMcpFailed,
+        Code::LaunchBlockedByHook,
+        Code::LaunchFailed,
+        Code::LaunchNotTried,
+        Code::LaunchTimedOut,
+    ];
+    vague.contains(&finding.code)
+}
 
 pub(super) fn not_repeated(error: &str) -> Finding {
     Code::LaunchIntermittent
@@ -21,7 +36,7 @@ pub(super) fn erratic(failure: Finding, search: &Search) -> Finding {
         "experiment",
         format!("the same settings both failed and worked, in {launches} launches on a copy"),
     );
-    if !super::VAGUE.contains(&failure.code) {
+    if !is_vague(&failure) {
         return failure.with_evidence([seen]);
     }
     let finding = Code::LaunchIntermittent
@@ -38,7 +53,7 @@ pub(super) fn unfinished(
     left: &[Override],
 ) -> Finding {
     let mut names: Vec<_> =
-        left.iter().take(MOST_NAMED).map(|change| super::culprits::name(context, change)).collect();
+        left.iter().take(MOST_NAMED).map(|change| culprits::name(context, change)).collect();
     if left.len() > MOST_NAMED {
         names.push(format!("and {} more", left.len() - MOST_NAMED));
     }
@@ -52,7 +67,7 @@ pub(super) fn unfinished(
         context.facts.options.timeout.as_secs() * 4
     );
     let failure = failure.evidence("experiment", learnt);
-    if super::VAGUE.contains(&failure.code) { failure.remedy(Scope::Diagnosis, again) } else { failure }
+    if is_vague(&failure) { failure.remedy(Scope::Diagnosis, again) } else { failure }
 }
 
 pub(super) fn ruled_out(
