@@ -43,6 +43,7 @@ pub fn texts(report: &mut Report) -> Vec<&mut String> {
         is_root: _,
         lacks_sudo: _,
         has_setsid: _,
+        lacks_hermes_home: _,
         home,
         own_command,
         own_path,

@@ -175,6 +175,8 @@ pub struct Shell {
     /// Then `su` is the way to root.
     pub lacks_sudo: bool,
     pub has_setsid: bool,
+    /// Hermes has never run, so its home must be made before a file in it is edited.
+    pub lacks_hermes_home: bool,
     /// What `~` means to the caller, where that is known.
     pub home: Option<String>,
     /// The doctor as the caller types it.

@@ -132,14 +132,15 @@ fn only_the_leftovers_of_this_hermes_are_ended() {
 #[test]
 #[ignore = "needs root, with the right to mount"]
 fn for_the_hermes_of_another_user_the_advice_is_sudo() {
-    let mut machine = someone_elses(Machine::healthy());
+    let mut machine = someone_elses(Machine::with_bad_override());
     machine.env.remove("HERMES_HOME");
     let mut command = machine.command("/usr/bin/setpriv");
     command.args([format!("--reuid={}", OWNER + 1), "--securebits=+no_setuid_fixup".into()]);
     command.args(["--inh-caps=+dac_read_search", "--ambient-caps=+dac_read_search"]);
     let run = Run::of(command.args(["hermes-browser", "doctor", "--json", "--quick", "--home", ".hermes"]));
-    let remedy = &run.expect("unknown", "backend.home-unwritable")["remedy"];
-    assert_eq!(remedy["actions"][0]["kind"], "inspect", "{remedy:#}");
+    run.expect("unknown", "backend.home-unwritable");
+    let step = &run.report["next_steps"][0];
+    assert_eq!((run.code, &step["actions"][0]["kind"]), (3, &json!("inspect")), "{step:#}");
     assert!(!run.report.to_string().contains("chown"));
 }
 

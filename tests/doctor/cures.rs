@@ -148,6 +148,10 @@ cures! {
         m.link("profile/SingletonLock", "another-host-7");
         dotenv(m, &format!("AGENT_BROWSER_PROFILE={}", m.path("profile").display()));
     };
+    home_that_is_not_made_yet: BrowserBadOverride, QUICK, |m| {
+        fs::remove_dir_all(m.path(".hermes")).unwrap();
+        m.set("AGENT_BROWSER_EXECUTABLE_PATH", "/gone");
+    };
     dead_cdp_address: LaunchCdpClosed, QUICK, |m| config(m, json!({"browser": {"cdp_url": format!("http://127.0.0.1:{}", closed_port())}}));
     proxy_before_cdp_address: LaunchCdpProxy, QUICK, |m| {
         let (browser, port) = m.debug_browser("about:blank");

@@ -21,6 +21,11 @@ use crate::report::{Code, Finding, LinkId};
 /// On every route.
 pub fn judge(context: Context<'_>) -> Vec<Claim> {
     let general = check(context, Code::BackendHermesUnasked, backend::judge);
+    // With the caller's rights and folders, the other checks would find faults that the owner does not have.
+    if paths::of_another_user(context).is_some() {
+        let sound = general.into_iter().filter(|finding| !finding.fails());
+        return resolve::claims(sound, Weight::Full);
+    }
     // Until the settings can be read, it is not known what else is needed.
     let is_invalid = general.iter().any(|finding| finding.code == Code::BackendConfigInvalid);
     if context.setup.settings.is_incomplete() || is_invalid {

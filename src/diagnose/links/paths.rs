@@ -9,11 +9,11 @@ use crate::report::{Class, Code, Finding, Scope, Status};
 
 /// The Hermes home belongs to link 1.
 pub(super) fn home(context: Context<'_>) -> Vec<Finding> {
-    let paths = &context.setup.unusable_paths;
-    let whole = paths.iter().find(|path| path.purpose == PathPurpose::Home);
-    if let Some(finding) = whole.and_then(|home| of_another_user(context, home)) {
+    if let Some(finding) = of_another_user(context) {
         return vec![finding];
     }
+    let paths = &context.setup.unusable_paths;
+    let whole = paths.iter().find(|path| path.purpose == PathPurpose::Home);
     let finding = |unusable: &UnusablePath| {
         let (status, effect) = match (unusable.purpose, &unusable.problem) {
             (PathPurpose::Home, PathProblem::Full(1..)) => {
@@ -29,12 +29,13 @@ pub(super) fn home(context: Context<'_>) -> Vec<Finding> {
 }
 
 /// A home that the caller only asks about. Its owner runs that Hermes, and may well be able to write there.
-fn of_another_user(context: Context<'_>, home: &UnusablePath) -> Option<Finding> {
+pub(super) fn of_another_user(context: Context<'_>) -> Option<Finding> {
+    let home = context.setup.unusable_paths.iter().find(|path| path.purpose == PathPurpose::Home)?;
     let PathProblem::NotPermitted(owner) = &home.problem else { return None };
     let caller = &context.facts.target.caller;
     let is_callers_home = caller.home.root == context.setup.home.root;
     let may_be_own = matches!(home.left_by_root, Ok(_) | Err(NoProof::AlreadyOwn));
-    if is_callers_home || may_be_own || caller.started_as_root {
+    if is_callers_home || may_be_own || context.facts.target.home_owner.is_none() || caller.started_as_root {
         return None;
     }
     let finding = Code::BackendHomeUnwritable

@@ -17,6 +17,7 @@ pub fn of_caller(caller: &Caller, subject: &Instance, os: &Os) -> Shell {
         is_root: caller.account.is_root(),
         lacks_sudo: !caller.can_become_root(),
         has_setsid: os.has_setsid,
+        lacks_hermes_home: false,
         home: home.map(|home| home.display().to_string()),
         own_command: if caller.is_doctor_on_path { "hermes-browser".into() } else { own_path.clone() },
         own_path,
@@ -50,6 +51,7 @@ pub fn of_run(facts: &Facts) -> Shell {
     let switches = switches.into_iter().filter(|(_, is_on)| *is_on).map(|(flag, _)| flag.to_owned());
     Shell {
         selection: values.chain(switches).collect(),
+        lacks_hermes_home: target.home_owner.is_none() && home.path == home.root,
         ..of_caller(&target.caller, facts.subject(), system.os)
     }
 }
@@ -60,7 +62,12 @@ pub fn commands(action: &Action, shell: &Shell) -> Vec<String> {
     let program = if action.user.is_some() { &shell.own_path } else { &shell.own_command };
     let edit = |file: &str, flag: &str, what: &str| {
         let is_garbled = shell.is_powershell && !powershell::can_pass(what);
-        vec![if is_garbled { fix_command(shell) } else { run(&[program, "edit", file, flag, what]) }]
+        let edit = if is_garbled { fix_command(shell) } else { run(&[program, "edit", file, flag, what]) };
+        if shell.lacks_hermes_home {
+            vec![run(&make_private_folder(folder_of(file), shell)), edit]
+        } else {
+            vec![edit]
+        }
     };
     match &action.change {
         Change::SetVariable { file, name, value } => edit(file, "--set", &format!("{name}={value}")),
@@ -179,8 +186,16 @@ pub fn as_user(user: Option<&str>, command: &[&str], shell: &Shell) -> String {
     words.iter().chain(command).map(|word| with_tilde(word, shell)).collect::<Vec<_>>().join(" ")
 }
 
+fn make_private_folder<'a>(folder: &'a str, shell: &Shell) -> Vec<&'a str> {
+    if shell.is_powershell {
+        vec!["mkdir", "-Force", folder]
+    } else {
+        vec!["mkdir", "-p", "-m", "700", folder]
+    }
+}
+
 fn folder_of(file: &str) -> &str {
-    file.rsplit_once('/').map_or(".", |(folder, _)| folder)
+    file.rsplit_once(['/', '\\']).map_or(".", |(folder, _)| folder)
 }
 
 /// The variables after a leading `env`, and the rest of the command.
