@@ -3,6 +3,7 @@
 mod collection;
 mod collector;
 mod homes;
+mod inspection;
 mod instances;
 mod inventory;
 mod launch_key;

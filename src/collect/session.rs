@@ -10,8 +10,8 @@ use anyhow::{Context, Result};
 use super::collection::{self, Subject};
 use super::collector::{Collector, Progress};
 use super::launches::Launches;
-use super::search;
 use super::target::{self, Owner};
+use super::{inspection, search};
 use crate::facts::{Depth, EditedFiles, Env, Facts, Goal, Home, Options};
 use crate::hermes::home;
 use crate::hermes::process::memory::OpenedMemory;
@@ -56,6 +56,11 @@ impl<'a> Run<'a> {
         let options = facts.options.clone();
         Run { options: &options, ..*self }
             .with_collector(|collector| search::explain(collector, facts, failed))
+    }
+
+    /// Asks the system about the parts of the `wanted` instances, which are given by their places in `facts`.
+    pub fn inspect(&self, facts: &mut Facts, wanted: &[usize]) -> Result<()> {
+        self.with_collector(|collector| inspection::add(collector, facts, wanted))
     }
 
     /// Gives `work` a workspace, which is gone again whatever happens.

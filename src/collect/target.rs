@@ -41,7 +41,7 @@ pub fn become_owner(selection: &Selection, preflight: bool) -> Result<Owner> {
         anyhow::ensure!(home.is_dir(), "--home {} is not a folder", home.display());
         env.set("HERMES_HOME", std::path::absolute(home)?);
     } else if account.is_root()
-        && env.get("HERMES_HOME").is_none()
+        && env.path_in("HERMES_HOME").is_none()
         && !home::resolve(&env, None).config().exists()
         && let Some(found) = homes::someone_elses(sudoer.as_ref(), &account, &env)
     {

@@ -61,6 +61,15 @@ pub fn judge_page(facts: &Facts) -> Report {
     Report { page, ..assembly::report(facts, shown, Vec::new(), timeline) }
 }
 
+/// The instances about whose parts the system should be asked, by their places in `facts`.
+pub fn to_inspect(facts: &Facts) -> Vec<usize> {
+    let examined = facts.instances.iter().enumerate().filter(|(_, instance)| instance.not_examined.is_none());
+    examined
+        .filter(|(_, instance)| links::needs_inspection(Context::new(facts, instance)))
+        .map(|(at, _)| at)
+        .collect()
+}
+
 /// The instances whose failure needs a search for its cause, by their places in `facts`, and what failed.
 ///
 /// A fault that only the caller's shell has keeps nobody from browsing, and is not worth the wait.

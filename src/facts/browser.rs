@@ -28,6 +28,8 @@ pub struct Browser {
     pub lacks_which: bool,
     /// Whether a headed browser needs `DISPLAY` here. A Mac does not, nor a helper that can start Xvfb.
     pub needs_display_variable: bool,
+    /// Whether the folders where fonts usually are hold none.
+    pub lacks_usual_fonts: bool,
     pub setuid_helper: Option<PathBuf>,
     /// The file or folder through which someone other than root could replace the browser.
     pub replaceable_through: Option<PathBuf>,

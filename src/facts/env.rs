@@ -20,6 +20,12 @@ impl Env {
         self.raw(name).map(str::trim).filter(|value| !value.is_empty())
     }
 
+    /// The same for a path, which need not be UTF-8.
+    pub fn path_in(&self, name: &str) -> Option<&Path> {
+        let value = self.0.get(&key(name))?;
+        if value.to_str().is_some() { self.get(name).map(Path::new) } else { Some(Path::new(value)) }
+    }
+
     pub fn set(&mut self, name: &str, value: impl Into<OsString>) {
         self.0.insert(key(name), value.into());
     }

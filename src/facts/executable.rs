@@ -64,6 +64,8 @@ pub enum ProgramFault {
     NoInterpreter(String),
     NoLoader(PathBuf),
     MissingLibraries(Vec<String>),
+    /// It was built for a newer version of a library, such as `GLIBC_2.44`, than this system has.
+    NeedsNewerLibrary(String),
     /// Nothing is visibly wrong, but `--version` failed.
     Failed(ChildOutput),
     /// `--version` did not answer in time, or tried to write where the doctor forbids it.
@@ -95,6 +97,9 @@ impl fmt::Display for ProgramFault {
                 write!(f, "needs the ELF loader {}, which this system lacks", loader.display())
             }
             Self::MissingLibraries(names) => write!(f, "needs {}, which cannot be found", names.join(", ")),
+            Self::NeedsNewerLibrary(version) => {
+                write!(f, "is built for {version}, and this system has an older version of that library")
+            }
             Self::Failed(output) => write!(f, "{}", output.end),
             Self::Unchecked(_) => f.write_str("could not be checked"),
         }

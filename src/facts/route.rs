@@ -1,6 +1,6 @@
 //! The routes that the built-in tools can take to a browser, with one row of properties for each.
 
-use super::{Placement, Provider, Setting};
+use super::{Address, Placement, Provider, Setting};
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub enum Backend {
@@ -120,6 +120,14 @@ pub struct Route {
 }
 
 impl Route {
+    /// Whether the browser runs on this machine, and so obeys its policies and its desktop.
+    pub fn has_browser_here(&self) -> bool {
+        match &self.backend {
+            Backend::Cdp(url) => Address::parse(url).is_some_and(|address| address.host.is_none()),
+            _ => self.kind().is_local(),
+        }
+    }
+
     pub fn kind(&self) -> &'static RouteKind {
         self.backend.kind()
     }

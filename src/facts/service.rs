@@ -42,7 +42,7 @@ pub struct Service {
     pub env: Env,
     /// The lines of the `[Service]` sections, in the order in which they apply.
     pub directives: Vec<Setting>,
-    /// Required environment files that cannot be read.
+    /// Its own files, and required environment files, that cannot be read.
     pub unreadable: Vec<(PathBuf, ErrorKind)>,
     /// Why it could not start, going by its files.
     pub start_problems: Vec<(Setting, String)>,

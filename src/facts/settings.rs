@@ -20,6 +20,8 @@ pub struct Settings {
     /// That of the doctor's plugin, if it is installed.
     pub plugin_revision: Option<u32>,
     pub jobs: Vec<Job>,
+    /// Why `cron/jobs.json` could not be read.
+    pub jobs_error: Option<String>,
 }
 
 impl Settings {
@@ -175,5 +177,9 @@ pub enum FileProblem {
     TooLarge {
         path: PathBuf,
         why: String,
+    },
+    /// The value of this variable is not UTF-8. Hermes can use such a value, and the doctor cannot.
+    NotText {
+        variable: String,
     },
 }

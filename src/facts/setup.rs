@@ -6,7 +6,7 @@ use jiff::Timestamp;
 
 use super::{
     Answers, BridgeError, Browser, BrowserAnswer, ChildRun, Generation, Helper, HelperAnswer, HelperOptions,
-    Home, Install, Launch, List, McpCheck, McpFilters, McpLaunch, McpServer, NoInstall, Platform,
+    Home, Inspection, Install, Launch, List, McpCheck, McpFilters, McpLaunch, McpServer, NoInstall, Platform,
     ProfileLock, Restrictions, Route, Search, Setting, Settings, Source, Tasks, Tools, UnusablePath, Vision,
     Visit,
 };
@@ -49,6 +49,8 @@ pub struct Setup {
     pub launch: Launch,
     /// Present after a failure whose cause was searched for.
     pub search: Option<Search>,
+    /// What the system was asked, after a failure or where the browser may depend on the desktop.
+    pub inspection: Inspection,
     /// How the helper does without Hermes's `--no-sandbox`.
     pub bare_helper: Option<Result<(), String>>,
     pub mcp: Vec<McpRoute>,
@@ -85,6 +87,7 @@ impl Setup {
             profile_lock: None,
             launch: Launch::default(),
             search: None,
+            inspection: Inspection::default(),
             bare_helper: None,
             mcp: Vec::new(),
             vision: None,

@@ -8,6 +8,7 @@ use crate::facts::{
     Purpose, Setting, Setup, UnreadableFolder, file_name,
 };
 use crate::sys::deadline::Deadline;
+use crate::sys::inspection::fonts;
 use crate::sys::script::Script;
 use crate::sys::workspace::Workspace;
 use crate::sys::{access, account, env, executable, files};
@@ -99,6 +100,7 @@ fn chromium(setup: &Setup, env: &Env, chosen: Option<&Path>, chooses: bool) -> B
             .filter(|path| access::is_setuid_root(path)),
         replaceable_through: binary.and_then(access::replaceable_through),
         needs_display_variable: os.needs_display_variable && env::which(env, "Xvfb").is_none(),
+        lacks_usual_fonts: fonts::usual_folders_are_empty(env),
         ends_in_script: binary.and_then(Script::read).is_some(),
         has_own_folder: binary.and_then(Path::parent).is_some_and(|folder| is_own_folder(folder, setup)),
         certificate_stores: os.has_nss_store.then(|| certificate_stores(env)),

@@ -51,7 +51,7 @@ pub fn profiles(home: &Home) -> Vec<Home> {
 
 /// The home that the variables name, whichever profile is the active one.
 pub fn named_by(env: &Env) -> Home {
-    let (path, chosen_by) = match env.get("HERMES_HOME") {
+    let (path, chosen_by) = match env.path_in("HERMES_HOME") {
         Some(path) => (env.expand_home(path), "HERMES_HOME"),
         None => (default_root(env), "default"),
     };

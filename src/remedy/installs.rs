@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::packages;
 use super::planner::{Planner, by_hand, words};
-use crate::facts::{HELPER_NAME, PackageManager};
+use crate::facts::{HELPER_NAME, Package, PackageManager};
 use crate::report::{Action, Change, Class};
 
 impl Planner<'_> {
@@ -62,6 +62,38 @@ impl Planner<'_> {
 
     pub fn install_libraries(self, libraries: &[String]) -> Option<Action> {
         self.install_packages(&packages::supplying(libraries, self.system), true)
+    }
+
+    /// Restores damaged packages, each in the version that it has now where the installer allows that.
+    pub fn reinstall(self, packages: &[&Package]) -> Vec<Action> {
+        let restore = |package: &&Package| match package {
+            Package::System(name) => {
+                let command = packages::reinstall_command(self.system.packages)?;
+                Some(self.as_root(Change::Install { command: words(&[command, &[name]].concat()) }))
+            }
+            Package::Python { .. } if self.setup.generation.has_package_manager => {
+                Some(self.hermes_install(&["pm", "repair"]))
+            }
+            Package::Python { name, version, python } => {
+                let (python, pinned) = (python.as_ref()?.to_str()?, format!("{name}=={version}"));
+                Some(self.install(words(&[
+                    python,
+                    "-m",
+                    "pip",
+                    "install",
+                    "--force-reinstall",
+                    "--no-deps",
+                    &pinned,
+                ])))
+            }
+        };
+        let mut actions: Vec<_> = packages.iter().filter_map(restore).collect();
+        actions.dedup();
+        actions
+    }
+
+    pub fn install_font(self) -> Option<Action> {
+        self.install_packages(&[packages::font(self.system.packages)], true)
     }
 
     fn install_chromium(self) -> Vec<Action> {

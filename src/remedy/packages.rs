@@ -71,6 +71,24 @@ pub fn install_command(manager: PackageManager, again: bool) -> Option<&'static 
     })
 }
 
+/// The start of a command for root that writes the files of an installed package again.
+pub fn reinstall_command(manager: PackageManager) -> Option<&'static [&'static str]> {
+    if manager == PackageManager::Fedora {
+        Some(&["dnf", "reinstall", "-y"])
+    } else {
+        install_command(manager, true)
+    }
+}
+
+/// A small package with a font for Latin, Greek and Cyrillic text.
+pub fn font(manager: PackageManager) -> &'static str {
+    match manager {
+        PackageManager::Fedora => "dejavu-sans-fonts",
+        PackageManager::Arch => "ttf-dejavu",
+        _ => "fonts-dejavu-core",
+    }
+}
+
 /// The command that installs Node, where the package manager needs no root.
 pub fn node_for_user(manager: PackageManager) -> Option<&'static [&'static str]> {
     match manager {

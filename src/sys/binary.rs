@@ -49,6 +49,13 @@ pub fn check(path: &Path, format: ProgramFormat, cpus: &[&str]) -> Result<(), Pr
     }
 }
 
+/// Whether the file is a program or a library that ends before its headers say.
+pub(super) fn is_cut_short(path: &Path) -> bool {
+    let (Some(_), Ok(file)) = (format_of(path), files::open(path)) else { return false };
+    let size = file.metadata().map_or(0, |metadata| metadata.len());
+    headers(file).is_none_or(|headers| headers.end > size)
+}
+
 /// The dynamic loader that an ELF file asks for.
 pub(super) fn loader(path: &Path) -> Option<PathBuf> {
     headers(files::open(path).ok()?)?.loader

@@ -145,6 +145,9 @@ fn explain(
     if output.stderr.contains("NixOS cannot run dynamically linked") {
         return ProgramFault::NoLoader(loader(&program.binary).unwrap_or_default());
     }
+    if let Some(parts) = regex!(r"version `([\w.]+)' not found \(required by").captures(&output.stderr) {
+        return ProgramFault::NeedsNewerLibrary(parts[1].to_owned());
+    }
     let Some(first) = unloadable_library(&output.stderr) else { return ProgramFault::Failed(output) };
     // The loader stops at the first library that it misses, unless it is asked for a list.
     let listing = loader(&program.binary).map(|loader| {

@@ -15,6 +15,7 @@ pub mod env;
 pub mod executable;
 pub mod files;
 pub mod guard_variables;
+pub mod inspection;
 pub mod local_socket;
 pub mod os;
 pub mod ownership;

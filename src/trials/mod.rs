@@ -13,10 +13,14 @@ const MOST_TRIALS: usize = 3;
 /// With less time than this, a trial would only end in "unknown".
 const TRIAL_TIME: Duration = Duration::from_secs(10);
 
-/// Searches for the cause of each failure that no finding has a cure for.
+/// Searches for the cause of each failure that no finding has a cure for, and then asks the system.
 pub fn find_causes(run: &Run<'_>, facts: &mut Facts) -> Result<()> {
     let failed = diagnose::unexplained(facts);
-    if failed.is_empty() || run.deadline.passed() { Ok(()) } else { run.search(facts, &failed) }
+    if !failed.is_empty() && !run.deadline.passed() {
+        run.search(facts, &failed)?;
+    }
+    let wanted = diagnose::to_inspect(facts);
+    if wanted.is_empty() { Ok(()) } else { run.inspect(facts, &wanted) }
 }
 
 /// Applies the remedies to a copy and looks again, for as long as that shows a fault with a remedy of its own.

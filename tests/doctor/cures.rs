@@ -93,7 +93,7 @@ cures! {
     };
     damaged_helper: HelperDamaged, QUICK, |m| {
         with_npm(m);
-        m.script("old", "exit 9");
+        fs::write(m.script("old", ""), "").unwrap();
         m.link(".hermes/node/bin/agent-browser", m.path("old"));
     };
     helper_that_is_gone: HelperDanglingLink, QUICK, |m| {

@@ -14,6 +14,7 @@ mod fix;
 mod gateway;
 mod generations;
 mod guards;
+mod inspection;
 mod local;
 mod mcp;
 mod monitoring;

@@ -321,6 +321,13 @@ pub(super) fn broken(context: Context<'_>, browser: &Executable, is_named: bool)
         ProgramFault::WrongCpu(_) | ProgramFault::WrongSystem(_) => {
             Code::BrowserWrongCpu.fail(summary).with_actions(planner.install_browser())
         }
+        ProgramFault::NeedsNewerLibrary(_) => Code::BrowserCannotRun.fail(summary).remedy(
+            Scope::Package,
+            "Use a browser that is built for this system, such as the system's own Chromium package.",
+        ),
+        ProgramFault::Failed(_) => Code::BrowserCannotRun
+            .fail(summary)
+            .remedy(Scope::Diagnosis, "Correct what the browser complains of, or use another browser."),
         _ => Code::BrowserCannotRun.fail(summary).with_actions(planner.install_browser()),
     };
     let has_escape = browser.path.to_string_lossy().contains(char::is_control);

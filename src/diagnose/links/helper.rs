@@ -246,10 +246,17 @@ fn broken_with(context: Context<'_>, program: &Executable, name: &str, status: S
             .remedy(Scope::Package, "Install the missing libraries.")
             .with_actions(planner.install_libraries(libraries)),
         ProgramFault::Unchecked(_) => Code::HelperUnchecked.unknown(&summary),
-        ProgramFault::Incomplete(_)
-        | ProgramFault::WrongCpu(_)
-        | ProgramFault::WrongSystem(_)
-        | ProgramFault::Failed(_) => with(Code::HelperDamaged).with_actions(reinstall()),
+        ProgramFault::NeedsNewerLibrary(_) => with(Code::HelperDamaged).remedy(
+            Scope::Package,
+            format!("Use a build of {name} that runs here: its musl build, or a newer or older release. Installing the same one again does not help."),
+        ),
+        ProgramFault::Failed(_) => with(Code::HelperDamaged).remedy(
+            Scope::Diagnosis,
+            format!("Correct what {name} complains of, or use another release of it."),
+        ),
+        ProgramFault::Incomplete(_) | ProgramFault::WrongCpu(_) | ProgramFault::WrongSystem(_) => {
+            with(Code::HelperDamaged).with_actions(reinstall())
+        }
     };
     Some(finding.evidence(program.path.display(), state(program)))
 }

@@ -4,9 +4,11 @@ mod backend;
 mod browser;
 mod cause;
 mod helper;
+mod inspection;
 mod launch;
 mod limits;
 mod mcp;
+mod misplaced;
 mod paths;
 mod routes;
 
@@ -41,7 +43,11 @@ pub fn judge(context: Context<'_>) -> Vec<Claim> {
     claims.extend(downgrade_unused_routes(context, builtin, servers));
     let duplicates = backend::config::duplicates(context, &resolve::all(&claims));
     claims.extend(resolve::claims(duplicates, Weight::Full));
-    cause::with_search(context, claims)
+    misplaced::name_in(context, inspection::explain(context, cause::with_search(context, claims)))
+}
+
+pub fn needs_inspection(context: Context<'_>) -> bool {
+    inspection::is_wanted(context, &resolve::all(&judge(context)))
 }
 
 /// What a search should try to make work, if this instance has a failure that needs one.
@@ -57,7 +63,7 @@ pub fn judge_tasks(context: Context<'_>) -> Vec<Claim> {
     if let Some((Some(server), visit)) = context.setup.visit() {
         findings.extend(page::judge(context, visit).into_iter().map(|finding| finding.about_server(server)));
     }
-    let claims = resolve::claims(findings, Weight::Full);
+    let claims = misplaced::name_in(context, resolve::claims(findings, Weight::Full));
     match context.setup.search.as_ref().map(|search| &search.goal) {
         Some(Goal::Step(_)) => cause::with_search(context, claims),
         _ => claims,

@@ -6,12 +6,12 @@ use super::healthy;
 use super::instances::Machine;
 use super::machine::{at, failed, failure, program};
 use crate::facts::{
-    Ability, Activity, Backend, BridgeError, CamofoxFault, CdpFault, ChildOutput, ChildRun, Conclusion,
-    Confinement, Container, DaemonKind, Depth, Endpoint, Exemption, Exit, FileProblem, GatewayStatus, Job,
-    Leftover, LeftoverKind, LockHolder, LogEventKind, McpFilters, Measure, NoInstall, NotExamined, NotTried,
-    Override, PM, PathProblem, PathPurpose, Platform, ProfileLock, ProgramFault, Provider, ProxyCheck,
-    Remote, ServiceState, Setting, Source, StepError, SupervisorDrill, Survivors, UNKNOWN, UnreadableFolder,
-    UserNamespaces, VendorReply, Vision, Visit, Work, Workload, step,
+    Ability, Activity, Backend, BridgeError, CamofoxFault, CdpFault, ChildOutput, ChildRun, ClosedPath,
+    Component, Conclusion, Confinement, Container, DaemonKind, Depth, Endpoint, Exemption, Exit, FileProblem,
+    GatewayStatus, Job, Leftover, LeftoverKind, LockHolder, LogEventKind, McpFilters, Measure, NoInstall,
+    NotExamined, NotTried, Override, PM, Package, PathProblem, PathPurpose, Platform, ProfileLock,
+    ProgramFault, Provider, ProxyCheck, Remote, ServiceState, Setting, Source, StepError, SupervisorDrill,
+    Survivors, UNKNOWN, UnreadableFolder, UserNamespaces, VendorReply, Vision, Visit, Work, Workload, step,
 };
 use crate::proof::{NoProof, OwnProgram, ProcessId, SeenFile, SeenLock, StartedFor, UnusedLock};
 use crate::report::Code::{self, *};
@@ -109,6 +109,8 @@ pub fn arrange(code: Code, f: &mut Machine) {
         BackendMcpRawTools => _ = f.mcp(""),
 
         HelperNotNeeded => f.setup.route.backend = Backend::Camofox(String::new()),
+        BackendJobsUnreadable => f.setup.settings.jobs_error = Some("trailing comma at line 1 column 14".into()),
+        BackendFilesUnreadable => { f.no_browser(); f.setup.inspection.closed.push(ClosedPath { path: "/home/ada/.hermes/tools/facts.json".into(), owner: "bob".into(), left_by_root: Err(NoProof::OtherOwner) }); }
         HelperMissing => f.unlaunched().helper.chosen = None,
         HelperDanglingLink => f.helper_fault(ProgramFault::Dangling("/gone".into())),
         HelperNotExecutable => f.helper_fault(ProgramFault::NotExecutable("/file".into(), own_program("/file"))),
@@ -122,6 +124,8 @@ pub fn arrange(code: Code, f: &mut Machine) {
         HelperMcpFailed => f.check().handshake = Some(Err(failure())),
         HelperNodeTooOld => f.check().node = Some(program("/usr/bin/node", "v20.20.2")),
 
+        BrowserDamaged => _ = f.fails_anyway("no", Err("it crashed".into())).damaged(Component::Browser, "/usr/lib/chromium/icudtl.dat", Package::System("chromium-common".into())),
+        BrowserNoFont => f.setup.inspection.lacks_fonts = true,
         BrowserMissing => _ = f.no_browser(),
         BrowserUnreadable => f.no_browser().unreadable = Some(UnreadableFolder { closed: "/opt/browsers".into(), owner: "root".into(), left_by_root: Err(NoProof::OutsideHome), named_by: None }),
         BrowserUnseenByHermes => f.unlaunched().browser.hermes_finds = false,
@@ -160,6 +164,7 @@ pub fn arrange(code: Code, f: &mut Machine) {
         LaunchPathUnusable => f.unusable("/profile", PathPurpose::BrowserProfile, PathProblem::NotPermitted("root".into())),
         LaunchBadSetting => f.fails_because_of("AGENT_BROWSER_ARGS", "--lang=de,--window-size=1,2", Source::Dotenv { overlay: None, line: 1 }),
         LaunchCdpTabFrozen => f.remote(Remote::Cdp(Ok(Endpoint { first_tab_is_frozen: true, ..Default::default() }))),
+        LaunchBrowserPolicy => _ = f.fails_anyway("Headless mode is disallowed by the system admin.", Ok(())).policy("HeadlessMode", 2.into()),
         LaunchFailed => f.page_load().loaded = Err(failure()),
         LaunchBypassSuppressed => { f.files("", "AGENT_BROWSER_ARGS=").system.apparmor_restricts_userns = true; f.page_load().loaded = Err(sample(LaunchNoSandbox)); }
         LaunchProfileLocked => f.setup.profile_lock = Some(ProfileLock { profile: f.files("", "AGENT_BROWSER_PROFILE=/p").setup.browser_profile().unwrap(), file: "/p/SingletonLock".into(), host: "otherhost".into(), holder: LockHolder::Elsewhere(unused_lock("/p/SingletonLock")) }),

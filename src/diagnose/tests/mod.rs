@@ -1,6 +1,7 @@
 //! The judges on made-up facts. Real machines are in `tests/`.
 
 mod codes;
+mod inspection;
 mod instances;
 mod machine;
 mod plugin;

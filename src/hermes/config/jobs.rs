@@ -1,17 +1,42 @@
 //! The enabled jobs in `cron/jobs.json` that use a model.
 
+use std::io::ErrorKind;
+
+use regex::Captures;
 use serde_json::Value;
 
 use crate::facts::{Home, Job};
 use crate::sys::files;
 
-pub fn read(home: &Home) -> Vec<Job> {
-    let file: Value = files::json(home.path.join("cron/jobs.json")).unwrap_or_default();
-    match file.get("jobs").unwrap_or(&file) {
-        Value::Array(entries) => entries.iter().filter_map(job).collect(),
-        Value::Object(by_id) => by_id.values().filter_map(job).collect(),
-        _ => Vec::new(),
+/// The error says why the file could not be read.
+pub fn read(home: &Home) -> Result<Vec<Job>, String> {
+    let path = home.path.join("cron/jobs.json");
+    match files::read(&path) {
+        Ok(bytes) => parse(str::from_utf8(&bytes).map_err(|_| "it is not saved as UTF-8")?),
+        Err(error) if error.kind() == ErrorKind::NotFound && !files::present(&path) => Ok(Vec::new()),
+        Err(error) => Err(error.to_string()),
     }
+}
+
+fn parse(text: &str) -> Result<Vec<Job>, String> {
+    // Hermes allows a byte order mark, and a line break that was typed into a text.
+    let without_controls = |text: &Captures<'_>| text[0].replace(|c: char| c.is_ascii_control(), " ");
+    let text =
+        regex!(r#""(?:[^"\\]|\\.)*""#).replace_all(text.trim_start_matches('\u{feff}'), without_controls);
+    let file: Value = serde_json::from_str(&text).map_err(|error| error.to_string())?;
+    let entries: Vec<_> = match file.get("jobs").unwrap_or(&file) {
+        Value::Array(entries) => entries.iter().collect(),
+        Value::Object(by_id) => by_id.values().collect(),
+        _ => return Err("it holds no list of jobs".into()),
+    };
+    let has_odd_toolsets = |entry: &Value| match &entry["enabled_toolsets"] {
+        Value::Array(names) => !names.iter().all(Value::is_string),
+        other => !other.is_null(),
+    };
+    if entries.iter().any(|entry| job(entry).is_some() && has_odd_toolsets(entry)) {
+        return Err("the enabled_toolsets of a job are not a list of names".into());
+    }
+    Ok(entries.into_iter().filter_map(job).collect())
 }
 
 fn job(entry: &Value) -> Option<Job> {
@@ -42,6 +67,16 @@ mod tests {
         let label =
             |name| job(&json!({"id": "a1", "name": name, "prompt": "Check my test results"})).unwrap().label;
         assert_eq!([label("prices"), label("Check my test"), label("")], ["prices", "a1", "a1"]);
+    }
+
+    #[test]
+    fn a_file_is_read_as_hermes_reads_it_or_not_at_all() {
+        let sound = r#"{"jobs": [{"id": "a1", "prompt": "Use \"it\"", "enabled_toolsets": ["file"]}]}"#;
+        assert_eq!(parse(sound).unwrap().len(), 1);
+        assert_eq!(parse(&format!("\u{feff}{}", sound.replace("Use ", "Use\n"))), parse(sound));
+        for broken in [&sound.replace("}]", "},]"), &sound.replace(r#"["file"]"#, r#""file""#), "", "7"] {
+            assert!(parse(broken).is_err(), "{broken}");
+        }
     }
 
     #[test]

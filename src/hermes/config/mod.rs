@@ -9,22 +9,35 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use self::yaml::YamlError;
-use crate::facts::{Env, FileProblem, Home, Settings, SettingsLayer, YamlValue};
+use crate::facts::{Env, FileProblem, Home, Settings, SettingsLayer, YamlValue, affects_browsing};
 use crate::sys::files;
 
 pub fn load(home: &Home, inherited: &Env) -> Settings {
     let overlay = PathBuf::from(inherited.get("HERMES_MANAGED_DIR").unwrap_or("/etc/hermes"));
-    let own = load_layer(home, None);
+    let mut own = load_layer(home, None);
+    own.problems.extend(variables_that_are_not_text(home, inherited));
     let mut managed = load_layer(home, Some(overlay));
     // An overlay that this user may not read does not apply to this user.
     managed.problems.retain(|problem| !matches!(problem, FileProblem::Unreadable { .. }));
     let auth = files::json(home.path.join("auth.json")).or_else(|| files::json(home.root.join("auth.json")));
+    let jobs = jobs::read(home);
     Settings {
         plugin_revision: super::plugin::Installed::read(&home.path).map(|installed| installed.revision),
         auth: auth.unwrap_or_default(),
-        jobs: jobs::read(home),
+        jobs_error: jobs.as_ref().err().cloned(),
+        jobs: jobs.unwrap_or_default(),
         ..Settings::from_layers(own, managed, inherited)
     }
+}
+
+/// To the rest of the doctor such a variable looks unset. `PATH` is read in its own way.
+fn variables_that_are_not_text(home: &Home, env: &Env) -> Vec<FileProblem> {
+    let odd = env.iter().filter(|(_, value)| value.to_str().is_none()).filter_map(|(name, _)| name.to_str());
+    let mut names: Vec<_> = odd.filter(|name| affects_browsing(name) && *name != "PATH").collect();
+    if names.is_empty() && home.path.to_str().is_none() {
+        names.push("HERMES_HOME");
+    }
+    names.into_iter().map(|name| FileProblem::NotText { variable: name.to_owned() }).collect()
 }
 
 fn load_layer(home: &Home, overlay: Option<PathBuf>) -> SettingsLayer {

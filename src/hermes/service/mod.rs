@@ -140,7 +140,10 @@ fn set_environment(service: &mut Service, inherited: &Env, expanded: &Env) {
     service.account.log_in(&mut env);
     env.extend(words(service, "Environment").iter().filter_map(|word| word.split_once('=')));
     env.extend(expanded.iter());
-    let mut unreadable = Vec::new();
+    let failure = |file: &PathBuf| Some((file.clone(), files::read(file).err()?.kind()));
+    // A drop-in that is a link to /dev/null or to nothing is switched off.
+    let mut unreadable: Vec<_> =
+        service.files.iter().filter(|file| file.is_file()).filter_map(failure).collect();
     for file in service.lines("EnvironmentFile").into_iter().map(|line| expand(service, &line.value)) {
         let path = PathBuf::from(file.trim_start_matches('-'));
         match files::read(&path).map_err(|error| error.kind()) {

@@ -72,6 +72,15 @@ fn unusable(context: Context<'_>, problem: &FileProblem, hermes_parses: Option<b
         FileProblem::Invalid { source, why } => {
             invalid().inferred_if(hermes_parses.is_none()).evidence(source, why)
         }
+        FileProblem::NotText { variable } => Code::BackendConfigUnreadable
+            .unknown(format!("The value of {variable} is not UTF-8, so the doctor cannot check this Hermes."))
+            .brief(format!("{variable} is not UTF-8"))
+            .citing(variable)
+            .evidence("environment", format!("{variable} has a letter in another encoding, such as Latin-1"))
+            .remedy(
+                Scope::Config,
+                format!("Write {variable} in UTF-8. If it names a folder, rename that or link to it."),
+            ),
         FileProblem::TooLarge { path, why } => Code::BackendConfigUnreadable
             .unknown(format!("{} is too large to check ({why}).", file_name(path)))
             .evidence(path.display(), why),

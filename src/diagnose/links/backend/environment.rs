@@ -59,7 +59,7 @@ fn of_service(service: &Service, account: &Account) -> Vec<Finding> {
             let remedy = format!("Restore {}, or put `-` before its name in the unit.", path.display());
             would_not_start("an EnvironmentFile is missing").remedy(Scope::Service, remedy)
         } else {
-            in_doubt(format!("An EnvironmentFile of {name} cannot be read."))
+            in_doubt(format!("A file of {name} cannot be read."))
         };
         findings.push(finding.evidence(path.display(), error));
     }

@@ -7,6 +7,17 @@ use crate::facts::{Job, Platform};
 use crate::report::{Code, Finding, Scope, Status};
 
 pub(super) fn judge(context: Context<'_>) -> Vec<Finding> {
+    let asks_about_jobs = context.facts.options.platform.as_ref().is_none_or(|platform| platform == "cron");
+    if let Some(why) = &context.setup.settings.jobs_error
+        && asks_about_jobs
+    {
+        let finding = Code::BackendJobsUnreadable
+            .unknown(
+                "cron/jobs.json cannot be read, so it is not known whether the scheduled jobs can browse.",
+            )
+            .brief("the scheduled jobs cannot be read");
+        return vec![finding.evidence("cron/jobs.json", why)];
+    }
     let Ok(tools) = &context.setup.tools else { return Vec::new() };
     let jobs = context.facts.options.judged_jobs(&context.setup.settings);
     if tools.jobs.len() < jobs.len() {
