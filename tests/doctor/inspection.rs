@@ -33,7 +33,8 @@ fn a_helper_for_a_newer_c_library_is_not_installed_again() {
     fs::set_permissions(machine.write("bin/agent-browser", bytes), fs::Permissions::from_mode(0o755))
         .unwrap();
     let run = machine.doctor(&["--quick"]);
-    let finding = run.fails("helper.damaged");
+    // It is only a warning where npx could still download another.
+    let finding = run.findings().find(|finding| finding["code"] == "helper.damaged").unwrap();
     assert!(finding["summary"].as_str().unwrap().contains("built for GLIBC_9.1"), "{finding}");
     assert_eq!(finding["remedy"]["commands"], serde_json::json!([]));
 }
