@@ -228,7 +228,7 @@ fn printed_commands() -> BTreeMap<String, Vec<String>> {
     for line in texts_in("tests/snapshots").collect::<String>().lines() {
         let heading = line.split_once(": ").map_or("", |(heading, _)| heading);
         if Code::ALL.iter().any(|known| known.name() == heading) {
-            code = heading.to_owned();
+            heading.clone_into(&mut code);
         } else if let Some(command) = line.strip_prefix("  $ ") {
             printed.entry(code.clone()).or_default().push(command.to_owned());
         }
@@ -261,6 +261,10 @@ fn every_remedy_without_a_cure_is_applied_to_real_files_or_cannot_run_here() {
         for command in commands {
             if command.starts_with("hermes-browser edit ") {
                 assert_edit_works(command);
+            } else if command.starts_with("hermes-browser plugin install ") {
+                let machine = Machine::without_browser();
+                machine.apply(&json!({"remedy": {"commands": [command]}}));
+                assert!(machine.path(".hermes/plugins/hermes-browser/plugin.yaml").exists(), "{command}");
             } else {
                 let is_excused = CANNOT_RUN_HERE.iter().any(|words| command.contains(words));
                 assert!(command == RESTART || is_excused, "no test applies `{command}` of {code}");

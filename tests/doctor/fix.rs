@@ -307,7 +307,7 @@ fn the_printed_restart_and_the_recipe_return_and_their_gateway_outlives_the_term
     let mut machine = Machine::healthy();
     let chat = Chat::set_up(&mut machine);
     let _first = chat.connect(&machine, || {
-        paste_and_log_out(&machine, "trap '' HUP; hermes gateway run >/dev/null 2>&1 &")
+        paste_and_log_out(&machine, "trap '' HUP; hermes gateway run >/dev/null 2>&1 &");
     });
     let run = machine.doctor(&["--preflight", "--quick"]);
     let remedy = &run.findings().find(|finding| finding["code"] == "gateway.restart").unwrap()["remedy"];
