@@ -10,7 +10,7 @@ use std::process::{Command, Output};
 
 use clap::CommandFactory;
 use hermes_browser::cli::args::Cli;
-use hermes_browser::facts::{CallOutcome, PluginRecord};
+use hermes_browser::facts::{PluginRecord, RecordedOutcome};
 use hermes_browser::redact::{self, Redacted};
 use hermes_browser::render;
 use hermes_browser::report::{self, Code};
@@ -227,7 +227,7 @@ fn the_record_of_a_plugin_is_read_whole() {
         assert_eq!((record.format, record.limit(true), record.memory.finds_chromium), (1, None, Some(true)));
         assert!(record.conversations[0].browser_tools.contains(&"browser_navigate".into()));
         assert_eq!(record.healings[0].added, record.conversations[0].browser_tools);
-        assert_eq!(record.calls[0].outcome, CallOutcome::Worked);
+        assert_eq!(record.calls[0].outcome, RecordedOutcome::Worked);
         assert!(record.hidden_variables.contains_key("HTTPS_PROXY"));
     }
 }

@@ -106,7 +106,7 @@ fn the_parts_of_diagnose_import_in_one_direction() {
         "context",
         "hermes_words",
         "calls",
-        "changes",
+        "timeline",
         "advice",
         "page",
         "resolve",

@@ -11,7 +11,7 @@ use super::check_args::{self, DEFAULT_TIMEOUT};
 use super::fix::ask;
 use super::output;
 use crate::collect::Session;
-use crate::facts::{CallOutcome, Options, PLUGIN_NAME, PluginLimit, PluginRecord, Selection, Settings};
+use crate::facts::{Options, PLUGIN_NAME, PluginLimit, PluginRecord, RecordedOutcome, Selection, Settings};
 use crate::fix::files::Plan;
 use crate::fix::plugin::{self, Host};
 use crate::fix::{Error, Reason, Refusal, Transaction};
@@ -200,7 +200,7 @@ fn activity(record: &PluginRecord) -> String {
     let healing =
         record.healings.last().map(|healing| format!(" It was last healed at {}.", local(healing.at)));
     let call = record.calls.last().map(|call| {
-        let outcome = if call.outcome == CallOutcome::Worked { "worked" } else { "failed" };
+        let outcome = if call.outcome == RecordedOutcome::Worked { "worked" } else { "failed" };
         format!(" Its last browser call {outcome} at {}.", local(call.at))
     });
     healing.into_iter().chain(call).collect()

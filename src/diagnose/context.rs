@@ -24,7 +24,7 @@ impl<'a> Context<'a> {
     }
 
     /// Whether the instance is for the profile that the report is about.
-    pub fn has_subject_s_profile(self) -> bool {
+    pub fn is_target_profile(self) -> bool {
         self.setup.home.path == self.facts.subject().home().path
     }
 

@@ -57,7 +57,7 @@ pub fn advice(error: &str) -> Option<String> {
 
 impl Finding {
     /// Puts the error's own advice before the remedy, and cites each setting that it names.
-    pub fn led_by(self, error: &str, setup: &Setup) -> Self {
+    pub fn with_advice_from_error(self, error: &str, setup: &Setup) -> Self {
         let named = named_settings(&sentences(error).join(" "), setup);
         let scope = if named.is_empty() { Scope::Diagnosis } else { Scope::Config };
         let finding = named.into_iter().fold(self, |finding, (name, evidence)| {

@@ -5,7 +5,6 @@
 mod advice;
 mod assembly;
 mod calls;
-mod changes;
 mod context;
 mod finding;
 mod hermes_words;
@@ -16,13 +15,15 @@ mod page;
 mod resolve;
 #[cfg(test)]
 pub(crate) mod tests;
+mod timeline;
 mod trials;
 
 use self::assembly::page_view;
 use self::context::Context;
 use self::finding::survive;
-use self::live::{ProcessVerdict, TimelineEvent};
+use self::live::ProcessVerdict;
 use self::resolve::{Claim, Weight};
+use self::timeline::TimelineEvent;
 use crate::facts::{Facts, Goal, Part, StepError};
 use crate::report::{Code, Finding, Report};
 

@@ -3,23 +3,6 @@
 use crate::facts::Options;
 use crate::report::{Basis, Evidence, Finding, LinkStatus, Remedy, Scope, Status, Verdict};
 
-/// The sources of evidence that outrank the files and the logs, the weakest first.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Rank {
-    /// A launch as the instance would make it.
-    Launch,
-    /// What its process holds.
-    Memory,
-    /// What the bot's own calls did.
-    Calls,
-}
-
-/// What the highest source says, of those that say anything.
-pub fn highest<T>(claims: impl IntoIterator<Item = (Rank, Option<T>)>) -> Option<T> {
-    let made = claims.into_iter().filter_map(|(rank, claim)| Some((rank, claim?)));
-    made.max_by_key(|(rank, _)| *rank).map(|(_, claim)| claim)
-}
-
 /// How much a finding counts. Where several apply, the last in this list holds, in whatever order they came.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Weight {

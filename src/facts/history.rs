@@ -7,6 +7,9 @@ use jiff::civil::DateTime;
 
 use super::opens_pages;
 
+/// The error of a call that reported success, and left the browser on its own error page.
+pub const ERROR_PAGE: &str = "the browser showed its error page in place of the site";
+
 #[derive(Debug, Clone, Default)]
 pub struct History {
     pub logs: Logs,
@@ -27,12 +30,43 @@ pub struct ToolCall {
     pub ability: Ability,
     /// The host of the site that it opened or was on, and nothing more of its address.
     pub host: Option<String>,
-    /// `None` if it succeeded.
-    pub error: Option<String>,
+    pub outcome: CallOutcome,
     /// It succeeded, and the page that it read was empty.
     pub found_nothing: bool,
     /// `state.db`, or a line of a log.
     pub source: String,
+}
+
+/// How a call ended.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub enum CallOutcome {
+    /// Its result shows a success. That it shows no error is not enough.
+    Worked,
+    Failed(String),
+    /// It was cancelled or skipped.
+    NotRun,
+    #[default]
+    Unclear,
+}
+
+impl ToolCall {
+    pub fn worked(&self) -> bool {
+        self.outcome == CallOutcome::Worked
+    }
+
+    pub fn error(&self) -> Option<&str> {
+        if let CallOutcome::Failed(error) = &self.outcome { Some(error) } else { None }
+    }
+
+    /// Whether it is known to have worked or to have failed.
+    pub fn is_evidence(&self) -> bool {
+        self.worked() || self.error().is_some()
+    }
+
+    /// Whether it worked, and was more than code that needs no browser.
+    pub fn used_the_browser(&self) -> bool {
+        self.worked() && self.ability != Ability::Script
+    }
 }
 
 /// What a call was for. If it failed, this is the part that failed.
@@ -74,8 +108,8 @@ pub struct LogEvent {
 pub enum LogEventKind {
     /// An availability check failed. `check` is `None` if the browser tools could not be imported.
     FailedCheck { check: Option<String>, then: Option<(DateTime, Trigger)> },
-    /// A call of a tool that opens a page ended, with this error if it failed.
-    Call { tool: String, conversation: String, error: Option<String> },
+    /// A call of a tool that opens a page ended.
+    Call { tool: String, conversation: String, ability: Ability, outcome: CallOutcome },
     /// A browser session was opened on this provider, or on `local`, for a conversation.
     Session { provider: String, conversation: String },
 }
@@ -106,7 +140,7 @@ pub struct Conversation {
 impl History {
     /// The calls that show whether a page opens, oldest first.
     pub fn page_calls(&self) -> impl DoubleEndedIterator<Item = &ToolCall> {
-        self.calls.iter().filter(|call| call.ability == Ability::Open)
+        self.calls.iter().filter(|call| call.ability == Ability::Open && call.is_evidence())
     }
 
     /// Whether the user wrote between the two calls, or they are of different conversations.

@@ -81,12 +81,12 @@ pub struct RecordedCall {
     #[serde(deserialize_with = "time")]
     pub at: Timestamp,
     pub tool: String,
-    pub outcome: CallOutcome,
+    pub outcome: RecordedOutcome,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum CallOutcome {
+pub enum RecordedOutcome {
     Worked,
     /// Hermes found no browser, or no helper.
     NoBrowser,

@@ -106,6 +106,16 @@ pub struct RecordedGateway {
     pub is_hidden: bool,
     /// The platforms that the running gateway serves, or else those that the last one did.
     pub platforms: Vec<String>,
+    /// Present if a gateway has run, and none runs now.
+    pub last_run: Option<LastRun>,
+}
+
+/// The last that a gateway wrote of itself.
+#[derive(Debug, Clone, Copy)]
+pub struct LastRun {
+    pub at: Timestamp,
+    /// Whether it said that it was stopping. One that crashed or was killed did not.
+    pub has_stopped_cleanly: bool,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -140,6 +150,8 @@ pub struct GatewayStatus {
     /// The commit that it runs.
     pub code_sha: Option<String>,
     pub serves_many_profiles: bool,
+    /// The chat platforms of the profile that it is not connected to, each with its state.
+    pub disconnected: Vec<(String, String)>,
 }
 
 /// What a gateway is working on. Only a restart of an idle one is safe.

@@ -22,7 +22,7 @@ pub struct Page {
     /// Whether a running process must be restarted after the fault is fixed.
     #[serde(default = "yes")]
     pub needs_restart: bool,
-    /// Whether the cause lies outside the process and can go away, as a server that was down does.
+    /// Whether the cause lies outside the process and the doctor's probe meets the same one, as with a server that was down.
     #[serde(default)]
     pub can_heal: bool,
     /// Whether the error is about a server or a proxy that a setting names.

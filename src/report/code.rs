@@ -196,6 +196,7 @@ codes! {
     GatewayRestricted = "gateway.restricted",
     GatewayProfileBroken = "gateway.profile-broken",
     GatewayUnreadable = "gateway.unreadable",
+    GatewayDisconnected = "gateway.disconnected",
     GatewayLeftovers = "gateway.leftovers",
     GatewayBusy = "gateway.busy",
     GatewayRestart = "gateway.restart",

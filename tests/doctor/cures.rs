@@ -100,6 +100,13 @@ cures! {
         with_npm(m);
         m.link(".hermes/node/bin/agent-browser", m.path("gone"));
     };
+    old_plugin: GatewayPluginOutdated, QUICK, |m| {
+        for file in files::entries(repository("tests/releases/0.3.0/plugin")) {
+            let name = file.file_name().unwrap().display();
+            m.write(&format!(".hermes/plugins/hermes-browser/{name}"), fs::read(&file).unwrap());
+        }
+        config(m, json!({"plugins": {"enabled": ["hermes-browser"]}}));
+    };
     deny_list: BackendToolsetDenied, QUICK, |m| config(m, json!({"agent": {"disabled_toolsets": ["web", "browser"]}}));
     toolset_list: BackendToolsetOff, QUICK, |m| config(m, json!({"platform_toolsets": {"cli": ["file"]}}));
     misspelt_provider: BackendProviderUnknown, QUICK, |m| config(m, json!({"browser": {"cloud_provider": "locl"}}));

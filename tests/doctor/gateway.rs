@@ -38,7 +38,10 @@ fn a_gateway_that_looked_too_early_is_stale_until_it_restarts() {
         .filter_map(|moment| moment["event"].as_str())
         .filter(|event| !event.ends_with("edited"))
         .collect();
-    assert_eq!(events, ["gateway started", "its browser check failed", "browser installed or replaced"]);
+    assert_eq!(
+        events,
+        ["gateway started", "its browser check failed", "the browser was installed or replaced"]
+    );
     assert_eq!(run.expect("fail", "conversation.lacks-tools")["basis"], memory_basis());
     let inferred = machine.doctor(&["--quick", "--no-inspect"]);
     assert_eq!(inferred.fails("gateway.stale-browser-check")["basis"], "inferred");

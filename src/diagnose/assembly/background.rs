@@ -3,8 +3,9 @@
 use jiff::Timestamp;
 
 use crate::diagnose::calls::EMPTY_PAGE;
-use crate::diagnose::changes;
+use crate::diagnose::context::Context;
 use crate::diagnose::hermes_words::denoise;
+use crate::diagnose::timeline;
 use crate::facts::{Ability, Facts, LogEvent, LogEventKind, Program, Setup, Source, ToolCall};
 use crate::report::{self, Call, Code, Evidence, Finding, Moment, Status};
 
@@ -109,13 +110,15 @@ pub fn log_events(facts: &Facts) -> Vec<Evidence> {
 
 pub fn calls(facts: &Facts) -> Vec<Call> {
     let mut calls: Vec<_> = facts.histories.values().flat_map(|history| &history.calls).collect();
+    // A call without an error is shown as one that worked.
+    calls.retain(|call| call.used_the_browser() || call.error().is_some());
     calls.sort_by_key(|call| call.at);
     let describe = |call: &ToolCall| Call {
         at: time(facts, call.at),
         platform: call.platform.clone(),
         tool: call.tool.clone(),
         host: call.host.clone(),
-        error: match &call.error {
+        error: match call.error() {
             Some(error) => Some(denoise(error)),
             None => (call.found_nothing && call.ability == Ability::Read).then(|| EMPTY_PAGE.into()),
         },
@@ -132,8 +135,8 @@ pub fn since_it_worked(facts: &Facts, findings: &[Finding]) -> Vec<Moment> {
     if !is_about_bot || can_open_pages && !warns(Code::ConversationTaskFailed) {
         return Vec::new();
     }
-    let events = changes::since_it_worked(facts, can_open_pages).into_iter();
-    events.map(|(at, event)| Moment { at: time(facts, at), event, source: None }).collect()
+    let events = timeline::since_it_worked(Context::new(facts, facts.subject()), can_open_pages).into_iter();
+    events.map(|event| Moment { at: time(facts, event.at), event: event.event, source: None }).collect()
 }
 
 fn last<T>(mut items: Vec<T>, count: usize) -> Vec<T> {

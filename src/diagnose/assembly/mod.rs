@@ -6,8 +6,8 @@ pub mod page_view;
 use std::cmp::Reverse;
 use std::time::Duration;
 
-use crate::diagnose::live::TimelineEvent;
 use crate::diagnose::resolve;
+use crate::diagnose::timeline::TimelineEvent;
 use crate::facts::{Facts, Setup};
 use crate::remedy::planner::by_hand;
 use crate::remedy::{order, shell};

@@ -25,14 +25,14 @@ impl<'a> ProcessCheck<'a> {
             process: &running.process,
             memory: running.memory.as_ref(),
             plugin_record: running.plugin_record.as_ref(),
-            history: ProcessHistory::new(context.facts, &running.process, context.setup),
+            history: ProcessHistory::new(context, &running.process),
             fresh: if is_examined { resolve::all(&links::judge(context)) } else { Vec::new() },
         }
     }
 
     /// Whether the verdict is about this process, in place of the caller's shell.
     pub fn serves_subject(&self) -> bool {
-        self.process.role != Role::Chat && self.context.has_subject_s_profile()
+        self.process.role != Role::Chat && self.context.is_target_profile()
     }
 
     /// Whether it has, or may have, this finding of the shell's.
@@ -47,7 +47,7 @@ impl<'a> ProcessCheck<'a> {
     /// `The gateway (pid 41)`, with the profile if it is not the subject's.
     pub fn title(&self) -> String {
         let HermesProcess { role, home, .. } = self.process;
-        let profile = if self.context.has_subject_s_profile() {
+        let profile = if self.context.is_target_profile() {
             String::new()
         } else {
             format!(", profile {}", home.profile)

@@ -5,8 +5,8 @@ use std::collections::BTreeSet;
 use jiff::{SignedDuration, Timestamp};
 
 use super::cache::CacheState;
-use super::claims::{ProcessState, ProcessVerdict};
 use super::inferred::WINDOW;
+use super::verdict::{ProcessState, ProcessVerdict};
 use super::{failed_calls, last_task, plugin};
 use crate::diagnose::context::Context;
 use crate::diagnose::finding::list;
@@ -92,8 +92,8 @@ pub(super) fn judge(
             .map(|group| finding(context, group)),
     );
     if !is_blocked {
-        findings.extend(failed_calls::of_ended_process(context, processes));
-        findings.extend(last_task::judge(context, processes));
+        findings.extend(failed_calls::of_ended_process(context));
+        findings.extend(last_task::judge(context));
     }
     findings
 }
@@ -140,7 +140,7 @@ fn assess(
         None if !is_blocked => &CacheState::UpToDate,
         Some(ProcessState::Unknown(_)) => &CacheState::Uncertain,
         Some(ProcessState::WorksUntilRestart(_) | ProcessState::HasBrowsed) => &CacheState::UpToDate,
-        Some(ProcessState::Cached { state, .. } | ProcessState::CallsFail(state))
+        Some(ProcessState::Cached { state, .. } | ProcessState::CallsFail { caches: state, .. })
             if !matches!(state, CacheState::OldHelper | CacheState::OldSettings) =>
         {
             state
@@ -229,7 +229,7 @@ impl ConversationAgent<'_> {
 
     fn by_records(&self, conversation: &Conversation, history: &History) -> Assessment {
         let has_browsed = |call: &ToolCall| {
-            call.conversation == conversation.id && call.error.is_none() && Some(call.at) >= self.built
+            call.conversation == conversation.id && call.worked() && Some(call.at) >= self.built
         };
         let was_built_after = |since: &Timestamp| self.built.is_none_or(|built| built + WINDOW > *since);
         match (conversation.has_stored_browser(), self.state) {
@@ -260,7 +260,7 @@ impl ConversationAgent<'_> {
                 observed(ToolAvailability::AfterRebuild, "its stored tool list lacks the browser")
             }
             (None, _) => {
-                inferred(ToolAvailability::Available, "its agent was built while the browser check passed")
+                inferred(ToolAvailability::Available, "no failed browser check is on record for its agent")
             }
         }
     }

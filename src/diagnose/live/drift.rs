@@ -4,7 +4,7 @@ use super::check::ProcessCheck;
 use super::observed;
 use crate::diagnose::calls::site_code;
 use crate::diagnose::finding::list;
-use crate::facts::{McpRoute, NAMES};
+use crate::facts::{McpRoute, NAMES, ToolCall};
 use crate::report::{Code, Evidence, Finding, Status};
 
 pub(super) fn judge(check: &ProcessCheck<'_>) -> Vec<Finding> {
@@ -97,7 +97,7 @@ fn old_plugins(check: &ProcessCheck<'_>) -> Option<Finding> {
 
 /// An old setting is a failure once a call has failed that the site does not explain.
 fn seriousness(check: &ProcessCheck<'_>) -> Status {
-    let error = check.history.last_failure().and_then(|call| call.error.as_deref());
+    let error = check.history.last_failure().and_then(ToolCall::error);
     if error.is_some_and(|error| site_code(error).is_none()) { Status::Fail } else { Status::Warn }
 }
 

@@ -51,7 +51,7 @@ pub(super) fn own_fault(check: &ProcessCheck<'_>, fault: &Finding, shown: &[Find
     let setup = check.context.setup;
     let is_restricted = fault.code == Code::LaunchServiceHardening
         || fault.remedy.as_ref().is_some_and(|remedy| remedy.scope == Scope::Service);
-    let finding = if !check.context.has_subject_s_profile() {
+    let finding = if !check.context.is_target_profile() {
         Code::GatewayProfileBroken
             .fail(format!("{who} cannot browse. {}", fault.summary))
             .brief(format!("profile {} cannot browse", process.home.profile))
@@ -104,7 +104,7 @@ fn use_shell_s_route(check: &ProcessCheck<'_>) -> Option<Remedy> {
         (&check.context.facts.subject().setup, check.context.setup, check.context.planner);
     let is_unseen =
         |setting: &Setting| !setting.source.has_keys() && own.settings.env.get(&setting.name).is_none();
-    let chosen = shell.route.chosen_by.as_ref().filter(|_| check.context.has_subject_s_profile())?;
+    let chosen = shell.route.chosen_by.as_ref().filter(|_| check.context.is_target_profile())?;
     // The variables of one route start with the same word, as BROWSERBASE_API_KEY and BROWSERBASE_PROJECT_ID do.
     let chooser = if chosen.source.has_keys() {
         chosen.value.to_uppercase().replace('-', "_")

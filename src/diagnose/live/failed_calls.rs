@@ -1,30 +1,58 @@
-//! The bot's failed calls, which only a success or a change that the process has taken up can clear.
+//! What the bot's own calls say. Only a success, or a change since the failure, clears a failed one.
 
 use super::check::ProcessCheck;
-use super::claims::ProcessVerdict;
-use super::observed;
+use super::{observed, plugin};
 use crate::diagnose::calls::{self, RECENT};
 use crate::diagnose::context::Context;
-use crate::diagnose::{changes, hermes_words, page};
-use crate::facts::{Setup, ToolCall};
-use crate::report::{Code, Finding, Scope, recognise};
+use crate::diagnose::timeline::{PROGRAMS, Part, SETTINGS, Timeline};
+use crate::diagnose::{hermes_words, page};
+use crate::facts::{Instance, Setup, ToolCall};
+use crate::report::{Code, Finding, recognise};
 
-/// Whether there is evidence that its next call will fail too, although a fresh process works.
-pub(super) fn still_fail(check: &ProcessCheck<'_>) -> bool {
-    let Some((call, error)) = uncleared(check) else { return false };
-    if has_old_provider(check) {
-        return calls::site_code(error).is_none();
-    }
-    // A server that was down and answers the doctor now will answer the bot too.
-    let can_heal = calls::has_known_cause(error) && recognise(error).is_some_and(|code| code.page().can_heal);
-    let has_healed = can_heal && check.context.setup.loaded_a_page();
-    calls::blame_the_machine(&check.history.failures())
-        && !has_healed
-        && !is_edited_since(check.context.setup, call)
+/// What the calls of one process say about its next call.
+#[derive(Clone, Copy)]
+pub(super) enum Calls<'a> {
+    /// The latest opened a page, lately, and nothing has changed since.
+    Work,
+    /// This one failed by the machine's fault, and nothing has changed since.
+    Fail(&'a ToolCall),
+    /// This one failed, but the site or the model was at fault, or the cause may have been fixed.
+    Doubtful(&'a ToolCall),
+    SayNothing,
 }
 
-pub(super) fn failure(check: &ProcessCheck<'_>) -> Option<Finding> {
-    let ((call, error), setup) = (uncleared(check)?, check.context.setup);
+pub(super) fn of_process<'a>(check: &ProcessCheck<'a>) -> Calls<'a> {
+    let history = &check.history;
+    let Some(latest) = history.last_failure() else {
+        return if history.has_just_browsed() { Calls::Work } else { Calls::SayNothing };
+    };
+    // A process that keeps an old provider takes up no change.
+    if check.memory.is_ok_and(|memory| observed::other_provider(memory, check).is_some()) {
+        let is_sites = latest.error().and_then(calls::site_code).is_some();
+        return if is_sites { Calls::Doubtful(latest) } else { Calls::Fail(latest) };
+    }
+    if is_cleared(check.context, &history.timeline, latest) || plugin::clears_last_failure(check) {
+        return Calls::SayNothing;
+    }
+    let mut failures = history.failures();
+    failures.retain(|call| {
+        history.timeline.is_unchanged_since(call) && !is_cleared(check.context, &history.timeline, call)
+    });
+    calls::of_the_machine(&failures, history.has_browsed_as_it_is())
+        .map_or(Calls::Doubtful(latest), Calls::Fail)
+}
+
+/// Whether the error names something outside the process, which a probe of `setup` has met too.
+///
+/// A server that was down, and answers the doctor now, will answer the bot as well.
+pub(super) fn probe_met_the_cause(setup: &Setup, call: &ToolCall) -> bool {
+    let Some(page) = call.error().and_then(recognise).map(Code::page) else { return false };
+    let uses_a_server = !setup.route.kind().is_local() || setup.helper_options.proxy.is_some();
+    page.can_heal && setup.loaded_a_page() && (uses_a_server || !page.is_about_server)
+}
+
+pub(super) fn failure(check: &ProcessCheck<'_>, call: &ToolCall) -> Finding {
+    let (error, setup) = (call.error().unwrap_or_default(), check.context.setup);
     let page = recognise(error).map(Code::page);
     let cause = page.map_or_else(|| hermes_words::quote(error), |page| format!("{}.", page.title));
     let finding = Code::GatewayCallsFail
@@ -35,60 +63,38 @@ pub(super) fn failure(check: &ProcessCheck<'_>) -> Option<Finding> {
         .brief(format!("the last call of pid {} failed", check.process.pid()))
         .with_evidence([calls::evidence(call)])
         .settings(setup.restrictions.rules.iter().map(|(_, setting)| setting));
-    Some(match page {
+    let finding = match page {
         Some(page) if !page.needs_restart => Finding { remedy: page.remedy(), ..finding },
         Some(page) if !page.defers_to_hermes => check.fixed_by_restart(finding),
-        _ => check.fixed_by_restart(finding).led_by(error, setup),
-    })
+        _ => check.fixed_by_restart(finding).with_advice_from_error(error, setup),
+    };
+    finding.map_remedy(|remedy| format!("{remedy} A page that the bot opens clears this failure."))
 }
 
-/// For a failed call that nothing shows to be the machine's fault.
-pub(super) fn warning(check: &ProcessCheck<'_>) -> Option<Finding> {
-    uncleared(check).map(|(call, error)| quote(check.context, call, error))
-}
-
-/// The same for the latest call of the profile, if its process has ended. A new one takes up every change.
-pub(super) fn of_ended_process(context: Context<'_>, processes: &[ProcessVerdict<'_>]) -> Option<Finding> {
+/// A warning about the latest call of the profile, if its process has ended. A new one takes up every change.
+pub(super) fn of_ended_process(context: Context<'_>) -> Option<Finding> {
     let call = context.facts.history(&context.setup.home).page_calls().next_back()?;
-    let error = call.error.as_deref()?;
-    let has_process = processes.iter().any(|verdict| verdict.check.process.serves(&call.platform));
+    call.error()?;
+    let mut processes = context.facts.instances.iter().filter_map(Instance::process);
+    let has_process = processes.any(|process| process.serves(&call.platform));
     let is_recent = context.facts.now.duration_since(call.at) < RECENT;
-    let is_cleared = is_edited_since(context.setup, call) || is_installed_since(context, call, error);
-    (is_recent && !has_process && !is_cleared).then(|| quote(context, call, error))
+    let timeline = Timeline::of(context);
+    let stands = timeline.is_unchanged_since(call) && !is_cleared(context, &timeline, call);
+    (is_recent && !has_process && stands).then(|| warning(context, call))
 }
 
-/// Its latest call and the error, if that call failed and nothing has cleared it.
-fn uncleared<'a>(check: &ProcessCheck<'a>) -> Option<(&'a ToolCall, &'a str)> {
-    let call = check.history.last_failure()?;
-    let error = call.error.as_deref()?;
-    let is_cleared =
-        is_installed_since(check.context, call, error) || is_unblocked(check.context.setup, call, error);
-    (!is_cleared || has_old_provider(check)).then_some((call, error))
+/// Whether a change has come that any process takes up: each call starts the programs and reads the blocklist anew.
+fn is_cleared(context: Context<'_>, timeline: &Timeline, call: &ToolCall) -> bool {
+    let error = call.error().unwrap_or_default();
+    let has_changed = |parts| timeline.change_after(call, parts).is_some();
+    has_changed(PROGRAMS)
+        || has_changed(&[Part::Libraries]) && recognise(error) == Some(Code::BrowserMissingLibrary)
+        || has_changed(SETTINGS) && page::has_left_blocklist(context.setup, error)
 }
 
-fn has_old_provider(check: &ProcessCheck<'_>) -> bool {
-    check.memory.is_ok_and(|memory| observed::other_provider(memory, check).is_some())
-}
-
-fn is_edited_since(setup: &Setup, call: &ToolCall) -> bool {
-    changes::settings_edited_after(setup, call).is_some()
-}
-
-/// Each call starts the programs anew.
-fn is_installed_since(context: Context<'_>, call: &ToolCall, error: &str) -> bool {
-    let programs = changes::programs_arrived(context.setup);
-    let lacked_library = recognise(error) == Some(Code::BrowserMissingLibrary);
-    let libraries = context.facts.system.libraries_changed.filter(|_| lacked_library);
-    programs.max(libraries) > Some(call.at)
-}
-
-/// Hermes reads its blocklist again as it runs.
-fn is_unblocked(setup: &Setup, call: &ToolCall, error: &str) -> bool {
-    is_edited_since(setup, call) && page::has_left_blocklist(setup, error)
-}
-
-fn quote(context: Context<'_>, call: &ToolCall, error: &str) -> Finding {
-    let place = calls::place(call);
+/// For a failed call that does not show that the next one will fail too.
+pub(super) fn warning(context: Context<'_>, call: &ToolCall) -> Finding {
+    let (error, place) = (call.error().unwrap_or_default(), calls::place(call));
     let page = calls::site_code(error).map(Code::page);
     let cause = page.map_or_else(|| hermes_words::quote(error), |page| format!("{}.", page.title));
     let finding = Code::ConversationLastCallFailed
@@ -99,9 +105,6 @@ fn quote(context: Context<'_>, call: &ToolCall, error: &str) -> Finding {
         Some(page) => {
             page::with_blocklist_entry(context, Finding { remedy: page.remedy(), ..finding }, error)
         }
-        None => finding.remedy(
-            Scope::Conversation,
-            "Ask the bot to open another site, and run the doctor again if that fails too.",
-        ),
+        None => finding,
     }
 }

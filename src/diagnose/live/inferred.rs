@@ -7,10 +7,12 @@ use jiff::civil::DateTime;
 use jiff::{SignedDuration, Timestamp};
 
 use super::cache::{Cache, CacheState};
-use crate::diagnose::calls::{RECENT, SAME_TURN, site_code};
+use crate::diagnose::calls::{RECENT, site_code};
+use crate::diagnose::context::Context;
+use crate::diagnose::timeline::{Part, SETTINGS, Timeline, TimelineEvent};
 use crate::facts::{
-    BrowserSource, Conversation, Facts, HermesProcess, History, LogEvent, LogEventKind, NAMES, Program, Role,
-    Setup, ToolCall, ToolKinds, Trigger,
+    BrowserSource, Conversation, HermesProcess, History, LogEvent, LogEventKind, NAMES, Role, Setup,
+    ToolCall, ToolKinds, Trigger, affects_browsing,
 };
 use crate::report::{Code, recognise};
 
@@ -18,13 +20,6 @@ use crate::report::{Code, recognise};
 pub const WINDOW: SignedDuration = SignedDuration::from_secs(20);
 /// How long Hermes reuses a check's answer, without logging it again.
 const CHECK_LIFETIME: SignedDuration = SignedDuration::from_secs(30);
-
-#[derive(Debug, Clone)]
-pub struct TimelineEvent {
-    pub at: Timestamp,
-    pub event: String,
-    pub source: Option<String>,
-}
 
 /// The part of a profile's history that belongs to one process.
 pub struct ProcessHistory<'a> {
@@ -34,8 +29,7 @@ pub struct ProcessHistory<'a> {
     now: Timestamp,
     /// Oldest first.
     failed_checks: Vec<FailedCheck>,
-    helper_arrived: Option<Timestamp>,
-    browser_arrived: Option<Timestamp>,
+    pub timeline: Timeline,
 }
 
 struct FailedCheck {
@@ -46,19 +40,14 @@ struct FailedCheck {
 }
 
 impl<'a> ProcessHistory<'a> {
-    pub fn new(facts: &'a Facts, process: &'a HermesProcess, setup: &'a Setup) -> Self {
-        let helper = if setup.route.exec_mode { &setup.helper.harness } else { &setup.helper.chosen };
+    pub fn new(context: Context<'a>, process: &'a HermesProcess) -> Self {
         let mut history = Self {
             process,
-            setup,
-            history: facts.history(&process.home),
-            now: facts.now,
+            setup: context.setup,
+            history: context.facts.history(&process.home),
+            now: context.facts.now,
             failed_checks: Vec::new(),
-            helper_arrived: helper.as_ref().and_then(Program::arrived),
-            browser_arrived: setup
-                .browser
-                .arrived
-                .filter(|_| setup.route.kind().browser == BrowserSource::Checked),
+            timeline: Timeline::of(context),
         };
         history.failed_checks =
             history.history.logs.events.iter().filter_map(|event| history.own_failed_check(event)).collect();
@@ -73,17 +62,17 @@ impl<'a> ProcessHistory<'a> {
             return self.state_without_failed_check();
         };
         let (since, after) = (first.at, |time: Option<Timestamp>| time.filter(|&time| time > latest.at));
-        let edited = after(self.setup.settings.config_edited())
+        let edited = after(self.timeline.latest(&[Part::Config]))
             .filter(|&edit| !self.was_rebuilt_from_cache(edit, latest.at));
         if let Some(browsed) = after(self.last_success()) {
             return CacheState::Recovered {
                 since,
-                until: edited.or(after(self.arrived())).unwrap_or(browsed).min(browsed),
+                until: edited.or(after(self.installed_at())).unwrap_or(browsed).min(browsed),
             };
         }
         // Without a helper the check ends before it gets to what it would cache.
-        let npx_stood_in = self.setup.helper.has_npx && after(self.browser_arrived).is_some();
-        let lacked_helper = after(self.helper_arrived).is_some() && !npx_stood_in;
+        let npx_stood_in = self.setup.helper.has_npx && after(self.browser_installed_at()).is_some();
+        let lacked_helper = after(self.helper_installed_at()).is_some() && !npx_stood_in;
         let caches_answer = self.setup.generation.caches_browser_check
             && !self.setup.route.exec_mode
             && self.setup.route.kind().follows_provider;
@@ -101,7 +90,10 @@ impl<'a> ProcessHistory<'a> {
     /// From its first failed check until what probably fixed it.
     pub fn failed_period(&self) -> Option<(Timestamp, Timestamp)> {
         let since = self.failed_checks.first()?.at;
-        Some((since, self.arrived().filter(|&arrived| arrived > since).unwrap_or(since + CHECK_LIFETIME)))
+        Some((
+            since,
+            self.installed_at().filter(|&installed| installed > since).unwrap_or(since + CHECK_LIFETIME),
+        ))
     }
 
     /// An edit drops the tool list, but one that is rebuilt at once is built from the cached failure.
@@ -112,23 +104,21 @@ impl<'a> ProcessHistory<'a> {
 
     /// A process that offered the tools can still keep what made their calls fail.
     fn state_without_failed_check(&self) -> CacheState {
-        let Some(call) =
-            self.last_failure().filter(|call| call.error.as_deref().and_then(site_code).is_none())
-        else {
+        let Some(call) = self.last_failure().filter(|call| call.error().and_then(site_code).is_none()) else {
             return if self.may_have_checked_unseen() { CacheState::Uncertain } else { CacheState::UpToDate };
         };
-        let came_later = |change: Option<Timestamp>| change > Some(call.at);
-        let (settings, caches) = (&self.setup.settings, self.setup.generation.caches_browser_check);
-        let lacked_browser = call.error.as_deref().and_then(recognise) == Some(Code::BrowserMissing);
+        let has_changed = |parts| self.timeline.change_after(call, parts).is_some();
+        let caches = self.setup.generation.caches_browser_check;
+        let lacked_browser = call.error().and_then(recognise) == Some(Code::BrowserMissing);
         if caches && lacked_browser && self.setup.route.exec_mode {
             CacheState::Stale { cache: Cache::Check, since: call.at }
-        } else if caches && came_later(self.helper_arrived) && self.setup.helper.has_npx {
+        } else if caches && self.helper_installed_at() > Some(call.at) && self.setup.helper.has_npx {
             CacheState::OldHelper
-        } else if came_later(settings.dotenv_edited())
+        } else if has_changed(&[Part::Dotenv])
             && (!self.process.reloads_dotenv() || self.failed_on_removed_route(call))
         {
             CacheState::OldSettings
-        } else if came_later(settings.dotenv_edited().max(settings.config_edited())) {
+        } else if has_changed(SETTINGS) {
             CacheState::Uncertain
         } else {
             CacheState::UpToDate
@@ -138,37 +128,30 @@ impl<'a> ProcessHistory<'a> {
     /// Whether the error is about a server or a proxy, and a fresh process uses none.
     fn failed_on_removed_route(&self, call: &ToolCall) -> bool {
         let is_about_server =
-            call.error.as_deref().and_then(recognise).is_some_and(|code| code.page().is_about_server);
+            call.error().and_then(recognise).is_some_and(|code| code.page().is_about_server);
         is_about_server && self.setup.route.kind().is_local() && self.setup.helper_options.proxy.is_none()
     }
 
     /// What came after the latest failed check, and so probably fixed it.
     pub fn fixed_by(&self) -> Option<&'static str> {
         let latest = self.failed_checks.last().map_or(self.process.started(), |check| check.at);
-        let changes = [(self.browser_arrived, "the browser"), (self.helper_arrived, "the helper")];
+        let changes =
+            [(self.browser_installed_at(), "the browser"), (self.helper_installed_at(), "the helper")];
         changes.into_iter().find(|(at, _)| *at > Some(latest)).map(|(_, what)| what)
     }
 
-    pub fn timeline(&self) -> Vec<TimelineEvent> {
-        let event = |at, event: &str| TimelineEvent { at, event: event.to_owned(), source: None };
+    /// What has happened to it since it started, oldest first.
+    pub fn events(&self) -> Vec<TimelineEvent> {
         let started = self.process.started();
-        let changes = [
-            (self.helper_arrived, "helper installed or replaced"),
-            (self.browser_arrived, "browser installed or replaced"),
-            (self.setup.settings.config_edited(), "config.yaml edited"),
-            (self.setup.settings.dotenv_edited(), ".env edited"),
-            (self.last_success(), "it opened a page"),
-            (self.last_failure().map(|call| call.at), "it failed to open a page"),
-        ];
-        let mut events = vec![event(started, &format!("{} started", self.process.role.name()))];
-        let failed_check = self.failed_checks.last();
-        events.extend(failed_check.map(|check| TimelineEvent {
+        let mut events = vec![TimelineEvent::new(started, format!("{} started", self.process.role.name()))];
+        events.extend(self.failed_checks.last().map(|check| TimelineEvent {
             source: Some(check.source.clone()),
-            ..event(check.at, "its browser check failed")
+            ..TimelineEvent::new(check.at, "its browser check failed")
         }));
-        events.extend(
-            changes.into_iter().filter_map(|(at, what)| Some(event(at.filter(|&at| at > started)?, what))),
-        );
+        events.extend(self.timeline.events_since(started));
+        events.extend(self.last_success().map(|at| TimelineEvent::new(at, "it opened a page")));
+        events
+            .extend(self.last_failure().map(|call| TimelineEvent::new(call.at, "it failed to open a page")));
         events.sort_by_key(|event| event.at);
         events
     }
@@ -189,28 +172,31 @@ impl<'a> ProcessHistory<'a> {
     }
 
     pub fn last_success(&self) -> Option<Timestamp> {
-        self.calls().find(|call| call.error.is_none()).map(|call| call.at)
+        self.calls().find(|call| call.worked()).map(|call| call.at)
     }
 
     /// Its latest call, if that failed.
     pub fn last_failure(&self) -> Option<&'a ToolCall> {
-        self.calls().next().filter(|call| call.error.is_some())
+        self.calls().next().filter(|call| !call.worked())
     }
 
     /// Its calls since its last success, the latest first.
     pub fn failures(&self) -> Vec<&'a ToolCall> {
-        self.calls().take_while(|call| call.error.is_some()).collect()
+        self.calls().take_while(|call| !call.worked()).collect()
     }
 
     /// Whether its latest call opened a page, lately, and no setting or program has changed since.
     pub fn has_just_browsed(&self) -> bool {
-        let settings = &self.setup.settings;
-        let changed = settings.config_edited().max(settings.dotenv_edited()).max(self.arrived());
         self.calls().next().is_some_and(|call| {
-            call.error.is_none()
+            call.worked()
                 && self.now.duration_since(call.at) < RECENT
-                && changed < Some(call.at + SAME_TURN)
+                && self.timeline.is_unchanged_since(call)
         })
+    }
+
+    /// Whether it has ever opened a page with the settings and the programs as they are now.
+    pub fn has_browsed_as_it_is(&self) -> bool {
+        self.calls().any(|call| call.worked() && self.timeline.is_unchanged_since(call))
     }
 
     pub fn was_used(&self) -> bool {
@@ -228,12 +214,29 @@ impl<'a> ProcessHistory<'a> {
             _ => None,
         };
         let (at, provider, source) = self.history.logs.events.iter().rev().find_map(own)?;
-        (self.setup.settings.config_edited() > Some(at)).then_some((provider, source))
+        (self.timeline.latest(&[Part::Config]) > Some(at)).then_some((provider, source))
     }
 
-    /// When the helper or the browser was last installed.
-    pub fn arrived(&self) -> Option<Timestamp> {
-        self.helper_arrived.max(self.browser_arrived)
+    /// When the helper or the browser that Hermes's check looks for was last installed.
+    fn installed_at(&self) -> Option<Timestamp> {
+        self.helper_installed_at().max(self.browser_installed_at())
+    }
+
+    fn helper_installed_at(&self) -> Option<Timestamp> {
+        self.timeline.latest(&[if self.setup.route.exec_mode { Part::Harness } else { Part::Helper }])
+    }
+
+    fn browser_installed_at(&self) -> Option<Timestamp> {
+        let is_checked = self.setup.route.kind().browser == BrowserSource::Checked;
+        if is_checked { self.timeline.latest(&[Part::Browser]) } else { None }
+    }
+
+    /// The latest change that may have turned a failed check into one that passes.
+    fn last_possible_fix(&self) -> Option<Timestamp> {
+        let is_about_browser =
+            self.setup.settings.own.dotenv.entries.iter().any(|entry| affects_browsing(&entry.name));
+        let edited = if is_about_browser { self.timeline.latest(&[Part::Dotenv]) } else { None };
+        edited.max(self.installed_at())
     }
 
     /// A log time, if it falls within the life of the process.
@@ -263,8 +266,9 @@ impl<'a> ProcessHistory<'a> {
             }
             // A turn after the install made its own check, so the failure before it was another process's.
             (role, Some((turn, Trigger::Turn { platform }))) => {
-                let is_after_install =
-                    self.arrived().is_some_and(|arrived| at < arrived && Some(arrived) < self.time(*turn));
+                let is_after_install = self
+                    .installed_at()
+                    .is_some_and(|installed| at < installed && Some(installed) < self.time(*turn));
                 self.process.serves(platform) && !(is_after_install && role == Role::Gateway)
             }
             (Role::Gateway, None) => {
@@ -301,18 +305,18 @@ impl<'a> ProcessHistory<'a> {
 
     /// Such a list stands in for a lost log line, if it is older than the install.
     fn stored_list_without_browser(&self) -> Option<FailedCheck> {
-        let arrived = self.arrived()?;
-        let is_unedited = |at: &Timestamp| self.setup.settings.config_edited() < Some(*at);
+        let installed = self.installed_at()?;
+        let is_unedited = |at: &Timestamp| self.timeline.latest(&[Part::Config]) < Some(*at);
         let starts = self.lists_without_browser().map(|conversation| conversation.started);
-        let at = starts.filter(|&at| at < arrived).filter(is_unedited).max()?;
+        let at = starts.filter(|&at| at < installed).filter(is_unedited).max()?;
         Some(FailedCheck { at, source: "state.db".into(), is_import: false })
     }
 
-    /// Whether it may have failed a check before the install, without a line in the log to show it.
+    /// Whether it may have failed a check before a fix, without a line in the log to show it.
     fn may_have_checked_unseen(&self) -> bool {
         let (logs, generation, started) = (&self.history.logs, self.setup.generation, self.process.started());
-        let Some(arrived) =
-            self.arrived().filter(|&arrived| arrived > started && self.last_success().is_none())
+        let Some(fixed) =
+            self.last_possible_fix().filter(|&fixed| fixed > started && self.last_success().is_none())
         else {
             return false;
         };
@@ -324,7 +328,7 @@ impl<'a> ProcessHistory<'a> {
         let checks_only_in_turns = !generation.builds_tools_at_start
             && self.process.role == Role::Gateway
             && self.history.database_error.is_none();
-        let may_have_checked = !checks_only_in_turns || self.had_turn(|turn| turn < arrived);
+        let may_have_checked = !checks_only_in_turns || self.had_turn(|turn| turn < fixed);
         may_have_checked && !(is_logged && is_log_whole)
     }
 }

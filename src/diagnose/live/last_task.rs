@@ -1,56 +1,115 @@
 //! What went wrong in the bot's latest task after a page had opened.
 
-use super::claims::ProcessVerdict;
+use jiff::SignedDuration;
+
 use crate::diagnose::calls::{self, RECENT};
 use crate::diagnose::context::Context;
-use crate::diagnose::{advice, changes, hermes_words};
-use crate::facts::{Ability, History, ToolCall};
-use crate::report::{Code, Evidence, Finding, Scope};
+use crate::diagnose::timeline::{PROGRAMS, SETTINGS, Timeline};
+use crate::diagnose::{advice, hermes_words};
+use crate::facts::{Ability, History, Instance, Setting, Setup, ToolCall};
+use crate::report::{Class, Code, ConfigEdit, Evidence, Finding, Scope};
 
-pub(super) fn judge(context: Context<'_>, processes: &[ProcessVerdict<'_>]) -> Vec<Finding> {
+/// How long Hermes lets a browser sit unused, unless a setting says otherwise, and the least that it accepts.
+const DEFAULT_IDLE_SECONDS: i64 = 120;
+const LEAST_IDLE_SECONDS: i64 = 30;
+const IDLE_KEY: [&str; 2] = ["browser", "inactivity_timeout"];
+
+pub(super) fn judge(context: Context<'_>) -> Vec<Finding> {
     let history = context.facts.history(&context.setup.home);
     let counts = |call: &&ToolCall| {
         let options = &context.facts.options;
         context.facts.now.duration_since(call.at) < RECENT
             && options.platform.as_ref().is_none_or(|platform| *platform == call.platform)
             && options.session.as_ref().is_none_or(|id| call.conversation.starts_with(id))
-            && !has_taken_up_a_change(context, processes, call)
+            && !has_taken_up_a_change(context, call)
     };
-    let lost = lost_page(history).filter(counts);
-    let failures =
-        calls::standing_failures(history).into_iter().filter(counts).filter(|&call| Some(call) != lost);
-    let mut findings: Vec<_> = failures.map(|call| failed(context, call)).collect();
+    let lost = lost_page(history, idle_limit(context.setup)).filter(|lost| counts(&lost.call));
+    let mut failures = calls::standing_failures(history);
+    failures.retain(|call| counts(call) && lost.as_ref().is_none_or(|lost| lost.call != *call));
+    let mut findings: Vec<_> = failures.into_iter().map(|call| failed(context, call)).collect();
     match lost {
-        Some(call) => findings.push(page_lost(context, call)),
+        Some(LostPage { call, pause: Some(pause) }) => findings.push(closed_while_idle(context, call, pause)),
+        Some(LostPage { call, pause: None }) => findings.push(page_lost(context, call)),
         None => findings.extend(emptied_page(history).filter(counts).map(page_emptied)),
     }
     findings
 }
 
 /// A new program counts at once. New settings count only for a process that started after them.
-fn has_taken_up_a_change(context: Context<'_>, processes: &[ProcessVerdict<'_>], call: &ToolCall) -> bool {
-    let edited = changes::settings_edited_after(context.setup, call);
-    let mut serving =
-        processes.iter().map(|verdict| verdict.check.process).filter(|own| own.serves(&call.platform));
-    let has_new_settings = edited.is_some_and(|edited| serving.all(|process| process.started() >= edited));
+fn has_taken_up_a_change(context: Context<'_>, call: &ToolCall) -> bool {
+    let timeline = Timeline::of(context);
+    let processes = context.facts.instances.iter().filter_map(Instance::process);
+    let mut serving = processes.filter(|process| process.serves(&call.platform));
+    let has_new_settings = timeline
+        .change_after(call, SETTINGS)
+        .is_some_and(|edited| serving.all(|process| process.started() >= edited));
     // The model that looks at a picture has nothing to do with the programs.
-    has_new_settings
-        || call.ability != Ability::See && changes::programs_arrived(context.setup) > Some(call.at)
+    has_new_settings || call.ability != Ability::See && timeline.change_after(call, PROGRAMS).is_some()
 }
 
-/// The first call of the latest message, if it looked for the page of the message before and found none.
-fn lost_page(history: &History) -> Option<&ToolCall> {
-    let latest = history.calls.last()?;
-    let own: Vec<_> = history.calls.iter().filter(|call| call.conversation == latest.conversation).collect();
-    let pair = own.windows(2).rfind(|pair| history.has_message_between(pair[0], pair[1]))?;
-    let (before, first) = (pair[0], pair[1]);
+/// A call that looked for the page of the call before it, and found none.
+struct LostPage<'a> {
+    call: &'a ToolCall,
+    /// The time between the two calls, if they were in one message.
+    pause: Option<SignedDuration>,
+}
 
-    let had_page = before.error.is_none() && !before.found_nothing;
-    let lacks_element = first
-        .error
-        .as_ref()
-        .is_some_and(|error| regex!("(?i)unknown ref|no browser session").is_match(error));
-    (had_page && first.ability != Ability::Open && (first.found_nothing || lacks_element)).then_some(first)
+/// The latest such call of the latest message, where a new message or a long pause explains it.
+fn lost_page(history: &History, idle_limit: SignedDuration) -> Option<LostPage<'_>> {
+    let latest = history.calls.last()?;
+    let mut own: Vec<_> =
+        history.calls.iter().filter(|call| call.conversation == latest.conversation).collect();
+    own.retain(|call| call.is_evidence() && call.ability != Ability::Script);
+    for pair in own.windows(2).rev() {
+        let (before, call) = (pair[0], pair[1]);
+        if history.has_message_between(before, call) {
+            return has_lost_page(before, call).then_some(LostPage { call, pause: None });
+        }
+        let pause = call.at.duration_since(before.at);
+        if pause > idle_limit && has_lost_page(before, call) {
+            return Some(LostPage { call, pause: Some(pause) });
+        }
+    }
+    None
+}
+
+fn has_lost_page(before: &ToolCall, call: &ToolCall) -> bool {
+    let had_page = before.worked() && !before.found_nothing;
+    let lacks_element =
+        call.error().is_some_and(|error| regex!("(?i)unknown ref|no browser session").is_match(error));
+    had_page && call.ability != Ability::Open && (call.found_nothing || lacks_element)
+}
+
+fn idle_setting(setup: &Setup) -> Option<Setting> {
+    setup.settings.key(&IDLE_KEY).or_else(|| setup.settings.variable("BROWSER_INACTIVITY_TIMEOUT"))
+}
+
+fn idle_limit(setup: &Setup) -> SignedDuration {
+    let seconds = idle_setting(setup).and_then(|setting| setting.value.parse().ok());
+    SignedDuration::from_secs(seconds.unwrap_or(DEFAULT_IDLE_SECONDS).max(LEAST_IDLE_SECONDS))
+}
+
+fn closed_while_idle(context: Context<'_>, call: &ToolCall, pause: SignedDuration) -> Finding {
+    const AMPLE_SECONDS: i64 = 600;
+    let (key, limit) = (IDLE_KEY.join("."), idle_limit(context.setup).as_secs());
+    let wanted = AMPLE_SECONDS.max(2 * pause.as_secs());
+    let finding = Code::ConversationPageLost
+        .warn(format!(
+            "The bot lost its page{} in the middle of a task. It made no browser call for {} seconds, and Hermes \
+             closes the browser after {limit} ({key}).",
+            calls::place(call),
+            pause.as_secs()
+        ))
+        .brief("the browser was closed while the model was busy")
+        .inferred()
+        .with_evidence([found_nothing(call)])
+        .settings(&idle_setting(context.setup))
+        .remedy(Scope::Config, format!("Raise {key} to {wanted}, or use a faster model. A running Hermes then needs a restart."));
+    finding.with_actions([context.planner.edit_config(
+        &IDLE_KEY,
+        ConfigEdit::Set(wanted.into()),
+        Class::Unsafe,
+    )])
 }
 
 /// The latest call, if it read a page that had opened, and got nothing.
@@ -104,7 +163,7 @@ fn found_nothing(call: &ToolCall) -> Evidence {
 
 fn failed(context: Context<'_>, call: &ToolCall) -> Finding {
     let what = calls::activity(call.ability);
-    let error = call.error.as_deref().unwrap_or_default();
+    let error = call.error().unwrap_or_default();
     let cause = if call.ability == Ability::Script {
         String::new()
     } else {

@@ -2,7 +2,6 @@
 
 mod cache;
 mod check;
-mod claims;
 mod conversation;
 mod drift;
 mod environment;
@@ -14,14 +13,16 @@ mod observed;
 mod plugin;
 mod process;
 mod service;
+mod sources;
+mod verdict;
 
 use self::check::ProcessCheck;
-use self::claims::ProcessState;
-pub use self::claims::ProcessVerdict;
-pub use self::inferred::TimelineEvent;
+use self::verdict::ProcessState;
+pub use self::verdict::ProcessVerdict;
 use crate::diagnose::context::Context;
 use crate::diagnose::finding::survive;
 use crate::diagnose::resolve::{self, Claim, Weight};
+use crate::diagnose::timeline::TimelineEvent;
 use crate::facts::Facts;
 use crate::report::{Code, Finding};
 
@@ -31,7 +32,7 @@ pub fn judge_processes<'a>(facts: &'a Facts, shown: &[Finding]) -> Vec<ProcessVe
     for instance in &facts.instances {
         if let Some(running) = instance.running() {
             let check = ProcessCheck::new(Context::new(facts, instance), running);
-            verdicts.push(ProcessVerdict { state: claims::decide(&check, shown), check });
+            verdicts.push(ProcessVerdict::new(check, shown));
         }
     }
     verdicts
@@ -60,5 +61,5 @@ pub fn judge(subject: Context<'_>, processes: &[ProcessVerdict<'_>], shown: &[Fi
 /// What happened to the first process that is stale, or may be.
 pub fn timeline(processes: &[ProcessVerdict<'_>]) -> Vec<TimelineEvent> {
     let is_behind = |verdict: &&ProcessVerdict<'_>| matches!(&verdict.state, ProcessState::Cached { state, .. } if !state.is_current());
-    processes.iter().find(is_behind).map(|verdict| verdict.check.history.timeline()).unwrap_or_default()
+    processes.iter().find(is_behind).map(|verdict| verdict.check.history.events()).unwrap_or_default()
 }

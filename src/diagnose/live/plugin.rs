@@ -6,8 +6,10 @@ use super::cache::{Cache, CacheState};
 use super::check::ProcessCheck;
 use super::observed;
 use crate::diagnose::context::Context;
+use crate::diagnose::timeline::{PROGRAMS, SETTINGS};
 use crate::facts::{
-    CachedToolList, CallOutcome, Conversation, FreshRefusal, Memory, PLUGIN_NAME, PluginLimit, PluginRecord,
+    CachedToolList, Conversation, FreshRefusal, Memory, PLUGIN_NAME, PluginLimit, PluginRecord,
+    RecordedOutcome,
 };
 use crate::remedy;
 use crate::report::{Action, Change, Code, Evidence, Finding, LinkId, Scope, Status, recognise};
@@ -67,12 +69,11 @@ fn is_without_cause(check: &ProcessCheck<'_>, refusal: &FreshRefusal) -> bool {
 
 /// Whether the plugin has tried with the machine as it is now, and in vain.
 fn still_holds(check: &ProcessCheck<'_>, refusal: &FreshRefusal) -> bool {
-    let (settings, history) = (&check.context.setup.settings, &check.history);
+    let timeline = &check.history.timeline;
     let news = [
-        settings.config_edited(),
-        settings.dotenv_edited(),
-        history.arrived(),
-        history.last_success(),
+        timeline.latest(SETTINGS),
+        timeline.latest(PROGRAMS),
+        check.history.last_success(),
         check.plugin_record.and_then(|record| record.watched_changed),
     ];
     is_without_cause(check, refusal) && news.iter().flatten().all(|&at| at < refusal.at)
@@ -90,7 +91,7 @@ pub(super) fn adds_tools(check: &ProcessCheck<'_>, conversation: &Conversation) 
 /// Whether the last call failed on a cached "no", before the plugin came.
 pub(super) fn clears_last_failure(check: &ProcessCheck<'_>) -> bool {
     healer(check).zip(check.history.last_failure()).is_some_and(|(record, call)| {
-        let cause = call.error.as_deref().and_then(recognise);
+        let cause = call.error().and_then(recognise);
         call.at < record.loaded_at && matches!(cause, Some(Code::BrowserMissing | Code::HelperMissing))
     })
 }
@@ -198,9 +199,11 @@ fn latest_events(check: &ProcessCheck<'_>, record: &PluginRecord) -> Vec<Evidenc
     });
     let call = record.calls.last().map(|call| {
         let outcome = match call.outcome {
-            CallOutcome::Worked => "worked",
-            CallOutcome::NoBrowser => "found no browser",
-            CallOutcome::Failed => "failed",
+            // The old copy took any result without a known error for a success.
+            RecordedOutcome::Worked if record.is_outdated() => "ended",
+            RecordedOutcome::Worked => "worked",
+            RecordedOutcome::NoBrowser => "found no browser",
+            RecordedOutcome::Failed => "failed",
         };
         event(call.at, format!("{} {outcome}", call.tool))
     });

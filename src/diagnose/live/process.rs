@@ -2,17 +2,39 @@
 
 use super::cache::{Cache, CacheState};
 use super::check::ProcessCheck;
-use super::claims::{ProcessState, ProcessVerdict};
-use super::inferred::TimelineEvent;
+use super::verdict::{ProcessState, ProcessVerdict};
 use super::{drift, environment, failed_calls, plugin};
 use crate::diagnose::calls;
+use crate::diagnose::finding::list;
+use crate::diagnose::timeline::TimelineEvent;
 use crate::facts::{HermesProcess, NotExamined, NotInspected, Part, Role, Workload};
 use crate::remedy::planner::words;
 use crate::report::{Action, Basis, Change, Class, Code, Evidence, Finding, Scope, Status};
 
 /// `shown` are the subject's links 1 to 4.
 pub(super) fn judge(verdict: &ProcessVerdict<'_>, shown: &[Finding]) -> Vec<Finding> {
-    plugin::with_plugin(&verdict.check, by_state(verdict, shown))
+    let mut findings = plugin::with_plugin(&verdict.check, by_state(verdict, shown));
+    findings.extend(disconnected(&verdict.check));
+    findings
+}
+
+/// A bot that gets no messages does not browse either, however well its browser works.
+fn disconnected(check: &ProcessCheck<'_>) -> Option<Finding> {
+    let lost = &check.process.status.as_ref()?.disconnected;
+    if lost.is_empty() {
+        return None;
+    }
+    let platforms = list(lost.iter().map(|(platform, _)| platform));
+    let evidence = lost.iter().map(|(platform, state)| {
+        Evidence::new("gateway_state.json", format!("the state of {platform} is {state}"))
+    });
+    let finding = Code::GatewayDisconnected
+        .warn(format!(
+            "{} is not connected to {platforms}, so the bot gets no messages there.",
+            check.title()
+        ))
+        .brief(format!("pid {} is not connected to {platforms}", check.process.pid()));
+    Some(finding.with_evidence(evidence))
 }
 
 fn by_state(ProcessVerdict { check, state }: &ProcessVerdict<'_>, shown: &[Finding]) -> Vec<Finding> {
@@ -27,13 +49,12 @@ fn by_state(ProcessVerdict { check, state }: &ProcessVerdict<'_>, shown: &[Findi
         ProcessState::WorksUntilRestart(fault) => {
             return vec![environment::works_until_restart(check, fault)];
         }
-        ProcessState::CallsFail(_) => failed_calls::failure(check).into_iter().collect(),
-        ProcessState::Cached { state, basis } => {
+        ProcessState::CallsFail { call, .. } => vec![failed_calls::failure(check, call)],
+        ProcessState::Cached { state, basis, doubt } => {
             let finding = cached(check, state)
                 .inferred_if(*basis == Basis::Inferred)
                 .with_evidence(timeline_evidence(check));
-            let is_news = state.is_current() && !plugin::clears_last_failure(check);
-            let warning = failed_calls::warning(check).filter(|_| is_news);
+            let warning = doubt.map(|call| failed_calls::warning(check.context, call));
             [finding].into_iter().chain(warning).collect::<Vec<_>>()
         }
     };
@@ -177,5 +198,5 @@ fn timeline_evidence(check: &ProcessCheck<'_>) -> Vec<Evidence> {
         Evidence::new(event.source.unwrap_or_else(|| "timeline".into()), format!("{time} {}", event.event))
     };
     let memory = Evidence::new(format!("memory of pid {}", check.process.pid()), how);
-    check.history.timeline().into_iter().map(describe).chain([memory]).collect()
+    check.history.events().into_iter().map(describe).chain([memory]).collect()
 }

@@ -2,9 +2,10 @@
 
 use std::collections::BTreeSet;
 
+use crate::diagnose::calls::RECENT;
 use crate::diagnose::context::Context;
 use crate::diagnose::finding::count;
-use crate::facts::{Activity, HermesProcess, Service, ServiceState, Workload};
+use crate::facts::{Activity, HermesProcess, LastRun, Service, ServiceState, Workload};
 use crate::remedy::order::restart_offer;
 use crate::report::{Code, Evidence, Finding, Scope, Status};
 
@@ -48,10 +49,30 @@ fn services(subject: Context<'_>) -> Vec<Finding> {
         facts.gateway_of(&subject.setup.home).is_none().then(|| required(subject))
     } else {
         let has_gateway = facts.instances.iter().any(|instance| instance.gateway().is_some());
-        (findings.is_empty() && !has_gateway).then(|| Code::GatewayNotRunning.info("No gateway is running."))
+        (findings.is_empty() && !has_gateway).then(|| not_running(subject))
     };
-    findings.extend(not_running.map(|finding| finding.brief("not running").with_evidence(record(subject))));
+    findings.extend(not_running.map(|finding| finding.with_evidence(record(subject))));
     findings
+}
+
+/// A gateway that ran until lately is probably still expected to answer.
+fn not_running(subject: Context<'_>) -> Finding {
+    let facts = subject.facts;
+    let recent = facts.gateway_record.last_run.filter(|run| facts.now.duration_since(run.at) < RECENT);
+    let Some(LastRun { at, has_stopped_cleanly }) = recent else {
+        return Code::GatewayNotRunning.info("No gateway is running.").brief("not running");
+    };
+    let time = at.to_zoned_datetime(facts.time_zone.clone()).strftime("%F %R").to_string();
+    let ending = if has_stopped_cleanly {
+        format!("stopped at {time}")
+    } else {
+        format!("crashed or was killed after {time}")
+    };
+    let status = if has_stopped_cleanly || subject.instance.is_next() { Status::Info } else { Status::Warn };
+    Code::GatewayNotRunning
+        .with(status, format!("No gateway is running, so the bot answers no chat. The last one {ending}."))
+        .brief(format!("not running; it {ending}"))
+        .evidence("gateway_state.json", format!("was last written at {time}"))
 }
 
 fn required(subject: Context<'_>) -> Finding {
@@ -62,6 +83,7 @@ fn required(subject: Context<'_>) -> Finding {
         .find(|instance| instance.service.is_some() && instance.home().path == setup.home.path);
     Code::GatewayNotRunning
         .fail("No gateway is running for this profile.")
+        .brief("not running")
         .evidence("--require-gateway", format!("no process serves {}", setup.home.path.display()))
         .with_actions([Context::new(facts, with_service.unwrap_or(subject.instance)).planner.restart()])
 }

@@ -217,6 +217,7 @@ pub fn arrange(code: Code, f: &mut Machine) {
         GatewayLeftovers => f.leftovers.push(Leftover { id: ProcessId { pid: 9, start_stamp: 0, uid: ADA }, started_for: StartedFor::HermesHome("/home/ada/.hermes".into()), kind: LeftoverKind::Orphaned, age: Duration::ZERO, memory: 1 }),
         GatewayPluginOutdated => f.config("plugins: {enabled: [hermes-browser]}").setup.settings.plugin_revision = Some(0),
         GatewayHeals | GatewayPlugin => f.with_gateway().plugin().finds_chromium = Some(false),
+        GatewayDisconnected => f.with_gateway().process().status = Some(GatewayStatus { disconnected: vec![("irc".into(), "retrying".into())], ..Default::default() }),
         GatewayBusy => { f.options.preflight = true; f.with_gateway().process().status = Some(GatewayStatus { workload: Workload::Busy([Work::Turn].into()), ..Default::default() }); }
 
         ConversationHasTools => _ = f.with_gateway().chat(1),

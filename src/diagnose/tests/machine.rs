@@ -8,13 +8,13 @@ use jiff::{SignedDuration, Timestamp};
 
 use super::instances::{Machine, TestProcess};
 use crate::facts::{
-    Ability, Account, Answers, Browser, BrowserAnswer, CLASSIC, Caller, CdpFault, ChildOutput, Cloud,
-    Conversation, Drills, Env, Executable, Exit, Handshake, HelperAnswer, HermesProcess, History, Launch,
-    LogEvent, LogEventKind, Logs, McpCheck, McpLaunch, McpRoute, McpServer, Measure, Memory, NotInspected,
-    Options, PackageManager, PageEvents, PageLoad, PathProblem, PathPurpose, Placement, Platform, Process,
-    Program, ProgramFault, Provider, RecordedGateway, Remote, Role, RouteAnswer, Running, Service,
-    ServiceManager, Setting, Settings, SettingsLayer, Setup, Source, StepError, System, Target, ToolCall,
-    Tools, Trigger, UnusablePath, VendorReply, Visit,
+    Ability, Account, Answers, Browser, BrowserAnswer, CLASSIC, CallOutcome, Caller, CdpFault, ChildOutput,
+    Cloud, Conversation, Drills, Env, Executable, Exit, Handshake, HelperAnswer, HermesProcess, History,
+    Launch, LogEvent, LogEventKind, Logs, McpCheck, McpLaunch, McpRoute, McpServer, Measure, Memory,
+    NotInspected, Options, PackageManager, PageEvents, PageLoad, PathProblem, PathPurpose, Placement,
+    Platform, Process, Program, ProgramFault, Provider, RecordedGateway, Remote, Role, RouteAnswer, Running,
+    Service, ServiceManager, Setting, Settings, SettingsLayer, Setup, Source, StepError, System, Target,
+    ToolCall, Tools, Trigger, UnusablePath, VendorReply, Visit,
 };
 use crate::facts::{
     Conclusion, GatewayStatus, Goal, Install, LINUX, Override, Search, VisitRequest, Workload,
@@ -196,7 +196,7 @@ impl Machine {
             platform: "irc".into(),
             tool: "browser_navigate".into(),
             host: Some("shop.example".into()),
-            error: error.map(str::to_owned),
+            outcome: error.map_or(CallOutcome::Worked, |error| CallOutcome::Failed(error.into())),
             source: "state.db".into(),
             ..ToolCall::default()
         };

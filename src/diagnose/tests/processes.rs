@@ -5,7 +5,7 @@ use jiff::tz::{Offset, TimeZone};
 use super::healthy;
 use super::instances::Machine;
 use super::machine::at;
-use crate::facts::{Agent, LogEventKind, NPX, PM, Role, Trigger};
+use crate::facts::{Ability, Agent, CallOutcome, LastRun, LogEventKind, NPX, PM, Role, Trigger};
 use crate::report::{Basis, Code, LinkStatus};
 
 /// The statuses of links 5 and 6 after `story` happens to a running gateway.
@@ -26,7 +26,7 @@ fn a_no_before_the_install_is_stale_whatever_happens_to_the_config() {
 }
 
 #[test]
-fn another_process_s_no_is_not_the_gateway_s() {
+fn a_no_from_another_process_does_not_count_against_the_gateway() {
     assert_eq!(after(|f| _ = f.failed_check(1, Some("cli")).browser_arrives(5)), ["pass", "skip"]);
     assert_eq!(after(|f| _ = f.failed_check(1, None).browser_arrives(5)), ["pass", "skip"]);
     assert_eq!(after(|f| _ = f.failed_check(-1, Some("irc")).browser_arrives(5)), ["pass", "skip"]);
@@ -89,15 +89,78 @@ fn an_idle_hour_frees_the_conversation_too() {
 }
 
 #[test]
-fn a_failed_call_fails_the_link_only_with_evidence_against_the_machine() {
-    let (strange, no_dns) = ("the moon is wrong", "net::ERR_NAME_NOT_RESOLVED");
-    let slow = &Code::LaunchTimedOut.page().signatures[0].sample;
-    for error in [strange, no_dns, slow, "Cannot navigate to invalid URL"] {
+fn a_failed_call_fails_the_link_unless_the_site_or_the_model_is_shown_to_be_at_fault() {
+    let no_dns = "net::ERR_NAME_NOT_RESOLVED";
+    for error in [
+        no_dns,
+        "net::ERR_CONNECTION_REFUSED",
+        "Cannot navigate to invalid URL",
+        "Blocked: URL targets a private or internal address",
+        "Operation timed out. The page may still be loading",
+    ] {
         assert_eq!(after(|f| _ = f.failed_sites(1, error)), ["pass", "warn"], "{error}");
     }
-    for (sites, error) in [(1, "Chrome exited early"), (2, strange), (3, no_dns), (3, slow)] {
-        assert_eq!(after(|f| _ = f.failed_sites(sites, error))[0], "fail", "{error}");
+    for error in [
+        "the moon is wrong",
+        "Chrome exited early",
+        "Command timed out after 30 seconds",
+        "Blocked by a plugin",
+        "net::ERR_BLOCKED_BY_ADMINISTRATOR",
+        "net::ERR_INSUFFICIENT_RESOURCES",
+        "net::ERR_INTERNET_DISCONNECTED",
+        "pthread_create: Resource temporarily unavailable",
+        "Cannot connect to Camofox",
+    ] {
+        assert_eq!(after(|f| _ = f.failed_sites(1, error))[0], "fail", "{error}");
     }
+    assert_eq!(after(|f| _ = f.failed_sites(3, no_dns))[0], "fail");
+}
+
+#[test]
+fn a_time_out_is_laid_to_one_site_if_the_same_process_has_opened_another() {
+    let slow = "Command timed out after 30 seconds";
+    assert_eq!(after(|f| _ = f.call(1, None).failed_sites(1, slow)), ["pass", "warn"]);
+    assert_eq!(after(|f| _ = f.call(1, None).failed_sites(2, slow))[0], "fail");
+}
+
+#[test]
+fn a_call_that_proves_nothing_does_not_clear_a_failure() {
+    let strange = Some("the moon is wrong");
+    for outcome in [CallOutcome::NotRun, CallOutcome::Unclear, CallOutcome::Failed("invalid URL".into())] {
+        assert_eq!(after(|f| f.call(2, strange).step(3, Ability::Open, None).outcome = outcome)[0], "fail");
+    }
+    assert_eq!(after(|f| _ = f.call(2, strange).step(3, Ability::Script, None))[0], "fail");
+}
+
+#[test]
+fn a_lock_that_the_probe_finds_free_leaves_only_a_warning() {
+    assert_eq!(after(|f| _ = f.call(2, Some("The profile appears to be in use"))), ["pass", "warn"]);
+}
+
+#[test]
+fn a_new_browser_variable_leaves_it_unknown_where_no_failed_check_would_be_logged() {
+    let with_dotenv = |line| {
+        after(|f| {
+            f.chat(1);
+            f.files("", line).answers().logs_failed_checks = false;
+            f.setup.settings.own.dotenv_edited = Some(at(5));
+        })[0]
+    };
+    assert_eq!([with_dotenv("AGENT_BROWSER_HEADED=0"), with_dotenv("MODEL=other")], ["unknown", "pass"]);
+}
+
+#[test]
+fn a_gateway_that_ran_until_lately_is_mentioned_and_one_that_died_is_a_warning() {
+    let ended = |minute, has_stopped_cleanly| {
+        let mut machine = healthy();
+        machine.gateway_record.last_run = Some(LastRun { at: at(minute), has_stopped_cleanly });
+        let finding = machine.finding(Code::GatewayNotRunning).unwrap();
+        (finding.status.word(), finding.summary.contains("The last one"))
+    };
+    assert_eq!(
+        [ended(1, true), ended(1, false), ended(-5000, false)],
+        [("info", true), ("warn", true), ("info", false)]
+    );
 }
 
 #[test]
@@ -169,7 +232,7 @@ fn a_quiet_log_level_falls_back_on_the_time_of_the_message() {
 }
 
 #[test]
-fn log_times_are_read_in_the_process_s_zone() {
+fn log_times_are_read_in_the_zone_of_the_process() {
     let in_zone = |hours| {
         after(|f| {
             f.failed_check(-299, Some("irc")).browser_arrives(5);
@@ -181,7 +244,7 @@ fn log_times_are_read_in_the_process_s_zone() {
 }
 
 #[test]
-fn the_idle_driver_s_no_means_nothing() {
+fn a_no_from_the_idle_driver_means_nothing() {
     let later = |checks: &'static [&str]| {
         after(|f| {
             f.setup.generation = &NPX;

@@ -111,3 +111,27 @@ fn a_login_box_on_a_long_start_page_is_no_login_page() {
     assert!(needs_login("https://shop.example/anmelden", 40) && needs_login("https://shop.example/", 3));
     assert!(!needs_login("https://shop.example/de/", 900) && !needs_login("https://www.shop.example", 40));
 }
+
+#[test]
+fn a_page_that_is_gone_after_a_pause_longer_than_the_idle_limit_names_that_limit() {
+    let is_named = |config: &str| {
+        let mut machine = healthy();
+        machine.with_gateway().config(config).chat(1);
+        machine.call(2, None).step(5, Ability::Read, None).found_nothing = true;
+        let lost = machine.finding(Code::ConversationPageLost);
+        lost.is_some_and(|finding| finding.summary.contains("browser.inactivity_timeout"))
+    };
+    assert!(is_named("{}") && !is_named("browser: {inactivity_timeout: 600}"));
+}
+
+#[test]
+fn a_sandbox_passes_only_on_a_page_that_the_bot_has_lately_opened() {
+    let status = |minute, error| {
+        let mut machine = healthy();
+        machine.sandbox("docker", None);
+        machine.call(minute, error);
+        machine.finding(Code::LaunchInSandbox).unwrap().status.word()
+    };
+    assert_eq!([status(2, None), status(2, Some("no")), status(-5000, None)], ["pass", "fail", "unknown"]);
+    assert_eq!(status(2, Some("Cannot navigate to invalid URL")), "unknown");
+}

@@ -1,28 +1,72 @@
-//! What is kept of a browser call: what it was for, the site's host, and Hermes's own error.
+//! What is kept of a browser call: what it was for, how it ended, the site's host, and Hermes's own error.
 //!
 //! A result also holds the page's text and whatever the model's code printed. None of that is kept.
 
-use serde_json::Value;
-
-use super::private;
-use crate::facts::Ability;
+use super::{private, script};
+use crate::facts::{Ability, CallOutcome};
 
 const ERROR_LIMIT: usize = 2000;
+pub const NO_REASON: &str = "the tool failed, and gave no reason";
 
-/// What the call was for, and its error. `result` is empty for a call that worked, and may be cut short.
-pub fn outcome(tool: &str, result: &str, arguments: Option<&str>) -> (Ability, Option<String>) {
-    let error = error_in(result, arguments);
-    if error.is_none() && is_failed_script(result) {
-        let (ability, error) = failed_script(result, arguments);
-        return (ability, Some(error));
+/// For a call whose result says that it succeeded. `shows_page` says whether that result names an open page.
+pub fn of_success(tool: &str, arguments: Option<&str>, shows_page: bool) -> (Ability, CallOutcome) {
+    if tool == script::TOOL {
+        script::of_success(arguments, shows_page)
+    } else {
+        (ability_of(tool), CallOutcome::Worked)
     }
-    match ability_of(tool) {
-        // The tool takes a screenshot first, and then asks the model.
-        Ability::See if error.as_ref().is_some_and(|error| is_about_screenshot(error)) => {
-            (Ability::Screenshot, error)
+}
+
+/// For any other call. `result` may be cut short.
+///
+/// Nothing of the call's `arguments` is left in an error, whether or not they are known.
+pub fn of_result(tool: &str, result: &str, arguments: Option<&str>) -> (Ability, CallOutcome) {
+    let ability = ability_of(tool);
+    let (ability, error) = match error_in(result) {
+        Some(error) if was_not_run(&error) || result.contains(r#", "guardrail": {"#) => {
+            return (ability, CallOutcome::NotRun);
         }
-        ability => (ability, error),
+        Some(error) => (ability, private::remove(&whole_lines(&error), arguments)),
+        None if script::has_failed(result) => script::of_failure(result, arguments),
+        None => return (ability, without_error(result)),
+    };
+    // These tools take a screenshot on the way.
+    let takes_screenshots = ability == Ability::See || tool == script::TOOL;
+    let is_screenshot =
+        takes_screenshots && regex!("(?i)take screenshot|^screenshot|captureScreenshot").is_match(&error);
+    (if is_screenshot { Ability::Screenshot } else { ability }, CallOutcome::Failed(error))
+}
+
+fn without_error(result: &str) -> CallOutcome {
+    if regex!(r#"(?m)^\{\s*"success":\s*false"#).is_match(result) {
+        CallOutcome::Failed(NO_REASON.into())
+    } else if regex!(r#"(?m)^\{"result": "[^"]"#).is_match(result) {
+        // An MCP server has answered, and has not marked its answer as an error.
+        CallOutcome::Worked
+    } else if result.lines().any(was_not_run) {
+        CallOutcome::NotRun
+    } else {
+        CallOutcome::Unclear
     }
+}
+
+fn was_not_run(message: &str) -> bool {
+    regex!(r"^\[?Tool execution (?:cancelled|skipped)|^Interrupted$|tool was not started|^BLOCKED: .*(?i:denied|approv)").is_match(message)
+}
+
+/// Text from a page is inside a JSON string, where its quotes and line ends are escaped, so it cannot match.
+fn error_in(result: &str) -> Option<String> {
+    if let Some(crash) = regex!("(?m)^Error executing tool.*").find(result) {
+        return Some(crash.as_str().to_owned());
+    }
+    let json = &result[regex!(r"(?m)^\{").find(result)?.start()..];
+    let in_field = regex!(r#"[{,]\s*"error":\s*(?:\{[^{}]*?"message":\s*)?"((?:[^"\\]|\\[^u]|\\u\w{4})+)"#);
+    // Some MCP servers give their error as an ordinary answer. Only its first line is theirs for certain.
+    let in_answer = regex!(
+        r#"^\{"result": "(?:#[^"\\]*\\n)?((?:Error: |Unable to navigate )(?:[^"\\]|\\[^un]|\\u\w{4})*)"#
+    );
+    let escaped = in_answer.captures(json).or_else(|| in_field.captures(json))?;
+    Some(serde_json::from_str(&format!("\"{}\"", &escaped[1])).unwrap_or_else(|_| NO_REASON.into()))
 }
 
 /// MCP servers put their own name before the same words.
@@ -40,61 +84,6 @@ fn ability_of(tool: &str) -> Ability {
         ("vision_analyze", Ability::See),
     ];
     WORDS.iter().find(|(word, _)| tool.ends_with(word)).map_or(Ability::Other, |(_, ability)| *ability)
-}
-
-fn is_about_screenshot(error: &str) -> bool {
-    regex!("(?i)take screenshot|^screenshot|captureScreenshot").is_match(error)
-}
-
-/// An exception from inside the harness is the browser's. Any other may quote the page, so only its name is kept.
-fn failed_script(result: &str, arguments: Option<&str>) -> (Ability, String) {
-    let quoted = regex!(r#""stderr": ("(?:[^"\\]|\\.)*")"#).captures(result);
-    let stderr: Option<Value> = quoted.and_then(|parts| serde_json::from_str(&parts[1]).ok());
-    let stderr = stderr.as_ref().and_then(Value::as_str).unwrap_or_default();
-
-    let innermost = regex!(r#"(?m)^  File "(.*)", line"#).captures_iter(stderr).last();
-    let exception =
-        regex!(r"(?m)^(?:[\w.]+(?:Error|Exception|Timeout)|browser-harness)\b.*").find_iter(stderr).last();
-    let said = exception.map_or("", |line| line.as_str());
-    let is_from_page =
-        regex!("JavaScript|not found: |expression: ").is_match(said) && !said.contains("timed out");
-    let is_from_harness = said.starts_with("browser-harness")
-        || innermost
-            .is_some_and(|frame| regex!(r"browser_harness[/\\](?:helpers|_ipc)\.py$").is_match(&frame[1]));
-
-    if is_from_harness && !is_from_page && !said.is_empty() {
-        let ability = if is_about_screenshot(said) { Ability::Screenshot } else { Ability::Open };
-        let without_code = said.split("; expression: ").next().unwrap_or(said);
-        return (ability, private::remove(without_code, arguments));
-    }
-    let name = said.split(':').next().filter(|name| !name.is_empty()).unwrap_or("an error");
-    (Ability::Script, format!("the code that the model wrote ended with {name}"))
-}
-
-/// The error in a tool's result, or `None` if the call worked. `result` may be cut short.
-///
-/// Nothing of the call's `arguments` is left in it, whether or not they are known.
-pub fn error_in(result: &str, arguments: Option<&str>) -> Option<String> {
-    // Text from a page is inside a JSON string, where its quotes are escaped, so it cannot match.
-    let error_pattern = regex!(
-        r#"(?m)^(?:\{\s*(?:"success": false,\s*)?"error": "((?:[^"\\]|\\[^u]|\\u\w{4})*)|(Error executing tool.*))"#
-    );
-    let network_error_pattern = regex!(r"net::ERR_[A-Z_]+");
-    if let Some(parts) = error_pattern.captures(result) {
-        let unescaped =
-            parts.get(1).and_then(|json| serde_json::from_str(&format!("\"{}\"", json.as_str())).ok());
-        let error: String = unescaped.or_else(|| Some(parts.get(2)?.as_str().to_owned())).unwrap_or_default();
-        return Some(private::remove(&whole_lines(&error), arguments));
-    }
-    network_error_pattern
-        .find(result)
-        .filter(|_| is_failed_script(result))
-        .map(|found| found.as_str().to_owned())
-}
-
-/// Whether `browser_exec` ran the model's code, and that code failed.
-fn is_failed_script(result: &str) -> bool {
-    result.lines().any(|line| line.starts_with(r#"{"success": false, "exit_code""#))
 }
 
 /// The host of the first address in a call's arguments.
@@ -116,62 +105,58 @@ fn whole_lines(error: &str) -> String {
 mod tests {
     use super::*;
 
+    fn failed(error: &str) -> CallOutcome {
+        CallOutcome::Failed(error.into())
+    }
+
     #[test]
-    fn only_hermes_s_own_error_is_kept() {
-        let cases = [
-            (r#"{"success": true, "snapshot": "a page about {\"error\": \"x\"} and net::ERR_FAILED"}"#, None),
+    fn a_call_has_worked_only_if_its_result_shows_it() {
+        for (result, outcome) in [
+            (
+                "[Tool execution cancelled — browser_navigate was skipped due to user interrupt]",
+                CallOutcome::NotRun,
+            ),
+            (r#"{"error": "Tool execution cancelled by user interrupt"}"#, CallOutcome::NotRun),
+            (r#"{"success": false, "error": "Interrupted"}"#, CallOutcome::NotRun),
+            (r#"{"error": "The same call again.", "guardrail": {"action": "block"}}"#, CallOutcome::NotRun),
+            ("", CallOutcome::Unclear),
+            ("[Old tool output cleared to save context space]", CallOutcome::Unclear),
+            (r#"{"result": ""}"#, CallOutcome::Unclear),
+            (r#"{"success": false}"#, failed(NO_REASON)),
+            (r#"{"success": false, "code": "x", "error": "boom"}"#, failed("boom")),
+            (r#"{"error":"boom"}"#, failed("boom")),
+            (r#"{"error": {"code": 1, "message": "boom"}}"#, failed("boom")),
+            (
+                r##"{"result": "# navigate_page\nUnable to navigate there.\nPage text"}"##,
+                failed("Unable to navigate there."),
+            ),
+            (r#"{"result": "A page about {\"error\": \"x\"} and net::ERR_FAILED"}"#, CallOutcome::Worked),
+        ] {
+            assert_eq!(of_result("browser_navigate", result, Some("{}")).1, outcome, "{result}");
+        }
+    }
+
+    #[test]
+    fn only_the_error_that_hermes_wrote_is_kept() {
+        for (result, error) in [
             (
                 "<wrapper>\nText.\n\n{\"success\": false, \"error\": \"No \\\"x\\\" at http://h/my-search?q=1\"}",
-                Some("No \"x\" at http://h"),
+                "No \"x\" at http://h",
             ),
-            (r#"{"error": "cut short \u00"#, Some("cut short ")),
-            (
-                r#"{"success": false, "exit_code": 1, "output": "page text", "stderr": "KeyError: page text"}"#,
-                None,
-            ),
-            (
-                r#"{"success": false, "exit_code": 1, "stderr": "x: net::ERR_TIMED_OUT at page"}"#,
-                Some("net::ERR_TIMED_OUT"),
-            ),
-        ];
-        for (result, error) in cases {
-            assert_eq!(error_in(result, Some("{}")).as_deref(), error, "{result}");
-        }
-    }
-
-    #[test]
-    fn a_failed_script_is_the_browser_s_only_if_the_harness_raised() {
-        let ended = |file: &str, exception: &str| {
-            let stderr =
-                format!("Traceback (most recent call last):\n  File \"{file}\", line 1\n{exception}");
-            let result =
-                format!(r#"{{"success": false, "exit_code": 1, "stderr": {}}}"#, Value::from(stderr));
-            let (ability, error) = outcome("browser_exec", &result, Some("{}"));
-            (ability, error.unwrap())
-        };
-        let harness = "/v/browser_harness/helpers.py";
-        let own = |name: &str| (Ability::Script, format!("the code that the model wrote ended with {name}"));
-
-        assert_eq!(ended("<string>", "KeyError: 'page text'"), own("KeyError"));
-        assert_eq!(ended(harness, "RuntimeError: JavaScript evaluation failed: text"), own("RuntimeError"));
-        for (ability, said) in [
-            (Ability::Open, "RuntimeError: no close frame received or sent"),
-            (Ability::Screenshot, "RuntimeError: Page.captureScreenshot timed out after 60s"),
+            (r#"{"error": "cut short \u00"#, "cut short "),
         ] {
-            assert_eq!(ended(harness, said), (ability, said.to_owned()));
+            assert_eq!(of_result("browser_navigate", result, Some("{}")).1, failed(error), "{result}");
         }
     }
 
     #[test]
-    fn a_vision_call_fails_at_its_screenshot_or_at_its_model() {
-        let failed = |tool, error: &str| {
-            outcome(tool, &format!("{{\n  \"success\": false,\n  \"error\": \"{error}\"}}"), Some("{}"))
+    fn a_call_that_takes_a_screenshot_can_fail_at_that() {
+        let ended = |tool, error: &str| {
+            of_result(tool, &format!("{{\n  \"success\": false,\n  \"error\": \"{error}\"}}"), Some("{}"))
         };
-        assert_eq!(failed("browser_vision", "Failed to take screenshot: no answer").0, Ability::Screenshot);
-        assert_eq!(
-            failed("vision_analyze", "Error code: 401"),
-            (Ability::See, Some("Error code: 401".into()))
-        );
+        assert_eq!(ended("browser_vision", "Failed to take screenshot: no answer").0, Ability::Screenshot);
+        assert_eq!(ended("browser_exec", "Page.captureScreenshot timed out").0, Ability::Screenshot);
+        assert_eq!(ended("vision_analyze", "Error code: 401"), (Ability::See, failed("Error code: 401")));
     }
 
     #[test]

@@ -11,8 +11,8 @@ use jiff::civil::DateTime;
 use jiff::{SignedDuration, Timestamp};
 use regex::bytes::{Captures, Regex};
 
-use super::calls;
-use crate::facts::{LogEvent, LogEventKind, Logs, NAMES, Trigger, file_name};
+use super::{calls, script};
+use crate::facts::{Ability, CallOutcome, LogEvent, LogEventKind, Logs, NAMES, Trigger, file_name};
 use crate::sys::deadline::Deadline;
 use crate::sys::files;
 
@@ -139,12 +139,8 @@ impl Scanner {
         let kind = if part("check").or_else(|| part("failure")).is_some() {
             LogEventKind::FailedCheck { check: part("check"), then: None }
         } else if let Some(tool) = part("tool") {
-            let result = part("result");
-            let error = result.as_deref().and_then(|result| calls::error_in(result, None));
-            if result.is_some() && error.is_none() {
-                return;
-            }
-            LogEventKind::Call { tool, conversation: part("session").unwrap_or_default(), error }
+            let (ability, outcome) = logged_outcome(&tool, part("result").as_deref());
+            LogEventKind::Call { tool, conversation: part("session").unwrap_or_default(), ability, outcome }
         } else if let Some(provider) = part("provider") {
             LogEventKind::Session {
                 provider: provider.to_lowercase().replace(' ', "-"),
@@ -174,6 +170,25 @@ impl Scanner {
                 _ => return,
             }
         }
+    }
+}
+
+/// Hermes logs the start of a result only if it takes that result for an error.
+fn logged_outcome(tool: &str, result: Option<&str>) -> (Ability, CallOutcome) {
+    match result {
+        // This tool either opens the page or gives an error. The others can end well with no page.
+        None if tool == "browser_navigate" => (Ability::Open, CallOutcome::Worked),
+        None => (Ability::Open, CallOutcome::Unclear),
+        // A page with the word "error" near its start is enough for that.
+        Some(result) if result.starts_with(r#"{"success": true"#) => calls::of_success(tool, None, false),
+        // The traceback, which shows whose fault it was, is cut off.
+        Some(result) if script::has_failed(result) => {
+            (Ability::Script, CallOutcome::Failed(format!("{tool} ended with an error")))
+        }
+        Some(result) => match calls::of_result(tool, result, None) {
+            (ability, CallOutcome::Unclear) => (ability, CallOutcome::Failed(calls::NO_REASON.into())),
+            known => known,
+        },
     }
 }
 
@@ -236,6 +251,23 @@ mod tests {
         assert_eq!(
             read(&[("agent.log", line.as_bytes())]).events[0].kind,
             LogEventKind::FailedCheck { check: None, then: None }
+        );
+    }
+
+    #[test]
+    fn a_logged_error_is_never_dropped_and_code_that_completed_proves_nothing() {
+        let outcome = |message: &str| {
+            let line = format!("2026-01-02 09:00:00,000 INFO [s1] agent.tool_executor: {message}");
+            match read(&[("agent.log", line.as_bytes())]).events.remove(0).unwrap().kind {
+                LogEventKind::Call { outcome, .. } => outcome,
+                other => panic!("{other:?}"),
+            }
+        };
+        assert_eq!(outcome("tool browser_navigate completed (1.00s, 90 chars)"), CallOutcome::Worked);
+        assert_eq!(outcome("tool browser_exec completed (1.00s, 90 chars)"), CallOutcome::Unclear);
+        assert_eq!(
+            outcome("Tool browser_navigate returned error (1.00s): in words of its own"),
+            CallOutcome::Failed(calls::NO_REASON.into())
         );
     }
 

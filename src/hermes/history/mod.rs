@@ -3,6 +3,7 @@
 mod calls;
 mod logs;
 mod private;
+mod script;
 mod state_db;
 mod turns;
 
@@ -35,16 +36,17 @@ pub fn read(home: &Home, processes: &[&HermesProcess], session: Option<&str>, de
 /// A call reaches the log at once, and the database only later in its turn, if at all.
 fn add_logged_calls(history: &mut History, zone: &TimeZone) {
     const SAME_CALL: SignedDuration = SignedDuration::from_secs(2);
-    let stored_until = history.page_calls().next_back().map_or(Timestamp::MIN, |call| call.at + SAME_CALL);
+    let stored_until = history.calls.last().map_or(Timestamp::MIN, |call| call.at + SAME_CALL);
     let call = |event: &LogEvent| {
-        let LogEventKind::Call { tool, conversation, error } = &event.kind else { return None };
+        let LogEventKind::Call { tool, conversation, ability, outcome } = &event.kind else { return None };
         let owner = history.conversations.iter().find(|known| known.id == *conversation)?;
         Some(ToolCall {
             at: zone.to_timestamp(event.at).ok().filter(|&at| at > stored_until)?,
             conversation: conversation.clone(),
             platform: owner.platform.clone(),
             tool: tool.clone(),
-            error: error.clone(),
+            ability: *ability,
+            outcome: outcome.clone(),
             source: event.source.clone(),
             ..ToolCall::default()
         })

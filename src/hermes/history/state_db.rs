@@ -7,8 +7,8 @@ use jiff::{SignedDuration, Timestamp};
 use rusqlite::{Connection, OptionalExtension};
 use serde_json::Value;
 
-use super::calls;
-use crate::facts::{Ability, Conversation, ToolCall};
+use super::{calls, script};
+use crate::facts::{Ability, CallOutcome, Conversation, ERROR_PAGE, ToolCall};
 use crate::hermes::database;
 use crate::sys::deadline::Deadline;
 
@@ -102,20 +102,24 @@ impl Reader {
             let (conversation, tool): (String, String) = (row.get("session_id")?, row.get("tool_name")?);
             let text = |column| row.get::<_, String>(column).unwrap_or_default();
             let arguments = self.arguments(&conversation, row.get("id")?, &text("tool_call_id"));
-            let (mut ability, mut error) = calls::outcome(&tool, &text("failure"), arguments.as_deref());
+            let flag = |column| row.get(column).unwrap_or(false);
+            let (mut ability, outcome) = if flag("shows_error_page") {
+                (Ability::Open, CallOutcome::Failed(ERROR_PAGE.into()))
+            } else if flag("says_success") {
+                calls::of_success(&tool, arguments.as_deref(), flag("shows_page"))
+            } else {
+                calls::of_result(&tool, &text("result"), arguments.as_deref())
+            };
             let host = arguments.as_deref().and_then(calls::host_in);
-            if row.get("shows_error_page").unwrap_or(false) {
-                error = Some("the browser showed its error page in place of the site".into());
-            }
 
             // Code without an address reads the page that is open.
-            let found_nothing = error.is_none() && row.get("found_nothing").unwrap_or(false);
-            if found_nothing && tool == "browser_exec" && host.is_none() {
+            let found_nothing = outcome == CallOutcome::Worked && flag("found_nothing");
+            if found_nothing && tool == script::TOOL && host.is_none() {
                 ability = Ability::Read;
             }
             let (at, platform) = (time(row.get("timestamp")?), row.get("source")?);
             let source = "state.db".into();
-            Ok(ToolCall { at, conversation, platform, tool, ability, host, error, found_nothing, source })
+            Ok(ToolCall { at, conversation, platform, tool, ability, host, outcome, found_nothing, source })
         };
         let mut statement = self.db.prepare(include_str!("calls.sql"))?;
         let latest_first = statement.query_map((RECENT_MESSAGES, RECENT_CALLS), read)?;
@@ -170,7 +174,7 @@ fn with_hosts(calls: impl Iterator<Item = ToolCall>) -> Vec<ToolCall> {
             continue;
         }
         let stays =
-            if call.tool == "browser_exec" { call.host.is_none() } else { call.ability != Ability::Open };
+            if call.tool == script::TOOL { call.host.is_none() } else { call.ability != Ability::Open };
         if stays {
             call.host = host;
         }
@@ -243,8 +247,7 @@ mod tests {
         let home = tempfile::tempdir().unwrap();
         drop(database(home.path()));
         let (_, calls) = super::read(home.path(), None, Deadline::after(Duration::from_mins(1))).unwrap();
-        let found: Vec<_> =
-            calls.iter().map(|call| (call.at, call.host.as_deref(), call.error.as_deref())).collect();
+        let found: Vec<_> = calls.iter().map(|call| (call.at, call.host.as_deref(), call.error())).collect();
         assert_eq!(found, [(time(11.0), None, None), (time(12.0), Some("shop.test"), Some("no"))]);
     }
 
@@ -263,6 +266,24 @@ mod tests {
             calls[2..].iter().map(|call| (call.ability, call.host.as_deref(), call.found_nothing)).collect();
         let site = Some("shop.test");
         assert_eq!(found, [(Ability::Read, site, true), (Ability::See, site, false)]);
+    }
+
+    #[test]
+    fn a_stored_call_has_worked_only_if_its_result_says_so() {
+        let home = tempfile::tempdir().unwrap();
+        let later = r#"INSERT INTO messages (session_id, role, tool_name, content, timestamp) VALUES
+            ('inline', 'tool', 'browser_navigate', NULL, 13.0),
+            ('inline', 'tool', 'browser_navigate', '[Tool execution skipped — it was not started.]', 14.0),
+            ('inline', 'tool', 'browser_exec', '{"success": true, "exit_code": 0, "output": "1"}', 15.0),
+            ('inline', 'tool', 'browser_exec', '{"success": true, "output": "{''url'': ''https://a''}"}', 16.0),
+            ('inline', 'tool', 'browser_vision', 'Image attached natively for the main model', 17.0),
+            ('inline', 'tool', 'mcp_a_browser_navigate', '{"result": "A page"}', 18.0);"#;
+        database(home.path()).execute_batch(later).unwrap();
+
+        let (_, calls) = super::read(home.path(), None, Deadline::after(Duration::from_mins(1))).unwrap();
+        let worked: Vec<_> = calls.iter().map(ToolCall::worked).collect();
+        assert_eq!(worked, [true, false, false, false, false, true, true, true]);
+        assert_eq!((&calls[2].outcome, &calls[3].outcome), (&CallOutcome::Unclear, &CallOutcome::NotRun));
     }
 
     #[test]

@@ -12,7 +12,7 @@ use jiff::tz::TimeZone;
 use self::invocation::Invocation;
 use self::record::{BackendRecord, GatewayRecord};
 use super::home;
-use crate::facts::{Env, HermesProcess, Home, Os, Process, RecordedGateway, Role};
+use crate::facts::{Env, GatewayStatus, HermesProcess, Home, Os, Process, RecordedGateway, Role};
 use crate::sys::deadline::Deadline;
 use crate::sys::{account, env, files, os};
 
@@ -63,7 +63,10 @@ fn describe_gateway(
     let status = record.status(sources.workload());
     let serving = |home: &Home| HermesProcess {
         platforms: record.platforms(home, own, Some(gateway.started())),
-        status: Some(status.clone()),
+        status: Some(GatewayStatus {
+            disconnected: record.disconnected(home, own, gateway.started()),
+            ..status.clone()
+        }),
         home: home.clone(),
         ..gateway.clone()
     };
@@ -93,6 +96,7 @@ pub fn recorded_gateway(
         outdated: pid.map(describe),
         is_hidden: pid.is_some() && os::is_locked(&home.path.join("gateway.lock")),
         platforms: record.platforms(home, home, None),
+        last_run: record.last_run(),
     }
 }
 
@@ -205,6 +209,16 @@ mod tests {
         let served: Vec<_> =
             found.iter().map(|gateway| (&*gateway.home.profile, gateway.platforms.join(","))).collect();
         assert_eq!(served, [("default", "irc".into()), ("w", "slack".into())]);
+    }
+
+    #[test]
+    fn a_lost_platform_and_the_end_of_a_gateway_are_read_from_its_state_file() {
+        let state = r#"{"pid": 7, "start_time": 1, "gateway_state": "running", "updated_at": "2026-01-02T09:00:00.5+00:00",
+            "platforms": {"irc": {"state": "retrying"}, "slack": {"state": "connected"}}}"#;
+        let (_folder, home, deadline) = machine("gateway_state.json", state);
+        let status = find(&home, &table(1), deadline).remove(0).status.unwrap();
+        assert_eq!(status.disconnected, [("irc".into(), "retrying".into())]);
+        assert!(!recorded_gateway(&home, None, &[], deadline).last_run.unwrap().has_stopped_cleanly);
     }
 
     #[test]

@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::facts::{GatewayStatus, Home, Process, Role, Workload};
+use crate::facts::{GatewayStatus, Home, LastRun, Process, Role, Workload};
 use crate::sys::deadline::Deadline;
 use crate::sys::{files, local_socket, os};
 
@@ -20,6 +20,7 @@ pub struct GatewayRecord {
     start_time: Option<u64>,
     pub(super) active_agents: Option<u32>,
     gateway_state: Option<String>,
+    updated_at: Value,
     code_sha: Option<String>,
     platforms: BTreeMap<String, Value>,
     served_profiles: Value,
@@ -64,7 +65,13 @@ impl GatewayRecord {
             has_started: matches!(self.gateway_state.as_deref(), Some("running" | "degraded")),
             code_sha: self.code_sha.clone(),
             serves_many_profiles: profiles > Some(1),
+            disconnected: Vec::new(),
         }
+    }
+
+    pub(super) fn last_run(&self) -> Option<LastRun> {
+        let has_stopped_cleanly = matches!(self.gateway_state.as_deref(), Some("stopped" | "draining"));
+        Some(LastRun { at: self.updated_at.as_str()?.parse().ok()?, has_stopped_cleanly })
     }
 
     pub(super) fn serves(&self, profile: &str) -> bool {
@@ -75,8 +82,29 @@ impl GatewayRecord {
             || self.served_profiles.as_array().is_some_and(|all| all.iter().any(names))
     }
 
-    /// The state file keeps entries from earlier runs, and `since` leaves those out.
     pub(super) fn platforms(&self, home: &Home, launch_home: &Home, since: Option<Timestamp>) -> Vec<String> {
+        self.platform_states(home, launch_home, since).into_iter().map(|(name, _)| name).collect()
+    }
+
+    /// The platforms that a gateway which started at `since` has lost or never reached, each with its state.
+    pub(super) fn disconnected(
+        &self,
+        home: &Home,
+        launch_home: &Home,
+        since: Timestamp,
+    ) -> Vec<(String, String)> {
+        let mut states = self.platform_states(home, launch_home, Some(since));
+        states.retain(|(_, state)| ["disconnected", "retrying", "paused", "fatal"].contains(&state.as_str()));
+        states
+    }
+
+    /// The state file keeps entries from earlier runs, and `since` leaves those out.
+    fn platform_states(
+        &self,
+        home: &Home,
+        launch_home: &Home,
+        since: Option<Timestamp>,
+    ) -> Vec<(String, String)> {
         let is_current = |state: &Value| {
             let updated = state["updated_at"].as_str().and_then(|time| time.parse::<Timestamp>().ok());
             since.zip(updated).is_none_or(|(since, updated)| updated >= since)
@@ -88,7 +116,9 @@ impl GatewayRecord {
         self.platforms
             .iter()
             .filter(|(_, state)| is_current(state))
-            .filter_map(|(key, _)| name(key))
+            .filter_map(|(key, entry)| {
+                Some((name(key)?, entry["state"].as_str().unwrap_or_default().to_owned()))
+            })
             .collect()
     }
 }

@@ -54,7 +54,7 @@ pub(super) fn of_builtin(context: Context<'_>, error: &StepError, page_load: &Pa
     let is_missing = [Code::BrowserMissing, Code::BrowserNeedsDownload].contains(&finding.code);
     let lacks_own_advice = is_missing && !setup.generation.is_known;
     if finding.code.page().defers_to_hermes || lacks_own_advice {
-        finding.led_by(&said, setup)
+        finding.with_advice_from_error(&said, setup)
     } else {
         finding
     }

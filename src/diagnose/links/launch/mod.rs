@@ -99,7 +99,7 @@ fn after_load(context: Context<'_>, page_load: &PageLoad) -> Vec<Finding> {
             .brief("without your logins")
             .evidence(route.tool(), reason)
             .settings(&route.chosen_by)
-            .led_by(reason, context.setup)
+            .with_advice_from_error(reason, context.setup)
     }));
     if page_load.notes.policy_lists_sites && page_load.users_page.is_none() {
         let summary = "A plugin or a hook refuses some sites, and the doctor's page is one. Could not tell which sites it allows.";

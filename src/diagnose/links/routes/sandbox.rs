@@ -1,9 +1,10 @@
 //! Findings about a browser that belongs inside the terminal's sandbox.
 
-use crate::diagnose::calls::{self, SAME_TURN, site_code};
+use crate::diagnose::calls::{self, RECENT, site_code};
 use crate::diagnose::context::Context;
 use crate::diagnose::hermes_words;
-use crate::facts::Placement;
+use crate::diagnose::timeline::{SETTINGS, Timeline};
+use crate::facts::{Placement, ToolCall};
 use crate::report::{Class, Code, ConfigEdit, Finding, Scope};
 
 pub(super) fn refused(context: Context<'_>, placement: &Placement) -> Option<Finding> {
@@ -22,18 +23,25 @@ pub(super) fn refused(context: Context<'_>, placement: &Placement) -> Option<Fin
 /// The doctor starts nothing in the sandbox, so the bot's latest call under the present settings decides.
 pub(super) fn launch(context: Context<'_>, placement: &Placement) -> Finding {
     let (setup, place) = (context.setup, format!("the {} sandbox", placement.backend));
-    let edited = setup.settings.config_edited().max(setup.settings.dotenv_edited());
-    let latest = context.facts.history(&setup.home).page_calls().rfind(|call| context.needs(&call.platform));
-    let Some(call) = latest.filter(|call| Some(call.at + SAME_TURN) >= edited) else {
+    let timeline = Timeline::of(context);
+    // A call that failed on its site or its address shows neither that pages open nor that they do not.
+    let mut page_calls = context.facts.history(&setup.home).page_calls();
+    let latest =
+        page_calls.rfind(|call| context.needs(&call.platform) && call.error().and_then(site_code).is_none());
+    let counts = |call: &&ToolCall| {
+        let is_recent = context.facts.now.duration_since(call.at) < RECENT;
+        timeline.change_after(call, SETTINGS).is_none() && (is_recent || !call.worked())
+    };
+    let Some(call) = latest.filter(counts) else {
         return Code::LaunchInSandbox
             .unknown(format!(
-                "The browser lives in {place}, where the doctor starts nothing. The bot has made no call that shows whether it works."
+                "The browser lives in {place}, where the doctor starts nothing. The bot has made no recent call that shows whether it works."
             ))
             .brief(format!("not tried in {place}"));
     };
-    match call.error.as_deref().filter(|error| site_code(error).is_none()) {
+    match call.error() {
         None => Code::LaunchInSandbox
-            .pass(format!("The bot's latest call reached the browser in {place}."))
+            .pass(format!("The bot has opened a page in {place}."))
             .brief(format!("the bot has browsed in {place}"))
             .evidence(&call.source, format!("{} at {}", call.tool, call.at.strftime("%F %T UTC"))),
         Some(error) => Code::LaunchInSandbox
@@ -41,6 +49,6 @@ pub(super) fn launch(context: Context<'_>, placement: &Placement) -> Finding {
             .brief(format!("the bot's call failed in {place}"))
             .with_evidence([calls::evidence(call)])
             .remedy(Scope::Diagnosis, format!("Fix this in {place}, and ask the bot to open a page again."))
-            .led_by(error, setup),
+            .with_advice_from_error(error, setup),
     }
 }

@@ -12,8 +12,11 @@ Outcome = Literal["worked", "failed", "no-browser"]
 NOT_RUN = ("cancelled", "skipped")
 CRASH = "Error executing tool"
 MISSING_PROGRAM = re.compile(r"Chromium[^.\n]* is missing|agent-browser CLI not found")
-# The functions of browser_exec that open a page. Other code can succeed with no browser at all.
-OPENS_PAGE = re.compile(r"\b(?:new_tab|goto_url)\(\s*[^\s)]|Page\.navigate")
+# The model's code in browser_exec can succeed with no browser, or catch the browser's error.
+USES_BROWSER = re.compile(
+    r"(?m)^[^#\n]*\b(?:new_tab|goto_url|page_info|js|cdp|click_at_xy|fill_input|capture_screenshot|list_tabs)\("
+)
+CATCHES_ERRORS = re.compile(r"(?m)^\s*except\b")
 
 
 def of_call(tool: str, arguments: object, result: object, status: object) -> Outcome | None:
@@ -25,9 +28,14 @@ def of_call(tool: str, arguments: object, result: object, status: object) -> Out
         return "no-browser" if MISSING_PROGRAM.search(str(reply.get("error"))) else "failed"
     if reply.get("success") is not True:
         return None
-    if tool == "browser_exec" and not OPENS_PAGE.search(str(arguments)):
+    if tool == "browser_exec" and not _needed_the_browser(arguments):
         return None
     return "worked"
+
+
+def _needed_the_browser(arguments: object) -> bool:
+    code = str(arguments.get("code")) if isinstance(arguments, dict) else ""
+    return bool(USES_BROWSER.search(code)) and not CATCHES_ERRORS.search(code)
 
 
 def _parsed(result: object) -> dict[str, Any]:
