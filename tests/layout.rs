@@ -162,7 +162,9 @@ fn module_graph() -> BTreeMap<String, BTreeSet<String>> {
 #[test]
 fn the_files_of_these_folders_import_in_no_circle() {
     let mut graph = module_graph();
-    graph.retain(|module, _| ["cli", "collect"].iter().any(|folder| module.starts_with(folder)));
+    graph.retain(|module, _| {
+        ["cli", "collect", "diagnose/live"].iter().any(|folder| module.starts_with(folder))
+    });
     assert!(graph["cli/fix/all"].contains("cli/fix/fixer") && graph["collect"].contains("collect/probe"));
     let is_leaf = |graph: &BTreeMap<String, BTreeSet<String>>, module: &String| {
         !graph[module].iter().any(|imported| graph.contains_key(imported))

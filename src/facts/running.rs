@@ -114,7 +114,7 @@ pub struct RecordedGateway {
 #[derive(Debug, Clone, Copy)]
 pub struct LastRun {
     pub at: Timestamp,
-    /// Whether it said that it was stopping. One that crashed or was killed did not.
+    /// One that failed to start, crashed or was killed has not.
     pub has_stopped_cleanly: bool,
 }
 

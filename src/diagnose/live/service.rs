@@ -66,13 +66,13 @@ fn not_running(subject: Context<'_>) -> Finding {
     let ending = if has_stopped_cleanly {
         format!("stopped at {time}")
     } else {
-        format!("crashed or was killed after {time}")
+        format!("failed or was killed after {time}")
     };
     let status = if has_stopped_cleanly || subject.instance.is_next() { Status::Info } else { Status::Warn };
     Code::GatewayNotRunning
         .with(status, format!("No gateway is running, so the bot answers no chat. The last one {ending}."))
         .brief(format!("not running; it {ending}"))
-        .evidence("gateway_state.json", format!("was last written at {time}"))
+        .evidence("Hermes's records", format!("the gateway last wrote to them at {time}"))
 }
 
 fn required(subject: Context<'_>) -> Finding {

@@ -96,7 +96,7 @@ pub fn recorded_gateway(
         outdated: pid.map(describe),
         is_hidden: pid.is_some() && os::is_locked(&home.path.join("gateway.lock")),
         platforms: record.platforms(home, home, None),
-        last_run: record.last_run(),
+        last_run: record.last_run(&home.path),
     }
 }
 
@@ -218,7 +218,10 @@ mod tests {
         let (_folder, home, deadline) = machine("gateway_state.json", state);
         let status = find(&home, &table(1), deadline).remove(0).status.unwrap();
         assert_eq!(status.disconnected, [("irc".into(), "retrying".into())]);
-        assert!(!recorded_gateway(&home, None, &[], deadline).last_run.unwrap().has_stopped_cleanly);
+        let is_clean = || recorded_gateway(&home, None, &[], deadline).last_run.unwrap().has_stopped_cleanly;
+        assert!(is_clean());
+        std::fs::write(home.path.join("gateway.pid"), r#"{"pid": 7}"#).unwrap();
+        assert!(!is_clean());
     }
 
     #[test]

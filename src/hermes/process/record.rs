@@ -69,9 +69,16 @@ impl GatewayRecord {
         }
     }
 
-    pub(super) fn last_run(&self) -> Option<LastRun> {
-        let has_stopped_cleanly = matches!(self.gateway_state.as_deref(), Some("stopped" | "draining"));
-        Some(LastRun { at: self.updated_at.as_str()?.parse().ok()?, has_stopped_cleanly })
+    /// A gateway that a signal stops leaves its state as `running`, but it does remove its pid file.
+    pub(super) fn last_run(&self, home: &Path) -> Option<LastRun> {
+        let has_stopped_cleanly = match self.gateway_state.as_deref()? {
+            "stopped" => true,
+            "startup_failed" => false,
+            _ => !files::present(&home.join("gateway.pid")),
+        };
+        let updated = self.updated_at.as_str().and_then(|time| time.parse().ok());
+        let logged = files::modified(&home.join("logs").join("gateway.log"));
+        Some(LastRun { at: updated.max(logged)?, has_stopped_cleanly })
     }
 
     pub(super) fn serves(&self, profile: &str) -> bool {
