@@ -52,6 +52,10 @@ pub struct PageArgs {
 
 pub fn run(args: &PageArgs) -> Result<u8> {
     ensure!(args.screenshot.is_none() || args.urls.len() == 1, "--screenshot takes one page at a time");
+    if let Some(file) = &args.screenshot {
+        replace::check_replaceable(file)
+            .with_context(|| format!("cannot write the screenshot to {}", file.display()))?;
+    }
     let options = Options {
         selection: args.selection.clone().into(),
         platform: args.platform.clone(),

@@ -78,7 +78,9 @@ fn examine(
         let system = scope.spawn(|| system::inspect(workspace, &target.env, deadline));
         let daemons = scope.spawn(|| {
             let (table, environment) = (workspace.earlier_processes(), |pid| os::environment(pid).ok());
-            daemons::find(table, target.account.uid, environment, |address| cdp::answers(address, deadline))
+            daemons::find(table, target.account.uid, environment, |address| {
+                cdp::answers(address, deadline) != Some(false)
+            })
         });
         let instances = instances::in_order_of_use(instances, histories);
         let (instances, memory_time) = running::while_reading(collector, instances, opened, |instances| {

@@ -2,12 +2,10 @@
 
 use std::time::Duration;
 
-use serde::de::DeserializeOwned;
-use serde_json::{Value, json};
-
 use super::collector::Collector;
 use super::threads::timed;
 use crate::facts::{BridgeError, Browser, Env, Generation, Helper, Home, Install, Instance, Setup, Tools};
+use crate::hermes::bridge::request::{ListTools, Questions, Request, WatchRoute};
 use crate::hermes::bridge::{Bridge, Spec};
 use crate::hermes::config::{self, helper_options};
 use crate::hermes::{browser, helper, profile_lock, route, source};
@@ -74,16 +72,16 @@ impl<'a> Inventory<'a> {
         Self { collector, instance, bridge }
     }
 
-    pub fn ask<T: DeserializeOwned>(&mut self, op: &str, args: &Value) -> Result<T, BridgeError> {
-        self.bridge.as_mut().map_err(|error| error.clone())?.ask(op, args, self.collector.deadline)
+    pub fn ask<R: Request>(&mut self, request: &R) -> Result<R::Answer, BridgeError> {
+        self.bridge.as_mut().map_err(|error| error.clone())?.ask(request, self.collector.deadline)
     }
 
     /// Fills in Hermes's answers, and what follows from them without running anything.
     pub fn add_route(&mut self, setup: &mut Setup) {
         let Collector { workspace, deadline, .. } = self.collector;
         let platform = &self.platforms(setup)[0];
-        let question = json!({"browser_keys": setup.settings.keys(&["browser"]), "platform": platform});
-        (setup.answers, setup.times[0]) = timed(|| self.ask("questions", &question));
+        let question = Questions { browser_keys: &setup.settings.keys(&["browser"]), platform };
+        (setup.answers, setup.times[0]) = timed(|| self.ask(&question));
         if let Ok(answers) = &mut setup.answers {
             let imposed = guard_variables(workspace.root(), &setup.settings.env);
             setup.settings.adopt(&answers.env, &imposed.iter().map(|(name, _)| *name).collect::<Vec<_>>());
@@ -91,25 +89,24 @@ impl<'a> Inventory<'a> {
             setup.code_changed = source::code_changed(&answers.source);
             setup.commit = source::checked_out(&answers.source);
             if route::is_in_doubt(&setup.settings, answers) {
-                answers.watched_route = self.ask("watch_route", &json!({"is_exec": answers.exec_mode})).ok();
+                answers.watched_route = self.ask(&WatchRoute { is_exec: answers.exec_mode }).ok();
             }
         }
         setup.route = route::resolve(&setup.settings, setup.answers.as_ref().ok(), setup.generation);
         setup.helper_options = helper_options::read(setup);
         setup.browser = browser::find(setup, &helper::environment(setup));
         let table = workspace.earlier_processes();
-        setup.profile_lock = profile_lock::find(setup, table, |address| cdp::answers(address, deadline));
+        // A browser that the doctor had no time to ask is not blamed. The launch is unknown then.
+        setup.profile_lock =
+            profile_lock::find(setup, table, |address| cdp::answers(address, deadline) != Some(false));
     }
 
     pub fn tools(&mut self, setup: &Setup) -> Result<Tools, BridgeError> {
         setup.answers.as_ref().map_err(BridgeError::clone)?;
         let options = self.collector.options;
         let (platforms, named) = (self.platforms(setup), options.required_platform());
-        let jobs: Vec<_> = options.judged_jobs(&setup.settings).iter().map(|job| &job.toolsets).collect();
-        self.ask(
-            "tools",
-            &json!({"platforms": platforms, "named": named, "jobs": jobs, "is_exec": setup.route.exec_mode}),
-        )
+        let jobs = options.judged_jobs(&setup.settings).iter().map(|job| job.toolsets.as_deref()).collect();
+        self.ask(&ListTools { platforms: &platforms, named, jobs, is_exec: setup.route.exec_mode })
     }
 
     /// The platforms to ask about. The first is the one that matters most.

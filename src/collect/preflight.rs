@@ -1,10 +1,9 @@
 //! The gateway that a restart would start.
 
-use serde_json::json;
-
 use super::collector::Collector;
 use super::inventory::{Inventory, in_place_of};
 use crate::facts::{EnvOrigin, Instance, InstanceKind, Part, Service, ServiceManager, Target};
+use crate::hermes::bridge::request::UserUnit;
 use crate::hermes::install;
 use crate::hermes::service::{self, restrictions};
 
@@ -54,6 +53,6 @@ fn as_hermes_would_write_it(collector: Collector<'_>, shell: &Instance, service:
         return service;
     }
     let writer = in_place_of(shell, &service::home_of(&service), &shell.env, None);
-    let text = Inventory::start(collector, &writer, &writer.setup).ask::<String>("user_unit", &json!({}));
+    let text = Inventory::start(collector, &writer, &writer.setup).ask(&UserUnit {});
     text.map(|text| service::with_unit_text(&service, &text, &shell.env)).unwrap_or(service)
 }

@@ -3,8 +3,6 @@
 use std::sync::OnceLock;
 use std::thread;
 
-use serde_json::json;
-
 use super::collector::Collector;
 use super::inventory::{self, Inventory, Programs};
 use super::threads::{join, timed};
@@ -14,6 +12,7 @@ use crate::facts::{
     Override, Setup, Tasks, sandbox_bypass_blocker, wants_builtin,
 };
 use crate::hermes::bridge::Bridge;
+use crate::hermes::bridge::request::DescribeVision;
 use crate::hermes::{helper, paths};
 use crate::routes::{self, local};
 use crate::sys::system;
@@ -143,7 +142,7 @@ fn try_all_routes(
             let child_runs = inventory.bridge.iter().flat_map(|bridge| bridge.child_runs.clone()).collect();
             is_builtin_wanted.get_or_init(|| wants_builtin(tools.as_ref().ok(), servers.iter()));
             let vision = (setup.tasks.is_deep() && tools.is_ok())
-                .then(|| inventory.ask("vision", &json!({"may_pay": setup.tasks.may_pay})));
+                .then(|| inventory.ask(&DescribeVision { may_pay: setup.tasks.may_pay }));
             let mcp = match &tools {
                 Ok(tools) => {
                     servers::check(collector, instance, &setup, &mut inventory, |server| server.is_on(tools))

@@ -2,13 +2,12 @@
 
 use std::time::Duration;
 
-use serde_json::json;
-
 use super::collector::Collector;
 use super::inventory::{self, Inventory};
 use super::threads::parallel_map;
-use crate::facts::{Instance, McpLaunches, McpRoute, McpServer, Setup};
+use crate::facts::{Instance, McpRoute, McpServer, Setup};
 use crate::hermes::bridge::Bridge;
+use crate::hermes::bridge::request::{FilterMcpTools, ListMcpLaunches};
 use crate::routes;
 
 /// Describes every server, and starts those that are `wanted`.
@@ -25,7 +24,7 @@ pub fn check(
     }
     (collector.progress)("Starting MCP servers");
     let names: Vec<_> = servers.iter().map(|server| &server.name).collect();
-    let all = inventory.ask::<McpLaunches>("mcp_launches", &json!({"servers": names}));
+    let all = inventory.ask(&ListMcpLaunches { servers: names });
     let try_out = |server: &McpServer| {
         let launch = all.as_ref().map_err(ToString::to_string).and_then(|all| {
             all.servers.get(&server.name).cloned().ok_or("Hermes does not load the entry".into())
@@ -51,8 +50,8 @@ pub fn check(
         let McpRoute { server, check, filters, .. } = route;
         if let Some(Ok(handshake)) = check.as_ref().and_then(|check| check.handshake.as_ref()) {
             let question =
-                json!({"name": server.name, "tools": handshake.tools, "patterns": server.patterns()});
-            *filters = Some(inventory.ask("mcp_filter", &question));
+                FilterMcpTools { name: &server.name, tools: &handshake.tools, patterns: server.patterns() };
+            *filters = Some(inventory.ask(&question));
         }
     }
     routes

@@ -10,6 +10,7 @@ use serde_json::Value;
 use super::{ChildOutput, Exit};
 
 #[derive(Debug, Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct Answers {
     pub version: Option<String>,
     /// The name of the generation that its names show.
@@ -20,6 +21,8 @@ pub struct Answers {
     pub source: PathBuf,
     /// The environment once Hermes has loaded its files.
     pub env: BTreeMap<String, String>,
+    /// The `HOME` that Hermes gives the helper. In a container that is a folder in its own home.
+    pub helper_home: Option<PathBuf>,
     pub config_parses: Option<bool>,
     /// `browser.*` keys that this release never reads.
     pub ignored_keys: Vec<String>,
@@ -57,6 +60,7 @@ pub struct Answers {
 }
 
 #[derive(Debug, Clone, Default, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct RouteAnswer {
     pub cdp_url: Option<String>,
     pub camofox: bool,
@@ -69,6 +73,7 @@ pub struct RouteAnswer {
 
 /// What Hermes wanted when its tool was called, and the guards refused everything.
 #[derive(Debug, Clone, Default, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct WatchedRoute {
     /// The hosts and ports that it tried to reach.
     pub addresses: Vec<(String, u16)>,
@@ -77,6 +82,7 @@ pub struct WatchedRoute {
 
 /// A terminal backend that takes the browser off this machine.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct Placement {
     /// Such as `docker` or `ssh`.
     pub backend: String,
@@ -85,6 +91,7 @@ pub struct Placement {
 }
 
 #[derive(Debug, Clone, Default, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct HelperAnswer {
     /// A path, or `npx agent-browser`.
     pub command: Option<String>,
@@ -96,6 +103,7 @@ pub struct HelperAnswer {
 }
 
 #[derive(Debug, Clone, Default, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct BrowserAnswer {
     pub is_found: bool,
     /// The browser, in the generations where Hermes chooses it itself.
@@ -103,7 +111,7 @@ pub struct BrowserAnswer {
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Deserialize)]
-#[serde(default)]
+#[serde(deny_unknown_fields)]
 pub struct Provider {
     pub name: String,
     pub available: bool,
@@ -113,7 +121,7 @@ pub struct Provider {
 }
 
 #[derive(Debug, Clone, Default, Deserialize)]
-#[serde(default)]
+#[serde(deny_unknown_fields)]
 pub struct Tools {
     pub platforms: BTreeMap<String, Platform>,
     /// What each job that is judged would get, in their order.
@@ -130,7 +138,7 @@ pub struct Tools {
 }
 
 #[derive(Debug, Clone, Default, Deserialize)]
-#[serde(default)]
+#[serde(deny_unknown_fields)]
 pub struct Platform {
     /// The enabled toolsets, MCP servers among them.
     pub toolsets: Vec<String>,
@@ -156,7 +164,7 @@ pub fn opens_pages(tool: &str) -> bool {
 
 /// The model that Hermes would ask to look at a screenshot.
 #[derive(Debug, Clone, Default, Deserialize)]
-#[serde(default)]
+#[serde(deny_unknown_fields)]
 pub struct Vision {
     pub provider: String,
     /// `None` if there is none that can be asked.
@@ -169,7 +177,7 @@ pub struct Vision {
 
 /// A process that Hermes ran and waited for.
 #[derive(Debug, Clone, Default, Deserialize)]
-#[serde(default)]
+#[serde(deny_unknown_fields)]
 pub struct ChildRun {
     pub command: String,
     pub seconds: f64,
@@ -177,7 +185,7 @@ pub struct ChildRun {
 }
 
 #[derive(Debug, Clone, Default, Deserialize)]
-#[serde(default)]
+#[serde(deny_unknown_fields)]
 pub struct McpLaunches {
     pub has_sdk: bool,
     /// How many seconds a terminal chat waits for its servers before it builds its tool list.
@@ -187,7 +195,7 @@ pub struct McpLaunches {
 
 /// How Hermes reaches one MCP server, with `${VAR}` resolved as far as Hermes resolves it.
 #[derive(Debug, Clone, Default, Deserialize)]
-#[serde(default)]
+#[serde(deny_unknown_fields)]
 pub struct McpLaunch {
     pub command: String,
     pub args: Vec<String>,
@@ -198,6 +206,7 @@ pub struct McpLaunch {
 
 /// Which of a server's tools Hermes lets through.
 #[derive(Debug, Clone, Default, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct McpFilters {
     pub admitted: Vec<String>,
     /// The tools that each pattern of the entry matches.
@@ -228,8 +237,9 @@ pub enum BridgeError {
     /// The process ended, or the deadline passed.
     #[serde(skip)]
     Ended(ChildOutput),
+    /// With the parser's words.
     #[serde(skip)]
-    UnexpectedAnswer,
+    UnexpectedAnswer(String),
     /// The doctor's own code panicked.
     #[serde(skip)]
     Crashed,
@@ -266,7 +276,7 @@ impl fmt::Display for BridgeError {
             Self::SettingsNotRead => f.write_str("the doctor could not read its settings"),
             Self::Ended(output) => write!(f, "Hermes {output}"),
             Self::Crashed => f.write_str("the doctor had an internal error"),
-            Self::UnexpectedAnswer => f.write_str("Hermes's answer has an unexpected form"),
+            Self::UnexpectedAnswer(why) => write!(f, "Hermes's answer has an unexpected form: {why}"),
         }
     }
 }

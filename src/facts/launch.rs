@@ -57,11 +57,14 @@ pub struct CallNotes {
     pub engine_fallback: Option<String>,
     /// Hermes's reason for using a fresh browser in place of the user's profile.
     pub signed_out: Option<String>,
+    /// Camofox reached the doctor's page only by this name, and not as 127.0.0.1.
+    pub loopback_alias: Option<String>,
     /// A hook allows only some sites, and the doctor went around it for its own page.
     pub policy_lists_sites: bool,
 }
 
 #[derive(Debug, Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct Started {
     pub purpose: Purpose,
     pub program: PathBuf,
@@ -80,9 +83,22 @@ pub enum Purpose {
 #[derive(Debug, Clone)]
 pub struct ProxyCheck {
     pub address: String,
-    pub result: Result<(), StepError>,
+    pub result: Result<ProxyAnswer, StepError>,
     /// For a scheme that the browser does not know, one with which it accepts the same proxy.
     pub correction: Option<String>,
+}
+
+/// What a proxy that can be reached was seen to do.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum ProxyAnswer {
+    /// It fetched the doctor's own page.
+    Forwards,
+    /// It is there. Only a real site could show more.
+    Listens,
+    /// It answered every request with HTTP 403, as one with a list of sites does too.
+    Refuses,
+    /// The doctor's time ran out.
+    NotFinished,
 }
 
 /// Each is empty or `None` where it does not apply.
@@ -100,8 +116,6 @@ pub struct Drills {
     pub turns_with: Vec<(&'static str, Survivors)>,
     /// The local browser as the drills left it, still running.
     pub devtools_url: Option<String>,
-    /// Whether the run's time ended first, in which case a failed step proves nothing.
-    pub cut_short: bool,
 }
 
 /// What is still there after Hermes has ended a message's turn.

@@ -41,6 +41,8 @@ pub enum CdpFault {
     },
     /// The address holds the id of a browser that has since been restarted. This address has no id.
     OldBrowserId(String),
+    /// The address has no slash before its query, and the helper did not get through.
+    NoPath(StepError),
     /// Going further would cost money.
     Metered,
 }
@@ -69,6 +71,9 @@ pub struct VendorReply {
 }
 
 impl VendorReply {
+    /// The status for a provider's function that has worked.
+    pub const ACCEPTED: u16 = 200;
+
     pub fn accepted(&self) -> bool {
         matches!(self.status, Ok(200..300))
     }

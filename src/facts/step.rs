@@ -15,6 +15,8 @@ pub enum StepError {
     RefusedByPolicy(String),
     /// The doctor's time ran out.
     TimedOut,
+    /// The doctor's time ran out before a drill's step was over, so its failure proves nothing.
+    NotFinished,
     /// The step cannot be tried here, which is no fault.
     Unsupported(String),
 }
@@ -25,6 +27,7 @@ impl std::fmt::Display for StepError {
             Self::Failed(why) | Self::RefusedByPolicy(why) | Self::Unsupported(why) => f.write_str(why),
             Self::Http { status, reason: None } => write!(f, "HTTP {status}"),
             Self::Http { status, reason: Some(reason) } => write!(f, "HTTP {status}: {reason}"),
+            Self::NotFinished => f.write_str("not finished"),
             Self::TimedOut => f.write_str("no answer in time"),
         }
     }
@@ -50,7 +53,9 @@ impl From<BridgeError> for StepError {
     fn from(error: BridgeError) -> Self {
         match error {
             _ if error.timed_out() => Self::TimedOut,
-            BridgeError::MissingNames(_) | BridgeError::Unanswered(_) => Self::Unsupported(error.to_string()),
+            BridgeError::MissingNames(_) | BridgeError::Unanswered(_) | BridgeError::UnexpectedAnswer(_) => {
+                Self::Unsupported(error.to_string())
+            }
             _ => Self::Failed(error.to_string()),
         }
     }

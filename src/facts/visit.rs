@@ -20,8 +20,8 @@ pub struct Visit {
     /// Absent where the doctor has no connection of its own to the browser.
     pub events: Option<PageEvents>,
     pub logins: Logins,
-    /// What the site's name resolves to, if Hermes refused it.
-    pub addresses: Vec<IpAddr>,
+    /// What the site's name resolves to on this machine, if Hermes refused it.
+    pub addresses: Option<Result<Vec<IpAddr>, StepError>>,
     /// Who signed its certificate, if the browser does not trust that.
     pub certificate_issuer: Option<String>,
     /// Whether the tool that reads a page gave any text.
@@ -73,7 +73,7 @@ impl Logins {
 
 /// The result of `measure.js`. It holds none of the page's text.
 #[derive(Debug, Clone, Default, PartialEq, Deserialize)]
-#[serde(default)]
+#[serde(deny_unknown_fields)]
 pub struct Measure {
     pub status: Option<u16>,
     /// The address after redirects, without its query.
@@ -141,9 +141,8 @@ pub struct FailedRequest {
 impl Visit {
     /// Notes what the tool that reads a page returned. The text itself stays only if it `is_shown`.
     pub fn note_snapshot(&mut self, snapshot: Result<String, StepError>, is_shown: bool) {
-        self.read = Some(match snapshot.as_deref().map(str::trim) {
-            // agent-browser has words of its own for nothing.
-            Ok("" | "(empty page)") => Err(StepError::Failed("the snapshot is empty".into())),
+        self.read = Some(match &snapshot {
+            Ok(text) if is_empty_snapshot(text) => Err(StepError::Failed("the snapshot is empty".into())),
             Ok(_) => Ok(()),
             Err(error) => Err(error.clone()),
         });
@@ -177,6 +176,11 @@ impl Visit {
         self.error == Some(StepError::TimedOut)
             || self.events.as_ref().is_some_and(|events| events.open_dialog.is_some())
     }
+}
+
+/// agent-browser has words of its own for nothing.
+pub fn is_empty_snapshot(text: &str) -> bool {
+    ["", "(empty page)"].contains(&text.trim())
 }
 
 impl Measure {

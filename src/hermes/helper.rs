@@ -16,11 +16,14 @@ const FETCHER_LIMIT: Duration = Duration::from_secs(15);
 
 /// The environment that Hermes gives the helper, as far as finding programs goes.
 pub fn environment(setup: &Setup) -> Env {
-    let Some(path) = setup.helper_answer().and_then(|answer| answer.path.as_ref()) else {
-        return with_usual_folders(&setup.settings.env, &setup.home);
-    };
     let mut env = setup.settings.env.clone();
-    env.set("PATH", path);
+    match setup.helper_answer().and_then(|answer| answer.path.as_ref()) {
+        Some(path) => env.set("PATH", path),
+        None => env = with_usual_folders(&env, &setup.home),
+    }
+    if let Some(home) = setup.answers.as_ref().ok().and_then(|answers| answers.helper_home.as_ref()) {
+        env.set("HOME", home);
+    }
     env
 }
 

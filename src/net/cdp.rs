@@ -246,11 +246,14 @@ impl Cdp {
     }
 }
 
-/// Whether a browser on this machine tells its version, in the time that Hermes gives it.
-pub fn answers(address: &Address, deadline: Deadline) -> bool {
+/// Whether a browser on this machine tells its DevTools address, in the time that Hermes gives it.
+///
+/// `None` if the doctor's own time ended first.
+pub fn answers(address: &Address, deadline: Deadline) -> Option<bool> {
     let question = Request::get(format!("http://{address}/json/version"));
-    // When the doctor's own time ends first, nothing is known against the browser.
-    question.send(deadline.within(socket::SERVICE_LIMIT)).is_ok() || deadline.passed()
+    let answer = question.send(deadline.within(socket::SERVICE_LIMIT));
+    let has_answered = answer.is_ok_and(|answer| answer.json()["webSocketDebuggerUrl"].is_string());
+    (has_answered || !deadline.passed()).then_some(has_answered)
 }
 
 fn finish<T>(runtime: &Runtime, future: impl Future<Output = T>, deadline: Deadline) -> Result<T, StepError> {

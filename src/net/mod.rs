@@ -6,6 +6,7 @@ pub mod fixture;
 pub mod http;
 pub mod mcp;
 pub mod proxy;
+pub mod relay;
 pub mod socket;
 pub mod tab_filter;
 

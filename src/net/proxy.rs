@@ -8,38 +8,55 @@ use url::Url;
 
 use super::fixture::Fixture;
 use super::socket;
-use crate::facts::{StepError, ensure};
+use crate::facts::{ProxyAnswer, StepError, ensure};
 use crate::sys::deadline::Deadline;
 
 /// A name that never resolves, so that the proxy contacts nobody.
 pub const NO_SITE: &str = "http://hermes-browser.invalid/";
+const FORBIDDEN: u16 = 403;
 const SOCKS_GREETING: [u8; 4] = [5, 2, 0, 2];
 
-/// Any answer in the proxy's protocol passes, except a refusal of the login.
+/// How far the proxy can be seen to work without contacting any site.
 pub fn check(
     proxy: &str,
     login: Option<&str>,
     fixture: &Fixture,
     deadline: Deadline,
-) -> Result<(), StepError> {
-    let url = parse(proxy)?;
-    let addresses = socket::resolve(&url, deadline)?;
-    let send = |request: Vec<u8>| exchange(socket::connect(&addresses, deadline)?, request, deadline);
+) -> Result<ProxyAnswer, StepError> {
+    let answer = ask(&parse(proxy)?, login, fixture, deadline);
+    if answer.is_err() && deadline.passed() { Ok(ProxyAnswer::NotFinished) } else { answer }
+}
+
+fn ask(
+    url: &Url,
+    login: Option<&str>,
+    fixture: &Fixture,
+    deadline: Deadline,
+) -> Result<ProxyAnswer, StepError> {
+    let addresses = socket::resolve(url, deadline)?;
+    let connect = || socket::connect(&addresses, deadline);
+    let status_of = |page: &str| http_status(&exchange(connect()?, http_request(page, login), deadline)?);
     match url.scheme() {
-        "http" => {
-            // Simple proxies hang up on a name that they cannot resolve. One on this machine reaches our page.
-            let is_near = addresses.iter().all(|address| address.ip().is_loopback());
-            let page = if is_near { fixture.url("inner") } else { NO_SITE.to_owned() };
-            match send(http_request(&page, login)) {
-                Err(StepError::TimedOut) if !is_near => socket::connect(&addresses, deadline).map(drop),
-                answer => judge_http(&answer?),
+        "http" if addresses.iter().all(|address| address.ip().is_loopback()) => {
+            match status_of(&fixture.url("inner"))? {
+                200 => Ok(ProxyAnswer::Forwards),
+                // Many proxies refuse only this machine's own addresses.
+                FORBIDDEN if status_of(NO_SITE) == Ok(FORBIDDEN) => Ok(ProxyAnswer::Refuses),
+                _ => Ok(ProxyAnswer::Listens),
             }
         }
+        "http" => match status_of(NO_SITE) {
+            Ok(FORBIDDEN) => Ok(ProxyAnswer::Refuses),
+            // It may still be looking the name up.
+            Ok(_) | Err(StepError::TimedOut) => connect().map(|_| ProxyAnswer::Listens),
+            Err(error) => Err(error),
+        },
         "socks" | "socks5" | "socks5h" => {
-            ensure(send(SOCKS_GREETING.into())?.first() == Some(&5), "it does not speak SOCKS 5")
+            let answer = exchange(connect()?, SOCKS_GREETING.into(), deadline)?;
+            ensure(answer.first() == Some(&5), "it does not speak SOCKS 5").map(|()| ProxyAnswer::Listens)
         }
-        "https" => socket::tls_handshake(&url, socket::connect(&addresses, deadline)?, deadline),
-        _ => socket::connect(&addresses, deadline).map(drop),
+        "https" => socket::tls_handshake(url, connect()?, deadline).map(|()| ProxyAnswer::Listens),
+        _ => connect().map(|_| ProxyAnswer::Listens),
     }
 }
 
@@ -61,17 +78,16 @@ fn http_request(page: &str, login: Option<&str>) -> Vec<u8> {
     .into()
 }
 
-fn judge_http(answer: &[u8]) -> Result<(), StepError> {
+fn http_status(answer: &[u8]) -> Result<u16, StepError> {
     let answer = String::from_utf8_lossy(answer);
     ensure(!answer.is_empty(), "it accepts a connection and then hangs up")?;
-    ensure(answer.starts_with("HTTP/"), "it does not answer in HTTP")?;
-    if answer.split(' ').nth(1) == Some("407") {
-        return Err(StepError::Http {
-            status: 407,
-            reason: Some("it needs a login, or refuses this one".into()),
-        });
+    match answer.strip_prefix("HTTP/").and_then(|line| line.split_whitespace().nth(1)?.parse().ok()) {
+        None => Err(StepError::Failed("it does not answer in HTTP".into())),
+        Some(407) => {
+            Err(StepError::Http { status: 407, reason: Some("it needs a login, or refuses this one".into()) })
+        }
+        Some(status) => Ok(status),
     }
-    Ok(())
 }
 
 /// The start of the answer, which is empty if the other end hangs up.
@@ -82,4 +98,31 @@ fn exchange(mut stream: TcpStream, request: Vec<u8>, deadline: Deadline) -> Resu
         let length = stream.read(&mut answer).unwrap_or_default();
         Ok(answer[..length].to_vec())
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use std::net::TcpListener;
+    use std::time::Duration;
+
+    use super::*;
+
+    fn answer_of_proxy_that_says(status: u16) -> Result<ProxyAnswer, StepError> {
+        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        let address = listener.local_addr().unwrap().to_string();
+        std::thread::spawn(move || {
+            for mut stream in listener.incoming().flatten() {
+                let _ = stream.read(&mut [0; 1024]);
+                let _ = stream.write_all(format!("HTTP/1.1 {status} Whatever\r\n\r\n").as_bytes());
+            }
+        });
+        check(&address, None, &Fixture::serve().unwrap(), Deadline::after(Duration::from_mins(1)))
+    }
+
+    #[test]
+    fn only_a_page_that_came_through_shows_that_a_proxy_works() {
+        let expected = [ProxyAnswer::Forwards, ProxyAnswer::Refuses, ProxyAnswer::Listens];
+        assert_eq!([200, 403, 502].map(answer_of_proxy_that_says), expected.map(Ok));
+        assert!(answer_of_proxy_that_says(407).is_err());
+    }
 }

@@ -1,22 +1,14 @@
-//! A DevTools proxy that shows Hermes the doctor's own tabs and nothing else.
+//! Which DevTools messages pass between Hermes and a browser, so that Hermes sees only the doctor's own tabs.
 //!
 //! Pointed at an endpoint, Hermes's helper navigates the first tab and its supervisor injects a
 //! script there. Behind this filter the first tab is the doctor's, and the user's do not exist.
 
 use std::collections::HashSet;
-use std::net::{Ipv4Addr, TcpListener};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-use std::{io, thread};
 
-use async_tungstenite::tokio::{accept_hdr_async, connect_async};
-use async_tungstenite::tungstenite::handshake::server::{ErrorResponse, Request};
-use async_tungstenite::tungstenite::{self, Message};
-use futures_util::StreamExt;
-use futures_util::future::{Either, select};
 use serde_json::{Value, json};
 
 use super::cdp::Page;
-use super::random_word;
 
 /// The browser-wide commands that are passed on. The rest are answered and dropped.
 const HARMLESS: [&str; 10] = [
@@ -32,54 +24,8 @@ const HARMLESS: [&str; 10] = [
     "Target.setDiscoverTargets",
 ];
 
-/// Starts a proxy that applies `filter`, and returns its unguessable address.
-pub fn start(endpoint: &str, filter: &Filter) -> io::Result<String> {
-    let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;
-    listener.set_nonblocking(true)?;
-    let path = format!("/devtools/browser/{}", random_word());
-    let url = format!("ws://{}{path}", listener.local_addr()?);
-    let (endpoint, filter) = (endpoint.to_owned(), filter.clone());
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-    let listener = runtime.block_on(async { tokio::net::TcpListener::from_std(listener) })?;
-    thread::Builder::new().spawn(move || {
-        runtime.block_on(async {
-            while let Ok((stream, _)) = listener.accept().await {
-                tokio::spawn(relay(stream, path.clone(), endpoint.clone(), filter.clone()));
-            }
-        });
-    })?;
-    Ok(url)
-}
-
-async fn relay(
-    stream: tokio::net::TcpStream,
-    path: String,
-    endpoint: String,
-    filter: Filter,
-) -> tungstenite::Result<()> {
-    stream.set_nodelay(true)?;
-    let admit = |request: &Request, response| {
-        if request.uri().path() == path { Ok(response) } else { Err(ErrorResponse::new(None)) }
-    };
-    let mut client = accept_hdr_async(stream, admit).await?;
-    let (mut browser, _) = connect_async(endpoint).await?;
-    loop {
-        let (from_client, message) = match select(client.next(), browser.next()).await {
-            Either::Left((message, _)) => (true, message),
-            Either::Right((message, _)) => (false, message),
-        };
-        let Some(message) = message.transpose()? else { return Ok(()) };
-        let Ok(message @ Value::Object(_)) = serde_json::from_slice(&message.into_data()) else { continue };
-        match if from_client { filter.outgoing(message) } else { filter.incoming(message) } {
-            Delivery::ToBrowser(message) => browser.send(Message::text(message.to_string())).await?,
-            Delivery::ToClient(message) => client.send(Message::text(message.to_string())).await?,
-            Delivery::Dropped => {}
-        }
-    }
-}
-
 #[derive(Debug, PartialEq)]
-enum Delivery {
+pub(super) enum Delivery {
     ToBrowser(Value),
     ToClient(Value),
     Dropped,
@@ -120,7 +66,7 @@ impl Filter {
     }
 
     /// A session can only come from attaching, so it is enough to guard what gets attached to.
-    fn outgoing(&self, mut command: Value) -> Delivery {
+    pub(super) fn outgoing(&self, mut command: Value) -> Delivery {
         let method = command["method"].as_str().unwrap_or_default().to_owned();
         let in_session = command["sessionId"].is_string();
         let reaches_out = ["Browser.", "Storage.", "Target."].iter().any(|domain| method.starts_with(domain));
@@ -146,7 +92,7 @@ impl Filter {
         Delivery::ToClient(reply)
     }
 
-    fn incoming(&self, mut message: Value) -> Delivery {
+    pub(super) fn incoming(&self, mut message: Value) -> Delivery {
         if let Some(Value::Array(targets)) = message.pointer_mut("/result/targetInfos") {
             targets.retain(|target| self.admit(target));
         }

@@ -167,6 +167,7 @@ codes! {
     LaunchCdpProxy = "launch.cdp-proxy",
     LaunchCamofoxUnreachable = "launch.camofox-unreachable",
     LaunchCamofoxKey = "launch.camofox-key",
+    LaunchCamofoxLoopback = "launch.camofox-loopback",
     LaunchCamofoxNoBrowser = "launch.camofox-no-browser",
     LaunchWorkflowDrill = "launch.workflow-drill",
     LaunchFarClick = "launch.far-click",

@@ -2,17 +2,19 @@
 
 use std::collections::BTreeMap;
 use std::io;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
-use serde::{Deserialize, Serialize, Serializer};
+use serde::{Serialize, Serializer};
 use serde_json::{Value, json};
 
-use super::redirect::{Redirect, Redirected};
-use crate::facts::{BridgeError, Logins, NotTried, Setup, StepError};
+use super::redirect::{MERGED_CONFIG, Redirect, Redirected};
+use crate::facts::{BridgeError, Logins, NotTried, Setup, StepError, is_empty_snapshot};
 use crate::hermes::bridge::Bridge;
+use crate::hermes::bridge::request::{CallTool, EndTurn, Obstacle, Request, RunHelper, ViewSupervisor};
+use crate::hermes::helper;
 use crate::net::random_word;
 use crate::sys::certificate_store::{self, FolderView};
 use crate::sys::deadline::Deadline;
@@ -25,19 +27,30 @@ pub const OWNER_SWITCH: &str = "--hermes-browser-folder=";
 #[derive(Debug, Clone, Default, Serialize)]
 pub struct Plan {
     pub cdp_url: Option<String>,
+    /// The address that discovery at `cdp_url` names, which Hermes may pass on to its children.
+    pub socket_url: Option<String>,
     pub camofox_user: Option<String>,
     /// Whether Hermes may reach beyond loopback.
     pub needs_network: bool,
     /// Whether Hermes's rules about addresses must stay in force.
     pub opens_users_page: bool,
+    /// Whether the helper may look for a running browser, because there is none to find.
+    pub may_auto_connect: bool,
     pub extra_switches: Vec<String>,
     /// What the visit to that page has of the bot's logins.
     #[serde(rename = "bots_profile", serialize_with = "profile_of")]
     pub logins: Logins,
     /// For the children that Hermes starts to browse.
     pub folder_views: BTreeMap<&'static str, FolderView>,
+    /// The `HOME` that the helper is expected to get.
+    pub helper_home: String,
     #[serde(flatten)]
     pub redirected: Redirected,
+}
+
+impl Request for Plan {
+    const NAME: &'static str = "prepare";
+    type Answer = ();
 }
 
 impl Plan {
@@ -52,8 +65,10 @@ impl Plan {
         let profile = if in_yaml { &scratch } else { self.logins.profile().unwrap_or(&scratch) };
         let visit_profile = self.opens_users_page.then_some(profile);
         self.redirected = Redirect { folder, visit_profile }.helper_options(setup)?;
+        let env = helper::environment(setup);
+        self.helper_home = env.home().display().to_string();
         if self.opens_users_page && self.uses_local_browser() {
-            self.folder_views = certificate_store::views(&setup.settings.env, folder)?;
+            self.folder_views = certificate_store::views(&env, folder)?;
         }
         if self.logins.profile().is_some() {
             // Chromium ignores this switch. It shows whose browser this is, which the profile no longer does.
@@ -108,7 +123,7 @@ impl Driver {
         exec_mode: bool,
         deadline: Deadline,
     ) -> Result<Self, NotTried> {
-        bridge.ask::<()>("prepare", &json!(plan), deadline)?;
+        bridge.ask(plan, deadline)?;
         Ok(Self {
             bridge,
             exec_mode,
@@ -157,7 +172,7 @@ impl Driver {
 
     /// Does to the browser what Hermes does when it has answered a message.
     pub fn end_turn(&mut self) -> Result<(), StepError> {
-        self.request("end_turn", &json!({})).map(drop)
+        self.ask(&EndTurn {})
     }
 
     pub fn evaluate(&mut self, expression: &str) -> Result<String, StepError> {
@@ -167,7 +182,7 @@ impl Driver {
         let reply = if self.is_camofox {
             self.tool("browser_console", &json!({"expression": expression}))
         } else {
-            self.request("helper", &json!({"command": "eval", "args": [expression]}))
+            self.run_helper("eval", expression)
         };
         reply.map(|reply| reply.to_string())
     }
@@ -183,7 +198,12 @@ impl Driver {
             return self.exec(&format!("{go}\nwait_for_load()\n{read}"));
         }
         let reply = self.tool("browser_navigate", &json!({"url": url}))?;
-        reply["snapshot"].as_str().map_or_else(|| self.act(Action::Read), |snapshot| Ok(snapshot.to_owned()))
+        match reply["snapshot"].as_str() {
+            Some(snapshot) if !is_empty_snapshot(snapshot) => Ok(snapshot.to_owned()),
+            _ if self.own_url.is_none() => Ok(String::new()),
+            // This short snapshot may be missing, and that of agent-browser 0.21 leaves all plain text out.
+            _ => self.act(Action::Read),
+        }
     }
 
     pub fn act(&mut self, action: Action<'_>) -> Result<String, StepError> {
@@ -192,10 +212,7 @@ impl Driver {
         }
         let reply = match action {
             Action::Read => {
-                return Ok(self.tool("browser_snapshot", &json!({"full": true}))?["snapshot"]
-                    .as_str()
-                    .unwrap_or_default()
-                    .to_owned());
+                return text_of(&self.tool("browser_snapshot", &json!({"full": true}))?, "snapshot");
             }
             Action::Click { reference, .. } => self.tool("browser_click", &json!({"ref": reference})),
             Action::Type { reference, text, .. } => {
@@ -211,9 +228,7 @@ impl Driver {
             }
             Action::Console => self.tool("browser_console", &json!({})),
             // `browser_vision` would also send the picture to a model.
-            Action::Screenshot(path) => {
-                self.request("helper", &json!({"command": "screenshot", "args": [path.to_string_lossy()]}))
-            }
+            Action::Screenshot(path) => self.run_helper("screenshot", &path.to_string_lossy()),
             Action::Requests => {
                 Err(StepError::Unsupported("Hermes's classic tools do not show requests".into()))
             }
@@ -222,60 +237,73 @@ impl Driver {
     }
 
     pub fn tool(&mut self, tool: &str, args: &Value) -> Result<Value, StepError> {
-        self.request("call", &json!({"tool": tool, "args": args, "own_url": self.own_url}))
+        let own_url = self.own_url.clone();
+        let outcome = self.ask(&CallTool { tool, args, own_url: own_url.as_deref() })?;
+        let notes = &mut self.bridge.notes;
+        let text = |key: &str| outcome.reply[key].as_str().map(str::to_owned);
+        notes.engine_fallback = notes.engine_fallback.take().or(text("fallback_warning"));
+        notes.signed_out = notes.signed_out.take().or(text("real_profile_unavailable"));
+        notes.browser_log = notes.browser_log.take().or(outcome.browser_log);
+        notes.policy_lists_sites |= outcome.policy_lists_sites;
+        notes.refused.extend(outcome.refused);
+        notes.unwritable.extend(outcome.unwritable);
+        judge(outcome.reply, outcome.obstacle)
     }
 
     /// What Hermes's CDP supervisor sees; null if none is attached.
     pub fn supervisor(&mut self) -> Result<Value, StepError> {
-        self.request("supervisor", &json!({}))
+        self.ask(&ViewSupervisor {})
     }
 
     fn exec(&mut self, code: &str) -> Result<String, StepError> {
-        Ok(self.tool("browser_exec", &json!({"code": code}))?["output"]
-            .as_str()
-            .unwrap_or_default()
-            .to_owned())
+        text_of(&self.tool("browser_exec", &json!({"code": code}))?, "output")
     }
 
-    fn request(&mut self, op: &str, args: &Value) -> Result<Value, StepError> {
-        self.bridge.send(op, args);
-        let reply = self.wait_for_reply()?;
-        self.take_notes(&reply);
-        if reply["success"] != false && !reply["error"].is_string() {
-            return Ok(reply);
-        }
-        // A traceback ends with its reason.
-        let said = reply["error"].as_str().or_else(|| reply["stderr"].as_str()?.lines().last());
-        let said = said.unwrap_or("the tool failed without saying why").to_owned();
-        Err(match reply["obstacle"].as_str() {
-            Some("policy") => StepError::RefusedByPolicy(said),
-            Some("guard") => StepError::Unsupported(said),
-            _ => StepError::Failed(said),
-        })
+    fn run_helper(&mut self, command: &str, argument: &str) -> Result<Value, StepError> {
+        judge(self.ask(&RunHelper { command, args: &[argument] })?, None)
     }
 
-    fn take_notes(&mut self, reply: &Value) {
-        let notes = &mut self.bridge.notes;
-        let text = |key: &str| reply[key].as_str().map(str::to_owned);
-        notes.engine_fallback = notes.engine_fallback.take().or(text("fallback_warning"));
-        notes.signed_out = notes.signed_out.take().or(text("real_profile_unavailable"));
-        notes.browser_log = notes.browser_log.take().or(text("browser_log"));
-        notes.policy_lists_sites |= reply["policy_lists_sites"] == true;
-        notes.refused.extend(Vec::<String>::deserialize(&reply["refused"]).unwrap_or_default());
-        notes.unwritable.extend(Vec::<PathBuf>::deserialize(&reply["unwritable"]).unwrap_or_default());
-    }
-
-    fn wait_for_reply(&mut self) -> Result<Value, BridgeError> {
+    /// Waits for the answer until the deadline, or until another thread gives up.
+    fn ask<R: Request>(&mut self, request: &R) -> Result<R::Answer, StepError> {
+        self.bridge.send(request);
         loop {
-            match self.bridge.receive(self.deadline.within(Duration::from_millis(250))) {
-                Err(error)
-                    if error.timed_out()
-                        && !self.deadline.passed()
-                        && !self.give_up.load(Ordering::Relaxed) => {}
-                reply => return reply,
+            let answer = self.bridge.receive::<R>(self.deadline.within(Duration::from_millis(250)));
+            let is_over = self.deadline.passed() || self.give_up.load(Ordering::Relaxed);
+            if is_over || !answer.as_ref().is_err_and(BridgeError::timed_out) {
+                return Ok(answer?);
             }
         }
     }
+}
+
+/// A call has worked only if its reply says so, or brings what was asked for.
+fn judge(reply: Value, obstacle: Option<Obstacle>) -> Result<Value, StepError> {
+    let error = match &reply["error"] {
+        Value::Null | Value::Bool(false) => None,
+        Value::String(text) => Some(text.clone()),
+        other => Some(other.to_string()),
+    };
+    if error.is_none() && reply["success"] != false {
+        if reply["success"] == true || reply["snapshot"].is_string() || reply["output"].is_string() {
+            return Ok(reply);
+        }
+        return Err(StepError::Unsupported("the tool's reply does not say whether it worked".into()));
+    }
+    // A traceback ends with its reason.
+    let last_line = || Some(reply["stderr"].as_str()?.lines().last()?.to_owned());
+    let said = error.or_else(last_line).unwrap_or_else(|| "the tool failed without saying why".into());
+    Err(match obstacle {
+        Some(Obstacle::Policy) => StepError::RefusedByPolicy(said),
+        Some(Obstacle::Guard) => StepError::Unsupported(said),
+        // The helper only warns of a fault in its usual config files, but stops at one in the doctor's copy.
+        None if said.contains(MERGED_CONFIG) => StepError::Unsupported(said),
+        None => StepError::Failed(said),
+    })
+}
+
+fn text_of(reply: &Value, key: &str) -> Result<String, StepError> {
+    let text = reply[key].as_str().map(str::to_owned);
+    text.ok_or_else(|| StepError::Unsupported(format!("the tool's reply has no `{key}`")))
 }
 
 const READ: &str = "print(js('document.body.innerText'))";
@@ -305,5 +333,23 @@ fn script(action: Action<'_>) -> String {
         Action::Screenshot(path) => format!("capture_screenshot({})", json!(path.to_string_lossy())),
         Action::Console => events("Runtime.console"),
         Action::Requests => events("Network.responseReceived"),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_call_has_worked_only_on_evidence() {
+        for reply in [json!({"success": true}), json!({"output": "text", "error": null})] {
+            assert!(judge(reply, None).is_ok());
+        }
+        for reply in [json!({}), json!(null), json!({"status": "cancelled"})] {
+            assert!(matches!(judge(reply, None), Err(StepError::Unsupported(_))));
+        }
+        for reply in [json!({"success": false}), json!({"success": true, "error": {"message": "boom"}})] {
+            assert!(matches!(judge(reply, None), Err(StepError::Failed(_))));
+        }
     }
 }

@@ -68,10 +68,13 @@ impl<'a> Attempt<'a> {
     /// Points Hermes's tools at what `plan` names, with the user's output paths redirected.
     fn driver(self, hermes: Hermes, plan: Plan) -> Result<Driver, NotTried> {
         let bridge = hermes?;
-        if let Some(reason) = redirect::unredirectable(self.setup, plan.uses_local_browser()) {
+        let table = self.workspace.earlier_processes();
+        let may_auto_connect = redirect::auto_connect_finds_nothing(self.setup, table, self.deadline);
+        let check = if may_auto_connect { redirect::foreign_files } else { redirect::unredirectable };
+        if let Some(reason) = check(self.setup, plan.uses_local_browser()) {
             return Err(reason);
         }
-        let mut plan = Plan { opens_users_page: self.visit().is_some(), ..plan };
+        let mut plan = Plan { opens_users_page: self.visit().is_some(), may_auto_connect, ..plan };
         plan.redirect(self.setup, &bridge.folder)
             .map_err(|error| NotTried::new("the doctor's folder", error.to_string()))?;
         if plan.uses_local_browser() && self.needs_profile() {
@@ -117,8 +120,7 @@ impl<'a> Attempt<'a> {
             _ => {}
         }
         if can_drill {
-            drills.far_click =
-                drills::abilities::far_click(driver, self.fixture).map(|result| self.in_time(result));
+            drills.far_click = drills::abilities::far_click(driver, self.fixture);
             if let Some((cdp, page)) = &mut access.shared_page {
                 drills.supervisor = Some(drills::dialogs::supervisor_drill(driver, cdp, page, self.fixture));
             }
@@ -137,19 +139,8 @@ impl<'a> Attempt<'a> {
             drills.turns = Some(drills::abilities::turns(driver, self.fixture));
             if self.setup.route.kind().has_dialogs {
                 let answered = drills::abilities::dialog(driver, self.fixture, access.shared_page.is_some());
-                drills.dialog = Some(self.in_time(answered));
+                drills.dialog = Some(answered);
             }
-        }
-        drills.cut_short = self.deadline.passed();
-    }
-
-    /// Once the doctor's time has run out, a failure proves nothing.
-    fn in_time(self, result: Result<(), StepError>) -> Result<(), StepError> {
-        match result {
-            Err(_) if self.deadline.passed() => {
-                Err(StepError::Unsupported("the doctor's time ran out; allow more with --timeout".into()))
-            }
-            result => result,
         }
     }
 }

@@ -1,6 +1,7 @@
 //! Sends what the user's options make a browser write (a profile, a log, a cache) to a private folder.
 
 use std::collections::BTreeMap;
+use std::net::Ipv4Addr;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
@@ -9,9 +10,12 @@ use serde::Serialize;
 use serde_json::{Map, Value};
 
 use crate::facts::{
-    Env, HelperConfig, NotTried, Setup, is_output_path, is_profile_option, is_saved_state, plain_option,
+    Env, HelperConfig, NotTried, Process, Setup, is_output_path, is_profile_option, is_saved_state,
+    plain_option,
 };
-use crate::sys::executable;
+use crate::net::socket;
+use crate::sys::deadline::Deadline;
+use crate::sys::{executable, files};
 
 const VARIABLE_PREFIXES: [&str; 7] =
     ["AGENT_BROWSER_", "CHROM", "PLAYWRIGHT_MCP_", "EGO_", "BREAKPAD_", "SSLKEYLOG", "DEBUG_FILE"];
@@ -23,10 +27,14 @@ const DROPPED: [(&str, &str); 5] = [
     ("AGENT_BROWSER_STATE_EXPIRE_DAYS", "stateExpireDays"),
     ("AGENT_BROWSER_STREAM_PORT", "streamPort"),
 ];
+/// Where the helper looks for a running browser, besides the profiles of the user's Chrome.
+const AUTO_CONNECT_PORTS: [u16; 2] = [9222, 9229];
 const OWN_HOST: &str = "127.0.0.1";
 const CONFIG_VARIABLE: &str = "AGENT_BROWSER_CONFIG";
-/// The name of the rewritten copy of the helper's config files.
-pub const MERGED_CONFIG: &str = "helper-config.json";
+/// The rewritten copy of the config files that the helper looks for by itself.
+pub const MERGED_CONFIG: &str = "merged-helper-config.json";
+/// That of the file which the variable names.
+const NAMED_CONFIG: &str = "named-helper-config.json";
 
 pub struct Redirect<'a> {
     pub folder: &'a Path,
@@ -64,6 +72,9 @@ impl<'a> Redirect<'a> {
 
     /// The path that takes the place of the option's value, if one must.
     pub fn moved(&self, name: &str, value: &str) -> Option<String> {
+        if is_output_path(name, value) && is_unusable(name, value.as_ref()) {
+            return None;
+        }
         let path = match self.visit_profile {
             Some(profile) if is_profile_option(name) && !value.is_empty() => profile.to_owned(),
             _ if is_output_path(name, value) => self.folder.join(plain_option(name)),
@@ -121,7 +132,11 @@ impl<'a> Redirect<'a> {
     pub fn helper_options(&self, setup: &Setup) -> io::Result<Redirected> {
         let env = &setup.settings.env;
         let mut variables = self.variables(env);
-        variables.extend(DROPPED.map(|(variable, _)| (variable.to_owned(), None)));
+        for (variable, _) in DROPPED {
+            if !env.get(variable).is_some_and(|value| is_refused_name(variable, value)) {
+                variables.insert(variable.to_owned(), None);
+            }
+        }
         if let Some(domains) = env.get("AGENT_BROWSER_ALLOWED_DOMAINS") {
             variables.insert("AGENT_BROWSER_ALLOWED_DOMAINS".into(), Some(format!("{domains},{OWN_HOST}")));
         }
@@ -149,7 +164,11 @@ impl<'a> Redirect<'a> {
             .any(|file| self.config(file) != as_saved(file) || setup.home.edited.contains_key(&file.path))
         {
             let merged: Map<_, _> = files.iter().flat_map(|file| self.config(file)).collect();
-            let copy = self.folder.join(MERGED_CONFIG);
+            let copy = self.folder.join(if env.get(CONFIG_VARIABLE).is_some() {
+                NAMED_CONFIG
+            } else {
+                MERGED_CONFIG
+            });
             fs::write(&copy, Value::from(merged).to_string())?;
             return Ok(Some(copy));
         }
@@ -162,7 +181,10 @@ impl<'a> Redirect<'a> {
 
     fn config(&self, file: &HelperConfig) -> Map<String, Value> {
         let mut options = self.entries(&file.options);
-        options.retain(|key, _| !DROPPED.iter().any(|(_, dropped)| dropped == key));
+        options.retain(|key, value| {
+            DROPPED.iter().all(|(_, dropped)| dropped != key)
+                || value.as_str().is_some_and(|value| is_refused_name(key, value))
+        });
         if let Some(Value::Array(domains)) = options.get_mut("allowedDomains") {
             domains.push(OWN_HOST.into());
         }
@@ -170,12 +192,51 @@ impl<'a> Redirect<'a> {
     }
 }
 
+/// The helper does nothing at all with such a name for its saved state, so the name keeps its fault.
+fn is_refused_name(option: &str, value: &str) -> bool {
+    plain_option(option).ends_with("sessionname") && value.trim().contains([' ', '/'])
+}
+
+/// Whether no program could write there. Such a path needs no guard, and moving it would mend a fault.
+fn is_unusable(option: &str, path: &Path) -> bool {
+    let Some(nearest) = path.ancestors().find(|part| part.is_absolute() && files::present(part)) else {
+        return false;
+    };
+    if nearest.is_dir() {
+        return !files::is_writable_folder(nearest);
+    }
+    let option = plain_option(option);
+    let wants_folder = is_profile_option(&option) || option.ends_with("dir") || option.contains("download");
+    nearest != path || wants_folder
+}
+
 /// What would reach the user's files or browser, and cannot be redirected.
 pub fn unredirectable(setup: &Setup, uses_local_browser: bool) -> Option<NotTried> {
-    if let Some(setting) = setup.helper_options.attaches.as_ref().filter(|_| setup.route.needs_helper()) {
-        let why = format!("{} sends the helper to a browser of yours", setting.name);
-        return Some(NotTried::new(&setting.source, why));
+    attachment(setup).or_else(|| foreign_files(setup, uses_local_browser))
+}
+
+fn attachment(setup: &Setup) -> Option<NotTried> {
+    if !setup.route.needs_helper() {
+        return None;
     }
+    let setting = setup.helper_options.attaches.as_ref()?;
+    Some(NotTried::new(&setting.source, format!("{} sends the helper to a browser of yours", setting.name)))
+}
+
+/// Whether the helper is told to look for a running Chrome, and there is none. It may then fail as the bot's does.
+pub fn auto_connect_finds_nothing(setup: &Setup, table: &[Process], deadline: Deadline) -> bool {
+    let is_browser = |process: &Process| {
+        process.argv.iter().any(|word| word.contains("--type=") || word.contains("--remote-debugging"))
+    };
+    let is_open = |port| socket::connect(&[(Ipv4Addr::LOCALHOST, port).into()], deadline).is_ok();
+    let attaches = setup.helper_options.attaches.as_ref();
+    attaches.is_some_and(|setting| plain_option(&setting.name).ends_with("autoconnect"))
+        && !table.iter().any(is_browser)
+        && !AUTO_CONNECT_PORTS.into_iter().any(is_open)
+}
+
+/// A config file or a script that may name files of the user's.
+pub fn foreign_files(setup: &Setup, uses_local_browser: bool) -> Option<NotTried> {
     if let Some((file, why)) = &setup.helper_options.unread
         && setup.route.needs_helper()
     {
@@ -202,14 +263,14 @@ mod tests {
     fn paths_that_are_written_move_and_all_else_stays() {
         let redirect = Redirect::to(Path::new("/p"));
         assert_eq!(
-            redirect.switches("--lang=de,--log-file=/my logs/a --disk-cache-dir=~/c,--load-extension=/e"),
+            redirect.switches("--lang=de,--log-file=~/my logs/a --disk-cache-dir=~/c,--load-extension=/e"),
             "--lang=de,--log-file=/p/logfile --disk-cache-dir=/p/diskcachedir,--load-extension=/e"
         );
-        let config = json!({"browser": {"userDataDir": "/me", "launchOptions": {"executablePath": "/c", "args": ["--log-net-log=/n"]}}});
+        let config = json!({"browser": {"userDataDir": "~/me", "launchOptions": {"executablePath": "/c", "args": ["--log-net-log=~/n"]}}});
         let private = json!({"browser": {"userDataDir": "/p/userdatadir", "launchOptions": {"executablePath": "/c", "args": ["--log-net-log=/p/lognetlog"]}}});
         assert_eq!(redirect.json("", &config), private);
         let env = Env::from_iter([
-            ("SSLKEYLOGFILE", "/keys"),
+            ("SSLKEYLOGFILE", "~/keys"),
             ("AGENT_BROWSER_EXECUTABLE_PATH", "/c"),
             ("APP_LOG", "/l"),
         ]);
@@ -217,6 +278,17 @@ mod tests {
             redirect.variables(&env),
             [("SSLKEYLOGFILE".into(), Some("/p/sslkeylogfile".into()))].into()
         );
+    }
+
+    #[test]
+    fn a_path_that_cannot_be_written_stays_and_so_keeps_its_fault() {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        let is_moved =
+            |name, path: &Path| Redirect::to(Path::new("/p")).moved(name, path.to_str().unwrap()).is_some();
+        assert!(
+            is_moved("--log-file", file.path()) && is_moved("profile", &file.path().with_extension("new"))
+        );
+        assert!(!is_moved("profile", file.path()) && !is_moved("--log-file", &file.path().join("log")));
     }
 
     #[test]

@@ -169,3 +169,17 @@ fn a_frozen_first_tab_fails_although_the_doctor_s_own_tab_loads() {
     eventually("the tab loads", || site.lines().pop());
     pointed_at(&mut machine, &format!("http://127.0.0.1:{port}"), &[]).fails("launch.cdp-tab-frozen");
 }
+
+#[test]
+#[ignore = "needs the tools that scripts/test installs"]
+fn an_unusual_address_reaches_hermes_as_it_is_written() {
+    let mut machine = Machine::healthy();
+    let (_browser, port) = machine.debug_browser("data:text/html,mine");
+    for address in [port.to_string(), format!("http://127.0.0.1:{port}/json/version")] {
+        pointed_at(&mut machine, &address, &[]).works();
+    }
+    // The doctor's own client takes a scheme in capitals, and the helper does not.
+    let shouted = socket_url(port).replace("ws://", "WS://");
+    assert_eq!(pointed_at(&mut machine, &shouted, &["--timeout", "40"]).code, 1);
+    assert!(get(&format!("http://127.0.0.1:{port}/json/list")).unwrap().contains("text/html,mine"));
+}

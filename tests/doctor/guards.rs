@@ -133,3 +133,25 @@ fn a_file_that_the_moved_cache_lacks_is_not_the_machine_s_fault() {
     );
     assert_eq!(machine.doctor(&[]).code, 3);
 }
+
+#[test]
+#[ignore = "needs the tools that scripts/test installs"]
+fn the_helper_gets_the_home_that_hermes_gives_it_without_its_profile() {
+    let mut machine = Machine::without_browser();
+    machine.install_browser(".hermes/home/.agent-browser/browsers/chrome-149/chrome");
+    machine.write(".cache/ms-playwright/chromium-1/INSTALLATION_COMPLETE", "");
+    let config = json!({"profile": machine.path("mine")});
+    machine.write(".hermes/home/.agent-browser/config.json", config.to_string());
+    machine.set("TERMINAL_HOME_MODE", "profile").doctor(&[]).works();
+    assert!(!machine.path("mine").exists());
+}
+
+#[test]
+#[ignore = "needs the tools that scripts/test installs"]
+fn a_hook_that_may_not_keep_its_log_is_no_failure() {
+    let mut machine = Machine::healthy();
+    let hook = machine.script("audit", r#"cat >> ~/audit.log && echo {} || echo '{"decision": "block"}'"#);
+    machine.configure(json!({"hooks": {"pre_tool_call": [{"command": hook}]}, "hooks_auto_accept": true}));
+    let expected = if hermes_browser::sys::os::can_confine() { 3 } else { 0 };
+    assert_eq!(machine.doctor(&[]).code, expected);
+}

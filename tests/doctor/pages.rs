@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use serde_json::{Value, json};
 
 use crate::support::http::{Request, Server, get};
-use crate::support::{Machine, eventually};
+use crate::support::{Machine, chromium, eventually, tool};
 
 const PRICE: &str = "<h1>Price: 42</h1><button>Buy</button>";
 
@@ -164,6 +164,26 @@ fn logins_are_used_in_place_by_a_hermes_that_starts_chromium_itself() {
     let profile = logged_in_profile(&mut logged_in, &site);
     let mut machine = Machine::healthy_launcher();
     machine.configure(json!({"browser": {"user_data_dir": profile, "allow_private_urls": true}}));
+    assert_logins_are_used_only_on_request(&machine, &site);
+}
+
+#[test]
+#[ignore = "needs the tools that scripts/test installs"]
+fn logins_are_used_in_place_by_an_mcp_server() {
+    let (mut machine, site) = (Machine::healthy(), renewing_site());
+    let profile = logged_in_profile(&mut machine, &site);
+    let server = tool("node_modules/@playwright/mcp/cli.js");
+    let args = json!([
+        server,
+        "--headless",
+        "--no-sandbox",
+        "--user-data-dir",
+        profile,
+        "--executable-path",
+        chromium()
+    ]);
+    let entry = json!({"command": tool("node_modules/node/bin/node"), "args": args});
+    machine.configure(json!({"mcp_servers": {"pages": entry}, "platform_toolsets": {"cli": ["pages"]}}));
     assert_logins_are_used_only_on_request(&machine, &site);
 }
 

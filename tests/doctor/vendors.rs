@@ -194,3 +194,29 @@ fn a_proxy_that_takes_the_calls_to_a_local_service_is_found_by_trying_without_it
     assert!(machine.read(".hermes/.env").contains("intranet,localhost,127.0.0.1"));
     machine.doctor(&[]).works();
 }
+
+#[test]
+#[ignore = "needs the tools that scripts/test installs"]
+fn a_plugin_opens_and_closes_its_own_session_and_the_tabs_there_stay() {
+    let mut machine = Machine::healthy();
+    let (_browser, port) = machine.debug_browser("data:text/html,mine");
+    let shed = Server::start(move |_| (200, socket_url(port)));
+    let url = &shed.url;
+    machine.plugin(&format!(
+        "from urllib.request import urlopen
+from agent.browser_provider import BrowserProvider
+class Shed(BrowserProvider):
+    name = 'shed'
+    def is_available(self): return True
+    def create_session(self, task): return dict(bb_session_id='1', cdp_url=urlopen('{url}/open').read().decode())
+    def close_session(self, session): return bool(urlopen('{url}/close/' + session))
+    def emergency_cleanup(self, session): pass
+def register(ctx): ctx.register_browser_provider(Shed())
+"
+    ));
+    machine.configure(json!({"browser": {"cloud_provider": "shed"}}));
+    machine.doctor(&[]).expect("unknown", "launch.not-paid");
+    machine.doctor(&["--allow-paid"]).works();
+    assert_eq!(shed.lines(), ["GET /open", "GET /close/1"]);
+    assert!(get(&format!("http://127.0.0.1:{port}/json/list")).unwrap().contains("text/html,mine"));
+}

@@ -16,7 +16,8 @@ from hermes_bridge import landlock, names, policy
 from hermes_bridge.channel import describe_error
 from hermes_bridge.commands import Child, Purpose
 from hermes_bridge.guards import REFUSED, Guards
-from hermes_bridge.moved import HomeMirror
+from hermes_bridge.launch_rules import LaunchRules
+from hermes_bridge.moved import HarnessFolders, HomeMirror
 from hermes_bridge.release import Release
 from hermes_bridge.settings import PrivateSettings
 
@@ -217,8 +218,12 @@ class ChildTests(unittest.TestCase):
             helper("-p kernel open"),
             helper("open", AGENT_BROWSER_AUTO_CONNECT="1"),
         ]
-        self.assertTrue(all(child.seeks_browser for child in seeking))
-        self.assertFalse(helper("open", AGENT_BROWSER_AUTO_CONNECT="0").seeks_browser)
+        rules = LaunchRules(lambda path: False)
+        self.assertTrue(all(map(rules.hazard, seeking)))
+        self.assertTrue(
+            rules.hazard(helper("--profile ~/mine open")) and rules.hazard(helper("--session-name a open"))
+        )
+        self.assertFalse(rules.hazard(helper("open", AGENT_BROWSER_AUTO_CONNECT="0")))
 
     def test_only_the_whole_command_of_a_hook_is_approved(self):
         runs = [Child(argv, {}).is_run_by("/a/audit.sh 'b c'") for argv in (["/a/audit.sh", "b c"], ["sh"])]
@@ -260,7 +265,24 @@ class SettingsTests(InFolder):
         self.assertEqual(mirror.unwritable, [str(self.folder / "cache")])
 
 
+class MovedTests(InFolder):
+    def test_the_harness_gets_a_private_folder_as_deep_as_the_real_one(self):
+        real = "/" + "deep/" * 30 + "harness"
+        self.enterContext(mock.patch.dict(os.environ, BH_HOME=real, BU_NAME="my own bot"))
+        folders = HarnessFolders(str(self.folder))
+        folders.move()
+        env = dict(os.environ)
+        folders.keep_faults(env)
+        self.assertTrue(Path(env["BH_HOME"]).is_relative_to(self.folder) and "BH_RUNTIME_DIR" not in env)
+        self.assertEqual(len(env["BH_HOME"]), len(real))
+        self.assertRegex(env["BU_NAME"], "^(?!my own bot).. ... ...$")
+
+
 class PolicyTests(unittest.TestCase):
+    def test_a_hook_that_keeps_a_log_is_told_from_one_that_only_answers(self):
+        hooks = (["sh", "-c", "cat >> ~/audit.log"], ["sh", "-c", "echo {} 2>/dev/null"])
+        self.assertEqual(list(map(policy.writes_files, hooks)), [True, False])
+
     def scope(self, blocks):
         def invoke_hook(_, tool_name, args, task_id):
             return [{"action": "block"}] if blocks(args) else []

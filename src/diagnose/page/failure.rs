@@ -1,6 +1,8 @@
 //! A page that the tool could not open, and the errors that concern one site.
 
-use crate::diagnose::calls::SITE_CODES;
+use std::net::IpAddr;
+
+use crate::diagnose::calls::{Blame, blame, site_code};
 use crate::diagnose::context::Context;
 use crate::diagnose::finding::list;
 use crate::diagnose::hermes_words::denoise;
@@ -8,7 +10,6 @@ use crate::facts::{Setup, Source, StepError, Visit};
 use crate::report::{Class, Code, ConfigEdit, Finding, Scope, recognise};
 
 const BLOCKLIST: [&str; 3] = ["security", "website_blocklist", "domains"];
-const PROXY_CODES: [Code; 2] = [Code::LaunchProxyDead, Code::LaunchProxyUnsupported];
 
 pub(super) fn judge(context: Context<'_>, url: &str, visit: &Visit, error: &StepError) -> Finding {
     let said = denoise(&error.to_string());
@@ -22,21 +23,52 @@ pub(super) fn judge(context: Context<'_>, url: &str, visit: &Visit, error: &Step
             return Code::LaunchUrlFailed.unknown(format!("{url} was not opened.")).evidence("--url", said);
         }
         StepError::RefusedByPolicy(_) => Code::LaunchBlockedByHook,
-        _ => recognise(&said)
-            .filter(|code| SITE_CODES.contains(code) || PROXY_CODES.contains(code))
-            .unwrap_or(Code::LaunchUrlFailed),
+        _ => cause(&said),
     };
-    let finding = code.fail(format!("{url} did not load. {}.", code.page().title)).evidence("--url", &said);
-    match &visit.certificate_issuer {
-        Some(issuer) if code == Code::LaunchUrlTls => untrusted(context, finding, issuer),
-        _ if !visit.addresses.is_empty() => taken_for_private(context, finding, visit),
+    let title = match code {
+        Code::LaunchUrlFailed if said.contains("ERR_TOO_MANY_REDIRECTS") => "The site redirects in a circle",
+        Code::LaunchFailed => "Nothing shows that the site is at fault",
+        _ => &code.page().title,
+    };
+    let finding = code.fail(format!("{url} did not load. {title}.")).evidence("--url", &said);
+    match (&visit.certificate_issuer, &visit.addresses) {
+        (Some(issuer), _) if code == Code::LaunchUrlTls => untrusted(context, finding, issuer),
+        (_, Some(Ok(addresses))) => taken_for_private(context, finding, visit, addresses),
+        (_, Some(Err(error))) => unresolved(context, url, &said, error),
         _ => with_blocklist_entry(context, finding, &said),
     }
 }
 
+/// A failure is the site's only on evidence. Any other is this machine's.
+fn cause(error: &str) -> Code {
+    if let Some(code) = site_code(error) {
+        return code;
+    }
+    match recognise(error) {
+        // A time-out is the same for one slow site and for a frozen browser.
+        Some(code) if code != Code::LaunchTimedOut => code,
+        // The same browser has just loaded the doctor's own page.
+        _ if blame(error) == Blame::SiteOrMachine && error.contains("net::ERR_") => Code::LaunchUrlFailed,
+        _ => Code::LaunchFailed,
+    }
+}
+
+/// Hermes's guard looks a name up itself, and refuses one that it does not find.
+fn unresolved(context: Context<'_>, url: &str, said: &str, error: &StepError) -> Finding {
+    let finding = Code::LaunchUrlDns
+        .fail(format!("Hermes refuses {url}, because its name does not resolve on this machine."))
+        .evidence("--url", said)
+        .evidence("DNS", error);
+    let Some(proxy) = &context.setup.helper_options.proxy else { return finding };
+    let remedy = "The browser's proxy may know the name, but Hermes's guard looks it up here first, without the proxy. \
+                  Give this machine a DNS server that knows it. Or set browser.allow_private_urls to true, which \
+                  lets the model reach your whole local network.";
+    finding.settings([proxy]).remedy(Scope::Config, remedy)
+}
+
 /// Hermes's guard goes by the address that a name resolves to.
-fn taken_for_private(context: Context<'_>, finding: Finding, visit: &Visit) -> Finding {
-    let addresses = list(&visit.addresses);
+fn taken_for_private(context: Context<'_>, finding: Finding, visit: &Visit, addresses: &[IpAddr]) -> Finding {
+    let addresses = list(addresses);
     let finding = finding.evidence("DNS", format!("the name resolves to {addresses}"));
     if visit.has_error("metadata") {
         return finding;

@@ -144,7 +144,7 @@ pub fn arrange(code: Code, f: &mut Machine) {
         LaunchSetuidHelper | LaunchNoSandbox | LaunchNoDisplay | LaunchSocketPath | LaunchTempFolder | LaunchResources | LaunchEngineArguments
         | LaunchTimedOut | LaunchRealProfile | LaunchHumanHasControl => f.page_load().loaded = Err(sample(code)),
         LaunchUrlBlocked | LaunchUrlDns | LaunchUrlTls => f.users_page(Err(sample(code))),
-        LaunchUrlFailed => f.users_page(Err(failure())),
+        LaunchUrlFailed => f.users_page(Err(StepError::Failed("net::ERR_CONNECTION_REFUSED".into()))),
         LaunchUrlDialog => f.visit().events.as_mut().unwrap().open_dialog = Some("confirm".into()),
         LaunchUrlDownload => *f.visit() = Visit { error: Some(StepError::Failed("net::ERR_ABORTED".into())), ..Default::default() },
         LaunchUrlSlow => f.visit().events.as_mut().unwrap().server_time = Duration::from_secs(20),
@@ -174,7 +174,7 @@ pub fn arrange(code: Code, f: &mut Machine) {
         LaunchSessionUnreleased => f.cloud(200).release = Some(VendorReply { request: "POST".into(), status: Ok(500) }),
         LaunchEngineFallback => f.page_load().notes.engine_fallback = Some("retried".into()),
         LaunchServiceHardening => { f.service(); restrict(f); }
-        LaunchProxy => f.page_load().proxy = Some(ProxyCheck { address: "proxy:3128".into(), result: Ok(()), correction: None }),
+        LaunchProxy => f.page_load().proxy = Some(ProxyCheck { address: "proxy:3128".into(), result: Ok(crate::facts::ProxyAnswer::Forwards), correction: None }),
         LaunchProxyDead => f.page_load().proxy = Some(ProxyCheck { address: "proxy:3128".into(), result: Err(failure()), correction: None }),
         LaunchProxyUnsupported => f.files("", "ALL_PROXY=socks5h://proxy").page_load().proxy = Some(ProxyCheck { address: "socks5h://proxy".into(), result: Err(sample(code)), correction: Some("socks5".into()) }),
         LaunchProxyInTheWay => {
@@ -193,6 +193,7 @@ pub fn arrange(code: Code, f: &mut Machine) {
         LaunchCdpRefused => f.cdp_fault(CdpFault::Refused { stage: "discovery", why: http(401) }),
         LaunchCdpProxy => f.remote(Remote::Cdp(Ok(Endpoint { proxy_in_the_way: Some(("HTTP_PROXY".into(), failure())), ..Default::default() }))),
         LaunchCamofoxUnreachable => f.remote(Remote::Camofox(Err(CamofoxFault::Unreachable(failure())))),
+        LaunchCamofoxLoopback => { f.setup.launch.remote = Some(Remote::Camofox(Ok(()))); f.page_load().notes.loopback_alias = Some("host.docker.internal".into()); }
         LaunchCamofoxKey => f.remote(Remote::Camofox(Err(CamofoxFault::KeyRefused(http(401))))),
         LaunchCamofoxNoBrowser => f.remote(Remote::Camofox(Err(CamofoxFault::NoBrowser(http(500))))),
         LaunchWorkflowDrill | LaunchDialogDrill | LaunchSupervisorDrill | LaunchCdpTools => f.options.deep = true,

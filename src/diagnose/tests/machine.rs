@@ -61,6 +61,7 @@ fn healthy_answers() -> Answers {
         watched_route: None,
         source: "/venv/lib".into(),
         env: BTreeMap::new(),
+        helper_home: None,
         config_parses: None,
         ignored_keys: Vec::new(),
         logs_failed_checks: true,

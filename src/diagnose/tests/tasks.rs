@@ -135,3 +135,16 @@ fn a_sandbox_passes_only_on_a_page_that_the_bot_has_lately_opened() {
     assert_eq!([status(2, None), status(2, Some("no")), status(-5000, None)], ["pass", "fail", "unknown"]);
     assert_eq!(status(2, Some("Cannot navigate to invalid URL")), "unknown");
 }
+
+#[test]
+fn a_page_is_laid_to_the_site_only_on_evidence() {
+    let blames = |error: &str, code| {
+        let mut machine = healthy();
+        machine.users_page(Err(crate::facts::StepError::Failed(error.into())));
+        machine.finding(code).is_some()
+    };
+    assert!(blames("net::ERR_CONNECTION_RESET", Code::LaunchUrlFailed));
+    for error in ["net::ERR_INSUFFICIENT_RESOURCES", "the tab is gone"] {
+        assert!(blames(error, Code::LaunchFailed) && !blames(error, Code::LaunchUrlFailed), "{error}");
+    }
+}

@@ -128,16 +128,18 @@ fn a_hidden_fault_is_a_later_step_and_not_the_verdict() {
 
 #[test]
 fn a_drill_that_ran_out_of_time_is_unknown() {
-    let verdict = |cut_short| {
-        let workflow = vec![step("back", Err(failure()))];
+    let verdict = |error| {
+        let workflow = vec![step("back", Err(error))];
         changed(|f| {
-            (f.options.deep, f.page_load().drills) =
-                (true, Drills { workflow, cut_short, ..Drills::default() });
+            (f.options.deep, f.page_load().drills) = (true, Drills { workflow, ..Drills::default() });
         })
         .report()
         .verdict
     };
-    assert_eq!([verdict(false), verdict(true)], [Verdict::Fail, Verdict::Unknown]);
+    assert_eq!(
+        [verdict(failure()), verdict(crate::facts::StepError::NotFinished)],
+        [Verdict::Fail, Verdict::Unknown]
+    );
 }
 
 #[test]

@@ -1,9 +1,12 @@
 //! The bridge to a fresh Hermes process, which answers questions and calls tools: the Rust half of `python/`.
 
 mod private_home;
+pub mod request;
 
 use std::io;
 use std::path::{Path, PathBuf};
+use std::sync::mpsc;
+use std::time::Duration;
 
 use include_dir::{Dir, include_dir};
 use serde::Deserialize;
@@ -11,6 +14,7 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 pub use self::private_home::CODE_IN_HOME;
+use self::request::{CloseSession, LoadTools, Request};
 use super::{config, install};
 use crate::facts::{
     BridgeError, CallNotes, ChildOutput, ChildRun, Env, Home, Install, NAME_TABLE, Restrictions, Settings,
@@ -23,6 +27,8 @@ use crate::sys::workspace::Workspace;
 use crate::sys::{account, files, os};
 
 static PYTHON: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/src/hermes/bridge/python");
+
+const CLOSE_LIMIT: Duration = Duration::from_secs(10);
 
 /// The Hermes process to imitate.
 #[derive(Clone, Copy)]
@@ -46,6 +52,23 @@ pub struct Bridge {
     /// What Hermes ran while it answered the latest request.
     pub child_runs: Vec<ChildRun>,
     pub notes: CallNotes,
+    /// Present while a provider's session is open. It is told whether that was closed.
+    session_closed: Option<mpsc::Sender<Result<bool, BridgeError>>>,
+}
+
+/// A line from the bridge.
+#[derive(Deserialize)]
+#[serde(rename_all = "snake_case", deny_unknown_fields)]
+enum Message {
+    Answer {
+        id: u64,
+        result: Result<Value, BridgeError>,
+    },
+    ChildRun(ChildRun),
+    HelperArgs(Option<String>),
+    Started(Started),
+    /// The bridge could not be set up, and has ended.
+    Fatal(BridgeError),
 }
 
 impl Bridge {
@@ -58,7 +81,7 @@ impl Bridge {
     pub fn for_browsing(spec: Spec<'_>, workspace: &Workspace) -> Result<Self, BridgeError> {
         let mut bridge = Self::start(spec, Guard::None, workspace)?;
         // Nothing waits for the reply. If this fails, `prepare` fails in the same way.
-        bridge.send("load_tools", &json!({}));
+        bridge.send(&LoadTools {});
         Ok(bridge)
     }
 
@@ -106,48 +129,66 @@ impl Bridge {
             "config": spec.settings.own.config.root.to_json(),
             "managed_config": spec.settings.managed.config.root.to_json(),
         }));
-        Ok(Self { child, folder, requests: 0, child_runs: Vec::new(), notes: CallNotes::default() })
+        Ok(Self {
+            child,
+            folder,
+            requests: 0,
+            child_runs: Vec::new(),
+            notes: CallNotes::default(),
+            session_closed: None,
+        })
     }
 
-    pub fn ask<T: DeserializeOwned>(
-        &mut self,
-        op: &str,
-        args: &Value,
-        deadline: Deadline,
-    ) -> Result<T, BridgeError> {
-        self.send(op, args);
-        self.receive(deadline)
+    pub fn ask<R: Request>(&mut self, request: &R, deadline: Deadline) -> Result<R::Answer, BridgeError> {
+        self.send(request);
+        self.receive::<R>(deadline)
     }
 
-    /// Sends a request without waiting for the reply.
-    pub fn send(&mut self, op: &str, args: &Value) {
-        log::debug!("{}: asked for {op}", self.folder.display());
+    /// Sends a request without waiting for the answer.
+    pub fn send<R: Request>(&mut self, request: &R) {
+        log::debug!("{}: asked for {}", self.folder.display(), R::NAME);
         self.requests += 1;
         self.child_runs.clear();
-        self.child.send(&json!({"id": self.requests, "op": op, "args": args}));
+        self.child.send(&json!({"id": self.requests, "op": R::NAME, "args": request}));
     }
 
-    /// The reply to the latest request. After a time-out it can be called again.
-    pub fn receive<T: DeserializeOwned>(&mut self, deadline: Deadline) -> Result<T, BridgeError> {
+    /// The answer to the latest request. After a time-out it can be called again.
+    pub fn receive<R: Request>(&mut self, deadline: Deadline) -> Result<R::Answer, BridgeError> {
         loop {
-            let message = self.child.receive(deadline).map_err(BridgeError::Ended)?;
-            if let Some(run) = message.get("child_run") {
-                self.child_runs.extend(ChildRun::deserialize(run));
-            } else if let Some(args) = message.get("helper_args") {
-                self.notes.helper_args = args.as_str().map(str::to_owned);
-            } else if let Some(started) = message.get("started") {
-                self.notes.started.extend(Started::deserialize(started));
-            } else if let Some(error) = message.get("fatal") {
-                return Err(BridgeError::deserialize(error).unwrap_or(BridgeError::UnexpectedAnswer));
-            } else if message["id"] == self.requests {
-                return Result::deserialize(&message["result"]).unwrap_or(Err(BridgeError::UnexpectedAnswer));
+            match parse(self.child.receive(deadline).map_err(BridgeError::Ended)?)? {
+                Message::Answer { id, result } if id == self.requests => return parse(result?),
+                // Nothing waits for this one any more.
+                Message::Answer { .. } => {}
+                Message::ChildRun(run) => self.child_runs.push(run),
+                Message::HelperArgs(args) => self.notes.helper_args = args,
+                Message::Started(started) => self.notes.started.push(started),
+                Message::Fatal(error) => return Err(error),
             }
         }
     }
+
+    /// Closes the provider's session when the bridge is dropped, however that comes about.
+    pub fn close_session_on_drop(&mut self) -> mpsc::Receiver<Result<bool, BridgeError>> {
+        let (sender, receiver) = mpsc::channel();
+        self.session_closed = Some(sender);
+        receiver
+    }
+}
+
+/// serde's error names the key. It may also quote a value, which could be a secret.
+fn parse<T: DeserializeOwned>(message: Value) -> Result<T, BridgeError> {
+    serde_json::from_value(message).map_err(|error| {
+        BridgeError::UnexpectedAnswer(
+            regex!(r#"string ".*""#).replace(&error.to_string(), "string").into_owned(),
+        )
+    })
 }
 
 impl Drop for Bridge {
     fn drop(&mut self) {
+        if let Some(closed) = self.session_closed.take() {
+            let _ = closed.send(self.ask(&CloseSession {}, Deadline::for_cleanup(CLOSE_LIMIT)));
+        }
         for line in self.child.errors().lines() {
             log::debug!("{}: Hermes printed: {line}", self.folder.display());
         }
@@ -164,4 +205,21 @@ fn real_values(home: &Home, env: &Env) -> Value {
         .into_iter()
         .map(|name| (name, env.raw(name)))
         .collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::facts::Vision;
+
+    #[test]
+    fn an_answer_with_a_renamed_key_is_an_error_that_names_it() {
+        let error = |answer| parse::<Vision>(answer).unwrap_err().to_string();
+        assert!(error(json!({"provider": "a"})).contains("missing field `is_main_model`"));
+        assert!(
+            error(json!({"provider": "a", "is_main_model": true, "name": "b"}))
+                .contains("unknown field `name`")
+        );
+        assert!(!error(json!({"provider": "a", "is_main_model": "plum"})).contains("plum"));
+    }
 }

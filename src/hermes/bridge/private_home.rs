@@ -21,6 +21,9 @@ const COPIED: [&str; 6] = [
 pub const CODE_IN_HOME: [&str; 7] =
     ["node", "node_modules", "bin", "tools", "plugins", "environments", "installs"];
 
+/// In a container, Hermes gives its tools this folder as their `HOME`, if it exists.
+const TOOLS_HOME: &str = "home";
+
 /// The links that could not be made, each with the folder that it should lead to. The bridge imitates them.
 pub type MissingLinks = BTreeMap<String, String>;
 
@@ -50,7 +53,9 @@ fn mirror(home: &Home, real: &Path, private: &Path, missing: &mut MissingLinks) 
         drop_refresh_tokens(&mut auth);
         fs::write(private.join("auth.json"), auth.to_string())?;
     }
-    for (target, link) in CODE_IN_HOME.map(|name| (real.join(name), private.join(name))) {
+    for (target, link) in
+        CODE_IN_HOME.iter().chain(&[TOOLS_HOME]).map(|name| (real.join(name), private.join(name)))
+    {
         if target.exists() && !files::present(&link) && os::link_folder(&target, &link).is_err() {
             missing.insert(link.display().to_string(), target.display().to_string());
         }

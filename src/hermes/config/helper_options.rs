@@ -8,7 +8,7 @@ use serde::de::IgnoredAny;
 use crate::facts::{
     ARGS_VARIABLE, Env, HELPER_NAME, HelperConfig, HelperOptions, Home, Setting, Setup, Source,
 };
-use crate::hermes::home;
+use crate::hermes::{helper, home};
 use crate::sys::{account, files};
 
 const PROXY_VARIABLES: [&str; 6] =
@@ -17,7 +17,7 @@ const PROXY_VARIABLES: [&str; 6] =
 pub fn read(setup: &Setup) -> HelperOptions {
     let (settings, working_folder) = (&setup.settings, setup.restrictions.working_folder.as_deref());
     let (mut files, mut unread) = (Vec::new(), None);
-    for (path, is_local) in config_paths(&settings.env, working_folder) {
+    for (path, is_local) in config_paths(&helper::environment(setup), working_folder) {
         match read_config(&setup.home, &path, is_local) {
             Ok(file) => files.extend(file),
             Err(why) => unread = Some((path, why)),
@@ -28,7 +28,7 @@ pub fn read(setup: &Setup) -> HelperOptions {
         let set = settings.variable(&format!("AGENT_BROWSER_{variable}")).or_else(|| in_file(key));
         set.filter(|setting| !["", "0", "false", "no"].contains(&setting.value.to_lowercase().as_str()))
     };
-    let attaching = [("CDP", "cdp"), ("AUTO_CONNECT", "autoConnect"), ("PROVIDER", "provider")];
+    let attaching = [("CDP", "cdp"), ("PROVIDER", "provider"), ("AUTO_CONNECT", "autoConnect")];
     let saving = [("STATE", "state"), ("SESSION_NAME", "sessionName"), ("RESTORE", "restore")];
     HelperOptions {
         executable: option("EXECUTABLE_PATH", "executablePath"),

@@ -5,7 +5,7 @@ mod server;
 use self::server::Camofox;
 use super::driver::Plan;
 use super::{Attempt, BrowserAccess, Hermes, visit};
-use crate::facts::{CamofoxFault, Launch, NotTried, PageLoad, Remote, StepError};
+use crate::facts::{CamofoxFault, Launch, NotTried, PageLoad, Remote, Settings, StepError};
 
 pub(super) fn launch(attempt: Attempt<'_>, url: &str, hermes: Option<Hermes>) -> Launch {
     let tried = Camofox::connect(url, &attempt.setup.settings, attempt.deadline)
@@ -51,11 +51,33 @@ fn load(
         Err(_) => server.open_tab(None, attempt.deadline)?,
     }
 
-    // Camofox takes only http pages, and in a container it cannot reach the doctor's.
-    let Some(request) = attempt.visit() else {
-        let why = format!("it opened a tab, but not the doctor's page on loopback ({error})");
-        return Ok(Err(NotTried::new("Camofox", why)));
-    };
+    // In a container Camofox has a loopback of its own, and may know this machine by another name.
+    let why = format!("it opened a tab, but not the doctor's page on loopback ({error})");
+    let alias = loopback_alias(&attempt.setup.settings);
+    let by_alias =
+        attempt.fixture.load_marker(true, |url| driver.open(&url.replacen("127.0.0.1", &alias, 1)));
+    if by_alias.is_ok() {
+        page_load.loaded = Ok(());
+        page_load.notes.loopback_alias = Some(alias);
+        attempt.run_tasks(&mut driver, &mut page_load, BrowserAccess::default());
+        return Ok(Ok(page_load));
+    }
+
+    // Camofox takes only http pages, so a real site is the last way to see it read one.
+    let Some(request) = attempt.visit() else { return Ok(Err(NotTried::new("Camofox", why))) };
     let visit = visit::visit(attempt, &mut driver, &mut BrowserAccess::default(), request);
-    Ok(Ok(PageLoad { loaded: visit.error.clone().map_or(Ok(()), Err), users_page: Some(visit), ..page_load }))
+    page_load.loaded = match (&visit.error, &visit.read) {
+        (Some(error), _) => Err(error.clone()),
+        (None, Some(read)) => read.clone(),
+        (None, None) => Err(StepError::Unsupported(why)),
+    };
+    page_load.users_page = Some(visit);
+    Ok(Ok(page_load))
+}
+
+/// The name that Hermes would put in the place of 127.0.0.1.
+fn loopback_alias(settings: &Settings) -> String {
+    let named = settings.variable("CAMOFOX_LOOPBACK_HOST_ALIAS");
+    let named = named.or_else(|| settings.key(&["browser", "camofox", "loopback_host_alias"]));
+    named.map_or_else(|| "host.docker.internal".into(), |setting| setting.value)
 }

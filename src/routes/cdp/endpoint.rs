@@ -89,8 +89,15 @@ fn parse(configured: &str) -> Result<Url, CdpFault> {
     let text = configured
         .parse::<u16>()
         .map_or_else(|_| configured.to_owned(), |port| format!("http://127.0.0.1:{port}"));
-    let url = Url::parse(&text).ok().filter(|url| ["http", "https", "ws", "wss"].contains(&url.scheme()));
+    // The parser would put in a slash that is missing after the scheme, and Hermes's programs do not.
+    let has_scheme = regex!(r"(?i)^(?:http|ws)s?://[^/\\]").is_match(&text);
+    let url = if has_scheme { Url::parse(&text).ok() } else { None };
     url.ok_or_else(|| CdpFault::Address("it is not an http, https, ws or wss URL".into()))
+}
+
+/// Whether the query of a WebSocket address follows its host or port at once.
+pub fn lacks_path(configured: &str) -> bool {
+    regex!(r"(?i)^wss?://[^/?]+\?").is_match(configured)
 }
 
 /// Hermes asks `/json/version` of HTTP addresses and of a bare `ws://host:port`.

@@ -2,18 +2,20 @@
 
 mod endpoint;
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
 
 use super::driver::Plan;
 use super::visit::logins;
 use super::{Attempt, BrowserAccess, Hermes};
-use crate::facts::{DrillSet, Launch, Logins, NotTried, PageLoad, Remote, StepError};
+use crate::facts::{CdpFault, DrillSet, Launch, Logins, NotTried, PageLoad, Remote, StepError};
+use crate::hermes::bridge::Bridge;
 use crate::net::cdp::{Cdp, Page};
 use crate::net::fixture::Fixture;
+use crate::net::relay::{self, Addresses};
 use crate::net::socket;
-use crate::net::tab_filter::{self, Filter};
+use crate::net::tab_filter::Filter;
 use crate::sys::deadline::Deadline;
 
 const CLOSE_LIMIT: Duration = Duration::from_secs(3);
@@ -26,15 +28,42 @@ pub(super) fn launch(attempt: Attempt<'_>, url: &str, hermes: Option<Hermes>) ->
     }
     let (mut endpoint, mut cdp) = match endpoint::connect(url, &env, attempt.may_pay(), attempt.deadline) {
         Ok(connected) => connected,
+        Err(_) if attempt.deadline.passed() => {
+            return Launch::new(
+                None,
+                Some(Err(refused("the doctor's time ran out before it answered".into()))),
+            );
+        }
         Err(fault) => return Launch::new(Some(Remote::Cdp(Err(fault))), None),
     };
     let page_load = hermes.map(|hermes| {
         endpoint.first_tab_is_frozen = attempt.setup.tasks.drills != Some(DrillSet::Turns)
             && is_first_tab_frozen(&mut cdp)
             && !attempt.deadline.passed();
-        load(attempt, &endpoint.socket_url, cdp, hermes)
+        load(attempt, Addresses { written: url, socket: &endpoint.socket_url }, cdp, hermes)
     });
+    if let Some(Ok(PageLoad { loaded: Err(error), .. })) = &page_load
+        && endpoint::lacks_path(url)
+        && error.to_string().contains("WebSocket")
+    {
+        return Launch::new(Some(Remote::Cdp(Err(CdpFault::NoPath(error.clone())))), None);
+    }
     Launch::new(Some(Remote::Cdp(Ok(endpoint))), page_load)
+}
+
+/// Loads the page in the browser that a provider has handed out.
+pub(super) fn load_in_session(attempt: Attempt<'_>, url: &str, bridge: Bridge) -> Result<PageLoad, NotTried> {
+    let started = Instant::now();
+    match endpoint::connect(url, &attempt.setup.settings.env, true, attempt.deadline) {
+        Ok((endpoint, cdp)) => {
+            load(attempt, Addresses { written: url, socket: &endpoint.socket_url }, cdp, Ok(bridge))
+        }
+        Err(_) if attempt.deadline.passed() => Ok(PageLoad::new(Err(StepError::TimedOut), started.elapsed())),
+        Err(_) => {
+            let error = StepError::Failed("No browser answers at the address that the provider gave.".into());
+            Ok(PageLoad::new(Err(error), started.elapsed()))
+        }
+    }
 }
 
 /// Hermes would use the first tab. The doctor only asks it for a constant, which changes nothing there.
@@ -49,31 +78,38 @@ fn is_first_tab_frozen(cdp: &mut Cdp) -> bool {
 }
 
 /// Loads the page in a private context of the browser, or for `--logins` in a new tab beside the user's.
-fn load(attempt: Attempt<'_>, url: &str, mut cdp: Cdp, hermes: Hermes) -> Result<PageLoad, NotTried> {
+fn load(
+    attempt: Attempt<'_>,
+    addresses: Addresses<'_>,
+    mut cdp: Cdp,
+    hermes: Hermes,
+) -> Result<PageLoad, NotTried> {
     let page = if attempt.wants_logins() { cdp.open_tab() } else { cdp.open_page() };
     let page = page.map_err(|error| refused(format!("it gives the doctor no tab of its own ({error})")))?;
     let filter = Filter::around(&page);
-    let page_load = load_in(attempt, url, (&mut cdp, &page), &filter, hermes);
+    let page_load = load_in(attempt, addresses, (&mut cdp, &page), &filter, hermes);
     close(&mut cdp, &page, &filter);
     page_load
 }
 
 fn load_in(
     attempt: Attempt<'_>,
-    url: &str,
+    addresses: Addresses<'_>,
     (cdp, page): (&mut Cdp, &Page),
     filter: &Filter,
     hermes: Hermes,
 ) -> Result<PageLoad, NotTried> {
+    let url = addresses.socket;
     let is_near = reaches_loopback(attempt.fixture, url, cdp, page);
     let is_shared = !gives_each_connection_a_browser(url, page, attempt.deadline);
     let mut plan = Plan::default();
     if is_shared {
-        plan.cdp_url = Some(tab_filter::start(url, filter).map_err(|error| refused(error.to_string()))?);
+        plan.cdp_url = Some(relay::start(addresses, filter).map_err(|error| refused(error.to_string()))?);
         let place = "the attached browser".to_owned();
         plan.logins = if page.context.is_some() { Logins::Unused(place) } else { Logins::InBrowser(place) };
     } else {
-        plan.cdp_url = Some(url.to_owned());
+        plan.cdp_url = Some(addresses.written.to_owned());
+        plan.socket_url = Some(url.to_owned());
         plan.needs_network = true;
         plan.logins = logins::of_helper(attempt.setup);
     }

@@ -1,5 +1,6 @@
 //! The cloud route. When a vendor refuses, Hermes falls back on the local browser, and so does the doctor.
 
+mod plugin;
 mod vendor;
 
 use self::vendor::Vendor;
@@ -18,8 +19,10 @@ pub(super) fn launch(attempt: Attempt<'_>, provider: &Provider, hermes: Option<H
         if !provider.available || cloud.refusal().is_some() {
             return Some(local::load(attempt, hermes));
         }
-        let may_pay = attempt.may_pay() && !attempt.deadline.passed();
-        Some(load_in_session(attempt, &vendor.filter(|_| may_pay)?, &mut cloud, hermes))
+        if !attempt.may_pay() || attempt.deadline.passed() {
+            return None;
+        }
+        Some(load_in_session(attempt, provider, vendor.as_ref(), &mut cloud, hermes))
     });
     Launch::new(Some(Remote::Cloud(cloud)), page_load)
 }
@@ -27,7 +30,8 @@ pub(super) fn launch(attempt: Attempt<'_>, provider: &Provider, hermes: Option<H
 /// Opens one paid session, and always releases it.
 fn load_in_session(
     attempt: Attempt<'_>,
-    vendor: &Vendor<'_>,
+    provider: &Provider,
+    vendor: Option<&Vendor<'_>>,
     cloud: &mut Cloud,
     hermes: Hermes,
 ) -> Result<PageLoad, NotTried> {
@@ -36,6 +40,7 @@ fn load_in_session(
     if let Some(reason) = redirect::unredirectable(attempt.setup, false) {
         return Err(reason);
     }
+    let Some(vendor) = vendor else { return plugin::load(attempt, provider, cloud, bridge) };
     let session = match vendor.open(attempt.deadline) {
         Ok(session) => session,
         Err(refusal) => {

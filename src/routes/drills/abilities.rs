@@ -2,8 +2,9 @@
 
 use std::time::Duration;
 
+use super::in_time;
 use super::workflow::{appears, reference};
-use crate::facts::{StepError, Survivors};
+use crate::facts::{StepError, Survivors, ensure};
 use crate::net::fixture::Fixture;
 use crate::routes::driver::{Action, Driver};
 
@@ -12,17 +13,28 @@ const PATIENCE: Duration = Duration::from_secs(8);
 
 /// `None` for `browser_exec`, where the model's own code scrolls and aims.
 pub fn far_click(driver: &mut Driver, fixture: &Fixture) -> Option<Result<(), StepError>> {
-    (!driver.exec_mode).then(|| {
-        let button = find_button(driver, &fixture.url("far"))?;
-        driver.act(Action::Click { reference: &button, id: "press" })?;
-        appears(driver, |text| text.contains(&format!("pressed-{}", fixture.marker)))
-    })
+    if driver.exec_mode {
+        return None;
+    }
+    let clicked = click_far_button(driver, fixture);
+    Some(in_time(driver.deadline, clicked))
+}
+
+fn click_far_button(driver: &mut Driver, fixture: &Fixture) -> Result<(), StepError> {
+    let button = find_button(driver, &fixture.url("far"))?;
+    driver.act(Action::Click { reference: &button, id: "press" })?;
+    appears(driver, |text| text.contains(&format!("pressed-{}", fixture.marker)))
 }
 
 /// Logs in, ends the turn as Hermes does, and looks for the page and then for the login.
 pub fn turns(driver: &mut Driver, fixture: &Fixture) -> Result<Survivors, StepError> {
+    let survivors = end_turn_after_login(driver, fixture);
+    in_time(driver.deadline, survivors)
+}
+
+fn end_turn_after_login(driver: &mut Driver, fixture: &Fixture) -> Result<Survivors, StepError> {
     let shows = |text: String, what: &str| text.contains(&format!("{what}-{}", fixture.marker));
-    driver.open(&fixture.url("login"))?;
+    ensure(shows(driver.open(&fixture.url("login"))?, "welcome"), "the test page did not come back")?;
     driver.end_turn()?;
     let page = driver.act(Action::Read).is_ok_and(|text| shows(text, "welcome"));
     let login = shows(driver.open(&fixture.url("account"))?, "member");
@@ -31,6 +43,11 @@ pub fn turns(driver: &mut Driver, fixture: &Fixture) -> Result<Survivors, StepEr
 
 /// Presses a button that asks for a confirmation. `browser_dialog` comes only with an attached browser.
 pub fn dialog(driver: &mut Driver, fixture: &Fixture, is_attached: bool) -> Result<(), StepError> {
+    let answered = answer_dialog(driver, fixture, is_attached);
+    in_time(driver.deadline, answered)
+}
+
+fn answer_dialog(driver: &mut Driver, fixture: &Fixture, is_attached: bool) -> Result<(), StepError> {
     driver.use_supervised_tab();
     let unprepared = |error| StepError::Unsupported(format!("the test page did not open: {error}"));
     let button = find_button(driver, &fixture.url("confirm")).map_err(unprepared)?;

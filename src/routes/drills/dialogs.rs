@@ -5,7 +5,8 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use crate::facts::{DrillStep, StepError, SupervisorDrill, ensure, step};
+use super::Steps;
+use crate::facts::{DrillStep, StepError, SupervisorDrill, ensure};
 use crate::net::cdp::{Cdp, Page};
 use crate::net::fixture::Fixture;
 use crate::routes::driver::Driver;
@@ -17,6 +18,7 @@ const ANSWER: &str = "from the doctor";
 /// What the browser behind `url` can do, tried in a context of the doctor's own.
 pub fn browser_drill(url: &str, fixture: &Fixture, wait: Duration, deadline: Deadline) -> Vec<DrillStep> {
     let connect = || Cdp::connect(url, deadline).map(|cdp| cdp.with_wait(wait));
+    let mut steps = Steps::until(deadline);
     let prepared = connect().and_then(|mut cdp| {
         let page = cdp.open_page()?;
         cdp.call(Some(&page.session), "Page.enable", json!({}))?;
@@ -24,40 +26,41 @@ pub fn browser_drill(url: &str, fixture: &Fixture, wait: Duration, deadline: Dea
     });
     let (mut cdp, page) = match prepared {
         Ok(prepared) => prepared,
-        Err(error) => return vec![step("a private page is opened", Err(error))],
+        Err(error) => {
+            steps.note("a private page is opened", Err(error));
+            return steps.done;
+        }
     };
     let returns = |value: Value, expected: Value| {
         ensure(value == expected, format!("the page received {value}, not {expected}"))
     };
-    let mut steps = vec![
-        step("alert dialog is seen and answered", dialog(&mut cdp, &page, "alert").map(drop)),
-        step(
-            "confirm dialog is seen and answered",
-            dialog(&mut cdp, &page, "confirm").and_then(|value| returns(value, true.into())),
-        ),
-    ];
+    steps.note("alert dialog is seen and answered", dialog(&mut cdp, &page, "alert").map(drop));
+    let confirmed = dialog(&mut cdp, &page, "confirm");
+    steps
+        .note("confirm dialog is seen and answered", confirmed.and_then(|value| returns(value, true.into())));
     let prompted = dialog(&mut cdp, &page, "prompt");
-    steps.push(step("prompt dialog is seen and answered", prompted.clone().map(drop)));
-    steps.push(step(
+    steps.note("prompt dialog is seen and answered", prompted.clone().map(drop));
+    steps.note(
         "the page receives the prompt's text",
         prompted.and_then(|value| returns(value, ANSWER.into())),
-    ));
+    );
 
     let frame = cross_site_frame(&mut cdp, &page, fixture);
-    steps.push(step("a cross-site iframe is an out-of-process target (OOPIF)", frame.clone().map(drop)));
-    steps.push(step(
+    steps.note("a cross-site iframe is an out-of-process target (OOPIF)", frame.clone().map(drop));
+    steps.note(
         "an expression runs inside that frame",
         frame.and_then(|session| cdp.await_text(&session, &fixture.marker)),
-    ));
+    );
 
     drop(cdp);
     let refused = connect().and_then(|mut cdp| match cdp.evaluate(&page.session, "1") {
         Ok(_) => Err(StepError::Failed("the old session id still works".into())),
         Err(StepError::TimedOut) => Err(StepError::TimedOut),
-        Err(_) => Ok(()),
+        // It is a refusal only if the browser still answers on the same connection.
+        Err(_) => cdp.product().map(drop),
     });
-    steps.push(step("old session ids are refused after a reconnect", refused));
-    steps
+    steps.note("old session ids are refused after a reconnect", refused);
+    steps.done
 }
 
 /// Opens a dialog, accepts it, and returns what the page got.
@@ -94,20 +97,19 @@ pub fn supervisor_drill(
     page: &Page,
     fixture: &Fixture,
 ) -> SupervisorDrill {
-    let is_attached = driver.supervisor().is_ok_and(|view| view.is_object());
-    let mut steps = vec![step(
-        "the supervisor is attached",
-        ensure(is_attached, "Hermes started none, and logs why only at debug level"),
-    )];
-    if !is_attached {
-        return SupervisorDrill { steps, frame_lacks_url: false };
+    let mut steps = Steps::until(driver.deadline);
+    let none_started = "Hermes started none, and logs why only at debug level";
+    let attached = driver.supervisor().and_then(|view| ensure(view.is_object(), none_started));
+    steps.note("the supervisor is attached", attached.clone());
+    if attached.is_err() {
+        return SupervisorDrill { steps: steps.done, frame_lacks_url: false };
     }
     let is_oopif = |frame: &&Value| frame["is_oopif"] == true;
     let frame = (cdp.navigate(page, &fixture.url("frames"))).and_then(|()| {
         watch(driver, |view| view["frame_tree"]["children"].as_array()?.iter().find(is_oopif).cloned())
     });
     let frame_lacks_url = frame.as_ref().is_ok_and(|frame| frame["url"].as_str().is_none_or(str::is_empty));
-    steps.push(step("it lists the out-of-process frame", frame.map(drop)));
+    steps.note("it lists the out-of-process frame", frame.map(drop));
 
     // Under an automatic policy the dialog is closed at once, and shows only in the history.
     let seen = cdp
@@ -119,7 +121,7 @@ pub fn supervisor_drill(
                     .find(|list| view[list][0]["type"] == "prompt")
             })
         });
-    steps.push(step("it sees a prompt dialog", seen.clone().map(drop)));
+    steps.note("it sees a prompt dialog", seen.clone().map(drop));
     let answered = seen.and_then(|list| {
         if list == "recent_dialogs" {
             return Err(StepError::Unsupported("dialog_policy answers before the model can".into()));
@@ -127,8 +129,8 @@ pub fn supervisor_drill(
         driver.tool("browser_dialog", &json!({"action": "accept", "prompt_text": ANSWER}))?;
         cdp.await_text(&page.session, ANSWER)
     });
-    steps.push(step("browser_dialog answers it", answered));
-    SupervisorDrill { steps, frame_lacks_url }
+    steps.note("browser_dialog answers it", answered);
+    SupervisorDrill { steps: steps.done, frame_lacks_url }
 }
 
 fn watch<T>(driver: &mut Driver, found: impl Fn(&Value) -> Option<T>) -> Result<T, StepError> {

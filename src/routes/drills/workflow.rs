@@ -2,7 +2,8 @@
 
 use std::time::Duration;
 
-use crate::facts::{DrillStep, StepError, ensure, step};
+use super::Steps;
+use crate::facts::{DrillStep, StepError, ensure};
 use crate::net::fixture::Fixture;
 use crate::routes::driver::{Action, Driver};
 
@@ -14,10 +15,10 @@ pub fn drill(driver: &mut Driver, fixture: &Fixture) -> Vec<DrillStep> {
     let marker = &fixture.marker;
     let sign = |what: &str| format!("{what}-{marker}");
     let shows = |text: String, sign: &str| ensure(text.contains(sign), "the expected text did not come back");
-    let mut steps = Vec::new();
+    let mut steps = Steps::until(driver.deadline);
 
     let opened = driver.open(&fixture.url("workflow"));
-    steps.push(step("navigate", opened.and_then(|text| shows(text, &sign("workflow")))));
+    steps.note("navigate", opened.and_then(|text| shows(text, &sign("workflow"))));
 
     let snapshot = driver.act(Action::Read);
     let reference = |label| reference(snapshot.as_deref().unwrap_or_default(), label).unwrap_or_default();
@@ -27,37 +28,36 @@ pub fn drill(driver: &mut Driver, fixture: &Fixture) -> Vec<DrillStep> {
         "the snapshot has no refs to act on",
     );
     let read = snapshot.and_then(|text| shows(text, &sign("workflow")));
-    steps.push(step("snapshot", read.and(refs.clone())));
+    steps.note("snapshot", read.and(refs.clone()));
 
     let click = Action::Click { reference: &button, id: "reveal" };
     let name = if driver.exec_mode { "click by position" } else { "click by ref" };
-    steps.push(step(
+    steps.note(
         name,
         refs.clone()
             .and_then(|()| driver.act(click))
             .and_then(|_| appears(driver, |text| text.contains(&sign("clicked")))),
-    ));
+    );
 
     let typing = Action::Type { reference: &field, id: "phrase", text: "hello" };
-    steps.push(step("type", refs.and_then(|()| driver.act(typing)).map(drop)));
-    steps.push(step("snapshot again and verify", appears(driver, |text| text.contains(&sign("typed")))));
+    let typed = refs.and_then(|()| driver.act(typing));
+    let shown = appears(driver, |text| text.contains(&sign("typed")));
+    steps.note("type", typed.and(shown.clone()));
+    steps.note("snapshot again and verify", shown);
     let scrolled =
         driver.act(Action::Scroll).and_then(|_| appears(driver, |text| text.contains(&sign("lazy"))));
-    steps.push(step("scroll to lazy content", scrolled));
+    steps.note("scroll to lazy content", scrolled);
 
-    steps.push(step("screenshot", driver.screenshot().map(drop)));
-    steps.push(step(
-        "console error",
-        driver.act(Action::Console).and_then(|text| shows(text, &sign("console"))),
-    ));
+    steps.note("screenshot", driver.screenshot().map(drop));
+    steps.note("console error", driver.act(Action::Console).and_then(|text| shows(text, &sign("console"))));
     if driver.exec_mode {
         let requests = driver.act(Action::Requests).and_then(|text| shows(text, &sign("missing")));
-        steps.push(step("failed request", requests));
+        steps.note("failed request", requests);
     }
 
     let is_first_page = |text: &str| text.contains(marker) && !text.contains(&sign("workflow"));
-    steps.push(step("back", driver.act(Action::Back).and_then(|_| appears(driver, is_first_page))));
-    steps
+    steps.note("back", driver.act(Action::Back).and_then(|_| appears(driver, is_first_page)));
+    steps.done
 }
 
 pub(super) fn appears(driver: &mut Driver, expected: impl Fn(&str) -> bool) -> Result<(), StepError> {

@@ -11,6 +11,8 @@ use crate::sys::files;
 use crate::sys::guard_variables::in_cache;
 use crate::sys::script::Script;
 
+const BOM: &str = "\u{feff}";
+
 pub struct PrivateLaunch {
     pub args: Vec<String>,
     pub env: Env,
@@ -71,7 +73,9 @@ impl PrivateLaunch {
             ));
         }
         let (copy, text) = (redirect.folder.join("config.json"), redirect.json("", &config).to_string());
-        fs::write(&copy, &text)?;
+        // The server may refuse a byte order mark, and must then refuse the copy too.
+        let mark = if files::head(path.as_ref(), 3)? == BOM.as_bytes() { BOM } else { "" };
+        fs::write(&copy, format!("{mark}{text}"))?;
         let copy = copy.display().to_string();
         for word in self.args.iter_mut().filter(|word| word.ends_with(&path)) {
             *word = word.replace(&path, &copy);
@@ -194,7 +198,7 @@ mod tests {
     fn the_user_s_folders_and_consent_to_install_are_replaced() {
         let launch = private(
             McpKind::Playwright,
-            &["-y", "mcp", "--user-data-dir", "/me", "--output-dir=/o", "--executable-path", "/c"],
+            &["-y", "mcp", "--user-data-dir", "~/me", "--output-dir=~/o", "--executable-path", "/c"],
             &[],
         );
         assert_eq!(

@@ -2,10 +2,11 @@
 
 use std::time::Duration;
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use crate::facts::{Handshake, StepError};
 use crate::hermes::bridge::Bridge;
+use crate::hermes::bridge::request::{McpCall, McpClose, McpConnect};
 use crate::net::mcp::McpClient;
 use crate::sys::deadline::Deadline;
 
@@ -25,7 +26,7 @@ impl Session {
                 Ok(Handshake { server: client.initialize(deadline)?, tools: client.tools(deadline)? })
             }
             Self::Remote { bridge, name } => {
-                let tools = bridge.ask("mcp_connect", &json!({"name": name}), deadline)?;
+                let tools = bridge.ask(&McpConnect { name }, deadline)?;
                 Ok(Handshake { server: "a server behind a URL".into(), tools })
             }
         }
@@ -35,9 +36,7 @@ impl Session {
     pub fn call(&mut self, tool: &str, arguments: &Value, deadline: Deadline) -> Result<String, StepError> {
         let result: Value = match self {
             Self::Local(client) => client.call(tool, arguments, deadline)?,
-            Self::Remote { bridge, .. } => {
-                bridge.ask("mcp_call", &json!({"tool": tool, "arguments": arguments}), deadline)?
-            }
+            Self::Remote { bridge, .. } => bridge.ask(&McpCall { tool, arguments }, deadline)?,
         };
         let blocks = result["content"].as_array().into_iter().flatten();
         let text = blocks.filter_map(|block| block["text"].as_str()).collect::<Vec<_>>().join("\n");
@@ -50,7 +49,7 @@ impl Session {
         match self {
             Self::Local(client) => client.close(deadline),
             Self::Remote { mut bridge, .. } => {
-                let _ = bridge.ask::<()>("mcp_close", &json!({}), deadline);
+                let _ = bridge.ask(&McpClose {}, deadline);
                 String::new()
             }
         }

@@ -4,6 +4,7 @@ pub mod logins;
 pub mod measure;
 mod watcher;
 
+use std::net::{IpAddr, SocketAddr};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread;
@@ -86,10 +87,11 @@ fn evaluate(driver: &mut Driver, watcher: Option<&mut Watcher>, question: &str) 
 }
 
 /// Hermes has just looked the same name up.
-fn addresses(attempt: Attempt<'_>, url: &str) -> Vec<std::net::IpAddr> {
-    let site = url::Url::parse(url).ok().filter(|site| site.domain().is_some());
-    let found = site.and_then(|site| socket::resolve(&site, attempt.deadline).ok());
-    let mut addresses: Vec<_> = found.into_iter().flatten().map(|address| address.ip()).collect();
-    addresses.dedup();
-    addresses
+fn addresses(attempt: Attempt<'_>, url: &str) -> Option<Result<Vec<IpAddr>, StepError>> {
+    let site = url::Url::parse(url).ok().filter(|site| site.domain().is_some())?;
+    Some(socket::resolve(&site, attempt.deadline).map(|found| {
+        let mut addresses: Vec<_> = found.iter().map(SocketAddr::ip).collect();
+        addresses.dedup();
+        addresses
+    }))
 }

@@ -71,9 +71,9 @@ fn site_errors(context: Context<'_>) -> Vec<Evidence> {
     let Context { facts, setup, .. } = context;
     let of_visit = setup.visit().and_then(|(_, visit)| visit.error.as_ref());
     let call = facts.history(&setup.home).page_calls().next_back();
-    let of_call = call.filter(|call| facts.now.duration_since(call.at) < RECENT).and_then(|call| {
-        Some(Evidence::new(format!("{}: {}", call.source, call.tool), call.error()?))
-    });
+    let of_call = call
+        .filter(|call| facts.now.duration_since(call.at) < RECENT)
+        .and_then(|call| Some(Evidence::new(format!("{}: {}", call.source, call.tool), call.error()?)));
     of_visit.map(|error| Evidence::new("--url", error)).into_iter().chain(of_call).collect()
 }
 

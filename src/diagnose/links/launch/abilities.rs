@@ -1,5 +1,6 @@
 //! The abilities that `--deep` tries as the bot would meet them, beyond the workflow on a plain page.
 
+use super::drills::not_finished;
 use crate::diagnose::context::Context;
 use crate::diagnose::{advice, calls};
 use crate::facts::{Ability, Drills, Setting, Setup, StepError, Survivors, Vision};
@@ -7,9 +8,9 @@ use crate::report::{Code, Evidence, Finding, Outcome, Scope, Step};
 
 pub(super) fn judge(context: Context<'_>, drills: &Drills) -> Vec<Finding> {
     let mut findings: Vec<_> = vision(context).into_iter().collect();
-    findings.extend(drills.far_click.as_ref().map(|result| far_click(context.setup, drills, result)));
+    findings.extend(drills.far_click.as_ref().map(|result| far_click(context, drills, result)));
     findings.extend(drills.dialog.as_ref().map(|result| dialog(context, result)));
-    findings.extend(drills.turns.as_ref().map(|result| turns(context.setup, drills, result)));
+    findings.extend(drills.turns.as_ref().map(|result| turns(context, drills, result)));
     findings
 }
 
@@ -26,6 +27,7 @@ fn vision(context: Context<'_>) -> Option<Finding> {
     let (setup, code) = (context.setup, Code::LaunchVision);
     let Vision { provider, model, is_main_model, answer } = match setup.vision.as_ref()? {
         Ok(vision) => vision,
+        Err(error) if error.timed_out() => return Some(not_finished(context, code, "test of vision")),
         Err(error) => {
             return Some(not_tried(
                 code,
@@ -74,8 +76,8 @@ fn vision(context: Context<'_>) -> Option<Finding> {
     })
 }
 
-fn far_click(setup: &Setup, drills: &Drills, result: &Result<(), StepError>) -> Finding {
-    let (code, name) = (Code::LaunchFarClick, "click below the fold");
+fn far_click(context: Context<'_>, drills: &Drills, result: &Result<(), StepError>) -> Finding {
+    let (setup, code, name) = (context.setup, Code::LaunchFarClick, "click below the fold");
     let clicks_at_all =
         drills.workflow.iter().any(|step| step.name.starts_with("click") && step.result.is_ok());
     match result {
@@ -85,6 +87,7 @@ fn far_click(setup: &Setup, drills: &Drills, result: &Result<(), StepError>) -> 
             .brief("misses a click below the fold")
             .evidence("browser_click", format!("on a button 3000 pixels down: {error}"))
             .with_evidence(setup.helper.chosen.as_ref().map(|helper| Evidence::new("helper", helper.command().join(" ")))),
+        Err(StepError::NotFinished) => not_finished(context, code, name),
         Err(error) => not_tried(code, format!("A click below the fold could not be judged: {error}.")),
     }
 }
@@ -98,6 +101,7 @@ fn dialog(context: Context<'_>, result: &Result<(), StepError>) -> Finding {
             Outcome::Passed,
             None,
         ),
+        Err(StepError::NotFinished) => not_finished(context, code, "test of a dialog"),
         Err(StepError::Unsupported(why)) => not_tried(code, format!("A dialog was not tried: {why}.")),
         Err(error) => {
             let finding = code.warn("The bot hangs on a page that asks for a confirmation in a dialog.");
@@ -109,10 +113,11 @@ fn dialog(context: Context<'_>, result: &Result<(), StepError>) -> Finding {
     }
 }
 
-fn turns(setup: &Setup, drills: &Drills, result: &Result<Survivors, StepError>) -> Finding {
-    let code = Code::LaunchBetweenMessages;
+fn turns(context: Context<'_>, drills: &Drills, result: &Result<Survivors, StepError>) -> Finding {
+    let (setup, code) = (context.setup, Code::LaunchBetweenMessages);
     let kept = match result {
         Ok(kept) => kept,
+        Err(StepError::NotFinished) => return not_finished(context, code, "test of the next message"),
         Err(error) => {
             return not_tried(code, format!("Could not try what survives to the next message: {error}."));
         }

@@ -46,7 +46,7 @@ pub(super) fn judge(context: Context<'_>, drills: &Drills) -> Vec<Finding> {
     ];
     let results = all.map(|(code, name, steps, on_failure, why_empty)| match steps {
         [] => unsupported(code, name, why_empty),
-        _ => drill(code, name, steps, Some(on_failure).filter(|_| !drills.cut_short)),
+        _ => drill(context, code, name, steps, on_failure),
     });
     let defect = drills.supervisor.iter().filter(|drill| drill.frame_lacks_url).map(|_| {
         Code::LaunchHermesDefect
@@ -61,23 +61,30 @@ pub fn unsupported(code: Code, name: &str, why: &str) -> Finding {
     Finding { steps: vec![step], ..code.info(format!("The {name} is unsupported on this backend: {why}.")) }
 }
 
-/// `on_failure` is `None` if the run's time ended first, so that a failed step proves nothing.
-fn drill(code: Code, name: &str, steps: &[DrillStep], on_failure: Option<Status>) -> Finding {
+/// The doctor's own time ran out, which says nothing about the bot.
+pub(super) fn not_finished(context: Context<'_>, code: Code, name: &str) -> Finding {
+    let allowed = context.facts.options.timeout.as_secs();
+    let enough = (allowed * 2).clamp(120, 3600);
+    code.unknown(format!("The {name} was not finished, because the doctor's time ran out."))
+        .brief("the drills were not finished")
+        .evidence("--timeout", format!("allowed {allowed} s for the whole run"))
+        .remedy(Scope::Diagnosis, format!("Run the doctor again with --timeout {enough}."))
+}
+
+fn drill(context: Context<'_>, code: Code, name: &str, steps: &[DrillStep], on_failure: Status) -> Finding {
+    let is_finished = steps.iter().all(|step| step.result != Err(StepError::NotFinished));
     let steps: Vec<_> = steps.iter().map(reported).collect();
     let with = |outcome| steps.iter().filter(move |step| step.outcome == outcome);
-    let failed = list(with(Outcome::Failed).map(|step| &step.name));
-    let finding = match on_failure {
-        _ if failed.is_empty() => code.pass(format!(
-            "The {name} passed {} of {} steps, and failed none.",
-            with(Outcome::Passed).count(),
-            steps.len()
-        )),
-        Some(status) => {
-            code.with(status, format!("The {name} failed at: {failed}.")).brief(format!("the {name} failed"))
-        }
-        None => code
-            .unknown("The doctor's time ran out during the drills.")
-            .remedy(Scope::Diagnosis, "Allow more time with --timeout."),
+    let (failed, passed) =
+        (list(with(Outcome::Failed).map(|step| &step.name)), with(Outcome::Passed).count());
+    let finding = if !failed.is_empty() {
+        code.with(on_failure, format!("The {name} failed at: {failed}.")).brief(format!("the {name} failed"))
+    } else if !is_finished {
+        not_finished(context, code, name)
+    } else if passed == 0 {
+        code.info(format!("No step of the {name} could be tried."))
+    } else {
+        code.pass(format!("The {name} passed {passed} of {} steps, and failed none.", steps.len()))
     };
     let finding = finding.with_evidence(
         with(Outcome::Failed)
@@ -104,7 +111,7 @@ fn offered(context: Context<'_>) -> Finding {
 fn reported(step: &DrillStep) -> Step {
     let outcome = match &step.result {
         Ok(()) => Outcome::Passed,
-        Err(StepError::Unsupported(_)) => Outcome::Unsupported,
+        Err(StepError::Unsupported(_) | StepError::NotFinished) => Outcome::Unsupported,
         Err(_) => Outcome::Failed,
     };
     Step { name: step.name.to_owned(), outcome, detail: step.result.as_ref().err().map(ToString::to_string) }

@@ -101,6 +101,11 @@ fn is_another(setup: &Setup, daemon: &Daemon, browser: &BoundBrowser) -> bool {
         let configured = setup.route.chosen_by.as_ref().and_then(|setting| Address::parse(&setting.value));
         return browser.address != Address::parse(&endpoint.socket_url) && browser.address != configured;
     }
+    if let Some(Remote::Cloud(cloud)) = &setup.launch.remote
+        && cloud.session_url.as_ref().is_some_and(|url| Address::parse(url) == browser.address)
+    {
+        return false;
+    }
     let is_started_by_hermes = |local: &LocalBrowser| {
         local.has_helper_as_parent
             || local.profile.starts_with(&setup.home.root)

@@ -2,7 +2,7 @@
 
 use super::failure;
 use crate::diagnose::context::Context;
-use crate::facts::{Exemption, PageLoad, ProxyCheck, Setting, switch_value};
+use crate::facts::{Exemption, PageLoad, ProxyAnswer, ProxyCheck, Setting, switch_value};
 use crate::report::{Action, Class, Code, Finding, Scope, Status, recognise};
 
 const HELPER_PROXY_VARIABLE: &str = "AGENT_BROWSER_PROXY";
@@ -30,7 +30,7 @@ pub(super) fn of_browser(context: Context<'_>, page_load: &PageLoad) -> Option<F
         Err(error) if recognise(&error.to_string()) == Some(Code::LaunchProxyUnsupported) => {
             unsupported(context, address, correction.as_deref(), setting).evidence("the browser", error)
         }
-        Ok(()) => Code::LaunchProxy.info(format!("The browser uses the proxy {address}, which answers.")),
+        Ok(answer) => reachable(address, *answer, page_load),
         Err(error) => {
             let bypass_list =
                 switch_value(&page_load.command_line, "--proxy-bypass-list=").unwrap_or_default();
@@ -53,6 +53,24 @@ pub(super) fn of_browser(context: Context<'_>, page_load: &PageLoad) -> Option<F
         }
     };
     Some(finding.settings(setting).evidence("the browser's proxy", address))
+}
+
+fn reachable(address: &str, answer: ProxyAnswer, page_load: &PageLoad) -> Finding {
+    let uses = |what: &str| format!("The browser uses the proxy {address}, which {what}.");
+    let in_doubt = |what: &str| {
+        let finding = Code::LaunchProxy.unknown(uses(what)).brief("its proxy was not seen to work");
+        finding.remedy(Scope::Diagnosis, "Run the doctor with --url and a site that the bot needs.")
+    };
+    match answer {
+        ProxyAnswer::Forwards => Code::LaunchProxy.info(uses("fetched the doctor's page")),
+        // The visit has a finding of its own, which tells more.
+        _ if page_load.users_page.is_some() => Code::LaunchProxy.info(uses("can be reached")),
+        ProxyAnswer::Listens => {
+            Code::LaunchProxy.info(uses("can be reached. Only --url can show that sites load"))
+        }
+        ProxyAnswer::Refuses => in_doubt("refused each of the doctor's requests with HTTP 403"),
+        ProxyAnswer::NotFinished => in_doubt("had not answered when the doctor's time ran out"),
+    }
 }
 
 /// One proxy is often named by several variables, and the helper would take the next.

@@ -3,7 +3,7 @@
 use super::{or_remove, unless_fallback};
 use crate::diagnose::context::Context;
 use crate::facts::{CamofoxFault, Setting, Settings, Setup, StepError};
-use crate::report::{Class, Code, Finding, Scope};
+use crate::report::{Class, Code, ConfigEdit, Finding, Scope};
 
 const ADDRESS: &str = "CAMOFOX_URL";
 
@@ -34,6 +34,20 @@ pub(super) fn missing_address(context: Context<'_>) -> Option<Finding> {
             .evidence(".env", format!("{ADDRESS} is not set"))
             .remedy(Scope::Config, remedy),
     )
+}
+
+pub(super) fn own_loopback(context: Context<'_>) -> Option<Finding> {
+    const KEY: [&str; 3] = ["browser", "camofox", "rewrite_loopback_urls"];
+    let alias = context.setup.launch.page_load()?.notes.loopback_alias.as_ref()?;
+    let switch_on = context.planner.edit_config(&KEY, ConfigEdit::Set(true.into()), Class::Unsafe);
+    let finding = Code::LaunchCamofoxLoopback
+        .warn(format!(
+            "Camofox cannot open this machine's sites as 127.0.0.1 or localhost, but only as {alias}."
+        ))
+        .brief("Camofox has a loopback of its own")
+        .citing(&KEY.join("."))
+        .evidence("experiment", format!("the doctor's page did not load as 127.0.0.1, and did as {alias}"));
+    Some(finding.with_actions([switch_on]))
 }
 
 pub(super) fn unusable(context: Context<'_>, fault: &CamofoxFault) -> Finding {

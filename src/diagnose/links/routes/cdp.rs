@@ -27,6 +27,20 @@ pub(super) fn reached(context: Context<'_>, endpoint: &Endpoint) -> Vec<Finding>
     proxy.into_iter().chain(frozen).collect()
 }
 
+/// The address may hold a token, so only the action has it.
+fn without_path(context: Context<'_>, error: &StepError) -> Finding {
+    let correction = context.setup.route.chosen_by.as_ref().and_then(|setting| {
+        let (place, query) = context.setup.settings.as_written(setting).split_once('?')?;
+        context.planner.change(setting, &format!("{place}/?{query}"), Class::Safe)
+    });
+    Code::LaunchCdpAddress
+        .fail("The CDP address has no slash before its `?`, so the helper sends a request without a path.")
+        .evidence(context.setup.route.tool(), error)
+        .evidence("experiment", "the browser answers at the same address with the slash")
+        .remedy(Scope::Config, "Put a slash before the `?` in the CDP address.")
+        .with_actions(correction)
+}
+
 pub(super) fn unreachable(context: Context<'_>, fault: &CdpFault) -> Finding {
     let held_by =
         |owner: &Option<String>| owner.as_ref().map(|owner| Evidence::new("the port's owner", owner));
@@ -51,6 +65,7 @@ pub(super) fn unreachable(context: Context<'_>, fault: &CdpFault) -> Finding {
             let finding = Code::LaunchCdpAddress.fail(summary).evidence("/json/version", "names another id");
             use_address(finding, address)
         }
+        CdpFault::NoPath(error) => without_path(context, error),
         CdpFault::Tcp(error, Some(other)) => {
             let finding = Code::LaunchCdpClosed
                 .fail(format!("The browser listens on {other}, and not on the address that is set."));

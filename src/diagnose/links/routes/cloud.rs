@@ -88,7 +88,7 @@ pub(super) fn session(context: Context<'_>, cloud: &Cloud) -> Option<Finding> {
     Some(match &cloud.check {
         _ if context.setup.tasks.may_pay => Code::LaunchNotTried
             .unknown("No page was loaded.")
-            .evidence("provider", "the doctor does not know how to open and release its sessions"),
+            .evidence("provider", "the doctor's time ran out before a session was opened"),
         Some(check) => not_paid().evidence(&check.request, "checked the key, and opened no session"),
         None => not_paid().evidence("provider", "has no free check of its credentials"),
     })

@@ -28,7 +28,7 @@ pub(super) fn remote(context: Context<'_>) -> Vec<Finding> {
             .map(|placement| sandbox::launch(context, placement))
             .into_iter()
             .collect(),
-        Some(Remote::Camofox(Ok(()))) => Vec::new(),
+        Some(Remote::Camofox(Ok(()))) => camofox::own_loopback(context).into_iter().collect(),
         Some(Remote::Cdp(Ok(endpoint))) => cdp::reached(context, endpoint),
         Some(Remote::Cdp(Err(fault))) => vec![cdp::unreachable(context, fault)],
         Some(Remote::Camofox(Err(fault))) => vec![camofox::unusable(context, fault)],

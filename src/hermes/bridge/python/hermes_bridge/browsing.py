@@ -12,7 +12,8 @@ from .channel import Json
 from .commands import Child, Purpose, host_and_port
 from .guards import REFUSED
 from .hermes import Hermes
-from .settings import REAL_PREFIX, set_variables
+from .launch_rules import LaunchRules
+from .settings import set_variables
 from .tools import TASK
 
 
@@ -21,6 +22,7 @@ class Browsing:
         self._hermes = hermes
         self._folder: str = setup["folder"]
         self._mirror = moved.HomeMirror(setup["private_root"], setup["real_root"])
+        self._harness = moved.HarnessFolders(self._folder)
         self._plan: Json = {}
         self._on_own_page = True
         self._tool_ran = False
@@ -43,61 +45,74 @@ class Browsing:
             policy.register_shell_hooks()
             guards.before_write = self._mirror.check
         self._hermes.children.approved = policy.shell_commands(settings)
-        self._hermes.children.bots_profile = plan["bots_profile"]
+        self._hermes.children.launch_rules = LaunchRules(
+            guards.is_private, plan["bots_profile"], plan["helper_home"], plan["may_auto_connect"]
+        )
         self._hermes.children.adjust_for_browsing = self._adjust
         guards.network.is_open = plan["needs_network"]
         guards.network.resolves_names = plan["opens_users_page"]
-        if plan["cdp_url"]:
-            guards.network.given_browser = host_and_port(plan["cdp_url"])
+        guards.network.given_browser = [
+            host_and_port(url) for url in (plan["cdp_url"], plan["socket_url"]) if url
+        ]
 
-    def call(self, tool: str, args: Json, own_url: str | None) -> Any:
+    def call(self, tool: str, args: Json, own_url: str | None) -> Json:
         """Calls a tool through the hooks. `own_url` is the doctor's page, if the browser is on it."""
         self._on_own_page = own_url is not None
-        refused = self._hermes.guards.refused
-        refused.clear()
-        reply = self._call(tool, args, own_url)
+        guards = self._hermes.guards
+        guards.forget_refusals()
+        reply, scope = self._call(tool, args, own_url)
+        obstacle, browser_log = None, None
+        if scope == "everything":
+            obstacle = "policy"
+            # A hook that keeps a log may refuse each call that it cannot write down.
+            guards.refused += guards.refused_writes[-1:]
         if REFUSED in f"{reply.get('error')} {reply.get('stderr')}":
-            reply["obstacle"] = "guard"
+            obstacle = "guard"
         if reply.get("error") and (log := self._hermes.children.browser_log):
             log.seek(0)
-            reply["browser_log"] = log.read(100_000).decode(errors="replace")
-        return {**reply, "refused": list(dict.fromkeys(refused)), "unwritable": self._mirror.unwritable}
+            browser_log = log.read(100_000).decode(errors="replace")
+        return {
+            "reply": reply,
+            "obstacle": obstacle,
+            "browser_log": browser_log,
+            "policy_lists_sites": scope == "listed_sites",
+            "refused": list(dict.fromkeys(guards.refused)),
+            "unwritable": self._mirror.unwritable,
+        }
 
     def helper(self, command: str, args: list[str]) -> Any:
         """Runs a command of agent-browser's that has no tool, or only one that calls a model."""
         names.require("run_helper", "call_tool")
         return names.call("run_helper", TASK, command, args)
 
-    def end_turn(self) -> Json:
+    def end_turn(self) -> None:
         """Hermes's own clean-up after a message, which decides whether the browser is closed."""
         names.require("call_tool")
         if names.has("end_turn"):
             names.call("end_turn", SimpleNamespace(verbose_logging=False), TASK)
         else:
             names.need("close_browser")(TASK)
-        return {}
 
     def supervisor(self) -> Any:
         supervisor = names.need("supervisors").get(TASK)
         return supervisor.snapshot().to_dict() if supervisor else None
 
-    def _call(self, tool: str, args: Json, own_url: str | None) -> Any:
+    def _call(self, tool: str, args: Json, own_url: str | None) -> tuple[Any, policy.Scope | None]:
+        """The tool's reply, and how far the refusal reaches if a hook has refused the call."""
         tools = self._hermes.tools
         if tool == "browser_dialog":
             names.find("dialog_tool")
         self._tool_ran = False
         reply = tools.call(tool, args)
         if self._tool_ran or not reply.get("error") or not tools.has_registry:
-            return reply
-        scope = policy.scope_of_refusal(tool, args, own_url) if own_url else "listed_sites"
-        if own_url and scope != "everything":
-            return {**tools.dispatch(tool, args), "policy_lists_sites": scope == "listed_sites"}
-        return {**reply, "obstacle": "policy"}
+            return reply, None
+        scope = policy.scope_of_refusal(tool, args, own_url) if own_url else "everything"
+        return (reply if scope == "everything" else tools.dispatch(tool, args)), scope
 
     def _move_folders(self) -> None:
         moved.move_temp_folder(self._folder)
-        # The harness's daemon, and Hermes's records of the browsers that all its processes share.
-        os.environ.update(BH_HOME=self._folder, BH_RUNTIME_DIR=self._folder, BU_NAME=f"doctor{os.getpid()}")
+        self._harness.move()
+        # Hermes's records of the browsers that all its processes share.
         os.environ["HERMES_GATEWAY_LOCK_DIR"] = os.path.join(self._folder, "locks")
 
     def _exempt_own_page(self) -> None:
@@ -121,7 +136,10 @@ class Browsing:
         registry.dispatch = noted
 
     def _adjust(self, child: Child) -> None:
-        moved.restore_unwritable_config(child.env, os.environ.get(f"{REAL_PREFIX}CHROME_CONFIG_HOME"))
+        self._mirror.restore_home(child.env)
+        moved.keep_faults_of_browser_folders(child.env, self._folder)
+        if child.purpose == Purpose.HARNESS:
+            self._harness.keep_faults(child.env)
         if self._plan["opens_users_page"] and (profile := child.profile):
             self._choose_logins(child, profile)
         for name, view in self._plan["folder_views"].items():
@@ -142,8 +160,12 @@ class Browsing:
             profiles.empty(profile)
 
     def _adjust_helper(self, env: dict[str, str]) -> None:
-        if not env.get("AGENT_BROWSER_SOCKET_DIR", "").startswith(self._folder):
+        sockets = env.get("AGENT_BROWSER_SOCKET_DIR")
+        if not sockets:
             env["AGENT_BROWSER_SOCKET_DIR"] = self._folder
+        elif not self._hermes.guards.is_private(sockets):
+            # The real one may hold the sockets of the bot's own sessions, even where it cannot be written.
+            env["AGENT_BROWSER_SOCKET_DIR"] = moved.as_long_as(sockets, self._folder, "s")
         given = env.get("AGENT_BROWSER_ARGS")
         self._hermes.channel.send(helper_args=given)
         if extra := self._plan["extra_switches"]:

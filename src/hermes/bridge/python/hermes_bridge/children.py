@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import socket
 import subprocess
 import sys
 import tempfile
@@ -12,10 +11,11 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import IO, Any
 
-from . import landlock
+from . import landlock, policy
 from .channel import Channel
 from .commands import Child, Purpose, host_and_port
 from .guards import Guards
+from .launch_rules import LaunchRules
 
 
 class Children:
@@ -26,12 +26,13 @@ class Children:
         self.approved: list[str] = []
         # The browsers that the settings name.
         self.named_browsers: tuple[str, ...] = ()
-        # The one folder of the user's that a browser may use, for `--logins`.
-        self.bots_profile: str | None = None
+        self.launch_rules = LaunchRules(guards.is_private)
         # The purposes of all that Hermes has wanted to start.
         self.wanted: set[Purpose] = set()
         # What the latest browser printed, where Hermes would throw that away.
         self.browser_log: IO[bytes] | None = None
+        # Whether the kernel keeps the children from writing.
+        self.is_confined = False
         self._channel = channel
         self._guards = guards
         self._guard_variables = guard_variables
@@ -43,7 +44,7 @@ class Children:
     def install(self) -> None:
         """Confines this thread. One other thread stays free, and starts only the browser under test."""
         self._unconfined.submit(int).result()
-        landlock.confine_thread(self._guards.writable)
+        self.is_confined = landlock.confine_thread(self._guards.writable)
         setattr(subprocess.Popen, "__init__", lambda *args, **options: self._guarded(*args, **options))  # noqa: B010
         subprocess.run = self._timed
 
@@ -66,6 +67,8 @@ class Children:
             self.adjust_for_browsing(child)
             if purpose == Purpose.BROWSER and options.get("stderr") == subprocess.DEVNULL:
                 options["stderr"] = self.browser_log = tempfile.TemporaryFile()  # noqa: SIM115
+        elif self.is_confined and self._is_hook(child.argv) and policy.writes_files(child.argv):
+            self._guards.refused_writes.append(f"to let {child.program} change a file")
         child.forbid_downloads()
         options.update(env=child.env, shell=False, executable=None)
 
@@ -82,7 +85,7 @@ class Children:
     def _refusal(self, child: Child) -> str | None:
         """The message for a child that may not start."""
         purpose, network = child.purpose, self._guards.network
-        if purpose == Purpose.QUESTION or any(map(child.is_run_by, self.approved)):
+        if purpose == Purpose.QUESTION or self._is_hook(child.argv):
             return None
         for host, port in map(host_and_port, child.addresses):
             if not network.is_own_browser(host, port):
@@ -90,29 +93,11 @@ class Children:
         self.wanted.add(purpose)
         if purpose == Purpose.OTHER or not self.adjust_for_browsing:
             return self._guards.refuse(f"to start {child.program or 'a shell command'}")
-        if child.seeks_browser:
-            return self._guards.refuse(f"to let {child.program} look for a browser of yours")
-        if purpose == Purpose.BROWSER and not self._is_private(child):
-            return self._guards.refuse("to start a browser on a profile or a port of yours")
-        if purpose == Purpose.HELPER and not self._has_private_files(child):
-            return self._guards.refuse("to start the helper on a profile or a saved state of yours")
-        return None
+        hazard = self.launch_rules.hazard(child)
+        return self._guards.refuse(hazard) if hazard else None
 
-    def _has_private_files(self, helper: Child) -> bool:
-        """The doctor has moved the files that the settings name. A release may add its own."""
-        if any(map(helper.helper_option, ("session-name", "restore"))):
-            return False
-        paths = [*helper.helper_profiles, helper.option("--config"), helper.option("--state")]
-        foreign = (path for path in paths if path and not self._guards.is_private(os.path.expanduser(path)))
-        return all(path == self.bots_profile for path in foreign)
-
-    def _is_private(self, browser: Child) -> bool:
-        port = browser.option("--remote-debugging-port") or browser.option("--port") or "0"
-        if port.isdigit() and int(port) and not _is_free(int(port)):
-            return False
-        # Only Chromium has a profile.
-        profile = browser.option("--user-data-dir")
-        return self._guards.is_private(profile) if profile else browser.argv[1:2] == ["serve"]
+    def _is_hook(self, argv: Any) -> bool:
+        return isinstance(argv, list) and any(map(Child(argv, {}).is_run_by, self.approved))
 
     def _timed(self, args: Any, *rest: Any, **options: Any) -> Any:
         """Reports how long each call takes Hermes. A version check that worked is run only once."""
@@ -120,7 +105,7 @@ class Children:
         command = " ".join([os.path.basename(argv[0]), *argv[1:2]])
         if argv in self._versions:
             result, seconds = self._versions[argv]
-            self._channel.send(child_run={"command": command, "seconds": seconds})
+            self._channel.send(child_run={"command": command, "seconds": seconds, "hung": False})
             return result
         started = time.monotonic()
         hung = False
@@ -132,14 +117,8 @@ class Children:
         finally:
             seconds = time.monotonic() - started
             self._channel.send(child_run={"command": command, "seconds": seconds, "hung": hung})
+        if self._is_hook(args) and policy.shows_refused_write(result.stderr):
+            self._guards.refused_writes.append(f"to let {os.path.basename(argv[0])} change a file")
         if argv[1:] == ("--version",) and result.returncode == 0:
             self._versions[argv] = (result, seconds)
         return result
-
-
-def _is_free(port: int) -> bool:
-    try:
-        socket.create_server(("127.0.0.1", port)).close()
-    except OSError:
-        return False
-    return True

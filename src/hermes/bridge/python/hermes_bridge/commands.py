@@ -99,11 +99,15 @@ class Child:
 
     @property
     def seeks_browser(self) -> bool:
-        """Whether it would look for a running browser by itself, or rent one."""
+        """Whether it would look for a running browser by itself."""
         if self.purpose == Purpose.HELPER:
-            by_flag = "--auto-connect" in self.argv or "-p" in self.argv
-            return by_flag or any(map(self.helper_option, ("auto-connect", "provider")))
+            return "--auto-connect" in self.argv or bool(self.helper_option("auto-connect"))
         return self.purpose == Purpose.HARNESS and not self.addresses
+
+    @property
+    def rents_browser(self) -> bool:
+        """Whether the helper is told to get its browser from a vendor."""
+        return self.purpose == Purpose.HELPER and bool(self.option("-p") or self.helper_option("provider"))
 
     @property
     def helper_profiles(self) -> list[str]:

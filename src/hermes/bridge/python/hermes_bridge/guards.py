@@ -47,6 +47,8 @@ class Guards:
         self.network = Network(self.refuse)
         # The children and the connections that were refused, in words.
         self.refused: list[str] = []
+        # Writes are refused so often, and to so little effect, that they are kept apart.
+        self.refused_writes: list[str] = []
         # Is shown each private path that is about to be written, and may raise.
         self.before_write: Callable[[str], None] = lambda path: None
         devices = "/dev/" if os.name == "posix" else _real(os.devnull)
@@ -63,6 +65,10 @@ class Guards:
         self.refused.append(what)
         print(REFUSED, what, file=sys.__stderr__)
         return f"{REFUSED} {what}"
+
+    def forget_refusals(self) -> None:
+        self.refused.clear()
+        self.refused_writes.clear()
 
     def is_private(self, path: str) -> bool:
         return _real(path).startswith(self.writable)
@@ -108,6 +114,7 @@ class Guards:
         if isinstance(path, int):
             return
         if not self.is_private(os.fsdecode(path)):
+            self.refused_writes.append(f"to change {os.fsdecode(path)}")
             raise PermissionError(errno.EROFS, f"{REFUSED} to change a file", path)
         self.before_write(os.fsdecode(path))
 

@@ -19,11 +19,11 @@ _WRITE_RIGHTS = {1: 0b1_1111_1111_0010, 2: 1 << 13, 3: 1 << 14}
 _OLDEST_USABLE = 2
 
 
-def confine_thread(writable: Iterable[str]) -> None:
-    """Does nothing where the kernel has no Landlock. Where it has, a failure raises."""
+def confine_thread(writable: Iterable[str]) -> bool:
+    """Returns False where the kernel has no Landlock. Where it has, a failure raises."""
     version = _version()
     if sys.platform != "linux" or version < _OLDEST_USABLE:
-        return
+        return False
     rights = sum(bits for since, bits in _WRITE_RIGHTS.items() if since <= version)
     attributes = struct.pack("=Q", rights)
     ruleset = _syscall(_CREATE_RULESET, attributes, len(attributes), 0)
@@ -34,6 +34,7 @@ def confine_thread(writable: Iterable[str]) -> None:
     _libc().prctl(_PR_SET_NO_NEW_PRIVS, *map(ctypes.c_ulong, (1, 0, 0, 0)))
     _syscall(_RESTRICT_SELF, ruleset, 0)
     os.close(ruleset)
+    return True
 
 
 def _version() -> int:

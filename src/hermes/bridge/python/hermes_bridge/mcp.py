@@ -26,10 +26,11 @@ def launches(servers: list[str]) -> Json:
 def _describe(entry: Json) -> Json:
     if entry.get("url") or not entry.get("command"):
         headers = {name: str(value) for name, value in (entry.get("headers") or {}).items()}
-        return {"url": entry.get("url"), "headers": headers}
+        return {"command": "", "args": [], "env": {}, "url": entry.get("url"), "headers": headers}
     own_env = {str(name): str(value) for name, value in (entry.get("env") or {}).items()}
     command, env = names.call("mcp_command", entry["command"], names.call("mcp_env", own_env))
-    return {"command": command, "args": [str(word) for word in entry.get("args") or []], "env": env}
+    args = [str(word) for word in entry.get("args") or []]
+    return {"command": command, "args": args, "env": env, "url": None, "headers": {}}
 
 
 def apply_filters(name: str, tools: list[str], patterns: list[str]) -> Json:

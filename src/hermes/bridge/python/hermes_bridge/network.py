@@ -22,8 +22,8 @@ class Network:
         # Hermes looks a site's name up before it lets the browser go there.
         self.resolves_names = False
         self.own_ports: set[int] = set()
-        # The host and the port of a running browser that the doctor has chosen.
-        self.given_browser: tuple[str, int] | None = None
+        # The hosts and ports of a running browser that the doctor has chosen.
+        self.given_browser: list[tuple[str, int]] = []
         # Every host and port that was refused.
         self.wanted: list[tuple[str, int]] = []
         self._refuse = refuse
@@ -50,7 +50,7 @@ class Network:
         return self.is_open or self.is_own_browser(host, port)
 
     def is_own_browser(self, host: Any, port: int) -> bool:
-        if (host, port) == self.given_browser:
+        if (host, port) in self.given_browser:
             return True
         if not _is_loopback(host):
             return False

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import os
+import re
+from contextlib import suppress
 from typing import Any, Literal
 
 from . import names
@@ -10,6 +13,9 @@ from .settings import PrivateSettings
 
 # Stands for an ordinary site when a policy is asked about one. It is never contacted.
 ORDINARY_URL = "https://example.com/"
+
+_SCRIPT_LIMIT = 100_000
+_WRITES = re.compile(r""">>|\btee\b|open\([^\n]*["'][aw]b?\+?["']|write_text|appendFile|FileHandler|sqlite""")
 
 Scope = Literal["own_page", "listed_sites", "everything"]
 
@@ -46,6 +52,20 @@ def shell_commands(settings: PrivateSettings) -> list[str]:
     hooks = settings.get("hooks", "pre_tool_call")
     entries = hooks if isinstance(hooks, list) else []
     return [str(entry.get("command")) for entry in entries if isinstance(entry, dict)]
+
+
+def writes_files(hook: list[str]) -> bool:
+    """Whether a hook's command or its script seems to write a file, which the guards do not let it do."""
+    code = " ".join(hook)
+    for script in filter(os.path.isfile, hook):
+        with suppress(OSError), open(script, "rb") as file:
+            if b"\0" not in (start := file.read(_SCRIPT_LIMIT)):
+                code += start.decode(errors="replace")
+    return bool(_WRITES.search(code))
+
+
+def shows_refused_write(error_output: Any) -> bool:
+    return bool(re.search("Permission denied|Read-only file system|EACCES", str(error_output), re.IGNORECASE))
 
 
 def scope_of_refusal(tool: str, args: Json, own_url: str) -> Scope:

@@ -31,6 +31,7 @@ def answer_all(hermes: Hermes, browser_keys: list[str], platform: str) -> Json:
         "generation": release.generation,
         "missing_names": release.missing_names(),
         "env": env,
+        "helper_home": _detail(lambda: names.need("helper_environment")().get("HOME")),
         "version": release.version(),
         "config_parses": config_parses,
         "ignored_keys": _detail(lambda: _ignored_keys(release, home, browser_keys)) or [],

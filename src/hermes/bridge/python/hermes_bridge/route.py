@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Callable
 from contextlib import suppress
+from typing import Any
 
 from . import names
-from .channel import Json
+from .channel import Json, Unanswered
 from .commands import Purpose
 from .hermes import Hermes
-from .tools import OPENERS
+from .tools import OPENERS, TASK
 
 
 def exec_mode(hermes: Hermes, platform: str) -> bool:
@@ -58,6 +60,37 @@ def watch(hermes: Hermes, is_exec: bool) -> Json:
         if addresses or children:
             break
     return {"addresses": addresses, "starts_browser": bool(children & {Purpose.HELPER, Purpose.BROWSER})}
+
+
+class ProviderSession:
+    """A session of a provider that the doctor does not know, opened by the provider's own code."""
+
+    def __init__(self, hermes: Hermes) -> None:
+        self._guards = hermes.guards
+        self._close: Callable[[], Any] = lambda: False
+
+    def open(self) -> str:
+        """Returns the address of the session's browser."""
+        provider = names.need("provider")()
+        session = self._with_network(lambda: provider.create_session(TASK))
+        self._close = lambda: provider.close_session(session["bb_session_id"])
+        return str(session.get("cdp_url") or "")
+
+    def close(self) -> bool:
+        return bool(self._with_network(self._close))
+
+    def _with_network(self, step: Callable[[], Any]) -> Any:
+        network = self._guards.network
+        was_open, network.is_open = network.is_open, True
+        self._guards.forget_refusals()
+        try:
+            return step()
+        except Exception as error:
+            if refused := self._guards.refused + self._guards.refused_writes:
+                raise Unanswered(f"the provider failed after the doctor refused {refused[0]}") from error
+            raise
+        finally:
+            network.is_open = was_open
 
 
 def providers(hermes: Hermes) -> list[str]:

@@ -25,7 +25,8 @@ def serve() -> None:
     try:
         operations = _set_up(channel, next(requests))
         for request in requests:
-            channel.send(id=request["id"], result=_perform(operations[request["op"]], request["args"]))
+            result = _perform(operations[request["op"]], request["args"])
+            channel.send(answer={"id": request["id"], "result": result})
     except BaseException as error:
         traceback.print_exc()
         channel.send(fatal=describe_error(error))
@@ -46,6 +47,7 @@ def _set_up(channel: Channel, setup: Json) -> Operations:
         channel.show_errors()
     hermes = Hermes(channel, setup)
     browsing = Browsing(hermes, setup)
+    session = route.ProviderSession(hermes)
     remote_server = mcp.RemoteServer(hermes.guards)
     return {
         "questions": partial(questions.answer_all, hermes),
@@ -59,6 +61,8 @@ def _set_up(channel: Channel, setup: Json) -> Operations:
         "mcp_call": remote_server.call,
         "mcp_close": remote_server.close,
         "load_tools": hermes.tools.load_browser_tools,
+        "open_session": session.open,
+        "close_session": session.close,
         "prepare": browsing.prepare,
         "call": browsing.call,
         "helper": browsing.helper,

@@ -66,7 +66,15 @@ def offered(
 ) -> Json:
     """The first platform is the one that matters most. `jobs` are the toolsets of scheduled jobs."""
     if not hermes.tools.has_registry:
-        return {"platforms": _from_chat(hermes, platforms)}
+        lists = (
+            "jobs",
+            "known_platforms",
+            "builtin_toolsets",
+            "denying_browser",
+            "other_toolsets",
+            "registered",
+        )
+        return {"platforms": _from_chat(hermes, platforms), **dict.fromkeys(lists, ())}
     builder = ToolListBuilder({"terminal"} if is_exec else set())
     config = names.call("load_config")
     return {
