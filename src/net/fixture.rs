@@ -60,12 +60,12 @@ impl Fixture {
         format!("http://127.0.0.1:{}/{page}?run={}", self.port, std::process::id())
     }
 
-    /// Has `read` open the marker page: on loopback for a browser that `is_near`, and otherwise inline.
+    /// Has `read` open the marker page: on loopback for a browser that can reach it, and otherwise inline.
     ///
     /// A list of allowed sites may leave loopback out. That is no fault, so the inline page is tried then.
     pub fn load_marker(
         &self,
-        is_near: bool,
+        can_reach_loopback: bool,
         mut read: impl FnMut(&str) -> Result<String, StepError>,
     ) -> Result<(), StepError> {
         let is_not_listed = |error: &StepError| {
@@ -76,7 +76,7 @@ impl Fixture {
             "data:text/html;base64,{}",
             BASE64_STANDARD.encode(self.page("load").unwrap_or_default())
         );
-        let text = match read(&if is_near { self.url("load") } else { inline.clone() }) {
+        let text = match read(&if can_reach_loopback { self.url("load") } else { inline.clone() }) {
             Err(error) if is_not_listed(&error) => read(&inline).map_err(|_| {
                 StepError::Unsupported(format!(
                     "your list of sites does not allow the doctor's page ({error})"

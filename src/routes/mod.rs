@@ -96,10 +96,10 @@ impl<'a> Attempt<'a> {
         self.visit().is_some_and(|visit| visit.uses_logins)
     }
 
-    /// Loads the marker page: from loopback if the browser `is_near`, and otherwise inline.
-    fn load_marker(self, driver: &mut Driver, is_near: bool) -> PageLoad {
+    /// Loads the marker page: from loopback if the browser can reach it, and otherwise inline.
+    fn load_marker(self, driver: &mut Driver, can_reach_loopback: bool) -> PageLoad {
         let started = Instant::now();
-        let loaded = self.fixture.load_marker(is_near, |url| driver.open(url));
+        let loaded = self.fixture.load_marker(can_reach_loopback, |url| driver.open(url));
         let loaded = loaded.map_err(|error| match self.workspace.hides(&error.to_string()) {
             Some(folder) => StepError::Unsupported(format!("the doctor hid {} from it", folder.display())),
             None => error,
@@ -113,10 +113,12 @@ impl<'a> Attempt<'a> {
             return;
         }
         let (drills, tasks) = (&mut page_load.drills, &self.setup.tasks);
-        let can_drill = tasks.is_deep() && access.is_near;
+        let can_drill = tasks.is_deep() && access.can_reach_loopback;
         match tasks.drills {
             Some(DrillSet::Turns) => drills.turns = Some(drills::abilities::turns(driver, self.fixture)),
-            Some(_) if access.is_near => drills.workflow = drills::workflow::drill(driver, self.fixture),
+            Some(_) if access.can_reach_loopback => {
+                drills.workflow = drills::workflow::drill(driver, self.fixture)
+            }
             _ => {}
         }
         if can_drill {
@@ -149,7 +151,7 @@ impl<'a> Attempt<'a> {
 #[derive(Default)]
 struct BrowserAccess<'a> {
     /// Whether it reaches the doctor's pages on loopback.
-    is_near: bool,
+    can_reach_loopback: bool,
     devtools_url: Option<&'a str>,
     /// A page that both the doctor and Hermes are attached to.
     shared_page: Option<(&'a mut Cdp, &'a Page)>,

@@ -237,7 +237,7 @@ class ChildTests(unittest.TestCase):
 
 
 class SettingsTests(InFolder):
-    def test_the_copy_names_no_browser_of_the_user_s_and_no_vendor(self):
+    def test_the_copy_names_no_foreign_browser_and_no_vendor(self):
         variables = {"HERMES_HOME": str(self.folder), "BU_CDP_WS": "ws://mine", "BROWSER_USE_API_KEY": "k"}
         self.enterContext(mock.patch.dict(os.environ, variables))
         own = {"browser": {"cloud_provider": "nous", "user_data_dir": "/mine", "engine": "${HERMES_HOME}"}}

@@ -7,7 +7,8 @@ use std::time::Duration;
 
 use super::collector::Collector;
 use crate::facts::{
-    ClosedPath, Damage, DesktopProxy, Env, Facts, FileReport, Goal, Inspection, Program, Setup,
+    ClosedPath, Damage, DesktopProxy, Env, Facts, FileReport, Goal, Inspection, Program, ProxyAnswer, Setup,
+    StepError,
 };
 use crate::hermes::{helper, paths, store};
 use crate::net::proxy;
@@ -107,7 +108,10 @@ fn checked_desktop_proxy(collector: Collector<'_>, env: &Env) -> Option<DesktopP
     Some(match address {
         Address::Script(address) => DesktopProxy { source, address, answer: None },
         Address::Proxy(address) => {
-            let answer = proxy::check(&address, None, collector.fixture, deadline);
+            let answer = match proxy::check(&address, None, collector.fixture, deadline) {
+                Ok(ProxyAnswer::NotFinished) => Err(StepError::TimedOut),
+                answer => answer.map(drop),
+            };
             DesktopProxy { source, address, answer: Some(answer) }
         }
     })

@@ -117,8 +117,9 @@ impl Intent {
         let plain = |name: &str| name.to_lowercase().replace(['.', '-'], "_");
         let has_fitting_name = |setting: &Setting| {
             let (name, meant) = (plain(&setting.name), plain(self.meant));
-            let is_near = name.ends_with(&meant) || strsim::damerau_levenshtein(&name, &meant) <= 2;
-            is_near || matches(self.name, &name)
+            let can_reach_loopback =
+                name.ends_with(&meant) || strsim::damerau_levenshtein(&name, &meant) <= 2;
+            can_reach_loopback || matches(self.name, &name)
         };
         let mut settings = unread_keys(setup).into_iter().chain(variables(setup));
         settings.find(|setting| {

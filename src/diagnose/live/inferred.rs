@@ -282,8 +282,8 @@ impl<'a> ProcessHistory<'a> {
     fn means_no_browser(&self, check: &str, at: DateTime) -> bool {
         let is_exec = |check: &str| NAMES.checks.exec.iter().any(|name| name == check);
         let is_failed_exec_check = |event: &LogEvent| {
-            let is_near = event.at.duration_since(at).abs() <= WINDOW;
-            is_near
+            let can_reach_loopback = event.at.duration_since(at).abs() <= WINDOW;
+            can_reach_loopback
                 && matches!(&event.kind, LogEventKind::FailedCheck { check: Some(other), .. } if is_exec(other))
         };
         match self.setup.generation.tools {

@@ -39,7 +39,7 @@ fn load(
     };
     let mut page_load = attempt.load_marker(&mut driver, true);
     let Err(StepError::Failed(error)) = &page_load.loaded else {
-        let access = BrowserAccess { is_near: true, ..BrowserAccess::default() };
+        let access = BrowserAccess { can_reach_loopback: true, ..BrowserAccess::default() };
         attempt.run_tasks(&mut driver, &mut page_load, access);
         return Ok(Ok(page_load));
     };

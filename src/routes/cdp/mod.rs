@@ -100,7 +100,7 @@ fn load_in(
     hermes: Hermes,
 ) -> Result<PageLoad, NotTried> {
     let url = addresses.socket;
-    let is_near = reaches_loopback(attempt.fixture, url, cdp, page);
+    let can_reach_loopback = reaches_loopback(attempt.fixture, url, cdp, page);
     let is_shared = !gives_each_connection_a_browser(url, page, attempt.deadline);
     let mut plan = Plan::default();
     if is_shared {
@@ -115,9 +115,9 @@ fn load_in(
     }
 
     let mut driver = attempt.driver(hermes, plan)?;
-    let mut page_load = attempt.load_marker(&mut driver, is_near);
+    let mut page_load = attempt.load_marker(&mut driver, can_reach_loopback);
     let shared_page = is_shared.then_some((cdp, page));
-    let access = BrowserAccess { is_near, devtools_url: Some(url), shared_page };
+    let access = BrowserAccess { can_reach_loopback, devtools_url: Some(url), shared_page };
     attempt.run_tasks(&mut driver, &mut page_load, access);
     Ok(page_load)
 }

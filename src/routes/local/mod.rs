@@ -49,7 +49,8 @@ pub(super) fn load(attempt: Attempt<'_>, hermes: Hermes) -> Result<PageLoad, Not
         devtools.as_ref().and_then(|url| Cdp::connect(url, attempt.deadline).ok()?.product().ok());
     page_load.proxy = browser_proxy::check(attempt, &page_load.command_line, devtools.as_deref());
 
-    let access = BrowserAccess { is_near: true, devtools_url: devtools.as_deref(), shared_page: None };
+    let access =
+        BrowserAccess { can_reach_loopback: true, devtools_url: devtools.as_deref(), shared_page: None };
     attempt.run_tasks(&mut driver, &mut page_load, access);
     let issuer = untrusted_issuer(attempt, &page_load);
     if let Some(visit) = &mut page_load.users_page {

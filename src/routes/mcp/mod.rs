@@ -55,7 +55,7 @@ pub fn check(
     if let Some(handshake) =
         handshake.as_ref().ok().filter(|_| attempt.setup.depth == Depth::Pages && check.not_tried.is_none())
     {
-        let is_near =
+        let can_reach_loopback =
             launch.url.as_ref().is_none_or(|url| url.parse().is_ok_and(|url| socket::is_loopback(&url)));
         let mut pages = Pages {
             session: &mut session,
@@ -64,7 +64,7 @@ pub fn check(
             deadline: attempt.deadline,
         };
         let started = Instant::now();
-        let loaded = attempt.fixture.load_marker(is_near, |url| pages.read(url));
+        let loaded = attempt.fixture.load_marker(can_reach_loopback, |url| pages.read(url));
         check.page = Some((loaded.clone(), started.elapsed()));
         if let (Some(request), Ok(())) = (attempt.visit(), loaded) {
             let visit = if logins::has_own_browser(server.kind, launch) && !attempt.wants_logins() {

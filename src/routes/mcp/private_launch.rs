@@ -195,7 +195,7 @@ mod tests {
     }
 
     #[test]
-    fn the_user_s_folders_and_consent_to_install_are_replaced() {
+    fn folders_of_the_user_and_consent_to_install_are_replaced() {
         let launch = private(
             McpKind::Playwright,
             &["-y", "mcp", "--user-data-dir", "~/me", "--output-dir=~/o", "--executable-path", "/c"],

@@ -33,7 +33,7 @@ pub(super) fn visit(
     };
     let mut watcher = access.devtools_url.and_then(|devtools| {
         driver.use_supervised_tab();
-        attempt.fixture.load_marker(access.is_near, |own| driver.open(own)).ok()?;
+        attempt.fixture.load_marker(access.can_reach_loopback, |own| driver.open(own)).ok()?;
         Watcher::attach(devtools, driver.own_url()?, &downloads, attempt.deadline)
     });
     visit.error = match &mut watcher {
