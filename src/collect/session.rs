@@ -22,6 +22,8 @@ use crate::sys::{account, files};
 
 /// Time past the deadline for giving things back, such as a cloud session.
 const GRACE: Duration = Duration::from_secs(15);
+/// What a search leaves of the run's time, for the questions to the system that follow it.
+const INSPECTION_TIME: Duration = Duration::from_secs(4);
 
 pub struct Session {
     owner: Owner,
@@ -54,7 +56,7 @@ impl<'a> Run<'a> {
     /// Searches for the cause of each of the `failed` goals, which are given with their instances' places in `facts`.
     pub fn search(&self, facts: &mut Facts, failed: &[(usize, Goal)]) -> Result<()> {
         let options = facts.options.clone();
-        Run { options: &options, ..*self }
+        Run { options: &options, deadline: self.deadline.leaving(INSPECTION_TIME), ..*self }
             .with_collector(|collector| search::explain(collector, facts, failed))
     }
 

@@ -148,6 +148,14 @@ fn server<'a>(setup: &'a Setup, name: &str) -> Option<&'a McpCheck> {
 }
 
 impl Setup {
+    /// The changes with which a search has made it work.
+    pub fn culprits(&self) -> Option<&[Override]> {
+        match &self.search.as_ref()?.conclusion {
+            Conclusion::Found(changes) => Some(changes),
+            _ => None,
+        }
+    }
+
     /// Why Hermes's own code stopped as it loaded or chose its route.
     pub fn hermes_failure(&self) -> Option<&BridgeError> {
         let error = match &self.answers {

@@ -59,6 +59,11 @@ impl Deadline {
         Self { at: self.at.min(Instant::now() + limit), ..self }
     }
 
+    /// This deadline, less the time that is kept for what comes after.
+    pub fn leaving(self, kept: Duration) -> Self {
+        self.within(self.remaining().saturating_sub(kept))
+    }
+
     pub fn remaining(self) -> Duration {
         if self.interruptible && interruption().is_some() {
             return Duration::ZERO;

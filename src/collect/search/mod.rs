@@ -73,7 +73,7 @@ fn search(collector: Collector<'_>, facts: &Facts, instance: &Instance, goal: &G
     let conclusion = match first_outcomes(&runner, &launches) {
         None => Conclusion::NotRepeated(goal.error(&instance.setup)),
         Some(outcomes) => match outcomes.iter().position(|outcome| *outcome == Outcome::Works) {
-            Some(working) => find_culprits(&runner, &suspects, launches.swap_remove(working)),
+            Some(working) => find_culprits(&runner, &suspects, &launches[working]),
             None => Conclusion::NotFound {
                 ruled_out: ruled_out(launches, &outcomes),
                 alone: parts_alone(collector, instance, goal, &suspects),
@@ -113,12 +113,12 @@ fn ruled_out(launches: Vec<Vec<Override>>, outcomes: &[Outcome]) -> Vec<Override
 }
 
 /// `working` are changes with which the launch has worked.
-fn find_culprits(runner: &Runner<'_>, suspects: &Suspects<'_>, working: Vec<Override>) -> Conclusion {
+fn find_culprits(runner: &Runner<'_>, suspects: &Suspects<'_>, working: &[Override]) -> Conclusion {
     if working.is_empty() {
         return Conclusion::Erratic;
     }
-    let culprits = match smallest_set(runner, suspects, &[], &working) {
-        Ok(culprits) => open_up(runner, suspects, culprits),
+    let culprits = match smallest_set(runner, suspects, &[], working) {
+        Ok(culprits) => open_up(runner, suspects, &culprits),
         Err(left) => return Conclusion::Unfinished(left),
     };
     let is_quoted = culprits.iter().all(|culprit| suspects.likelihood(culprit) == Likelihood::InTheError);
@@ -146,8 +146,8 @@ fn smallest_set(
 }
 
 /// Replaces each culprit by the smallest of its parts that will do: the switch, and not the variable.
-fn open_up(runner: &Runner<'_>, suspects: &Suspects<'_>, whole: Vec<Override>) -> Vec<Override> {
-    let mut culprits = whole.clone();
+fn open_up(runner: &Runner<'_>, suspects: &Suspects<'_>, whole: &[Override]) -> Vec<Override> {
+    let mut culprits = whole.to_vec();
     let mut at = 0;
     while at < culprits.len() {
         let (parts, others) =

@@ -51,6 +51,7 @@ pub(super) fn own_fault(check: &ProcessCheck<'_>, fault: &Finding, shown: &[Find
     let setup = check.context.setup;
     let is_restricted = fault.code == Code::LaunchServiceHardening
         || fault.remedy.as_ref().is_some_and(|remedy| remedy.scope == Scope::Service);
+    let is_explained = setup.culprits().is_some() && !fault.cited.is_empty();
     let finding = if !check.context.is_target_profile() {
         Code::GatewayProfileBroken
             .fail(format!("{who} cannot browse. {}", fault.summary))
@@ -60,10 +61,11 @@ pub(super) fn own_fault(check: &ProcessCheck<'_>, fault: &Finding, shown: &[Find
             .fail(format!("{who} cannot browse under its restrictions. {}", fault.summary))
             .brief(format!("pid {pid} is too restricted to browse"))
     } else {
-        let differences = differences(check);
-        let names =
-            Some(list(differences.iter().map(|evidence| &evidence.source))).filter(|names| !names.is_empty());
-        let names = names.unwrap_or_else(|| "environment".into());
+        // What the search has found needs no list of differences beside it.
+        let differences = if is_explained { Vec::new() } else { differences(check) };
+        let differing = differences.iter().map(|evidence| &evidence.source);
+        let names = if is_explained { list(&fault.cited) } else { list(differing) };
+        let names = if names.is_empty() { "environment".into() } else { names };
         let shared = (setup.home.path != setup.launch_home.path).then(|| {
             Evidence::new(
                 setup.launch_home.dotenv().display(),
@@ -79,11 +81,12 @@ pub(super) fn own_fault(check: &ProcessCheck<'_>, fault: &Finding, shown: &[Find
             .with_evidence(differences)
             .with_evidence(shared)
     };
-    let remedy = use_shell_s_route(check)
-        .filter(|_| !shown.iter().any(Finding::fails))
-        .or_else(|| use_shell_s_program(check, fault))
-        .or_else(|| fault.remedy.clone())
-        .or(finding.remedy.clone());
+    let like_the_shell = match (is_explained, shown.iter().any(Finding::fails)) {
+        (true, _) => None,
+        (false, true) => copy_program_from_shell(check, fault),
+        (false, false) => copy_route_from_shell(check).or_else(|| copy_program_from_shell(check, fault)),
+    };
+    let remedy = like_the_shell.or_else(|| fault.remedy.clone()).or(finding.remedy.clone());
     let finding = Finding {
         remedy,
         basis: fault.basis,
@@ -99,7 +102,7 @@ pub(super) fn own_fault(check: &ProcessCheck<'_>, fault: &Finding, shown: &[Find
 }
 
 /// The user chose a route that the process cannot see. To repair the route that it falls back on is no cure.
-fn use_shell_s_route(check: &ProcessCheck<'_>) -> Option<Remedy> {
+fn copy_route_from_shell(check: &ProcessCheck<'_>) -> Option<Remedy> {
     let (shell, own, planner) =
         (&check.context.facts.subject().setup, check.context.setup, check.context.planner);
     let is_unseen =
@@ -127,7 +130,7 @@ fn use_shell_s_route(check: &ProcessCheck<'_>) -> Option<Remedy> {
 }
 
 /// What the shell finds need not be installed again. The process only has to be told where it is.
-fn use_shell_s_program(check: &ProcessCheck<'_>, fault: &Finding) -> Option<Remedy> {
+fn copy_program_from_shell(check: &ProcessCheck<'_>, fault: &Finding) -> Option<Remedy> {
     let (shell, own, planner) =
         (&check.context.facts.subject().setup, check.context.setup, check.context.planner);
     match (fault.code.link()?, &shell.helper.chosen) {

@@ -93,11 +93,15 @@ fn fresh_probe(check: &ProcessCheck<'_>, shown: &[Finding]) -> FreshProbe {
 
 /// Whether links 1 to 4 already speak for this finding of the process.
 fn is_shown(check: &ProcessCheck<'_>, finding: &Finding, shown: &[Finding]) -> bool {
-    // Only the subject may open a paid session.
+    // Only one instance opens a paid session.
     let is_paid_for = finding.code == Code::LaunchNotPaid && check.context.facts.options.allow_paid;
     // A terminal chat may be without the browser on purpose.
     let counts =
         |other: &Finding| other.blocks() || other.status == Status::Info && check.process.role == Role::Chat;
+    let is_same = |other: &Finding| {
+        other.code == finding.code
+            && (finding.code != Code::LaunchBadSetting || other.summary == finding.summary)
+    };
     check.context.is_target_profile()
-        && (is_paid_for || shown.iter().any(|other| other.code == finding.code && counts(other)))
+        && (is_paid_for || shown.iter().any(|other| is_same(other) && counts(other)))
 }

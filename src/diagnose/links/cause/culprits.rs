@@ -154,7 +154,7 @@ fn step(context: Context<'_>, change: &Override) -> String {
             format!("Make /dev/shm writable and large enough, or give the browser {NO_DEV_SHM}.")
         }
         Override::AddSwitch(switch) => {
-            format!("Run this one browser with {switch}. {}", SANDBOX_COST)
+            format!("Run this one browser with {switch}. {SANDBOX_COST}")
         }
         Override::Hide(path) if *path == context.instance.account.home => {
             format!("Check that {} can write in {name}.", context.instance.account.name)
