@@ -117,7 +117,7 @@ impl<'a> Attempt<'a> {
         match tasks.drills {
             Some(DrillSet::Turns) => drills.turns = Some(drills::abilities::turns(driver, self.fixture)),
             Some(_) if access.can_reach_loopback => {
-                drills.workflow = drills::workflow::drill(driver, self.fixture)
+                drills.workflow = drills::workflow::drill(driver, self.fixture);
             }
             _ => {}
         }
