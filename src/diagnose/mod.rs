@@ -109,8 +109,8 @@ fn findings(facts: &Facts) -> (Vec<Finding>, Vec<TimelineEvent>) {
 
 /// The instances that serve the profile decide. A fault that only the shell has is a warning.
 fn downgrade_shell_only_fault(claim: Claim, subject: Context<'_>, processes: &[ProcessVerdict<'_>]) -> Claim {
-    let mut serving = processes.iter().map(|process| &process.check).filter(|check| check.serves_subject());
-    if subject.instance.part == Part::StandsBy && !serving.any(|check| check.may_share(claim.finding())) {
+    let mut serving = processes.iter().filter(|process| process.check.serves_subject());
+    if subject.instance.part == Part::StandsBy && !serving.any(|process| process.may_share(claim.finding())) {
         return claim
             .weakened(Weight::NonBlocking("This affects only a Hermes that is started from this shell."));
     }

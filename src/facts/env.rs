@@ -236,3 +236,18 @@ pub fn affects_browsing(name: &str) -> bool {
     ];
     whole.contains(&name) || parts.iter().any(|part| name.to_uppercase().contains(part))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_variable_that_nobody_knows_counts_as_a_difference() {
+        let names = ["MOOD", "TERMINAL_ENV", "BROWSERBASE_API_KEY", "TERM", "SSH_TTY", "DISCORD_BOT_TOKEN"];
+        let env: Env = names.into_iter().map(|name| (name, "1")).collect();
+        assert_eq!(
+            differing_variables(&env, &Env::default()),
+            ["BROWSERBASE_API_KEY", "MOOD", "TERMINAL_ENV"]
+        );
+    }
+}

@@ -88,6 +88,8 @@ pub struct HelperOptions {
     pub profile: Option<Setting>,
     pub headed: Option<Setting>,
     pub proxy: Option<Setting>,
+    /// The only sites that it opens.
+    pub allowed_domains: Option<Setting>,
     /// The browser's extra switches, separated by commas.
     pub args: Option<Setting>,
     /// An option that sends the helper to a browser that is not the doctor's to use.

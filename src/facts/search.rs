@@ -23,11 +23,17 @@ pub enum Conclusion {
     Found(Vec<Override>),
     /// The time ran out. The cause is among these.
     Unfinished(Vec<Override>),
-    NotFound {
-        /// The changes with which it failed all the same.
-        ruled_out: Vec<Override>,
-        alone: PartsAlone,
-    },
+    NotFound(Remainder),
+}
+
+/// What is known after a search in which no launch worked.
+#[derive(Debug, Clone, Default)]
+pub struct Remainder {
+    /// The changes with which it failed all the same. It is empty if the clean launch did not end in time.
+    pub ruled_out: Vec<Override>,
+    /// The settings that the error quotes. One may be at fault beside whatever stops the clean launch.
+    pub quoted: Vec<Setting>,
+    pub alone: PartsAlone,
 }
 
 /// How the programs do without Hermes. Each is `None` where it was not tried.
@@ -152,6 +158,14 @@ impl Setup {
     pub fn culprits(&self) -> Option<&[Override]> {
         match &self.search.as_ref()?.conclusion {
             Conclusion::Found(changes) => Some(changes),
+            _ => None,
+        }
+    }
+
+    /// How the programs did without Hermes, after a search in which no launch worked.
+    pub fn parts_alone(&self) -> Option<&PartsAlone> {
+        match &self.search.as_ref()?.conclusion {
+            Conclusion::NotFound(remainder) => Some(&remainder.alone),
             _ => None,
         }
     }

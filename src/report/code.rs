@@ -133,6 +133,7 @@ codes! {
     LaunchEngineFallback = "launch.engine-fallback",
     LaunchTimedOut = "launch.timed-out",
     LaunchBadSetting = "launch.bad-setting",
+    LaunchAllowedSites = "launch.allowed-sites",
     LaunchIntermittent = "launch.intermittent",
     LaunchBrowserPolicy = "launch.browser-policy",
     LaunchFailed = "launch.failed",

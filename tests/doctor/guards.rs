@@ -87,7 +87,9 @@ fn lists_of_sites_do_not_fail_the_doctor_s_own_page() {
     machine.configure(
         json!({"security": {"website_blocklist": {"enabled": true, "domains": ["127.0.0.1", "localhost"]}}}),
     );
-    machine.set("AGENT_BROWSER_ALLOWED_DOMAINS", "intranet.example").doctor(&[]).works();
+    let run = machine.set("AGENT_BROWSER_ALLOWED_DOMAINS", "intranet.example").doctor(&[]);
+    run.works();
+    run.expect("warn", "launch.allowed-sites");
 }
 
 #[test]

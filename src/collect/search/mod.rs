@@ -16,8 +16,8 @@ use super::collector::Collector;
 use super::overrides;
 use super::probe::Probe;
 use crate::facts::{
-    BrowserSource, Conclusion, Depth, Facts, Goal, Instance, Outcome, Override, PartsAlone, Search, Setup,
-    differing_variables,
+    BrowserSource, Conclusion, Depth, Facts, Goal, Instance, Outcome, Override, PartsAlone, Remainder,
+    Search, Setup, differing_variables,
 };
 use crate::hermes::helper;
 use crate::routes::local;
@@ -53,7 +53,7 @@ fn same_as_earlier(
             is_alike || Runner::new(collector, instance, goal).test(changes) != Outcome::Fails
         }
         Conclusion::NotRepeated(_) | Conclusion::Erratic => is_alike,
-        Conclusion::Unfinished(_) | Conclusion::NotFound { .. } => true,
+        Conclusion::Unfinished(_) | Conclusion::NotFound(_) => true,
     };
     holds.then(|| search.clone())
 }
@@ -74,10 +74,11 @@ fn search(collector: Collector<'_>, facts: &Facts, instance: &Instance, goal: &G
         None => Conclusion::NotRepeated(goal.error(&instance.setup)),
         Some(outcomes) => match outcomes.iter().position(|outcome| *outcome == Outcome::Works) {
             Some(working) => find_culprits(&runner, &suspects, &launches[working]),
-            None => Conclusion::NotFound {
+            None => Conclusion::NotFound(Remainder {
                 ruled_out: ruled_out(launches, &outcomes),
+                quoted: suspects.quoted(),
                 alone: parts_alone(collector, instance, goal, &suspects),
-            },
+            }),
         },
     };
     Search { goal: goal.clone(), launches: runner.launches(), conclusion }

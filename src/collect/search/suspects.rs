@@ -132,6 +132,13 @@ impl<'a> Suspects<'a> {
         }
     }
 
+    /// The settings that the error quotes.
+    pub fn quoted(&self) -> Vec<Setting> {
+        let quoted =
+            self.clean().into_iter().filter(|change| self.likelihood(change) == Likelihood::InTheError);
+        quoted.filter_map(|change| change.setting().cloned()).collect()
+    }
+
     pub fn lacks_sandbox(&self) -> bool {
         self.system.is_root || matches!(self.system.user_namespaces, UserNamespaces::Denied(_))
     }

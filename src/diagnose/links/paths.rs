@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use crate::diagnose::context::Context;
-use crate::facts::{PathProblem, PathPurpose, Setup, UnusablePath};
+use crate::facts::{PathProblem, PathPurpose, Setting, Setup, UnusablePath};
 use crate::proof::NoProof;
 use crate::report::{Class, Code, Finding, Scope, Status};
 
@@ -153,8 +153,27 @@ fn with_access_remedy(context: Context<'_>, finding: Finding, unusable: &Unusabl
             Scope::Account,
             format!("Run Hermes as the owner of this home and the doctor with sudo, or use a home that {user} owns. {stays}"),
         ),
+        _ if let Some(variable) = variable_behind(setup, &unusable.path) => finding
+            .settings([&variable])
+            .remedy(Scope::Config, format!("Remove {}, or let it name a folder that {user} owns. {stays}", variable.name))
+            .with_actions(planner.remove(&variable)),
         _ => finding.remedy(Scope::File, format!("Have Hermes use a place that {user} owns, or ask the owner. {stays}")),
     }
+}
+
+/// The variable that sends the browser or its tools to `path`, or to a place that would be made in it.
+fn variable_behind(setup: &Setup, path: &Path) -> Option<Setting> {
+    let env = &setup.settings.env;
+    let leads_there = |variable: &Setting| {
+        let place = env.expand_home(&variable.value);
+        let is_related = place.starts_with(path) || path.starts_with(&place);
+        variable.can_be_shown()
+            && place.is_absolute()
+            && place != env.home()
+            && variable.name != "PATH"
+            && is_related
+    };
+    env.texts().filter_map(|(name, _)| setup.settings.variable(name)).find(leads_there)
 }
 
 /// The smallest line that gives the service this one path back.

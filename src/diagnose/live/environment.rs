@@ -197,7 +197,7 @@ pub(super) fn old_variables(check: &ProcessCheck<'_>, fault: &Finding) -> Findin
 
 pub(super) fn works_until_restart(check: &ProcessCheck<'_>, fault: &Finding) -> Finding {
     let summary = format!(
-        "{} works with the variables that it started with. After a restart it would fail: {}",
+        "{} works with what it loaded when it started. After a restart it would fail: {}",
         check.title(),
         fault.summary
     );

@@ -5,7 +5,7 @@ use super::check::ProcessCheck;
 use super::failed_calls::{self, Calls};
 use super::{observed, plugin};
 use crate::diagnose::{links, resolve};
-use crate::facts::{NotExamined, Role};
+use crate::facts::{BridgeError, NotExamined, Role};
 use crate::report::{Basis, Code, Finding, Status};
 
 /// The highest source comes first.
@@ -15,6 +15,8 @@ pub(super) struct Sources<'a> {
     /// From its memory or the plugin's record. Failing both, it is inferred from the files and the logs.
     pub caches: (CacheState, Basis),
     pub probe: FreshProbe,
+    /// The fault of a fresh process that cannot load code which this one has loaded and used.
+    pub lost_code: Option<Finding>,
 }
 
 /// A probe with the variables that the process still holds, although they have left `.env`.
@@ -42,6 +44,7 @@ impl<'a> Sources<'a> {
             variables: held_variables(check),
             caches: caches(check),
             probe: fresh_probe(check, shown),
+            lost_code: lost_code(check),
         }
     }
 }
@@ -57,6 +60,19 @@ fn held_variables(check: &ProcessCheck<'_>) -> HeldVariables {
         None if held.loaded_a_page() => HeldVariables::Work,
         None => HeldVariables::SayNothing,
     }
+}
+
+/// The classic tools run inside the process, and need only the helper and the browser besides.
+fn lost_code(check: &ProcessCheck<'_>) -> Option<Finding> {
+    let setup = check.context.setup;
+    let lacks_code = setup.hermes_failure().is_some_and(BridgeError::shows_damage);
+    let has_programs = setup.parts_alone().is_some_and(|alone| alone.helper == Some(Ok(())));
+    let mut calls = check.context.facts.history(&setup.home).page_calls();
+    let uses_classic_tools = calls.next_back().is_some_and(|call| call.tool == "browser_navigate");
+    if !(lacks_code && has_programs && uses_classic_tools) {
+        return None;
+    }
+    check.fresh.iter().find(|finding| finding.fails() && finding.code == Code::BackendHermesBroken).cloned()
 }
 
 fn caches(check: &ProcessCheck<'_>) -> (CacheState, Basis) {

@@ -22,7 +22,7 @@ pub enum ProcessState<'a> {
     HasBrowsed,
     /// It holds variables that have left `.env`, and they cause this fault.
     OldVariables(Box<Finding>),
-    /// A restart would break it: only variables that have left `.env` keep it working.
+    /// A restart would break it: only variables that have left `.env`, or code that has left the disk, keep it working.
     WorksUntilRestart(Box<Finding>),
     /// A fresh process in its place has these faults, and the subject has not.
     OwnFaults(Vec<Finding>),
@@ -39,6 +39,11 @@ pub enum ProcessState<'a> {
 }
 
 impl<'a> ProcessVerdict<'a> {
+    /// Whether it has, or may have, this finding of the shell's.
+    pub fn may_share(&self, finding: &Finding) -> bool {
+        !matches!(self.state, ProcessState::WorksUntilRestart(_)) && self.check.may_share(finding)
+    }
+
     /// `shown` are the subject's links 1 to 4.
     pub(super) fn new(check: ProcessCheck<'a>, shown: &[Finding]) -> Self {
         Self { state: combine(&check, Sources::ask(&check, shown)), check }
@@ -49,7 +54,10 @@ impl<'a> ProcessVerdict<'a> {
 ///
 /// Where several fail, the one that shows the cause is reported in place of the failed call.
 fn combine<'a>(check: &ProcessCheck<'a>, sources: Sources<'a>) -> ProcessState<'a> {
-    let Sources { calls, variables, caches: (caches, basis), probe } = sources;
+    let Sources { calls, variables, caches: (caches, basis), probe, lost_code } = sources;
+    if let (Calls::Work, Some(fault)) = (calls, lost_code) {
+        return ProcessState::WorksUntilRestart(Box::new(fault));
+    }
     let calls = match calls {
         Calls::Fail(call) if failed_calls::probe_met_the_cause(check.context.setup, call) => {
             Calls::Doubtful(call)

@@ -181,6 +181,7 @@ pub fn arrange(code: Code, f: &mut Machine) {
             let proxy = f.files("", "HTTP_PROXY=proxy").setup.settings.variable("HTTP_PROXY").unwrap();
             f.searched(Conclusion::Found(vec![Override::Exempt(Exemption { proxy, hosts: "localhost".into() })]));
         }
+        LaunchAllowedSites => { f.files("", "AGENT_BROWSER_ALLOWED_DOMAINS=*,https://a.example"); }
         LaunchIntermittent => f.searched(Conclusion::Erratic),
         LaunchDaemons => _ = f.daemon(DaemonKind::Helper, "login", true),
         LaunchStaleDaemon => f.daemon(DaemonKind::Helper, "hermes-real-profile", false).setup.route.backend = Backend::RealProfile,

@@ -7,7 +7,7 @@ use super::instances::Machine;
 use crate::diagnose::to_inspect;
 use crate::facts::{
     Component, Conclusion, Damage, DamagedFile, DesktopProxy, FileReport, Package, PartsAlone, Policy,
-    StepError,
+    Remainder, StepError,
 };
 use crate::report::{Code, Status};
 
@@ -15,7 +15,7 @@ impl Machine {
     /// The launch fails with `error`, no setting is the cause, and the browser does like this by itself.
     pub(super) fn fails_anyway(&mut self, error: &str, browser: Result<(), String>) -> &mut Self {
         let alone = PartsAlone { browser: Some(browser), helper: None };
-        self.searched(Conclusion::NotFound { ruled_out: Vec::new(), alone });
+        self.searched(Conclusion::NotFound(Remainder { alone, ..Remainder::default() }));
         self.page_load().loaded = Err(StepError::Failed(error.into()));
         self
     }

@@ -1,5 +1,6 @@
 //! The judges on made-up facts. Real machines are in `tests/`.
 
+mod causes;
 mod codes;
 mod inspection;
 mod instances;

@@ -33,6 +33,7 @@ pub fn read(setup: &Setup) -> HelperOptions {
     HelperOptions {
         executable: option("EXECUTABLE_PATH", "executablePath"),
         profile: option("PROFILE", "profile"),
+        allowed_domains: option("ALLOWED_DOMAINS", "allowedDomains").filter(|list| list.value != "[]"),
         headed: option("HEADED", "headed"),
         proxy: option("PROXY", "proxy")
             .or_else(|| PROXY_VARIABLES.iter().find_map(|name| settings.variable(name))),

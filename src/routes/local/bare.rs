@@ -34,7 +34,7 @@ impl Bare<'_> {
         let folder = workspace.folder().ok()?;
         let redirected = redirect::Redirect::to(&folder).helper_options(setup).ok()?;
         let mut command = workspace.command(program, self.env);
-        command.args(args).args(["--session", "bare", "--json", "open", "about:blank"]);
+        command.args(args).args(["--session", "bare", "--json", "open", &self.attempt.fixture.url("load")]);
         for (name, value) in &redirected.variables {
             match value {
                 Some(value) => command.env(name, value),

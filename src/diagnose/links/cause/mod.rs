@@ -7,7 +7,7 @@ use super::launch;
 use crate::diagnose::context::Context;
 use crate::diagnose::hermes_words::denoise;
 use crate::diagnose::resolve::{self, Claim, Weight};
-use crate::facts::{Conclusion, Goal, Override, Search, Setup};
+use crate::facts::{Conclusion, Executable, Goal, Override, ProgramFault, Search, Setup};
 use crate::report::{BUILTIN, Change, Code, Evidence, Finding, LinkId};
 
 /// Whether `goal` failed, and no finding has a cure that a trial will test.
@@ -25,9 +25,17 @@ pub(super) fn needs_search(context: Context<'_>, goal: &Goal, findings: &[Findin
     !is_explained || setup.helper_options.proxy.is_some()
 }
 
+/// Whether a program is absent, or its file cannot run whatever the settings are.
 fn lacks_program(setup: &Setup, goal: &Goal) -> bool {
     let lacks_helper = setup.route.needs_helper() && setup.helper.chosen.is_none();
-    let lacks_browser = setup.route.kind().is_local() && setup.browser.launched.is_none();
+    let is_unusable = |browser: &Executable| {
+        matches!(
+            browser.fault,
+            Some(ProgramFault::Incomplete(_) | ProgramFault::WrongCpu(_) | ProgramFault::WrongSystem(_))
+        )
+    };
+    let lacks_browser =
+        setup.route.kind().is_local() && setup.browser.launched.as_ref().is_none_or(is_unusable);
     let can_tell = setup.generation.is_known && setup.hermes_failure().is_none();
     can_tell && !matches!(goal, Goal::Server(_)) && (lacks_helper || lacks_browser)
 }
@@ -79,8 +87,8 @@ pub(super) fn with_search(context: Context<'_>, mut claims: Vec<Claim>) -> Vec<C
         Conclusion::Unfinished(left) => {
             with_first(effects, |failure| not_found::unfinished(context, failure, search, left))
         }
-        Conclusion::NotFound { ruled_out, alone } => {
-            with_first(effects, |failure| not_found::ruled_out(context, failure, ruled_out, alone))
+        Conclusion::NotFound(remainder) => {
+            with_first(effects, |failure| not_found::ruled_out(context, failure, remainder))
         }
     });
     claims

@@ -4,7 +4,7 @@ use super::culprits;
 use crate::diagnose::context::Context;
 use crate::diagnose::finding::{count, list};
 use crate::diagnose::hermes_words::{browser_error, denoise};
-use crate::facts::{NO_DEV_SHM, Override, PartsAlone, Search, Source};
+use crate::facts::{NO_DEV_SHM, Override, PartsAlone, Remainder, Search, Source};
 use crate::report::{Code, Evidence, Finding, Scope};
 
 const MOST_NAMED: usize = 8;
@@ -70,22 +70,33 @@ pub(super) fn unfinished(
     if is_vague(&failure) { failure.remedy(Scope::Diagnosis, again) } else { failure }
 }
 
-pub(super) fn ruled_out(
-    context: Context<'_>,
-    failure: Finding,
-    tried: &[Override],
-    alone: &PartsAlone,
-) -> Finding {
+pub(super) fn ruled_out(context: Context<'_>, failure: Finding, remainder: &Remainder) -> Finding {
+    let Remainder { ruled_out, quoted, alone } = remainder;
     let parts = [("the browser alone", &alone.browser), ("agent-browser alone", &alone.helper)];
     let parts = parts.into_iter().filter_map(|(part, result)| {
         let outcome = result.as_ref()?.as_ref().map_or_else(|error| denoise(error), |()| "it works".into());
         Some(Evidence::new(part, outcome))
     });
-    let failure = failure.with_evidence(what_was_tried(tried)).with_evidence(parts);
+    let quotes = quoted
+        .iter()
+        .map(|setting| Evidence::new(&setting.source, format!("the error quotes {}", setting.name)));
+    let failure =
+        failure.with_evidence([what_was_tried(ruled_out)]).with_evidence(parts).with_evidence(quotes);
     if failure.code != Code::LaunchFailed {
         return failure;
     }
-    let (place, advice) = match alone {
+    let Some((place, advice)) = failing_part(context, remainder) else { return failure };
+    let has_advice_of_hermes = failure.remedy != Code::LaunchFailed.page().remedy();
+    let failure = Finding { summary: format!("{} {place}", failure.summary), ..failure };
+    if has_advice_of_hermes { failure } else { failure.remedy(Scope::Diagnosis, advice) }
+}
+
+/// Where the fault is, and what to do about that.
+fn failing_part(
+    context: Context<'_>,
+    Remainder { ruled_out, quoted, alone }: &Remainder,
+) -> Option<(String, String)> {
+    Some(match alone {
         PartsAlone { browser: Some(Err(said)), .. } => {
             let browser = list(context.setup.browser.launched.iter().map(|browser| browser.path.display()));
             let words = browser_error(said).map(|line| format!(" It says: {line}")).unwrap_or_default();
@@ -98,21 +109,22 @@ pub(super) fn ruled_out(
             "The browser works by itself, and agent-browser cannot drive it, also without Hermes.".into(),
             "Try another version of agent-browser.".into(),
         ),
-        PartsAlone { browser: Some(Ok(())), .. } => (
+        _ if !quoted.is_empty() => {
+            let names = list(quoted.iter().map(|setting| &setting.name));
+            (
+                format!("That may come from {names}, but no page loaded without it either."),
+                format!("Check {names} first, and then run the doctor again."),
+            )
+        }
+        PartsAlone { browser: Some(Ok(())), .. } if !ruled_out.is_empty() => (
             "The browser works by itself, so the fault is in how Hermes uses it.".into(),
             "Update Hermes. If that does not help, attach the output of --report to a bug report.".into(),
         ),
-        PartsAlone { browser: None, .. } => return failure,
-    };
-    let has_own_advice = failure
-        .remedy
-        .as_ref()
-        .is_some_and(|remedy| Some(remedy) != Code::LaunchFailed.page().remedy().as_ref());
-    let failure = Finding { summary: format!("{} {place}", failure.summary), ..failure };
-    if has_own_advice { failure } else { failure.remedy(Scope::Diagnosis, advice) }
+        _ => return None,
+    })
 }
 
-fn what_was_tried(tried: &[Override]) -> Option<Evidence> {
+fn what_was_tried(tried: &[Override]) -> Evidence {
     let settings = |is_kind: fn(&Source) -> bool| {
         let removed = tried.iter().filter(|change| matches!(change, Override::Remove(_)));
         removed.filter_map(Override::setting).filter(|setting| is_kind(&setting.source)).count()
@@ -131,7 +143,10 @@ fn what_was_tried(tried: &[Override]) -> Option<Evidence> {
         _ => None,
     }));
     if parts.is_empty() {
-        return None;
+        return Evidence::new(
+            "ruled out",
+            "nothing, because a launch without your settings came to no result",
+        );
     }
     let programs = tried.iter().filter_map(|change| match change {
         Override::Browser(path) | Override::Helper(path) => Some(format!(", and with {}", path.display())),
@@ -142,5 +157,5 @@ fn what_was_tried(tried: &[Override]) -> Option<Evidence> {
         list(parts),
         programs.collect::<String>()
     );
-    Some(Evidence::new("ruled out", detail))
+    Evidence::new("ruled out", detail)
 }

@@ -2,7 +2,7 @@
 
 use crate::diagnose::context::Context;
 use crate::diagnose::finding::list;
-use crate::facts::{Component, Conclusion, Damage, DamagedFile, Override, PartsAlone, file_name};
+use crate::facts::{Component, Damage, DamagedFile, Override, PartsAlone, file_name};
 use crate::report::{Code, Evidence, Finding, Remedy, Scope};
 
 const MOST_NAMED: usize = 5;
@@ -65,16 +65,11 @@ fn failing_program(context: Context<'_>, failure: &Finding) -> Option<Component>
         Code::HelperDamaged => return Some(Component::Helper),
         _ => {}
     }
-    match &context.setup.search.as_ref()?.conclusion {
-        Conclusion::NotFound { alone: PartsAlone { browser: Some(Err(_)), .. }, .. } => {
+    match (context.setup.parts_alone(), context.setup.culprits()) {
+        (Some(PartsAlone { browser: Some(Err(_)), .. }), _) | (_, Some([Override::Browser(_)])) => {
             Some(Component::Browser)
         }
-        Conclusion::NotFound { alone: PartsAlone { helper: Some(Err(_)), .. }, .. } => {
-            Some(Component::Helper)
-        }
-        Conclusion::Found(changes) if matches!(changes[..], [Override::Browser(_)]) => {
-            Some(Component::Browser)
-        }
+        (Some(PartsAlone { helper: Some(Err(_)), .. }), _) => Some(Component::Helper),
         _ => None,
     }
 }

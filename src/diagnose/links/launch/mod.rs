@@ -13,7 +13,7 @@ use crate::diagnose::context::Context;
 use crate::diagnose::hermes_words::denoise;
 use crate::diagnose::links::{paths, routes};
 use crate::diagnose::page;
-use crate::facts::{BrowserSource, Depth, PageLoad, Remote, Setup, Shortage};
+use crate::facts::{BrowserSource, Depth, List, PageLoad, Remote, Setup, Shortage};
 use crate::report::{Code, Evidence, Finding, Scope, Status};
 
 pub(super) fn judge(context: Context<'_>) -> Vec<Finding> {
@@ -110,9 +110,37 @@ fn after_load(context: Context<'_>, page_load: &PageLoad) -> Vec<Finding> {
             finding.remedy(Scope::Diagnosis, "Run the doctor with --url and a site that the hook allows."),
         );
     }
+    findings.extend(allowed_sites(context, page_load));
     findings.extend(proxy::of_browser(context, page_load));
     findings.extend(of_tasks(context, page_load));
     findings
+}
+
+/// The doctor's page is let past the helper's list of sites, so its load must not hide that list.
+fn allowed_sites(context: Context<'_>, page_load: &PageLoad) -> Option<Finding> {
+    let setup = context.setup;
+    let setting = setup.helper_options.allowed_domains.as_ref()?;
+    if !setup.route.needs_helper() || page_load.users_page.is_some() {
+        return None;
+    }
+    let entries = setup.list_in_file(setting).unwrap_or_else(|| List::of(setting.value.split(',')));
+    let name = &setting.name;
+    let finding = if entries.pieces.iter().any(|entry| regex!(r"^(?:\*\.)?[\w.-]+$").is_match(entry.trim())) {
+        Code::LaunchAllowedSites
+            .warn(format!("The bot can open only the sites in {name}."))
+            .brief("only listed sites")
+    } else {
+        Code::LaunchAllowedSites
+            .fail(format!("The bot can open only the sites in {name}, and no entry there matches any site."))
+            .brief("no site is allowed")
+            .remedy(
+                Scope::Config,
+                format!(
+                    "Write each entry as example.com or *.example.com. To allow every site, remove {name}."
+                ),
+            )
+    };
+    Some(finding.inferred().settings([setting]))
 }
 
 /// What came of the user's page and of the drills.
