@@ -9,7 +9,7 @@ use super::inventory::in_place_of;
 use super::preflight;
 use crate::facts::{
     Conversation, Env, HermesProcess, History, Home, Install, Instance, InstanceKind, NoInstall, NotExamined,
-    NotInspected, Options, Part, RecordedGateway, Restrictions, Role, Running, Service, Setup, Target,
+    NotInspected, Options, RecordedGateway, Relevance, Restrictions, Role, Running, Service, Setup, Target,
 };
 use crate::hermes::service::{self, restrictions};
 use crate::hermes::{config, home, install, process};
@@ -93,14 +93,15 @@ pub fn choose(
         let service = services.of(&target.home).or_else(|| gateway?.service.clone());
         let next = preflight::next_gateway(collector, target, shell, service, gateway);
         for instance in &mut instances {
-            instance.part = Part::Ends;
+            instance.relevance = Relevance::ReplacedByRestart;
         }
         instances.insert(0, Instance { platforms: gateway_record.platforms.clone(), ..next });
     } else if !options.is_from_bot {
         // The terminal tool hides keys and may move `HOME`, so under the bot the shell would only mislead.
         let platforms = gateway.map(|gateway| gateway.platforms.clone()).unwrap_or_default();
-        let part = if is_served(&instances, target, options) { Part::StandsBy } else { Part::Serves };
-        instances.insert(0, Instance { part, platforms, ..shell });
+        let relevance =
+            if is_served(&instances, target, options) { Relevance::Idle } else { Relevance::Serving };
+        instances.insert(0, Instance { relevance, platforms, ..shell });
         instances.extend(stopped);
     }
     if let Some(platform) = options.required_platform() {
@@ -131,7 +132,7 @@ fn of_shell(target: &Target, install: Result<Install, NoInstall>) -> Instance {
     let on_path = target.caller.hermes.as_ref();
     Instance {
         kind: InstanceKind::Shell,
-        part: Part::Serves,
+        relevance: Relevance::Serving,
         account: target.account.clone(),
         service: None,
         platforms: Vec::new(),

@@ -81,7 +81,7 @@ impl LaunchKey {
 /// Whether a launch that worked under `proved` would work under `other` too.
 pub fn covers(proved: &Restrictions, other: &Restrictions) -> bool {
     let in_same_folder = Restrictions { working_folder: proved.working_folder.clone(), ..other.clone() };
-    !other.matter() || *proved == in_same_folder
+    !other.affect_launch() || *proved == in_same_folder
 }
 
 /// Whether both find the same program for `browser_exec`. That matters only in some releases, which a launch shows.

@@ -9,7 +9,7 @@ use super::probe::Probe;
 use super::threads::{catch_panic, parallel_map};
 use super::turns;
 use crate::facts::{
-    BridgeError, BrowserSource, Depth, Instance, NotExamined, Part, Setup, Tasks, affects_browsing,
+    BridgeError, BrowserSource, Depth, Instance, NotExamined, Relevance, Setup, Tasks, affects_browsing,
     differing_variables, serving_place,
 };
 use crate::hermes::config::helper_options;
@@ -52,7 +52,8 @@ pub fn examine(collector: Collector<'_>, mut instances: Vec<Instance>, plan: &Pl
     }
     // For --preflight, the old gateway's cache is compared with a probe of the new one.
     let next = instances[0].setup.clone();
-    for instance in instances.iter_mut().filter(|instance| instance.part == Part::Ends) {
+    for instance in instances.iter_mut().filter(|instance| instance.relevance == Relevance::ReplacedByRestart)
+    {
         (instance.setup, instance.not_examined) = (next.clone(), None);
     }
     instances
@@ -62,7 +63,7 @@ pub fn examine(collector: Collector<'_>, mut instances: Vec<Instance>, plan: &Pl
 fn groups(instances: &[Instance]) -> Vec<Group> {
     let mut groups: Vec<Group> = Vec::new();
     for (at, instance) in instances.iter().enumerate() {
-        if instance.not_examined.is_some() || instance.part == Part::Ends {
+        if instance.not_examined.is_some() || instance.relevance == Relevance::ReplacedByRestart {
             continue;
         }
         let key = LaunchKey::of(instance);
@@ -76,7 +77,7 @@ fn groups(instances: &[Instance]) -> Vec<Group> {
     }
     let serving = serving_place(instances);
     for group in &mut groups {
-        group.members.sort_by_key(|&at| (at != serving, instances[at].part != Part::Serves));
+        group.members.sort_by_key(|&at| (at != serving, instances[at].relevance != Relevance::Serving));
     }
     groups
 }
@@ -163,7 +164,7 @@ fn can_reuse_for(proof: &Setup, other: &Instance) -> bool {
 /// Whether the two differ in nothing at all that a comparison could show.
 fn has_identical_environment(a: &Instance, b: &Instance) -> bool {
     let is_restricted = |instance: &Instance| {
-        instance.setup.restrictions.matter() || instance.setup.restrictions.lacks_callers_limits
+        instance.setup.restrictions.affect_launch() || instance.setup.restrictions.lacks_callers_limits
     };
     a.setup.launch_home.path == b.setup.launch_home.path
         && !is_restricted(a)

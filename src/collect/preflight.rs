@@ -2,7 +2,7 @@
 
 use super::collector::Collector;
 use super::inventory::{Inventory, in_place_of};
-use crate::facts::{EnvOrigin, Instance, InstanceKind, Part, Service, ServiceManager, Target};
+use crate::facts::{EnvOrigin, Instance, InstanceKind, Relevance, Service, ServiceManager, Target};
 use crate::hermes::bridge::request::UserUnit;
 use crate::hermes::install;
 use crate::hermes::service::{self, restrictions};
@@ -25,7 +25,7 @@ pub fn next_gateway(
         (None, None) => (EnvOrigin::Shell, shell),
     };
     next.setup.launch_home = launch_home;
-    Instance { kind: InstanceKind::Next(origin), part: Part::Serves, ..next }
+    Instance { kind: InstanceKind::Next(origin), relevance: Relevance::Serving, ..next }
 }
 
 fn of_service(collector: Collector<'_>, shell: &Instance, service: Service) -> Instance {

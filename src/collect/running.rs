@@ -8,7 +8,7 @@ use super::collector::Collector;
 use super::probe::Probe;
 use super::threads::{CRASHED, catch_panic, join, parallel_map, timed};
 use crate::facts::{
-    HermesProcess, Instance, InstanceKind, Memory, NotInspected, Override, Part, PluginRecord, Running,
+    HermesProcess, Instance, InstanceKind, Memory, NotInspected, Override, PluginRecord, Relevance, Running,
     Settings, variable_checksum,
 };
 use crate::hermes::config;
@@ -78,7 +78,9 @@ fn with_memory(
         plugin_record.old_hidden_variables = old_hidden_variables(&settings, process, plugin_record);
     }
     let overrides = match &memory {
-        Ok(memory) if instance.part != Part::Ends => held_variables(&settings, process, memory),
+        Ok(memory) if instance.relevance != Relevance::ReplacedByRestart => {
+            held_variables(&settings, process, memory)
+        }
         _ => Vec::new(),
     };
     let with_held_variables = (!overrides.is_empty()).then(|| {

@@ -147,7 +147,7 @@ impl From<&Setting> for Evidence {
 }
 
 /// The findings of `check`. If it panics, they are one unknown finding, and the rest of the report survives.
-pub fn survive(code: Code, check: impl FnOnce() -> Vec<Finding>) -> Vec<Finding> {
+pub fn catch_panic(code: Code, check: impl FnOnce() -> Vec<Finding>) -> Vec<Finding> {
     panic::catch_unwind(AssertUnwindSafe(check)).unwrap_or_else(|_| {
         let finding = code
             .unknown("One check could not finish, because of an error in the doctor itself.")
@@ -177,7 +177,7 @@ mod tests {
 
     #[test]
     fn a_check_that_panics_is_one_unknown_finding() {
-        let findings = survive(Code::BrowserUnchecked, || panic!("a bug"));
+        let findings = catch_panic(Code::BrowserUnchecked, || panic!("a bug"));
         let outcomes: Vec<_> = findings.iter().map(|finding| (finding.code, finding.status)).collect();
         assert_eq!(outcomes, [(Code::BrowserUnchecked, Status::Unknown)]);
     }

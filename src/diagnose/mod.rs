@@ -20,11 +20,11 @@ mod trials;
 
 use self::assembly::page_view;
 use self::context::Context;
-use self::finding::survive;
+use self::finding::catch_panic;
 use self::live::ProcessVerdict;
 use self::resolve::{Claim, Weight};
 use self::timeline::TimelineEvent;
-use crate::facts::{Facts, Goal, Part, StepError};
+use crate::facts::{Facts, Goal, Relevance, StepError};
 use crate::report::{Code, Finding, Report};
 
 pub fn judge(facts: &Facts) -> Report {
@@ -75,11 +75,15 @@ pub fn to_inspect(facts: &Facts) -> Vec<usize> {
 ///
 /// A fault that only the caller's shell has keeps nobody from browsing, and is not worth the wait.
 pub fn unexplained(facts: &Facts) -> Vec<(usize, Goal)> {
-    let examined = facts.instances.iter().enumerate().filter(|(_, instance)| instance.part != Part::Ends);
+    let examined = facts
+        .instances
+        .iter()
+        .enumerate()
+        .filter(|(_, instance)| instance.relevance != Relevance::ReplacedByRestart);
     let mut failed: Vec<_> = examined
         .filter_map(|(at, instance)| Some((at, links::unexplained(Context::new(facts, instance))?)))
         .collect();
-    if failed.iter().all(|(at, _)| facts.instances[*at].part != Part::Serves) {
+    if failed.iter().all(|(at, _)| facts.instances[*at].relevance != Relevance::Serving) {
         failed.clear();
     }
     failed
@@ -103,14 +107,16 @@ fn findings(facts: &Facts) -> (Vec<Finding>, Vec<TimelineEvent>) {
 
     let mut findings = resolve::all(&claims);
     findings.extend(resolve::all(&live::judge(subject, &processes, &findings)));
-    findings.extend(survive(Code::HostAccount, || host::judge(subject)));
+    findings.extend(catch_panic(Code::HostAccount, || host::judge(subject)));
     (findings, live::timeline(&processes))
 }
 
 /// The instances that serve the profile decide. A fault that only the shell has is a warning.
 fn downgrade_shell_only_fault(claim: Claim, subject: Context<'_>, processes: &[ProcessVerdict<'_>]) -> Claim {
     let mut serving = processes.iter().filter(|process| process.check.serves_subject());
-    if subject.instance.part == Part::StandsBy && !serving.any(|process| process.may_share(claim.finding())) {
+    if subject.instance.relevance == Relevance::Idle
+        && !serving.any(|process| process.may_share(claim.finding()))
+    {
         return claim
             .weakened(Weight::NonBlocking("This affects only a Hermes that is started from this shell."));
     }

@@ -59,7 +59,7 @@ pub struct Timeline(Vec<(Timestamp, Part)>);
 
 impl Timeline {
     pub fn of(Context { facts, setup, .. }: Context<'_>) -> Self {
-        let installed = |program: &Option<Program>| program.as_ref().and_then(Program::arrived);
+        let installed = |program: &Option<Program>| program.as_ref().and_then(Program::installed_at);
         let mut times = vec![
             (setup.settings.config_edited(), Part::Config),
             (setup.settings.dotenv_edited(), Part::Dotenv),
@@ -72,7 +72,7 @@ impl Timeline {
             times.push((installed(&setup.helper.harness), Part::Harness));
         }
         if setup.route.kind().browser != BrowserSource::Remote {
-            times.push((setup.browser.arrived, Part::Browser));
+            times.push((setup.browser.installed_at, Part::Browser));
         }
         let mut changes: Vec<_> = times.into_iter().filter_map(|(at, part)| Some((at?, part))).collect();
         changes.sort_by_key(|(at, _)| *at);

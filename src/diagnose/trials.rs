@@ -1,6 +1,6 @@
 //! What a trial of the remedies on a copy of the settings shows: hidden faults, and proof.
 
-use crate::facts::{Facts, Instance, Part};
+use crate::facts::{Facts, Instance, Relevance};
 use crate::report::{Code, Evidence, Finding};
 
 /// A trial has no history and no tasks, so these faults could not show in it, cured or not.
@@ -13,7 +13,8 @@ const UNTRIED: [Code; 4] = [
 
 /// Whether each instance that serves loaded a page in the trial.
 fn is_proof(trial: &Facts) -> bool {
-    let serves = |instance: &&Instance| instance.part == Part::Serves && instance.not_examined.is_none();
+    let serves =
+        |instance: &&Instance| instance.relevance == Relevance::Serving && instance.not_examined.is_none();
     let mut serving = trial.instances.iter().filter(serves).peekable();
     serving.peek().is_some() && serving.all(|instance| instance.setup.loaded_a_page())
 }

@@ -15,7 +15,7 @@ pub struct Browser {
     pub seen_by_hermes: Option<PathBuf>,
     pub hermes_finds: bool,
     /// When the later of the two answers appeared on disk.
-    pub arrived: Option<Timestamp>,
+    pub installed_at: Option<Timestamp>,
     /// What would be launched.
     pub launched: Option<Executable>,
     /// The setting that names the browser outright.

@@ -16,7 +16,7 @@ pub struct Executable {
     pub confinement: Option<Confinement>,
     /// A wrapper script that writes to a path of its own or attaches to a browser, and the words that do so.
     pub side_effect: Option<(PathBuf, String)>,
-    pub arrived: Option<Timestamp>,
+    pub installed_at: Option<Timestamp>,
     /// What it printed for `--version`.
     pub version: Option<String>,
     pub fault: Option<ProgramFault>,

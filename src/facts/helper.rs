@@ -43,8 +43,8 @@ pub enum Program {
 }
 
 impl Program {
-    pub fn arrived(&self) -> Option<Timestamp> {
-        if let Self::Installed(executable) = self { executable.arrived } else { None }
+    pub fn installed_at(&self) -> Option<Timestamp> {
+        if let Self::Installed(executable) = self { executable.installed_at } else { None }
     }
 
     pub fn works(&self) -> bool {

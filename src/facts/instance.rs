@@ -7,7 +7,7 @@ use super::{Account, Env, HermesProcess, Home, Memory, NotInspected, PluginRecor
 #[derive(Debug, Clone)]
 pub struct Instance {
     pub kind: InstanceKind,
-    pub part: Part,
+    pub relevance: Relevance,
     pub account: Account,
     /// The environment that it starts with.
     pub env: Env,
@@ -38,13 +38,13 @@ pub enum InstanceKind {
 
 /// What an instance means for the verdict.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Part {
+pub enum Relevance {
     /// It serves the user, so its faults decide.
-    Serves,
+    Serving,
     /// Another serves its profile, so a fault that only it has is a warning.
-    StandsBy,
+    Idle,
     /// The restart that is asked about will end it, and its faults with it.
-    Ends,
+    ReplacedByRestart,
 }
 
 /// Where the environment of the next gateway comes from.
@@ -80,7 +80,7 @@ pub enum NotExamined {
 /// The place of the first instance that serves the profile of the subject, which is at place 0.
 pub fn serving_place(instances: &[Instance]) -> usize {
     let serves = |instance: &Instance| {
-        instance.part == Part::Serves
+        instance.relevance == Relevance::Serving
             && instance.not_examined.is_none()
             && instance.home().path == instances[0].home().path
     };

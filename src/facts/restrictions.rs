@@ -51,7 +51,7 @@ pub struct Shortage {
 
 impl Restrictions {
     /// Whether a launch under them could differ from one without.
-    pub fn matter(&self) -> bool {
+    pub fn affect_launch(&self) -> bool {
         !self.rules.is_empty()
             || !self.untested.is_empty()
             || self.root.is_some()

@@ -89,10 +89,10 @@ fn chromium(setup: &Setup, env: &Env, chosen: Option<&Path>, chooses: bool) -> B
         unread.filter_map(|key| settings.browser(key)).map(|setting| env.expand_home(setting.value));
     Browser {
         hermes_finds: setup.browser_answer().map_or(seen_by_hermes.is_some(), |answer| answer.is_found),
-        arrived: seen_by_hermes
+        installed_at: seen_by_hermes
             .as_deref()
-            .and_then(files::arrived)
-            .max(launched.as_ref().and_then(|found| found.arrived)),
+            .and_then(files::installed_at)
+            .max(launched.as_ref().and_then(|found| found.installed_at)),
         spares: spares(configured.chain(found_by_helper).chain(elsewhere(env)), binary, env),
         // Chromium's other way to a sandbox is a setuid program beside it.
         setuid_helper: binary

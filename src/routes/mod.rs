@@ -31,11 +31,8 @@ pub struct Attempt<'a> {
     pub deadline: Deadline,
 }
 
-/// A fresh Hermes to drive, or why there is none.
-pub type Hermes = Result<Bridge, NotTried>;
-
 /// Tries the built-in route. Without `hermes`, only the other end is reached and no page is loaded.
-pub fn launch(attempt: Attempt<'_>, hermes: Option<Hermes>) -> Launch {
+pub fn launch(attempt: Attempt<'_>, hermes: Option<Result<Bridge, NotTried>>) -> Launch {
     if let Some(reason) = route_in_doubt(attempt.setup) {
         return Launch::new(None, hermes.map(|_| Err(reason)));
     }
@@ -66,7 +63,7 @@ impl<'a> Attempt<'a> {
     }
 
     /// Points Hermes's tools at what `plan` names, with the user's output paths redirected.
-    fn driver(self, hermes: Hermes, plan: Plan) -> Result<Driver, NotTried> {
+    fn driver(self, hermes: Result<Bridge, NotTried>, plan: Plan) -> Result<Driver, NotTried> {
         let bridge = hermes?;
         let table = self.workspace.earlier_processes();
         let may_auto_connect = redirect::auto_connect_finds_nothing(self.setup, table, self.deadline);

@@ -18,8 +18,11 @@ const WRAPPER_LIMIT: usize = 8;
 
 /// Looks at the program without running it.
 pub fn inspect(path: &Path, env: &Env) -> Executable {
-    let mut found =
-        Executable { path: path.to_owned(), arrived: files::arrived(path), ..Executable::default() };
+    let mut found = Executable {
+        path: path.to_owned(),
+        installed_at: files::installed_at(path),
+        ..Executable::default()
+    };
     found.fault = follow(&mut found, env).err();
     found.quarantine = app_bundle::quarantine(&found.binary, os::quarantine_mark);
     found

@@ -117,7 +117,7 @@ pub fn modified(path: &Path) -> Option<Timestamp> {
 ///
 /// Packages keep their files' modification times, so this is the latest status change along the
 /// links. An upgrade in place looks the same as a first install.
-pub fn arrived(path: &Path) -> Option<Timestamp> {
+pub fn installed_at(path: &Path) -> Option<Timestamp> {
     let changed = |step: &PathBuf| os::status_changed(&fs::symlink_metadata(step).ok()?);
     link_chain(path).iter().filter_map(changed).max()
 }

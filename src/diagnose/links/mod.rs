@@ -14,7 +14,7 @@ mod routes;
 
 pub use self::limits::is_from_callers_limit;
 use crate::diagnose::context::Context;
-use crate::diagnose::finding::survive;
+use crate::diagnose::finding::catch_panic;
 use crate::diagnose::page;
 use crate::diagnose::resolve::{self, Claim, Weight};
 use crate::facts::{Goal, Platform, Setup};
@@ -80,7 +80,7 @@ fn is_off_on_purpose(context: Context<'_>) -> bool {
 
 /// `unknown` is the code for a check that cannot finish.
 fn check(context: Context<'_>, unknown: Code, judge: fn(Context<'_>) -> Vec<Finding>) -> Vec<Finding> {
-    let findings = survive(unknown, || judge(context));
+    let findings = catch_panic(unknown, || judge(context));
     findings.into_iter().map(|finding| limits::under_callers_limits(context, finding)).collect()
 }
 
@@ -96,7 +96,7 @@ fn builtin(context: Context<'_>, general: &[Finding]) -> Vec<Claim> {
         check(context, Code::HelperUnchecked, helper::judge),
         check(context, Code::BrowserUnchecked, browser::judge),
     ];
-    claims.extend(resolve::claims(programs.concat(), standing_of_programs(setup)));
+    claims.extend(resolve::claims(programs.concat(), weight_of_programs(setup)));
 
     // On an unknown release, it is the launch that shows the programs.
     let mut so_far = resolve::all(&claims);
@@ -115,7 +115,7 @@ fn builtin(context: Context<'_>, general: &[Finding]) -> Vec<Claim> {
 }
 
 /// A loaded page outranks how the helper and the browser look, and Hermes outranks the doctor's own search.
-fn standing_of_programs(setup: &Setup) -> Weight {
+fn weight_of_programs(setup: &Setup) -> Weight {
     if setup.launch.loaded() {
         Weight::DisprovedByLaunch
     } else if setup.shows_programs() {

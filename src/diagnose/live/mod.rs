@@ -20,7 +20,7 @@ use self::check::ProcessCheck;
 use self::verdict::ProcessState;
 pub use self::verdict::ProcessVerdict;
 use crate::diagnose::context::Context;
-use crate::diagnose::finding::survive;
+use crate::diagnose::finding::catch_panic;
 use crate::diagnose::resolve::{self, Claim, Weight};
 use crate::diagnose::timeline::TimelineEvent;
 use crate::facts::Facts;
@@ -41,15 +41,15 @@ pub fn judge_processes<'a>(facts: &'a Facts, shown: &[Finding]) -> Vec<ProcessVe
 pub fn judge(subject: Context<'_>, processes: &[ProcessVerdict<'_>], shown: &[Finding]) -> Vec<Claim> {
     let mut held = Vec::new();
     for verdict in processes {
-        let findings = survive(Code::GatewayUnreadable, || process::judge(verdict, shown));
+        let findings = catch_panic(Code::GatewayUnreadable, || process::judge(verdict, shown));
         held.extend(findings.into_iter().map(|finding| finding.about_process(verdict.check.process)));
     }
     let is_blocked = shown.iter().any(Finding::fails);
-    held.extend(survive(Code::ConversationUnreadable, || {
+    held.extend(catch_panic(Code::ConversationUnreadable, || {
         conversation::judge(subject, processes, is_blocked)
     }));
 
-    let mut lasting = survive(Code::GatewayUnreadable, || service::judge(subject));
+    let mut lasting = catch_panic(Code::GatewayUnreadable, || service::judge(subject));
     lasting.extend(leftovers::judge(subject));
     lasting.extend(plugin::outdated_copy(subject));
 

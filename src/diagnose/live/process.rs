@@ -7,7 +7,7 @@ use super::{drift, environment, failed_calls, plugin};
 use crate::diagnose::calls;
 use crate::diagnose::finding::list;
 use crate::diagnose::timeline::TimelineEvent;
-use crate::facts::{HermesProcess, NotExamined, NotInspected, Part, Role, Workload};
+use crate::facts::{HermesProcess, NotExamined, NotInspected, Relevance, Role, Workload};
 use crate::remedy::planner::words;
 use crate::report::{Action, Basis, Change, Class, Code, Evidence, Finding, Scope, Status};
 
@@ -112,7 +112,7 @@ fn shared_fault(check: &ProcessCheck<'_>) -> Vec<Finding> {
         .info(format!("{} has the same fault.", check.title()))
         .with_evidence(timeline_evidence(check));
     let lasting: Vec<_> = check.fresh.iter().filter(|finding| needs_restart(finding)).collect();
-    if lasting.is_empty() || check.context.instance.part == Part::Ends {
+    if lasting.is_empty() || check.context.instance.relevance == Relevance::ReplacedByRestart {
         return vec![same];
     }
     let who = check.title();
@@ -170,8 +170,8 @@ fn cached(check: &ProcessCheck<'_>, state: &CacheState) -> Finding {
 fn up_to_date(check: &ProcessCheck<'_>) -> Finding {
     let HermesProcess { role, .. } = check.process;
     let label = if *role == Role::Gateway { String::new() } else { format!("{} ", role.name()) };
-    let is_idle =
-        check.context.instance.part == Part::Ends && check.process.work_in_progress() == Workload::Idle;
+    let is_idle = check.context.instance.relevance == Relevance::ReplacedByRestart
+        && check.process.work_in_progress() == Workload::Idle;
     Code::GatewayCurrent
         .pass(format!("{} would give a new conversation the same tools as a fresh process.", check.title()))
         .brief(format!(

@@ -8,8 +8,8 @@ use jiff::tz::TimeZone;
 
 use crate::diagnose::judge;
 use crate::facts::{
-    Daemon, EnvOrigin, Facts, History, Instance, InstanceKind, Leftover, NotExamined, Options, Part,
-    RecordedGateway, Role, Running, Service, Setup, System, Target,
+    Daemon, EnvOrigin, Facts, History, Instance, InstanceKind, Leftover, NotExamined, Options,
+    RecordedGateway, Relevance, Role, Running, Service, Setup, System, Target,
 };
 use crate::report::{Code, Finding, Report};
 
@@ -81,7 +81,7 @@ impl Machine {
             let origin = if self.service.is_some() { EnvOrigin::Service } else { EnvOrigin::Shell };
             (subject.kind, subject.service) = (InstanceKind::Next(origin), self.service.clone());
         } else if is_served && self.options.platform.as_deref() != Some("cli") {
-            subject.part = Part::StandsBy;
+            subject.relevance = Relevance::Idle;
         } else if self.service.is_some() && !has_gateway {
             instances.push(Instance {
                 kind: InstanceKind::Stopped,
@@ -105,7 +105,7 @@ impl Machine {
         let home = self.target.home.clone();
         Instance {
             kind: InstanceKind::Shell,
-            part: Part::Serves,
+            relevance: Relevance::Serving,
             account: self.target.account.clone(),
             env: self.target.env.clone(),
             service: None,
@@ -123,7 +123,7 @@ impl Machine {
         let is_own = process.launch_home.path == self.target.home.path;
         Instance {
             kind: InstanceKind::Running(Box::new(found.running.clone())),
-            part: if self.options.preflight { Part::Ends } else { Part::Serves },
+            relevance: if self.options.preflight { Relevance::ReplacedByRestart } else { Relevance::Serving },
             service: found
                 .service
                 .clone()

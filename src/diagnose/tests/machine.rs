@@ -31,7 +31,7 @@ pub fn program(path: &str, version: &str) -> Executable {
         path: path.into(),
         binary: path.into(),
         version: Some(version.into()),
-        arrived: Some(at(-60)),
+        installed_at: Some(at(-60)),
         ..Executable::default()
     }
 }
@@ -449,13 +449,13 @@ impl Machine {
     }
 
     pub(super) fn browser_arrives(&mut self, minute: i64) -> &mut Self {
-        self.setup.browser.arrived = Some(at(minute));
+        self.setup.browser.installed_at = Some(at(minute));
         self
     }
 
     pub(super) fn helper_arrives(&mut self, minute: i64) -> &mut Self {
         let helper = Executable {
-            arrived: Some(at(minute)),
+            installed_at: Some(at(minute)),
             ..program("/usr/bin/agent-browser", "agent-browser 0.26.0")
         };
         self.setup.helper.chosen = Some(Program::Installed(helper));

@@ -35,7 +35,7 @@ fn read(home: &Path, writer: &Process) -> Option<PluginRecord> {
     let record: PluginRecord = serde_json::from_slice(&bytes).ok()?;
     // An earlier process may have had the same pid.
     let is_writers = record.pid == writer.pid && record.loaded_at >= writer.started - START_SLACK;
-    let watched_changed = record.watched.iter().filter_map(|path| files::arrived(path)).max();
+    let watched_changed = record.watched.iter().filter_map(|path| files::installed_at(path)).max();
     (record.format == FORMAT && is_writers).then_some(PluginRecord { watched_changed, ..record })
 }
 

@@ -4,10 +4,11 @@ mod server;
 
 use self::server::Camofox;
 use super::driver::Plan;
-use super::{Attempt, BrowserAccess, Hermes, visit};
+use super::{Attempt, BrowserAccess, visit};
 use crate::facts::{CamofoxFault, Launch, NotTried, PageLoad, Remote, Settings, StepError};
+use crate::hermes::bridge::Bridge;
 
-pub(super) fn launch(attempt: Attempt<'_>, url: &str, hermes: Option<Hermes>) -> Launch {
+pub(super) fn launch(attempt: Attempt<'_>, url: &str, hermes: Option<Result<Bridge, NotTried>>) -> Launch {
     let tried = Camofox::connect(url, &attempt.setup.settings, attempt.deadline)
         .and_then(|mut server| hermes.map(|hermes| load(attempt, &mut server, hermes)).transpose());
     match tried {
@@ -24,7 +25,7 @@ pub(super) fn launch(attempt: Attempt<'_>, url: &str, hermes: Option<Hermes>) ->
 fn load(
     attempt: Attempt<'_>,
     server: &mut Camofox<'_>,
-    hermes: Hermes,
+    hermes: Result<Bridge, NotTried>,
 ) -> Result<Result<PageLoad, NotTried>, CamofoxFault> {
     server.has_session = true;
     let plan = Plan {

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use super::driver::Plan;
 use super::visit::logins;
-use super::{Attempt, BrowserAccess, Hermes};
+use super::{Attempt, BrowserAccess};
 use crate::facts::{CdpFault, DrillSet, Launch, Logins, NotTried, PageLoad, Remote, StepError};
 use crate::hermes::bridge::Bridge;
 use crate::net::cdp::{Cdp, Page};
@@ -20,7 +20,7 @@ use crate::sys::deadline::Deadline;
 
 const CLOSE_LIMIT: Duration = Duration::from_secs(3);
 
-pub(super) fn launch(attempt: Attempt<'_>, url: &str, hermes: Option<Hermes>) -> Launch {
+pub(super) fn launch(attempt: Attempt<'_>, url: &str, hermes: Option<Result<Bridge, NotTried>>) -> Launch {
     let mut env = attempt.setup.settings.env.clone();
     if attempt.setup.generation.exempts_loopback_from_proxy {
         let exempt = env.get("no_proxy").or(env.get("NO_PROXY")).unwrap_or_default();
@@ -82,7 +82,7 @@ fn load(
     attempt: Attempt<'_>,
     addresses: Addresses<'_>,
     mut cdp: Cdp,
-    hermes: Hermes,
+    hermes: Result<Bridge, NotTried>,
 ) -> Result<PageLoad, NotTried> {
     let page = if attempt.wants_logins() { cdp.open_tab() } else { cdp.open_page() };
     let page = page.map_err(|error| refused(format!("it gives the doctor no tab of its own ({error})")))?;
@@ -97,7 +97,7 @@ fn load_in(
     addresses: Addresses<'_>,
     (cdp, page): (&mut Cdp, &Page),
     filter: &Filter,
-    hermes: Hermes,
+    hermes: Result<Bridge, NotTried>,
 ) -> Result<PageLoad, NotTried> {
     let url = addresses.socket;
     let can_reach_loopback = reaches_loopback(attempt.fixture, url, cdp, page);

@@ -6,10 +6,15 @@ mod vendor;
 use self::vendor::Vendor;
 use super::driver::Plan;
 use super::visit::logins;
-use super::{Attempt, BrowserAccess, Hermes, local, redirect};
+use super::{Attempt, BrowserAccess, local, redirect};
 use crate::facts::{Cloud, Launch, NotTried, PageLoad, Provider, Remote};
+use crate::hermes::bridge::Bridge;
 
-pub(super) fn launch(attempt: Attempt<'_>, provider: &Provider, hermes: Option<Hermes>) -> Launch {
+pub(super) fn launch(
+    attempt: Attempt<'_>,
+    provider: &Provider,
+    hermes: Option<Result<Bridge, NotTried>>,
+) -> Launch {
     let vendor = Vendor::of(provider, &attempt.setup.settings.env).filter(|_| provider.available);
     let mut cloud = Cloud {
         check: vendor.as_ref().and_then(|vendor| vendor.check(attempt.deadline)),
@@ -33,7 +38,7 @@ fn load_in_session(
     provider: &Provider,
     vendor: Option<&Vendor<'_>>,
     cloud: &mut Cloud,
-    hermes: Hermes,
+    hermes: Result<Bridge, NotTried>,
 ) -> Result<PageLoad, NotTried> {
     let bridge = hermes?;
     // No money is spent on a launch that would not be run.

@@ -12,8 +12,9 @@ use std::time::Duration;
 pub use self::bare::Bare;
 use super::driver::{Driver, OWNER_SWITCH, Plan};
 use super::visit::logins::{self, BorrowedProfile};
-use super::{Attempt, BrowserAccess, Hermes};
+use super::{Attempt, BrowserAccess};
 use crate::facts::{BrowserSource, NotTried, PageLoad, Process, switch_value};
+use crate::hermes::bridge::Bridge;
 use crate::net::cdp::Cdp;
 use crate::net::{certificate, proxy, socket};
 use crate::sys::workspace::Workspace;
@@ -24,7 +25,7 @@ const NO_BACKGROUND_TRAFFIC: &str = "--host-resolver-rules=MAP *.com ~NOTFOUND";
 /// How long the helper may take to start the browser's process.
 const HELPER_START: Duration = Duration::from_secs(3);
 
-pub(super) fn load(attempt: Attempt<'_>, hermes: Hermes) -> Result<PageLoad, NotTried> {
+pub(super) fn load(attempt: Attempt<'_>, hermes: Result<Bridge, NotTried>) -> Result<PageLoad, NotTried> {
     let is_chromium = attempt.setup.route.kind().browser != BrowserSource::OtherEngine;
     let is_quiet = is_chromium && attempt.visit().is_none();
     let plan = Plan {

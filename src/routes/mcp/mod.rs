@@ -12,13 +12,14 @@ use std::{fs, io};
 use self::pages::Pages;
 use self::private_launch::PrivateLaunch;
 use self::session::Session;
+use super::Attempt;
 use super::redirect::Redirect;
 use super::visit::logins::BorrowedProfile;
-use super::{Attempt, Hermes};
 use crate::facts::{
-    Depth, Env, Handshake, Logins, McpCheck, McpKind, McpLaunch, McpServer, Setup, StepError, Visit,
-    program_name,
+    Depth, Env, Handshake, Logins, McpCheck, McpKind, McpLaunch, McpServer, NotTried, Setup, StepError,
+    Visit, program_name,
 };
+use crate::hermes::bridge::Bridge;
 use crate::net::mcp::McpClient;
 use crate::net::socket;
 use crate::sys::child::{Child, Guard};
@@ -34,7 +35,7 @@ pub fn check(
     attempt: Attempt<'_>,
     server: &McpServer,
     launch: &McpLaunch,
-    hermes: impl FnOnce() -> Hermes,
+    hermes: impl FnOnce() -> Result<Bridge, NotTried>,
 ) -> McpCheck {
     let output_folder = launch.env.get("EGO_BROWSER_OUTPUT_DIR");
     let mut check = McpCheck {
@@ -93,7 +94,11 @@ fn handshake(session: &mut Session, server: &McpServer, deadline: Deadline) -> R
     })
 }
 
-fn connect(server: &McpServer, hermes: impl FnOnce() -> Hermes, check: &mut McpCheck) -> Option<Session> {
+fn connect(
+    server: &McpServer,
+    hermes: impl FnOnce() -> Result<Bridge, NotTried>,
+    check: &mut McpCheck,
+) -> Option<Session> {
     let has_login = server.entry.get("auth").is_some();
     let bridge = if has_login {
         Err("it needs an OAuth login, which the doctor does not use".into())
