@@ -9,7 +9,7 @@ use super::threads::{join, timed};
 use super::{overrides, servers};
 use crate::facts::{
     BridgeError, BrowserSource, ChildOutput, Depth, DrillSet, Goal, Instance, Launch, McpServer, NotTried,
-    Override, Setup, Tasks, sandbox_bypass_blocker, wants_builtin,
+    Outcome, Override, Setup, Tasks, sandbox_bypass_blocker, wants_builtin,
 };
 use crate::hermes::bridge::Bridge;
 use crate::hermes::bridge::request::DescribeVision;
@@ -63,7 +63,13 @@ impl<'a> Probe<'a> {
             let driven = needs_browser.then(|| start_driven(collector, instance, &setup));
             inventory.add_route(&mut setup);
             match goal {
-                Goal::Page | Goal::Step(_) => setup.launch = launch(collector, &setup, driven),
+                Goal::Page | Goal::Step(_) => {
+                    setup.launch = launch(collector, &setup, driven);
+                    if goal.outcome(&setup) == Outcome::Unknown {
+                        let Programs { helper, browser, .. } = inventory::programs(collector, &setup);
+                        (setup.helper, setup.browser) = (helper, browser);
+                    }
+                }
                 Goal::Tools => setup.tools = inventory.tools(&setup),
                 Goal::Server(name) => {
                     let wanted = |server: &McpServer| server.name == *name;

@@ -27,8 +27,8 @@ pub struct NotTried {
 pub struct PageLoad {
     pub loaded: Result<(), StepError>,
     pub elapsed: Duration,
-    /// The browser took longer to open its debugging port than Hermes allows it.
-    pub missed_start_limit: bool,
+    /// Present if the doctor stopped waiting while it still had time.
+    pub hang: Option<Hang>,
     pub notes: CallNotes,
     /// The local browser's real command line.
     pub command_line: Vec<String>,
@@ -38,6 +38,14 @@ pub struct PageLoad {
     /// The page of `--url`.
     pub users_page: Option<Visit>,
     pub drills: Drills,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Hang {
+    /// The browser took longer to open its debugging port than Hermes allows it.
+    AtStart,
+    /// It started, and the page did not come. Hermes would have waited longer.
+    AfterStart,
 }
 
 /// What the bridge saw while Hermes's tool ran, besides the result.
@@ -173,7 +181,7 @@ impl PageLoad {
         Self {
             loaded,
             elapsed,
-            missed_start_limit: false,
+            hang: None,
             notes: CallNotes::default(),
             command_line: Vec::new(),
             product: None,

@@ -74,6 +74,10 @@ impl Override {
             _ => None,
         }
     }
+
+    pub fn swaps_program(&self) -> bool {
+        matches!(self, Self::Browser(_) | Self::Helper(_))
+    }
 }
 
 /// Hosts of this machine or its own network, for which a proxy is not used.

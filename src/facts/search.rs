@@ -3,7 +3,8 @@
 use std::time::Duration;
 
 use super::{
-    BridgeError, CdpFault, Depth, DrillStep, Exit, McpCheck, Override, Remote, Setting, Setup, StepError,
+    BridgeError, CdpFault, ChildOutput, Depth, DrillStep, Exit, McpCheck, Override, Program, ProgramFault,
+    Remote, Setting, Setup, StepError,
 };
 
 #[derive(Debug, Clone)]
@@ -107,7 +108,13 @@ impl Goal {
             return Some(Err(StepError::Failed(error.to_string())));
         }
         match self {
-            Self::Page => page(setup),
+            Self::Page => match (page(setup), failed_program(setup)) {
+                // Hermes does not use a program that fails its check, and looks for one that the guards refuse.
+                (None | Some(Err(StepError::Unsupported(_))), Some(output)) => {
+                    Some(Err(StepError::Failed(output.to_string())))
+                }
+                (result, _) => result,
+            },
             Self::Tools => tools(setup),
             Self::Step(name) => {
                 workflow(setup).iter().find(|step| step.name == *name).map(|step| step.result.clone())
@@ -125,9 +132,7 @@ impl Goal {
 
 fn page(setup: &Setup) -> Option<Result<(), StepError>> {
     match (&setup.launch.remote, setup.launch.page_load()) {
-        (_, Some(load)) if load.missed_start_limit => {
-            Some(Err(StepError::Failed("the browser never opened its debugging port".into())))
-        }
+        (_, Some(load)) if load.hang.is_some() => Some(Err(StepError::Failed("the browser hangs".into()))),
         (_, Some(load)) => Some(load.loaded.clone()),
         (Some(Remote::Camofox(Err(fault))), None) => Some(Err(fault.error().clone())),
         (Some(Remote::Cdp(Err(fault))), None) if *fault != CdpFault::Metered => {
@@ -135,6 +140,20 @@ fn page(setup: &Setup) -> Option<Result<(), StepError>> {
         }
         _ => None,
     }
+}
+
+/// What the route's helper or browser said, if it failed when it was asked for its version.
+fn failed_program(setup: &Setup) -> Option<&ChildOutput> {
+    let helper = match &setup.helper.chosen {
+        _ if !setup.route.needs_helper() => None,
+        Some(Program::Installed(helper)) => Some(helper),
+        Some(Program::Fetched { .. }) | None => setup.helper.others.first(),
+    };
+    let browser = if setup.route.kind().is_local() { setup.browser.launched.as_ref() } else { None };
+    helper.into_iter().chain(browser).find_map(|program| match &program.fault {
+        Some(ProgramFault::Failed(output)) => Some(output),
+        _ => None,
+    })
 }
 
 fn tools(setup: &Setup) -> Option<Result<(), StepError>> {

@@ -240,7 +240,8 @@ fn a_program_that_this_release_never_looks_for_costs_no_second_launch() {
     let chat = Chat::set_up(&mut machine);
     machine.script("service/uvx", "exit 1");
     let path = format!("{}:{}", machine.path("service").display(), machine.env["PATH"]);
-    let _gateway = chat.start(&machine, &[("PATH", &path), ("OWN_PATH", &path)]);
+    machine.write(".hermes/.env", machine.read(".hermes/.env").replace("PATH=${OWN_PATH}\n", ""));
+    let _gateway = chat.start(&machine, &[("PATH", &path)]);
 
     let (code, _, log) = machine.run(&["--debug", "--timeout", "180"]);
     assert_eq!((code, log.matches("launching for").count()), (0, 1), "{log}");

@@ -58,6 +58,15 @@ fn the_key_in_the_config_file_of_the_helper_is_found_and_only_that_is_removed() 
 
 #[test]
 #[ignore = "needs the tools that scripts/test installs"]
+fn a_helper_that_a_setting_stops_is_not_called_damaged() {
+    let mut machine = Machine::healthy();
+    let config = machine.write("helper.json", "not JSON");
+    let run = machine.set("AGENT_BROWSER_CONFIG", config.display()).doctor(&[]);
+    assert!(text(run.fails("launch.bad-setting"), "/summary").ends_with("because of AGENT_BROWSER_CONFIG."));
+}
+
+#[test]
+#[ignore = "needs the tools that scripts/test installs"]
 fn a_plugin_is_named_and_its_removal_is_left_to_the_user() {
     let mut machine = Machine::healthy();
     machine.plugin(

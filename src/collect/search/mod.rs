@@ -96,7 +96,7 @@ fn first_outcomes(runner: &Runner<'_>, launches: &[Vec<Override>]) -> Option<Vec
         return None;
     }
     let mut outcomes = vec![first];
-    if first == Outcome::Fails {
+    if first == Outcome::Fails || first == Outcome::Unknown && runner.hangs() {
         outcomes.extend(runner.test_until_one_works(&launches[1..]));
     }
     Some(outcomes)

@@ -22,7 +22,7 @@ pub struct Runner<'a> {
     instance: &'a Instance,
     goal: &'a Goal,
     launches: Cell<usize>,
-    /// The longest that a launch which worked has taken.
+    /// How long the latest launch that worked took.
     time_to_work: Cell<Option<Duration>>,
 }
 
@@ -57,8 +57,10 @@ impl<'a> Runner<'a> {
     /// Tries the launches in their order until one works, as many at once as there are cores.
     pub fn test_until_one_works(&self, launches: &[Vec<Override>]) -> Vec<Outcome> {
         let cores = thread::available_parallelism().map_or(1, NonZero::get);
+        // A launch that hangs leaves its core free.
+        let at_once = if self.hangs() { MOST_AT_ONCE } else { cores.min(MOST_AT_ONCE) };
         let mut outcomes = Vec::new();
-        for batch in launches.chunks(cores.min(MOST_AT_ONCE)) {
+        for batch in launches.chunks(at_once) {
             outcomes.extend(self.side_by_side(&batch.iter().map(Vec::as_slice).collect::<Vec<_>>()));
             if outcomes.contains(&Outcome::Works) {
                 break;
@@ -94,6 +96,7 @@ impl<'a> Runner<'a> {
         match self.time_to_work.get() {
             Some(usual) if self.hangs() => usual * 3 / 2 + Duration::from_secs(2),
             Some(usual) => FIRST_LIMIT.max(usual * 3),
+            None if self.hangs() => FIRST_LIMIT,
             None => FIRST_LIMIT.max(self.collector.options.timeout / 4),
         }
     }
@@ -102,7 +105,7 @@ impl<'a> Runner<'a> {
         let has_hung_again =
             self.hangs() && self.time_to_work.get().is_some() && elapsed >= limit && !self.is_out_of_time();
         match outcome {
-            Outcome::Works => self.time_to_work.set(self.time_to_work.get().max(Some(elapsed))),
+            Outcome::Works => self.time_to_work.set(Some(elapsed)),
             Outcome::Unknown if has_hung_again => return Outcome::Fails,
             Outcome::Unknown | Outcome::Fails => {}
         }

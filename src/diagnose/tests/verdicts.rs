@@ -5,10 +5,10 @@ use super::instances::Machine;
 use super::machine::failure;
 use crate::diagnose::judge_with_trials;
 use crate::facts::{
-    Account, BridgeError, CLASSIC, CdpFault, Drills, LAUNCHER, PM, Platform, ProgramFault, ServiceManager,
-    StepError, UNKNOWN, step,
+    Account, BridgeError, CLASSIC, CdpFault, Drills, Hang, LAUNCHER, PM, Platform, ProgramFault,
+    ServiceManager, StepError, UNKNOWN, step,
 };
-use crate::facts::{Activity, NotExamined, Role, ServiceState, Setting};
+use crate::facts::{Activity, Hang, NotExamined, Role, ServiceState, Setting};
 use crate::hermes::home;
 use crate::remedy::planner::Planner;
 use crate::remedy::shell;
@@ -87,7 +87,8 @@ fn a_guess_about_a_hermes_that_could_not_be_asked_is_no_failure() {
 fn only_hermes_s_own_limit_makes_a_slow_browser_a_failure() {
     let status = |missed| {
         let machine = changed(|f| {
-            (f.page_load().loaded, f.page_load().missed_start_limit) = (Err(StepError::TimedOut), missed);
+            (f.page_load().loaded, f.page_load().hang) =
+                (Err(StepError::TimedOut), missed.then_some(Hang::AtStart));
         });
         machine.finding(Code::LaunchTimedOut).unwrap().status
     };

@@ -13,7 +13,7 @@ pub use self::bare::Bare;
 use super::driver::{Driver, OWNER_SWITCH, Plan};
 use super::visit::logins::{self, BorrowedProfile};
 use super::{Attempt, BrowserAccess};
-use crate::facts::{BrowserSource, NotTried, PageLoad, Process, switch_value};
+use crate::facts::{BrowserSource, Hang, NotTried, PageLoad, Process, switch_value};
 use crate::hermes::bridge::Bridge;
 use crate::net::cdp::Cdp;
 use crate::net::{certificate, proxy, socket};
@@ -37,7 +37,7 @@ pub(super) fn load(attempt: Attempt<'_>, hermes: Result<Bridge, NotTried>) -> Re
     let mut driver = attempt.driver(hermes, plan)?;
     let folder = driver.bridge.folder.clone();
     let mut page_load = if is_chromium {
-        load_within_start_limit(attempt, &mut driver)
+        load_with_limits(attempt, &mut driver)
     } else {
         attempt.load_marker(&mut driver, true)
     };
@@ -64,20 +64,33 @@ pub(super) fn load(attempt: Attempt<'_>, hermes: Result<Bridge, NotTried>) -> Re
 }
 
 /// Hermes would go on waiting for minutes after its helper has given the browser up. The doctor stops there.
-fn load_within_start_limit(attempt: Attempt<'_>, driver: &mut Driver) -> PageLoad {
-    let limit = attempt.setup.generation.browser_start_limit + HELPER_START;
+///
+/// A browser that did start gets half of the time that is left, so that the other half can show why it hangs.
+fn load_with_limits(attempt: Attempt<'_>, driver: &mut Driver) -> PageLoad {
+    let start_limit = attempt.setup.generation.browser_start_limit + HELPER_START;
+    let further = (attempt.deadline.remaining() / 2).saturating_sub(start_limit);
     let (finished, waiting) = mpsc::channel::<()>();
     let (folder, give_up) = (driver.bridge.folder.clone(), Arc::clone(&driver.give_up));
+    let watch = move || {
+        let still_waits_after = |time| waiting.recv_timeout(time) == Err(mpsc::RecvTimeoutError::Timeout);
+        if !still_waits_after(start_limit) {
+            return None;
+        }
+        let has_started = devtools_url(&command_line(attempt.workspace, &folder)).is_some();
+        if has_started && !still_waits_after(further) {
+            return None;
+        }
+        give_up.store(true, Ordering::Relaxed);
+        Some(if has_started { Hang::AfterStart } else { Hang::AtStart })
+    };
     thread::scope(|scope| {
-        let watcher = scope.spawn(move || {
-            let is_overdue = waiting.recv_timeout(limit) == Err(mpsc::RecvTimeoutError::Timeout);
-            let has_missed = is_overdue && devtools_url(&command_line(attempt.workspace, &folder)).is_none();
-            give_up.store(has_missed, Ordering::Relaxed);
-            has_missed
-        });
+        let watcher = scope.spawn(watch);
         let page_load = attempt.load_marker(driver, true);
         drop(finished);
-        PageLoad { missed_start_limit: watcher.join().unwrap_or_default(), ..page_load }
+        let hang = watcher.join().unwrap_or_default();
+        // The answer may have come in the last moment.
+        driver.give_up.store(false, Ordering::Relaxed);
+        if page_load.loaded.is_ok() { page_load } else { PageLoad { hang, ..page_load } }
     })
 }
 

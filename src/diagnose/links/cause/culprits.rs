@@ -4,9 +4,23 @@ use crate::diagnose::context::Context;
 use crate::diagnose::finding::list;
 use crate::diagnose::host::SANDBOX_COST;
 use crate::diagnose::links::launch::proxy;
-use crate::facts::{ARGS_VARIABLE, Goal, NO_DEV_SHM, Override, Program, Setting, Source};
+use crate::facts::{ARGS_VARIABLE, Goal, List, NO_DEV_SHM, Override, Program, Setting, Source};
 use crate::remedy::culprits::is_guard;
 use crate::report::{Code, Finding, Scope, Subject};
+
+/// Whether the finding says that something failed, and not why.
+pub(super) fn is_vague(finding: &Finding) -> bool {
+    let vague = [
+        Code::BackendHermesUnasked,
+        Code::BackendToolsWithheld,
+        Code::HelperMcpFailed,
+        Code::LaunchBlockedByHook,
+        Code::LaunchFailed,
+        Code::LaunchNotTried,
+        Code::LaunchTimedOut,
+    ];
+    vague.contains(&finding.code)
+}
 
 /// `failure` is what was known before the search.
 pub(super) fn finding(context: Context<'_>, goal: &Goal, changes: &[Override], failure: &Finding) -> Finding {
@@ -33,6 +47,10 @@ pub(super) fn finding(context: Context<'_>, goal: &Goal, changes: &[Override], f
 pub(super) fn confirmed(context: Context<'_>, finding: Finding, changes: &[Override]) -> Finding {
     if finding.remedy.as_ref().is_some_and(|remedy| !remedy.actions.is_empty()) {
         return finding;
+    }
+    if is_vague(&finding) {
+        let summary = format!("{} The cause is {}.", finding.summary, names(context, changes));
+        return with_steps(context, Finding { summary, ..finding }, changes);
     }
     let steps = steps(context, changes);
     finding.map_remedy(|own| format!("{own} Or else: {steps}")).with_actions(context.planner.make(changes))
@@ -66,7 +84,10 @@ pub(super) fn names(context: Context<'_>, changes: &[Override]) -> String {
 pub(super) fn name(context: Context<'_>, change: &Override) -> String {
     let setup = context.setup;
     match change {
-        Override::Remove(setting) | Override::Blank(setting) => setting.name.clone(),
+        Override::Remove(setting) | Override::Blank(setting) => match only_switch(setting) {
+            Some(switch) => format!("{switch} in {}", setting.name),
+            None => setting.name.clone(),
+        },
         Override::RemoveItem(setting, item) => format!("{} in {}", without_value(item), setting.name),
         Override::SetVariable { name, .. } => name.clone(),
         Override::Exempt(exemption) => exemption.proxy.name.clone(),
@@ -84,6 +105,13 @@ pub(super) fn name(context: Context<'_>, change: &Override) -> String {
         }
         Override::ScratchProfile | Override::Files(_) => "the settings".into(),
     }
+}
+
+/// The switch that a setting consists of, if it is just one.
+fn only_switch(setting: &Setting) -> Option<&str> {
+    let is_one = List::in_text(&setting.name, &setting.value).items().len() == 1;
+    (is_one && setting.can_be_shown() && setting.value.starts_with("--"))
+        .then(|| without_value(&setting.value))
 }
 
 /// The value of a switch may be a password.

@@ -14,7 +14,8 @@ use crate::report::{BUILTIN, Change, Code, Evidence, Finding, LinkId};
 pub(super) fn needs_search(context: Context<'_>, goal: &Goal, findings: &[Finding]) -> bool {
     let setup = context.setup;
     let mut effects = findings.iter().filter(|finding| is_effect(context, goal, finding));
-    let has_failed = effects.any(|effect| effect.fails() || setup.hermes_failure().is_some());
+    let hangs = setup.launch.page_load().is_some_and(|page_load| page_load.hang.is_some());
+    let has_failed = effects.any(|effect| effect.fails() || hangs || setup.hermes_failure().is_some());
     if !has_failed || !setup.settings.own.problems.is_empty() || lacks_program(setup, goal) {
         return false;
     }
@@ -27,7 +28,8 @@ pub(super) fn needs_search(context: Context<'_>, goal: &Goal, findings: &[Findin
 
 /// Whether a program is absent, or its file cannot run whatever the settings are.
 fn lacks_program(setup: &Setup, goal: &Goal) -> bool {
-    let lacks_helper = setup.route.needs_helper() && setup.helper.chosen.is_none();
+    let lacks_helper =
+        setup.route.needs_helper() && setup.helper.chosen.is_none() && setup.helper.others.is_empty();
     let is_unusable = |browser: &Executable| {
         matches!(
             browser.fault,
@@ -150,8 +152,8 @@ fn names_cause(setup: &Setup, finding: &Finding, changes: &[Override]) -> bool {
             let is_cited = finding.cited.contains(&setting.name) && has_cure(finding);
             setup.is_route_setting(setting) || is_cited && !setting.source.is_restriction()
         }
-        Override::AddSwitch(_) | Override::Browser(_) | Override::Helper(_) => true,
-        _ => false,
+        _ => matches!(change, Override::AddSwitch(_)) || change.swaps_program(),
     };
-    !not_found::is_vague(finding) && changes.iter().all(is_covered)
+    let takes_another_program = finding.fails() && changes.iter().all(Override::swaps_program);
+    takes_another_program || !culprits::is_vague(finding) && changes.iter().all(is_covered)
 }

@@ -1,6 +1,6 @@
 //! What a search has learnt when it names no culprit.
 
-use super::culprits;
+use super::culprits::{self, is_vague};
 use crate::diagnose::context::Context;
 use crate::diagnose::finding::{count, list};
 use crate::diagnose::hermes_words::{browser_error, denoise};
@@ -8,20 +8,6 @@ use crate::facts::{NO_DEV_SHM, Override, PartsAlone, Remainder, Search, Source};
 use crate::report::{Code, Evidence, Finding, Scope};
 
 const MOST_NAMED: usize = 8;
-
-/// Whether the finding says that something failed, and not why.
-pub(super) fn is_vague(finding: &Finding) -> bool {
-    let vague = [
-        Code::BackendHermesUnasked,
-        Code::BackendToolsWithheld,
-        Code::HelperMcpFailed,
-        Code::LaunchBlockedByHook,
-        Code::LaunchFailed,
-        Code::LaunchNotTried,
-        Code::LaunchTimedOut,
-    ];
-    vague.contains(&finding.code)
-}
 
 pub(super) fn not_repeated(error: &str) -> Finding {
     Code::LaunchIntermittent

@@ -58,8 +58,7 @@ fn has_culprit(context: Context<'_>) -> bool {
     let setup = context.setup;
     let Some(changes) = setup.culprits() else { return false };
     let is_swap = |change: &Override| {
-        matches!(change, Override::Browser(_) | Override::Helper(_))
-            || change.setting().is_some_and(|setting| setup.is_route_setting(setting))
+        change.swaps_program() || change.setting().is_some_and(|setting| setup.is_route_setting(setting))
     };
     !changes.iter().any(is_swap)
 }

@@ -7,7 +7,7 @@ use crate::diagnose::context::Context;
 use crate::diagnose::finding::list;
 use crate::diagnose::hermes_words::{self, denoise};
 use crate::diagnose::links::browser;
-use crate::facts::{ARGS_VARIABLE, PageLoad, Setting, Setup, StepError, unloadable_library};
+use crate::facts::{ARGS_VARIABLE, Hang, PageLoad, Setting, Setup, StepError, unloadable_library};
 use crate::report::{Action, Class, Code, Evidence, Finding, Scope, recognise};
 
 /// The finding for a failed load on any route. `source` is who reported it.
@@ -15,7 +15,7 @@ pub fn classify(context: Context<'_>, error: &StepError, elapsed: Duration, sour
     let (said, seconds) = (denoise(&error.to_string()), elapsed.as_secs_f64().round());
     let finding = match (error, recognise(&said)) {
         (StepError::TimedOut, _) => Code::LaunchTimedOut
-            .unknown(format!("The browser did not respond within {seconds} s. The doctor's time ran out, and Hermes would wait longer."))
+            .unknown(format!("The browser did not respond within {seconds} s. The doctor stopped waiting, and Hermes would wait longer."))
             .brief(format!("no answer after {seconds} s")),
         (StepError::Unsupported(_), _) => return not_tried(source, said),
         (StepError::RefusedByPolicy(_), _) => {
@@ -76,7 +76,7 @@ fn with_browser_error(finding: Finding, said: &str) -> Finding {
 
 fn with_settings(context: Context<'_>, error: &StepError, page_load: &PageLoad) -> Finding {
     let Setup { route, settings, browser, .. } = context.setup;
-    let finding = if page_load.missed_start_limit {
+    let finding = if page_load.hang == Some(Hang::AtStart) {
         let limit = context.setup.generation.browser_start_limit.as_secs();
         Code::LaunchTimedOut
             .fail(format!(
