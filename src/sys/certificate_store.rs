@@ -29,7 +29,9 @@ pub fn views(env: &Env, private: &Path) -> io::Result<BTreeMap<&'static str, Fol
     }
     let data = env.get("XDG_DATA_HOME").map_or_else(|| env.home().join(".local/share"), PathBuf::from);
     for (variable, real, name) in [("HOME", env.home(), ".pki"), ("XDG_DATA_HOME", data, "pki")] {
-        if !real.join(name).join("nssdb").exists() {
+        // No store is made in a folder that cannot be written, and a view of it would hide that fault.
+        let is_closed = real.exists() && !files::is_writable_folder(&real);
+        if !is_closed && !real.join(name).join("nssdb").exists() {
             let path = private.join(variable);
             link_entries(&real, &path, name)?;
             views.insert(variable, FolderView { path, instead_of: env.raw(variable).map(str::to_owned) });

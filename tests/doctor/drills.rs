@@ -70,6 +70,7 @@ fn every_workflow_step_fails_when_its_effect_does_not_show() {
     run.fails("launch.workflow-drill");
     let failed = [
         "click by ref",
+        "type",
         "snapshot again and verify",
         "scroll to lazy content",
         "screenshot",

@@ -256,7 +256,7 @@ fn no_output_quotes_a_secret_from_a_whole_or_a_broken_file() {
 #[ignore = "needs the tools that scripts/test installs"]
 fn a_fix_keeps_a_reference_to_another_variable() {
     let machine = Machine::healthy();
-    let switches = "AGENT_BROWSER_ARGS=--no-sandbox,--user-agent=${BOT_TOKEN},--window-size=800,600,--window-position=1,2";
+    let switches = "AGENT_BROWSER_ARGS=--no-sandbox,--user-agent=${BOT_TOKEN},--version";
     machine.write(".hermes/.env", format!("BOT_TOKEN=plum-4417\n{switches}\n"));
     assert_eq!(machine.fix(&["--yes", "--unsafe"]).0, 0);
     let wanted = "BOT_TOKEN=plum-4417\nAGENT_BROWSER_ARGS=\"--no-sandbox,--user-agent=${BOT_TOKEN}\"\n";

@@ -108,6 +108,7 @@ fn ego(env: &Value) -> Value {
 fn ego_works_in_either_spelling_and_its_space_is_closed() {
     for prefix in ["", "ego_browser_"] {
         let mut machine = Machine::without_browser();
+        machine.write("calls", "");
         let run = only_route(&mut machine, &ego(&json!({"SPELLING": prefix})), &[]);
         run.works();
         assert_eq!(

@@ -114,8 +114,8 @@ impl<'a> ProcessHistory<'a> {
             CacheState::Stale { cache: Cache::Check, since: call.at }
         } else if caches && self.helper_installed_at() > Some(call.at) && self.setup.helper.has_npx {
             CacheState::OldHelper
-        } else if has_changed(&[Part::Dotenv])
-            && (!self.process.reloads_dotenv() || self.failed_on_removed_route(call))
+        } else if has_changed(&[Part::Dotenv]) && !self.process.reloads_dotenv()
+            || self.timeline.latest(&[Part::Dotenv]) > Some(call.at) && self.failed_on_removed_route(call)
         {
             CacheState::OldSettings
         } else if has_changed(SETTINGS) {
