@@ -108,7 +108,7 @@ impl Goal {
             return Some(Err(StepError::Failed(error.to_string())));
         }
         match self {
-            Self::Page => match (page(setup), failed_program(setup)) {
+            Self::Page => match (page(setup), setup.failed_program()) {
                 // Hermes does not use a program that fails its check, and looks for one that the guards refuse.
                 (None | Some(Err(StepError::Unsupported(_))), Some(output)) => {
                     Some(Err(StepError::Failed(output.to_string())))
@@ -140,20 +140,6 @@ fn page(setup: &Setup) -> Option<Result<(), StepError>> {
         }
         _ => None,
     }
-}
-
-/// What the route's helper or browser said, if it failed when it was asked for its version.
-fn failed_program(setup: &Setup) -> Option<&ChildOutput> {
-    let helper = match &setup.helper.chosen {
-        _ if !setup.route.needs_helper() => None,
-        Some(Program::Installed(helper)) => Some(helper),
-        Some(Program::Fetched { .. }) | None => setup.helper.others.first(),
-    };
-    let browser = if setup.route.kind().is_local() { setup.browser.launched.as_ref() } else { None };
-    helper.into_iter().chain(browser).find_map(|program| match &program.fault {
-        Some(ProgramFault::Failed(output)) => Some(output),
-        _ => None,
-    })
 }
 
 fn tools(setup: &Setup) -> Option<Result<(), StepError>> {
@@ -202,6 +188,20 @@ impl Setup {
             }
             _ => None,
         }
+    }
+
+    /// What the route's helper or browser said, if it failed when it was asked for its version.
+    pub fn failed_program(&self) -> Option<&ChildOutput> {
+        let helper = match &self.helper.chosen {
+            _ if !self.route.needs_helper() => None,
+            Some(Program::Installed(helper)) => Some(helper),
+            Some(Program::Fetched { .. }) | None => self.helper.others.first(),
+        };
+        let browser = if self.route.kind().is_local() { self.browser.launched.as_ref() } else { None };
+        helper.into_iter().chain(browser).find_map(|program| match &program.fault {
+            Some(ProgramFault::Failed(output)) => Some(output),
+            _ => None,
+        })
     }
 
     /// Whether the setting chooses the route, its tools or its browser, or tells Hermes how to reach its server.

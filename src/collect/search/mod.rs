@@ -73,7 +73,10 @@ fn search(collector: Collector<'_>, facts: &Facts, instance: &Instance, goal: &G
     let conclusion = match first_outcomes(&runner, &launches) {
         None => Conclusion::NotRepeated(goal.error(&instance.setup)),
         Some(outcomes) => match outcomes.iter().position(|outcome| *outcome == Outcome::Works) {
-            Some(working) => find_culprits(&runner, &suspects, &launches[working]),
+            Some(0) => find_culprits(&runner, &suspects, &launches[0]),
+            Some(later) => {
+                find_culprits(&runner, &suspects, &added_or_all(&runner, &launches[0], &launches[later]))
+            }
             None => Conclusion::NotFound(Remainder {
                 ruled_out: ruled_out(launches, &outcomes),
                 quoted: suspects.quoted(),
@@ -100,6 +103,13 @@ fn first_outcomes(runner: &Runner<'_>, launches: &[Vec<Override>]) -> Option<Vec
         outcomes.extend(runner.test_until_one_works(&launches[1..]));
     }
     Some(outcomes)
+}
+
+/// What `working` has beyond the launch that `failed` is the likeliest cure, and is often enough by itself.
+fn added_or_all(runner: &Runner<'_>, failed: &[Override], working: &[Override]) -> Vec<Override> {
+    let added: Vec<_> = working.iter().filter(|change| !failed.contains(change)).cloned().collect();
+    let is_enough = !added.is_empty() && added != working && runner.test(&added) == Outcome::Works;
+    if is_enough { added } else { working.to_vec() }
 }
 
 fn ruled_out(launches: Vec<Vec<Override>>, outcomes: &[Outcome]) -> Vec<Override> {

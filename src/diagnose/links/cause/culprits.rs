@@ -59,7 +59,7 @@ pub(super) fn confirmed(context: Context<'_>, finding: Finding, changes: &[Overr
 fn code(goal: &Goal, changes: &[Override], failure: &Finding) -> Code {
     match goal {
         Goal::Step(_) => Code::LaunchWorkflowDrill,
-        _ if failure.code == Code::LaunchBlockedByHook => Code::LaunchBlockedByHook,
+        _ if [Code::LaunchBlockedByHook, Code::HelperMcpFailed].contains(&failure.code) => failure.code,
         _ if changes.iter().all(|change| matches!(change, Override::Hide(_))) => Code::LaunchPathUnusable,
         _ if changes.iter().all(|change| matches!(change, Override::Browser(_))) => Code::BrowserCannotRun,
         _ => Code::LaunchBadSetting,

@@ -15,7 +15,9 @@ pub(super) fn needs_search(context: Context<'_>, goal: &Goal, findings: &[Findin
     let setup = context.setup;
     let mut effects = findings.iter().filter(|finding| is_effect(context, goal, finding));
     let hangs = setup.launch.page_load().is_some_and(|page_load| page_load.hang.is_some());
-    let has_failed = effects.any(|effect| effect.fails() || hangs || setup.hermes_failure().is_some());
+    // These are unknown at first, and a failure once a copy has worked without their cause.
+    let is_stuck = hangs || setup.hermes_failure().is_some() || setup.failed_program().is_some();
+    let has_failed = effects.any(|effect| effect.fails() || is_stuck);
     if !has_failed || !setup.settings.own.problems.is_empty() || lacks_program(setup, goal) {
         return false;
     }
@@ -126,11 +128,12 @@ fn with_cause(
     let error = denoise(&search.goal.error(context.setup));
     let cause = first.map(|failure| {
         let cause = culprits::finding(context, &search.goal, changes, &failure).with_evidence([proof]);
-        let is_of_launch = failure.code.link() == Some(LinkId::Launch);
-        let said = if is_of_launch { failure.evidence } else { vec![Evidence::new("Hermes", error)] };
+        let has_the_error = failure.code.link() == Some(LinkId::Launch) || failure.code == cause.code;
+        let said = if has_the_error { failure.evidence } else { vec![Evidence::new("Hermes", error)] };
         Finding { route: failure.route, steps: failure.steps, ..cause.with_evidence(said) }
     });
-    effects.retain(|effect| effect.finding().code.link() != Some(LinkId::Launch));
+    let is_replaced = |code: Code| code.link() == Some(LinkId::Launch) || code == cause.finding().code;
+    effects.retain(|effect| !is_replaced(effect.finding().code));
     let names = culprits::names(context, changes);
     let as_effect = |finding: Finding| Finding {
         summary: format!("{} That is only because of {names}.", finding.summary),

@@ -44,7 +44,7 @@ pub(super) fn unfinished(
         names.push(format!("and {} more", left.len() - MOST_NAMED));
     }
     let learnt = format!(
-        "it works without your settings; after {} launches these were still suspected: {}",
+        "it works on a copy with other settings; after {} launches these were still suspected: {}",
         search.launches,
         list(names)
     );
