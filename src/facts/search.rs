@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use super::{
-    BridgeError, CdpFault, ChildOutput, Depth, DrillStep, Exit, McpCheck, Override, Program, ProgramFault,
-    Remote, Setting, Setup, StepError,
+    BridgeError, CdpFault, ChildOutput, Depth, DrillStep, Exit, McpCheck, Override, ProgramFault, Remote,
+    Setting, Setup, StepError,
 };
 
 #[derive(Debug, Clone)]
@@ -192,15 +192,11 @@ impl Setup {
 
     /// What the route's helper or browser said, if it failed when it was asked for its version.
     pub fn failed_program(&self) -> Option<&ChildOutput> {
-        let helper = match &self.helper.chosen {
-            _ if !self.route.needs_helper() => None,
-            Some(Program::Installed(helper)) => Some(helper),
-            Some(Program::Fetched { .. }) | None => self.helper.others.first(),
-        };
-        let browser = if self.route.kind().is_local() { self.browser.launched.as_ref() } else { None };
-        helper.into_iter().chain(browser).find_map(|program| match &program.fault {
-            Some(ProgramFault::Failed(output)) => Some(output),
-            _ => None,
+        self.installed_helper().into_iter().chain(self.local_browser()).find_map(|program| {
+            match &program.fault {
+                Some(ProgramFault::Failed(output)) => Some(output),
+                _ => None,
+            }
         })
     }
 

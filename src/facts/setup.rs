@@ -5,10 +5,10 @@ use std::time::Duration;
 use jiff::Timestamp;
 
 use super::{
-    Answers, BridgeError, Browser, BrowserAnswer, ChildRun, Generation, Helper, HelperAnswer, HelperOptions,
-    Home, Inspection, Install, Launch, List, McpCheck, McpFilters, McpLaunch, McpServer, NoInstall, Platform,
-    ProfileLock, Restrictions, Route, Search, Setting, Settings, Source, Tasks, Tools, UnusablePath, Vision,
-    Visit,
+    Answers, BridgeError, Browser, BrowserAnswer, ChildRun, Executable, Generation, Helper, HelperAnswer,
+    HelperOptions, Home, Inspection, Install, Launch, List, McpCheck, McpFilters, McpLaunch, McpServer,
+    NoInstall, Platform, ProfileLock, Program, Restrictions, Route, Search, Setting, Settings, Source, Tasks,
+    Tools, UnusablePath, Vision, Visit,
 };
 
 /// How much is checked.
@@ -107,6 +107,20 @@ impl Setup {
     /// Whether Hermes itself showed its helper and its browser, by its answers or by its launch.
     pub fn shows_programs(&self) -> bool {
         !self.generation.is_known || self.helper_answer().is_some() && self.browser_answer().is_some()
+    }
+
+    /// The browser that the route starts on this machine.
+    pub fn local_browser(&self) -> Option<&Executable> {
+        if self.route.kind().is_local() { self.browser.launched.as_ref() } else { None }
+    }
+
+    /// The installed helper that the route needs. Hermes passes over a copy that does not run.
+    pub fn installed_helper(&self) -> Option<&Executable> {
+        match &self.helper.chosen {
+            _ if !self.route.needs_helper() => None,
+            Some(Program::Installed(chosen)) => Some(chosen),
+            _ => self.helper.others.iter().find(|other| other.is_broken()),
+        }
     }
 
     /// Whether `hermes pm install chromium` can work here.

@@ -95,7 +95,7 @@ fn programs(setup: &Setup) -> Vec<PathBuf> {
         Some(Program::Installed(helper)) if setup.route.needs_helper() => Some(helper),
         _ => None,
     };
-    let browser = setup.browser.launched.as_ref().filter(|_| setup.route.kind().is_local());
+    let browser = setup.local_browser();
     let sound = helper.into_iter().chain(browser).filter(|program| !program.is_broken());
     let mut paths: Vec<_> =
         sound.flat_map(|program| [program.path.clone(), program.binary.clone()]).collect();

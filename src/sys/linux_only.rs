@@ -19,7 +19,6 @@ pub fn open_files(_pid: i32) -> io::Result<Vec<PathBuf>> {
 }
 
 /// Here a mount shows only by its device number.
-#[expect(clippy::unnecessary_wraps, reason = "on Linux the table is read from a file")]
 pub fn mounts() -> io::Result<Vec<super::os::Mount>> {
     Ok(Vec::new())
 }

@@ -22,14 +22,8 @@ const OPTIONAL_SYSTEM_FILES: [&str; 5] =
 
 /// The programs of this machine that the built-in route runs.
 pub fn programs(setup: &Setup) -> Vec<(Component, &Executable)> {
-    let browser = setup.browser.launched.iter().filter(|_| setup.route.kind().is_local());
-    let helper = match &setup.helper.chosen {
-        Some(Program::Installed(chosen)) => Some(chosen),
-        // Hermes passes over a copy that does not run.
-        _ => setup.helper.others.iter().find(|other| other.is_broken()),
-    };
-    let helper = helper.filter(|_| setup.route.needs_helper()).map(|helper| (Component::Helper, helper));
-    browser.map(|browser| (Component::Browser, browser)).chain(helper).collect()
+    let browser = setup.local_browser().map(|browser| (Component::Browser, browser));
+    browser.into_iter().chain(setup.installed_helper().map(|helper| (Component::Helper, helper))).collect()
 }
 
 pub fn report(collector: Collector<'_>, setup: &Setup) -> FileReport {
@@ -45,8 +39,9 @@ pub fn report(collector: Collector<'_>, setup: &Setup) -> FileReport {
             .chain(&libraries)
             .filter_map(|path| Some((real_target(path), damage_of(path)?)))
             .collect();
-        if let Some(database) =
-            database.as_ref().filter(|_| found.is_empty() && component == Component::Browser)
+        if found.is_empty()
+            && component == Component::Browser
+            && let Some(database) = &database
         {
             let changed = by_checksum(database, folder, &program.binary, &libraries);
             report.has_checksums = changed.is_some();

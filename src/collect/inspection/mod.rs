@@ -55,7 +55,7 @@ fn surroundings(collector: Collector<'_>, setup: &Setup) -> Inspection {
     if !setup.route.has_browser_here() {
         return inspection;
     }
-    let own_browser = setup.browser.launched.as_ref().filter(|_| setup.route.kind().is_local());
+    let own_browser = setup.local_browser();
     let may_lack_fonts = setup.browser.lacks_usual_fonts || has_failed(setup);
     Inspection {
         policies: policies::of_browser(own_browser.and_then(|browser| browser.version.as_deref())),

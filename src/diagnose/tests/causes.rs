@@ -4,7 +4,9 @@ use super::healthy;
 use super::instances::Machine;
 use super::machine::failure;
 use crate::diagnose::unexplained;
-use crate::facts::{BridgeError, Conclusion, Goal, Override, PartsAlone, Remainder, Setting, StepError};
+use crate::facts::{
+    BridgeError, Conclusion, Goal, Override, PartsAlone, Remainder, Rule, Setting, StepError,
+};
 use crate::report::{Change, Class, Code, Finding, Verdict};
 
 const ARGS: &str = "AGENT_BROWSER_ARGS";
@@ -35,6 +37,11 @@ fn only_a_failure_without_a_known_cure_is_searched() {
     assert_eq!(goals(|f| f.page_load().loaded = Err(failure())), [(0, Goal::Page)]);
     assert_eq!(goals(|f| f.page_load().loaded = Err(StepError::TimedOut)), []);
     assert_eq!(goals(|f| f.page_load().loaded = Err(StepError::Failed("No usable sandbox!".into()))), []);
+    let under_a_restriction = goals(|f| {
+        f.page_load().loaded = Err(StepError::Failed("No usable sandbox!".into()));
+        f.setup.restrictions.rules.push((Rule::Namespaces(Vec::new()), Setting::default()));
+    });
+    assert_eq!(under_a_restriction, [(0, Goal::Page)]);
     assert_eq!(goals(|f| _ = f.platforms(|platform| platform.tools.clear())), [(0, Goal::Tools)]);
 }
 

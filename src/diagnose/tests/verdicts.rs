@@ -8,7 +8,7 @@ use crate::facts::{
     Account, BridgeError, CLASSIC, CdpFault, Drills, Hang, LAUNCHER, PM, Platform, ProgramFault,
     ServiceManager, StepError, UNKNOWN, step,
 };
-use crate::facts::{Activity, Hang, NotExamined, Role, ServiceState, Setting};
+use crate::facts::{Activity, NotExamined, Role, ServiceState, Setting};
 use crate::hermes::home;
 use crate::remedy::planner::Planner;
 use crate::remedy::shell;
@@ -85,7 +85,7 @@ fn a_guess_about_a_hermes_that_could_not_be_asked_is_no_failure() {
 
 #[test]
 fn only_hermes_s_own_limit_makes_a_slow_browser_a_failure() {
-    let status = |missed| {
+    let status = |missed: bool| {
         let machine = changed(|f| {
             (f.page_load().loaded, f.page_load().hang) =
                 (Err(StepError::TimedOut), missed.then_some(Hang::AtStart));

@@ -62,7 +62,9 @@ impl Host {
     }
 
     fn try_to_load(&self) -> Outcome {
-        if let Some(record) = self.record.as_ref().filter(|_| self.is_current()) {
+        if self.is_current()
+            && let Some(record) = &self.record
+        {
             return Outcome::Loaded(record.limit(false));
         }
         if self.process.role != Role::Gateway || !plugin::can_reload(&self.process) {

@@ -16,7 +16,7 @@ pub fn damaged(prefix: &Path) -> Vec<DamagedFile> {
     let judge = |record: PathBuf| {
         let (name, version) = file_name(&record).strip_suffix(".dist-info")?.split_once('-')?;
         let (path, damage) = first_damage(record.parent()?, &files::text(record.join("RECORD"))?)?;
-        let python = python.clone().filter(|_| record.with_file_name("pip").is_dir());
+        let python = if record.with_file_name("pip").is_dir() { python.clone() } else { None };
         let package = Package::Python { name: name.into(), version: version.into(), python };
         Some(DamagedFile { component: Component::Hermes, path, damage, package: Some(package) })
     };

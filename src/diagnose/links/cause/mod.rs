@@ -24,8 +24,9 @@ pub(super) fn needs_search(context: Context<'_>, goal: &Goal, findings: &[Findin
     let is_server_down =
         *goal == Goal::Page && setup.launch.remote.is_some() && setup.launch.page_load.is_none();
     let is_explained = is_server_down || findings.iter().any(has_cure);
-    // A proxy in the way looks like any other fault.
-    !is_explained || setup.helper_options.proxy.is_some()
+    // A proxy in the way, or a service's restriction, looks like another fault, whose cure would be the wrong one.
+    let may_mislead = setup.helper_options.proxy.is_some() || !setup.restrictions.rules.is_empty();
+    !is_explained || may_mislead
 }
 
 /// Whether a program is absent, or its file cannot run whatever the settings are.

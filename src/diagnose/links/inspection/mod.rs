@@ -7,7 +7,7 @@ mod policy;
 use crate::diagnose::calls::RECENT;
 use crate::diagnose::context::Context;
 use crate::diagnose::resolve::{self, Claim, Weight};
-use crate::facts::{ClosedPath, Depth, Override, Program, desktop_name, program_name};
+use crate::facts::{ClosedPath, Conclusion, Depth, Override, Program, desktop_name, program_name};
 use crate::report::{BUILTIN, Class, Code, Evidence, Finding, Scope};
 
 /// These say that a part fails, and leave open why.
@@ -53,10 +53,14 @@ fn is_about(finding: &Finding, codes: &[Code]) -> bool {
     finding.blocks() && finding.route == BUILTIN && codes.contains(&finding.code)
 }
 
-/// Whether the search has laid the fault to a setting. If another program or route works, it is still open why.
+/// Whether the search has laid the fault to the settings. If another program or route works, it is still open why.
 fn has_culprit(context: Context<'_>) -> bool {
     let setup = context.setup;
-    let Some(changes) = setup.culprits() else { return false };
+    let Some(Conclusion::Found(changes) | Conclusion::Unfinished(changes)) =
+        setup.search.as_ref().map(|search| &search.conclusion)
+    else {
+        return false;
+    };
     let is_swap = |change: &Override| {
         change.swaps_program() || change.setting().is_some_and(|setting| setup.is_route_setting(setting))
     };

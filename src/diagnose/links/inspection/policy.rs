@@ -78,9 +78,10 @@ pub(super) fn as_suspects(context: Context<'_>, failure: Finding) -> Finding {
     let policies = &context.setup.inspection.policies;
     let has_started =
         [Code::LaunchFailed, Code::LaunchTimedOut, Code::LaunchCdpRefused, Code::LaunchWorkflowDrill];
-    let Some(first) = policies.first().filter(|_| has_started.contains(&failure.code)) else {
+    if !has_started.contains(&failure.code) {
         return failure;
-    };
+    }
+    let Some(first) = policies.first() else { return failure };
     let folder = first.file.parent().unwrap_or(&first.file).display();
     failure.with_evidence(policies.iter().take(MOST_NAMED).map(evidence)).map_remedy(|own| {
         format!("The browser obeys the policies in {folder}. The doctor does not try it without them, so first ask their administrator. {own}")
