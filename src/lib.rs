@@ -14,6 +14,7 @@ macro_rules! regex {
 
 pub mod cli;
 pub mod collect;
+pub mod container;
 pub mod diagnose;
 pub mod facts;
 pub mod fix;

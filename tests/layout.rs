@@ -10,12 +10,13 @@ use regex::Regex;
 
 /// Each folder of `src`, and the others that it may import. No cycle can form, as each names only earlier ones.
 /// Every folder may also import `proof`.
-const MAY_IMPORT: [(&str, &[&str]); 15] = [
+const MAY_IMPORT: [(&str, &[&str]); 16] = [
     ("proof", &[]),
     ("facts", &[]),
     ("report", &[]),
     ("sys", &["facts"]),
     ("hermes", &["facts", "sys"]),
+    ("container", &["facts", "sys", "hermes"]),
     ("net", &["facts", "sys"]),
     ("routes", &["facts", "sys", "hermes", "net"]),
     ("collect", &["facts", "sys", "hermes", "net", "routes"]),
@@ -28,8 +29,18 @@ const MAY_IMPORT: [(&str, &[&str]); 15] = [
     (
         "cli",
         &[
-            "facts", "report", "sys", "hermes", "collect", "remedy", "diagnose", "redact", "render", "fix",
+            "facts",
+            "report",
+            "sys",
+            "hermes",
+            "collect",
+            "remedy",
+            "diagnose",
+            "redact",
+            "render",
+            "fix",
             "trials",
+            "container",
         ],
     ),
 ];
@@ -101,8 +112,9 @@ fn imports_go_in_one_direction() {
 
 #[test]
 fn the_parts_of_diagnose_import_in_one_direction() {
-    const ORDER: [&str; 13] = [
+    const ORDER: [&str; 14] = [
         "finding",
+        "container",
         "context",
         "hermes_words",
         "calls",
@@ -205,7 +217,10 @@ fn only_sys_knows_the_operating_system() {
 #[test]
 fn judging_and_rendering_do_no_input_or_output() {
     let io = r"\bfs::|Tcp(?:Stream|Listener)|process::Command|env::(?:var|current)|::now\(\)|\.(?:exists|is_file|is_dir|metadata|canonicalize)\(\)|print(?:ln)?!";
-    assert_eq!(outside(&["sys/", "hermes/", "net/", "routes/", "collect/", "fix/", "cli/"], io), NONE);
+    assert_eq!(
+        outside(&["sys/", "hermes/", "net/", "routes/", "collect/", "container/", "fix/", "cli/"], io),
+        NONE
+    );
 }
 
 #[test]

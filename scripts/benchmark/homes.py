@@ -6,11 +6,12 @@ import getpass
 import json
 import os
 import platform
+import shutil
 import sqlite3
 import subprocess
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
@@ -103,14 +104,35 @@ def home_with_gateway() -> Iterator[Environment]:
             stderr=subprocess.DEVNULL,
         ) as gateway:
             try:
-                log = home / ".hermes/logs/agent.log"
-                while not (log.exists() and "Press Ctrl+C" in log.read_text()):
-                    if gateway.poll() is not None:
-                        raise SystemExit("the gateway did not start")
-                    time.sleep(0.1)
+                wait_for_gateway(home, lambda: gateway.poll() is None)
                 yield env
             finally:
                 gateway.kill()
+
+
+@contextmanager
+def home_in_container(doctor: str) -> Iterator[Environment]:
+    """Starts a gateway in a Podman container that also has the doctor, and gives a shell on its host."""
+    with healthy_home() as env:
+        home = Path(env["HOME"])
+        (home / "image").mkdir()
+        (home / ".local/bin").rename(home / "image/bin")
+        shutil.copy(doctor, home / "image/bin/hermes-browser")
+        start = [TARGET.parent / "tests/standins/container", "hermes", "--env=HERMES_HOME=/opt/data"]
+        subprocess.run([*start, "--", "hermes", "gateway", "run"], env=env, check=True, capture_output=True)
+        try:
+            wait_for_gateway(home, lambda: True)
+            yield env | {"PATH": f"{home}/engine", "CONTAINERS_STORAGE_CONF": f"{home}/engine/storage.conf"}
+        finally:
+            subprocess.run([home / "engine/podman", "rm", "--force", "--time=0", "hermes"], capture_output=True)
+
+
+def wait_for_gateway(home: Path, is_alive: Callable[[], bool]) -> None:
+    log, end = home / ".hermes/logs/agent.log", time.monotonic() + 120
+    while not (log.exists() and "Press Ctrl+C" in log.read_text()):
+        if not is_alive() or time.monotonic() > end:
+            raise SystemExit("the gateway did not start")
+        time.sleep(0.1)
 
 
 def fill(env: Environment) -> None:

@@ -27,6 +27,7 @@ from homes import (
     add_profiles,
     fill,
     healthy_home,
+    home_in_container,
     home_with_gateway,
 )
 
@@ -137,6 +138,19 @@ def beside_a_gateway(bench: Bench) -> Rows:
     return [("A full run beside a gateway with a service's environment", compared(full, peer), "0.95 times")]
 
 
+def container(bench: Bench) -> Rows:
+    """The run inside is timed inside, so all that the engine costs counts for the host."""
+
+    def inside(env: Environment) -> float:
+        timed = "import subprocess, time; at = time.time(); subprocess.run('hermes-browser', check=True)"
+        command = ["podman", "exec", "hermes", sys.executable, "-c", f"{timed}; print(time.time() - at)"]
+        return float(subprocess.check_output(command, env=env).splitlines()[-1])
+
+    with home_in_container(bench.program) as env:
+        within, from_host = bench.medians(lambda: inside(env), lambda: elapsed(bench.doctor(), env))
+    return [("What a run from a container's host adds to one inside", f"{from_host - within:.2f} s", "1.5 s")]
+
+
 def large_home(bench: Bench) -> Rows:
     """The doctor reads logs only on behalf of a running process, so both homes have a gateway."""
     with home_with_gateway() as small, home_with_gateway() as large:
@@ -234,6 +248,7 @@ def plugin(bench: Bench) -> Rows:
 SCENARIOS = {
     "alone": one_profile,
     "gateway": beside_a_gateway,
+    "container": container,
     "large": large_home,
     "many": many,
     "search": search,

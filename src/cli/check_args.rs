@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use clap::Args;
 
+use super::channel;
 use crate::facts::{Options, Selection, VisitRequest, is_profile_name};
 use crate::report::Code;
 
@@ -24,6 +25,9 @@ pub struct SelectionArgs {
     /// The hermes command [default: the one on PATH]
     #[arg(long, value_name = "PATH")]
     hermes: Option<PathBuf>,
+    /// The Docker or Podman container [default: the only one, if Hermes is not installed here]
+    #[arg(long, value_name = "NAME", value_parser = container)]
+    container: Option<String>,
 }
 
 #[derive(Debug, Clone, Default, Args)]
@@ -74,9 +78,16 @@ pub struct CheckArgs {
 }
 
 impl From<SelectionArgs> for Selection {
-    fn from(SelectionArgs { profile, home, hermes }: SelectionArgs) -> Self {
-        Self { profile, home, hermes, user: None }
+    fn from(SelectionArgs { profile, home, hermes, container }: SelectionArgs) -> Self {
+        Self { hermes, ..selection(profile, home, container) }
     }
+}
+
+pub fn selection(profile: Option<String>, home: Option<PathBuf>, container: Option<String>) -> Selection {
+    let from_host = channel::get().map(|channel| channel.request.from_host.clone());
+    // Without --container, --home is the host's name for the volume, and has chosen this container.
+    let home = if from_host.is_some() && container.is_none() { None } else { home };
+    Selection { profile, home, container, from_host, ..Selection::default() }
 }
 
 impl From<CheckArgs> for Options {
@@ -106,6 +117,11 @@ impl From<CheckArgs> for Options {
 
 pub fn profile(name: &str) -> Result<String, &'static str> {
     is_profile_name(name).then(|| name.to_owned()).ok_or("a profile's name has only letters, digits, - and _")
+}
+
+pub fn container(name: &str) -> Result<String, &'static str> {
+    let is_valid = regex!(r"^[A-Za-z0-9][\w.-]*$").is_match(name);
+    is_valid.then(|| name.to_owned()).ok_or("a container's name has only letters, digits, -, _ and .")
 }
 
 fn code(name: &str) -> anyhow::Result<&'static str> {

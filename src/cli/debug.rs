@@ -2,12 +2,12 @@
 //!
 //! A line can be shown only once the secrets are known, so the lines wait until the facts are in.
 
-use std::io::{self, Write};
 use std::sync::{LazyLock, Mutex};
 use std::time::Instant;
 
 use log::{LevelFilter, Log, Metadata, Record};
 
+use super::output;
 use crate::redact::Redactor;
 
 static LOG: LazyLock<DebugLog> =
@@ -45,6 +45,6 @@ pub fn enable() {
 pub fn print(redactor: impl FnOnce() -> Redactor) {
     let lines = LOG.lines.lock().map(|mut lines| std::mem::take(&mut *lines)).unwrap_or_default();
     if !lines.is_empty() {
-        let _ = writeln!(io::stderr(), "{}", redactor().mask(&lines.join("\n")));
+        output::say_aside(&redactor().mask(&lines.join("\n")));
     }
 }

@@ -7,15 +7,14 @@ use clap::Args;
 use jiff::Timestamp;
 use serde_json::Value;
 
-use super::output;
-use crate::facts::{Env, Os, file_name};
+use super::{check_args, output};
+use crate::facts::{Env, Options, Os, Selection, file_name};
 use crate::fix::{self, Transaction};
 use crate::hermes::home;
 use crate::remedy::shell;
 use crate::report::{Change, ConfigEdit, Shell};
-use crate::sys::{account, env, files};
+use crate::sys::{account, env, files, own_program};
 
-const PROGRAM: &str = "hermes-browser";
 const HOME_FOLDERS: [&str; 3] = ["/home", "/Users", r"C:\Users"];
 
 #[derive(Debug, Args)]
@@ -24,6 +23,16 @@ pub struct EditArgs {
     file: PathBuf,
     #[command(flatten)]
     operation: Operation,
+    /// The Docker or Podman container that the file is in
+    #[arg(long, value_name = "NAME", value_parser = check_args::container)]
+    container: Option<String>,
+}
+
+impl EditArgs {
+    /// `None` for a file of this machine's.
+    pub fn selection(&self) -> Option<Selection> {
+        self.container.clone().map(|name| check_args::selection(None, None, Some(name)))
+    }
 }
 
 /// In YAML, a key is written with dots, as in browser.headed.
@@ -71,7 +80,7 @@ pub fn run(args: &EditArgs) -> Result<u8> {
     let outcome = if plan.edits.is_empty() {
         "already says that".to_owned()
     } else {
-        format!("was changed. `{}` puts it back", undo_command(&home))
+        format!("was changed. `{}` puts it back", undo_command(&home, args.selection()))
     };
     output::say(format!("{} {outcome}.", file.display()))?;
     Ok(0)
@@ -90,12 +99,27 @@ fn missing_home_in_value(change: &Change) -> Option<&Path> {
 }
 
 /// It always names the home, because whoever types it may not be the account that made the edit.
-fn undo_command(folder: &Path) -> String {
+fn undo_command(folder: &Path, selection: Option<Selection>) -> String {
     let home = home::named_by(&Env::from_iter([("HERMES_HOME", folder)]));
-    let own_path = std::env::current_exe().ok().filter(|_| env::which(&env::current(), PROGRAM).is_none());
+    let selection = Selection {
+        home: Some(home.root.clone()),
+        profile: Some(home.profile.clone()),
+        ..selection.unwrap_or_default()
+    };
+    if let Some(from_host) = selection.from_host.clone() {
+        return shell::undo_command(&shell::of_host(
+            &from_host,
+            &Options { selection, ..Options::default() },
+        ));
+    }
+    let is_on_path = env::which(&env::current(), own_program::NAME).is_some();
     shell::undo_command(&Shell {
         is_powershell: Os::current().uses_powershell,
-        own_command: own_path.map_or_else(|| PROGRAM.to_owned(), |path| path.display().to_string()),
+        own_command: if is_on_path {
+            own_program::NAME.into()
+        } else {
+            own_program::path().display().to_string()
+        },
         selection: vec!["--home".into(), home.root.display().to_string(), "--profile".into(), home.profile],
         ..Shell::default()
     })

@@ -2,8 +2,10 @@
 
 mod all;
 pub mod args;
+mod channel;
 mod check_args;
 pub mod commands;
+mod container;
 mod debug;
 mod doctor;
 mod edit;

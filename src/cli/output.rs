@@ -1,10 +1,12 @@
 //! Standard output and standard error.
 
-use std::io::{self, Write};
+use std::io::{self, IsTerminal, Write};
+use std::process::ExitCode;
 
 use anyhow::{Context, Result};
 use clap::ColorChoice;
 
+use super::channel::{self, Message};
 use super::output_args::{Format, OutputArgs};
 use crate::redact::{Redacted, Redactor, printable};
 use crate::render::fleet::Entry;
@@ -18,6 +20,9 @@ const LEAST_WIDTH: u16 = 30;
 
 /// In a pipe, the width is that of `COLUMNS`, or else the usual one.
 pub fn terminal() -> Terminal {
+    if let Some(channel) = channel::get() {
+        return channel.request.terminal;
+    }
     let measured = terminal_size::terminal_size_of(io::stdout()).map(|(width, _)| width.0);
     let width = measured.or_else(|| std::env::var("COLUMNS").ok()?.parse().ok()).filter(|&width| width > 0);
     Terminal {
@@ -34,6 +39,10 @@ pub enum Extent {
 }
 
 pub fn print_reports(mut reports: Vec<Redacted>, extent: Extent, args: &OutputArgs) -> Result<()> {
+    if let Some(channel) = channel::get() {
+        reports.iter().for_each(|report| channel.send(&Message::report(report)));
+        return Ok(());
+    }
     if args.quiet {
         reports.retain(|report| report.verdict != Verdict::Pass);
         if reports.is_empty() {
@@ -55,6 +64,11 @@ pub fn print_reports(mut reports: Vec<Redacted>, extent: Extent, args: &OutputAr
 
 /// With `--all`, it takes one line.
 pub fn print_json(document: &serde_json::Value, extent: Extent) -> Result<()> {
+    if let Some(channel) = channel::get() {
+        let is_one_line = matches!(extent, Extent::AllProfiles);
+        channel.send(&Message::Document { json: document.clone(), is_one_line });
+        return Ok(());
+    }
     let text = match extent {
         Extent::OneProfile => format!("{document:#}\n"),
         Extent::AllProfiles => format!("{document}\n"),
@@ -83,11 +97,15 @@ fn fit_json(json: String) -> String {
 
 /// An error can quote a program or a file, so whatever looks like a secret is masked.
 pub fn complain(message: &str) {
-    let _ = writeln!(io::stderr(), "hermes-browser: {}", Redactor::default().mask(message));
+    say_aside(&format!("hermes-browser: {}", Redactor::default().mask(message)));
 }
 
 /// A reader that has seen enough is no error.
 pub fn print(text: &str, color: ColorChoice) -> Result<()> {
+    if let Some(channel) = channel::get() {
+        channel.send(&Message::Text(text.to_owned()));
+        return Ok(());
+    }
     let choice = match color {
         ColorChoice::Auto => anstream::ColorChoice::Auto,
         ColorChoice::Always => anstream::ColorChoice::Always,
@@ -109,5 +127,32 @@ pub fn say(line: impl std::fmt::Display) -> Result<()> {
 
 /// The same on standard error.
 pub fn say_aside(line: &str) {
-    let _ = writeln!(io::stderr(), "{}", printable(line));
+    match channel::get() {
+        Some(channel) => channel.send(&Message::Aside(line.to_owned())),
+        None => _ = writeln!(io::stderr(), "{}", printable(line)),
+    }
+}
+
+/// Whether a person is there to answer a question.
+pub fn can_ask() -> bool {
+    channel::get().map_or_else(
+        || io::stdin().is_terminal() && io::stdout().is_terminal(),
+        |channel| channel.request.can_ask,
+    )
+}
+
+pub fn ask(question: &str) -> Result<bool> {
+    if let Some(channel) = channel::get() {
+        return Ok(channel.ask(question));
+    }
+    print(&format!("{question} [y/N] "), ColorChoice::Auto)?;
+    let mut answer = String::new();
+    io::stdin().read_line(&mut answer)?;
+    Ok(["y", "yes"].contains(&answer.trim().to_lowercase().as_str()))
+}
+
+/// An engine's own failures have exit codes too, so a host goes by the message.
+pub fn finish(code: u8) -> ExitCode {
+    channel::get().inspect(|channel| channel.send(&Message::Exit(code)));
+    code.into()
 }

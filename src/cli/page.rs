@@ -6,6 +6,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 use clap::Args;
 
+use super::channel::{self, Message};
 use super::check_args::{DEFAULT_TIMEOUT, SelectionArgs, WithoutEcho, seconds, web_url};
 use super::output::{self, Extent};
 use super::output_args::TextArgs;
@@ -13,7 +14,7 @@ use super::progress::Progress;
 use super::{debug, usage};
 use crate::collect::{Run, Session};
 use crate::facts::{Facts, Options, VisitRequest};
-use crate::redact::Redactor;
+use crate::redact::{Redacted, Redactor};
 use crate::sys::replace;
 use crate::{diagnose, render, trials};
 
@@ -21,13 +22,13 @@ use crate::{diagnose, render, trials};
 pub struct PageArgs {
     /// The address of a page
     #[arg(value_name = "URL", required = true, value_parser = WithoutEcho(web_url))]
-    urls: Vec<String>,
+    pub urls: Vec<String>,
     /// Visit as the bot, with its logins
     #[arg(long)]
     logins: bool,
     /// Save a picture of the page as a PNG file
     #[arg(long, value_name = "FILE")]
-    screenshot: Option<PathBuf>,
+    pub screenshot: Option<PathBuf>,
     /// Print JSON; for several pages, one document on each line
     #[arg(long)]
     json: bool,
@@ -50,39 +51,58 @@ pub struct PageArgs {
     preflight: bool,
 }
 
-pub fn run(args: &PageArgs) -> Result<u8> {
-    ensure!(args.screenshot.is_none() || args.urls.len() == 1, "--screenshot takes one page at a time");
-    if let Some(file) = &args.screenshot {
-        replace::check_replaceable(file)
-            .with_context(|| format!("cannot write the screenshot to {}", file.display()))?;
+impl PageArgs {
+    pub fn options(&self) -> Options {
+        Options {
+            selection: self.selection.clone().into(),
+            platform: self.platform.clone(),
+            preflight: self.preflight,
+            allow_paid: self.allow_paid,
+            timeout: self.timeout,
+            ..Options::default()
+        }
     }
-    let options = Options {
-        selection: args.selection.clone().into(),
-        platform: args.platform.clone(),
-        preflight: args.preflight,
-        allow_paid: args.allow_paid,
-        timeout: args.timeout,
-        ..Options::default()
-    };
+
+    pub fn check(&self) -> Result<()> {
+        ensure!(self.screenshot.is_none() || self.urls.len() == 1, "--screenshot takes one page at a time");
+        match &self.screenshot {
+            Some(file) if channel::get().is_none() => {
+                replace::check_replaceable(file).with_context(|| unwritable(file))
+            }
+            _ => Ok(()),
+        }
+    }
+}
+
+pub fn run(args: &PageArgs) -> Result<u8> {
+    args.check()?;
+    let options = args.options();
     let session = Session::open(&options)?;
 
-    let mut answers = Vec::new();
+    let mut reports = Vec::new();
     for url in &args.urls {
         let (takes_picture, uses_logins) = (args.screenshot.is_some(), args.logins);
         let visit = Some(VisitRequest { url: url.clone(), keeps_text: true, takes_picture, uses_logins });
         let facts = collect(&session, &Options { visit, ..options.clone() })?;
-        answers.push(show(&facts, args, answers.is_empty())?);
+        let report = Redactor::learn(&facts).redact(diagnose::judge_page(&facts));
+        show(&report, args, reports.is_empty())?;
+        reports.push(report);
         if let Some(file) = &args.screenshot {
             save_picture(&facts, file)?;
         }
     }
-    Ok(if answers.contains(&Some(false)) {
+    Ok(exit_code(&reports))
+}
+
+pub fn exit_code(reports: &[Redacted]) -> u8 {
+    let answers: Vec<_> = reports.iter().map(|report| report.page.as_ref()?.readable).collect();
+    if answers.contains(&Some(false)) {
         1
     } else if answers.contains(&None) {
         3
     } else {
         0
-    })
+    }
 }
 
 fn collect(session: &Session, options: &Options) -> Result<Facts> {
@@ -96,24 +116,37 @@ fn collect(session: &Session, options: &Options) -> Result<Facts> {
     Ok(facts)
 }
 
-/// Prints one page, and returns whether the bot can read it.
-fn show(facts: &Facts, args: &PageArgs, is_first: bool) -> Result<Option<bool>> {
-    let report = Redactor::learn(facts).redact(diagnose::judge_page(facts));
+pub fn show(report: &Redacted, args: &PageArgs, is_first: bool) -> Result<()> {
+    if let Some(channel) = channel::get() {
+        channel.send(&Message::report(report));
+        return Ok(());
+    }
     if args.json {
         let extent = if args.urls.len() == 1 { Extent::OneProfile } else { Extent::AllProfiles };
-        output::print_json(&render::page::json(&report), extent)?;
+        output::print_json(&render::page::json(report), extent)?;
     } else {
-        let text = render::page::text(&report, output::terminal(), args.text.verbose);
+        let text = render::page::text(report, output::terminal(), args.text.verbose);
         output::print(&if is_first { text } else { format!("\n{text}") }, args.text.color)?;
     }
-    Ok(report.page.as_ref().and_then(|page| page.readable))
+    Ok(())
 }
 
 /// The picture may show what only a logged-in user sees, so the file is private.
+pub fn write_picture(picture: &[u8], file: &Path) -> Result<()> {
+    if let Some(channel) = channel::get() {
+        channel.send_picture(picture);
+        return Ok(());
+    }
+    replace::write_private(&std::path::absolute(file)?, picture).with_context(|| unwritable(file))
+}
+
+fn unwritable(file: &Path) -> String {
+    format!("cannot write the screenshot to {}", file.display())
+}
+
 fn save_picture(facts: &Facts, file: &Path) -> Result<()> {
     match diagnose::picture(facts) {
-        Some(Ok(picture)) => replace::write_private(&std::path::absolute(file)?, picture)
-            .with_context(|| format!("cannot write the screenshot to {}", file.display()))?,
+        Some(Ok(picture)) => write_picture(picture, file)?,
         Some(Err(error)) => {
             output::complain(&Redactor::learn(facts).mask(&format!("the screenshot failed: {error}")));
         }

@@ -1,14 +1,12 @@
 //! `hermes-browser plugin install`, `remove` and `status`.
 
 use std::cmp::Ordering;
-use std::io::{self, IsTerminal};
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 use clap::{Args, ColorChoice, Subcommand};
 
 use super::check_args::{self, DEFAULT_TIMEOUT};
-use super::fix::ask;
 use super::output;
 use crate::collect::Session;
 use crate::facts::{Options, PLUGIN_NAME, PluginLimit, PluginRecord, RecordedOutcome, Selection, Settings};
@@ -37,6 +35,15 @@ pub struct PluginArgs {
     #[expect(clippy::doc_markdown, reason = "this is help text")]
     #[arg(long, global = true, value_name = "DIR")]
     home: Option<PathBuf>,
+    /// The Docker or Podman container [default: the only one, if Hermes is not installed here]
+    #[arg(long, global = true, value_name = "NAME", value_parser = check_args::container)]
+    container: Option<String>,
+}
+
+impl PluginArgs {
+    pub fn selection(&self) -> Selection {
+        check_args::selection(self.profile.clone(), self.home.clone(), self.container.clone())
+    }
 }
 
 #[derive(Debug, Subcommand)]
@@ -49,10 +56,9 @@ enum PluginCommand {
     Status,
 }
 
-pub fn run(args: PluginArgs) -> Result<u8> {
-    let selection = Selection { profile: args.profile, home: args.home, ..Selection::default() };
+pub fn run(args: &PluginArgs) -> Result<u8> {
     let session = Session::open(&Options {
-        selection,
+        selection: args.selection(),
         timeout: DEFAULT_TIMEOUT,
         no_inspect: true,
         ..Options::default()
@@ -234,11 +240,11 @@ fn show(plan: &Plan) -> Result<()> {
 }
 
 fn agrees(question: &str) -> Result<bool> {
-    if !io::stdin().is_terminal() || !io::stdout().is_terminal() {
+    if !output::can_ask() {
         say("Nothing was changed, because there is no terminal to ask on. Use --yes to go on.")?;
         return Ok(false);
     }
-    let is_agreed = ask(question)?;
+    let is_agreed = output::ask(question)?;
     if !is_agreed {
         say("Nothing was changed.")?;
     }

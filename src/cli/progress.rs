@@ -2,6 +2,8 @@
 
 use std::io::{self, IsTerminal, Write};
 
+use super::channel::{self, Message};
+
 /// Each line is filled to this width, because an old Windows console has no code to clear one.
 const WIDTH: usize = 35;
 
@@ -19,7 +21,14 @@ impl Progress {
     }
 
     pub fn show(&self, activity: &str) {
-        self.write(&format!("{activity}..."));
+        match channel::get() {
+            Some(channel) => channel.send(&Message::Progress(activity.to_owned())),
+            None => self.write(&format!("{activity}...")),
+        }
+    }
+
+    pub fn clear(&self) {
+        self.write("");
     }
 
     fn write(&self, text: &str) {
@@ -31,6 +40,6 @@ impl Progress {
 
 impl Drop for Progress {
     fn drop(&mut self) {
-        self.write("");
+        self.clear();
     }
 }

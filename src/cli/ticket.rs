@@ -11,14 +11,15 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail};
 use serde_json::{Value, json};
 
+use super::channel::{self, Message};
 use super::output;
 use super::output_args::{Format, OutputArgs, Ticket};
 use crate::redact::Redacted;
 use crate::render;
-use crate::sys::account;
 use crate::sys::child::{Child, Guard};
 use crate::sys::deadline::Deadline;
 use crate::sys::replace::{self, Owner};
+use crate::sys::{account, own_program};
 
 const WRITE_LIMIT: Duration = Duration::from_secs(30);
 
@@ -29,11 +30,14 @@ pub struct TicketWriter<'a> {
 
 impl<'a> TicketWriter<'a> {
     pub fn prepare(ticket: &'a Ticket) -> Result<Self> {
+        if channel::get().is_some() {
+            return Ok(Self { ticket, as_root: None });
+        }
         replace::check_replaceable(&ticket.path).with_context(|| failure(&ticket.path))?;
         if !account::is_root() {
             return Ok(Self { ticket, as_root: None });
         }
-        let mut command = Command::new(std::env::current_exe()?);
+        let mut command = Command::new(own_program::running());
         command.args(["save-ticket", "--"]).arg(&ticket.path);
         let writer = Child::spawn(&mut command, Guard::None).context("cannot prepare to write the report")?;
         Ok(Self { ticket, as_root: Some(writer) })
@@ -41,6 +45,10 @@ impl<'a> TicketWriter<'a> {
 
     /// Writes the ticket and says so, but not among output that a program reads.
     pub fn write(self, report: &Redacted, args: &OutputArgs) -> Result<()> {
+        if let Some(channel) = channel::get() {
+            channel.send(&Message::Ticket(json!(render::with_commands(report))));
+            return Ok(());
+        }
         let news =
             format!("The ticket was written to {}. Read it before you post it.", self.ticket.path.display());
         self.save(report)?;

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::facts::{Account, Env, Os, ServiceManager};
+use crate::facts::{Account, Env, Os, Process, ServiceManager};
 use crate::hermes::{home, process, service};
 use crate::sys::{account, env, files, os};
 
@@ -54,7 +54,8 @@ fn in_use(root: &Account, env: &Env) -> impl Iterator<Item = FoundHome> + use<> 
     let services = service::all(root, env)
         .into_iter()
         .filter(|service| service.manager == ServiceManager::SystemdSystem);
-    let running = os::processes().into_iter().filter(process::looks_like_hermes).map(move |process| {
+    let is_own = |process: &Process| process::looks_like_hermes(process) && !os::is_in_container(process.pid);
+    let running = os::processes().into_iter().filter(is_own).map(move |process| {
         // Docker's root may not read another user's variables.
         let its_env = env::with_home(os::environment(process.pid).unwrap_or_default(), process.uid);
         found(process::home_of(&process, &its_env).root, process.uid)

@@ -91,6 +91,12 @@ impl Session {
         })
     }
 
+    /// For a container that has just started, whose entry point has yet to choose Hermes's user and variables.
+    pub fn open_when_hermes_runs(options: &Options, limit: Duration) -> Result<Self> {
+        Deadline::after(limit).retry(target::main_hermes_process);
+        Self::open(options)
+    }
+
     pub fn home(&self) -> &Home {
         &self.owner.home
     }

@@ -1,20 +1,24 @@
 //! Whose Hermes is examined, and in which environment.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
+use std::time::Duration;
 
 use anyhow::{Context, Result};
 
 use super::homes;
 use crate::facts::{
-    Account, Caller, Env, HELPER_NAME, HermesProcess, Home, Install, NoInstall, Selection, Target, file_name,
+    Account, Caller, Env, HELPER_NAME, HermesProcess, Home, Install, NoInstall, Process, Role, Selection,
+    Target, file_name,
 };
-use crate::hermes::{browser, home, install, service};
+use crate::hermes::process::invocation::Invocation;
+use crate::hermes::{browser, home, install, process, service};
 use crate::sys::deadline::Deadline;
 use crate::sys::workspace::Workspace;
-use crate::sys::{account, env, files};
+use crate::sys::{account, env, files, os, own_program, system};
 
 /// Docker's `exec` misses the variables that the image's start-up hook leaves here for its services.
 const S6_ENVIRONMENT: &str = "/run/s6/container_environment";
+const LOOK_LIMIT: Duration = Duration::from_secs(3);
 
 /// The home, and the accounts that have to do with it.
 #[derive(Clone)]
@@ -31,6 +35,11 @@ pub struct Owner {
 pub fn become_owner(selection: &Selection, preflight: bool) -> Result<Owner> {
     let (mut env, account) = (env::current(), account::current());
     add_container_variables(&mut env);
+    if selection.from_host.is_some()
+        && let Some(hermes) = main_hermes_process()
+    {
+        return take_place_of(&hermes, selection, env);
+    }
     let sudoer = account::sudoer();
     let mut callers_env = env.clone();
     if let Some(sudoer) = &sudoer {
@@ -61,11 +70,49 @@ pub fn become_owner(selection: &Selection, preflight: bool) -> Result<Owner> {
     Ok(owner)
 }
 
+/// The gateway of this container, or else its oldest Hermes process.
+pub fn main_hermes_process() -> Option<Process> {
+    let is_gateway =
+        |one: &Process| Invocation::parse(&one.argv).is_some_and(|found| found.role == Role::Gateway);
+    os::processes()
+        .into_iter()
+        .filter(process::looks_like_hermes)
+        .min_by_key(|one| (!is_gateway(one), one.started))
+}
+
+/// Nobody has a shell in a container. The doctor takes the user and the variables that its entry point gave Hermes.
+fn take_place_of(hermes: &Process, selection: &Selection, exec_env: Env) -> Result<Owner> {
+    let (caller, account) = (account::current(), account::with_uid(hermes.uid));
+    let mut env = exec_env.clone();
+    if caller.is_root() && !account.is_root() {
+        account::assume(&account)
+            .with_context(|| format!("cannot become {}, who runs Hermes", account.name))?;
+        log_in_as(&account, &mut env);
+    }
+    if let Ok(its_own) = process::starting_environment(hermes) {
+        env = home::without_supervisor(its_own);
+    }
+    if let Some(home) = &selection.home {
+        anyhow::ensure!(home.is_dir(), "--home {} is not a folder in the container", home.display());
+        env.set("HERMES_HOME", home);
+    }
+    let home = home::resolve(&env, selection.profile.as_deref());
+    let started_as_root = caller.is_root();
+    Ok(Owner { account: account::current(), caller, started_as_root, env, callers_env: exec_env, home })
+}
+
 impl Owner {
     /// The user that root must become.
     fn unprivileged_user(&self, named: Option<u32>, preflight: bool) -> Option<Account> {
         if !self.started_as_root {
             return None;
+        }
+        // In a container, the owner of a volume need not be the user that Hermes runs as.
+        if named.is_none() && system::read(&self.env).is_app_container() {
+            let running = process::find(&self.home, &os::processes(), Deadline::after(LOOK_LIMIT));
+            if let Some(gateway) = running.iter().find(|found| found.role == Role::Gateway) {
+                return Some(account::with_uid(gateway.process.uid)).filter(|account| !account.is_root());
+            }
         }
         let service = service::of_home(&self.home, &self.account, &self.env).filter(|_| preflight);
         // A volume under root's own home often has a host's uid, which could not even reach it.
@@ -88,7 +135,8 @@ impl Owner {
     ) -> Result<(Target, Result<Install, NoInstall>)> {
         let Self { account, caller, started_as_root, env, callers_env, home } = self;
         let mut commands = install::commands(&env, &home);
-        let command = match &selection.hermes {
+        let of_container = selection.from_host.as_ref().and_then(|host| host.container.hermes.as_ref());
+        let command = match selection.hermes.as_ref().or(of_container) {
             Some(path) if files::present(path) => Some(std::path::absolute(path)?),
             Some(name) => Some(env::which(&env, name).context("--hermes names no file and no command")?),
             None => commands.first().cloned(),
@@ -111,32 +159,25 @@ impl Owner {
         });
         let home_owner =
             home.path.ancestors().find(|folder| folder.try_exists().is_ok()).and_then(files::owner);
-        let caller = describe_caller(caller, started_as_root, &callers_env);
+        let caller = describe_caller(caller, started_as_root, &callers_env, selection);
         Ok((Target { account, env, home, home_owner, other_commands: commands, caller }, install))
     }
 }
 
-fn describe_caller(account: Account, started_as_root: bool, env: &Env) -> Caller {
-    let own_path = std::env::current_exe().unwrap_or_else(|_| "hermes-browser".into());
-    let is_own = |found: PathBuf| files::same(&found, &own_path) && !is_in_passing_venv(&found, env);
+fn describe_caller(account: Account, started_as_root: bool, env: &Env, selection: &Selection) -> Caller {
     Caller {
         account,
         started_as_root,
-        has_sudo: env::which(env, "sudo").is_some(),
+        has_sudo: selection.from_host.is_none() && env::which(env, "sudo").is_some(),
         home: home::resolve(env, None),
         hermes: env::which(env, "hermes"),
         helper: env::which(env, HELPER_NAME),
         node: env::which(env, "node"),
         browser: browser::on_path(env),
-        is_doctor_on_path: env::which(env, "hermes-browser").is_some_and(is_own),
-        own_path,
+        is_doctor_on_path: own_program::is_on_path(env),
+        own_path: own_program::path(),
+        from_host: selection.from_host.clone(),
     }
-}
-
-/// uvx and `pipx run` put a venv on `PATH` for one command, without activating it.
-fn is_in_passing_venv(program: &Path, env: &Env) -> bool {
-    let venv = program.ancestors().nth(2).filter(|folder| folder.join("pyvenv.cfg").exists());
-    venv.is_some_and(|venv| env.get("VIRTUAL_ENV").is_none_or(|active| !files::same(active.as_ref(), venv)))
 }
 
 fn add_container_variables(env: &mut Env) {

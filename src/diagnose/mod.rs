@@ -5,6 +5,7 @@
 mod advice;
 mod assembly;
 mod calls;
+mod container;
 mod context;
 mod finding;
 mod hermes_words;
@@ -18,6 +19,7 @@ pub(crate) mod tests;
 mod timeline;
 mod trials;
 
+pub use self::assembly::from_host::{add_sibling, judge_host};
 use self::assembly::page_view;
 use self::context::Context;
 use self::finding::catch_panic;
@@ -108,6 +110,7 @@ fn findings(facts: &Facts) -> (Vec<Finding>, Vec<TimelineEvent>) {
     let mut findings = resolve::all(&claims);
     findings.extend(resolve::all(&live::judge(subject, &processes, &findings)));
     findings.extend(catch_panic(Code::HostAccount, || host::judge(subject)));
+    findings.extend(container::judge(facts));
     (findings, live::timeline(&processes))
 }
 

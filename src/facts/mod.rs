@@ -3,6 +3,7 @@
 mod account;
 mod answers;
 mod browser;
+mod container;
 mod daemon;
 mod dotenv;
 mod env;
@@ -50,6 +51,7 @@ use std::time::Duration;
 pub use self::account::*;
 pub use self::answers::*;
 pub use self::browser::*;
+pub use self::container::*;
 pub use self::daemon::*;
 pub use self::dotenv::*;
 pub use self::env::*;

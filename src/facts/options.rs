@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use super::{Depth, DrillSet, Job, Settings, Tasks, VisitRequest};
+use super::{Depth, DrillSet, FromHost, Job, Settings, Tasks, VisitRequest};
 
 #[derive(Debug, Clone, Default)]
 pub struct Options {
@@ -31,6 +31,10 @@ pub struct Options {
     /// The codes of the warnings and unknowns that are accepted.
     pub ignored: Vec<&'static str>,
     pub timeout: Duration,
+    /// Whether `--all` was given.
+    pub is_for_all_profiles: bool,
+    /// The containers of other Hermeses on this machine, to be mentioned.
+    pub other_containers: Vec<String>,
 }
 
 /// Which Hermes to examine.
@@ -41,6 +45,16 @@ pub struct Selection {
     pub hermes: Option<PathBuf>,
     /// The user for whom root found the home. Root becomes this user, whoever owns the folder.
     pub user: Option<u32>,
+    pub container: Option<String>,
+    /// Present in a doctor that a host has started in a container.
+    pub from_host: Option<FromHost>,
+}
+
+impl Selection {
+    /// Whether nothing has narrowed it to one home or one container.
+    pub fn is_open_to_all(&self) -> bool {
+        self.home.is_none() && self.container.is_none() && self.from_host.is_none()
+    }
 }
 
 impl Options {

@@ -40,6 +40,17 @@ impl Role {
     }
 }
 
+/// How a process hangs on process 1. It matters only in a container, which ends with that process.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Lifeline {
+    /// It is process 1, or all its ancestors only wait for it.
+    MainProcess,
+    /// Process 1 is some other program, which started it at once.
+    UnderMainProcess,
+    /// It was started later, or from outside.
+    Apart,
+}
+
 /// A long-running Hermes process, and one profile that it serves.
 #[derive(Debug, Clone)]
 pub struct HermesProcess {
@@ -57,6 +68,7 @@ pub struct HermesProcess {
     pub status: Option<GatewayStatus>,
     /// Whether a service manager would start it again.
     pub is_supervised: bool,
+    pub lifeline: Lifeline,
     /// Whether the doctor runs under it, as it does when the bot uses its terminal tool.
     pub started_doctor: bool,
     /// The command lines of what it has started.

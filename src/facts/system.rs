@@ -11,7 +11,7 @@ pub struct System {
     pub os: &'static Os,
     pub name: String,
     pub is_root: bool,
-    pub containers: Vec<Container>,
+    pub containers: Vec<ContainerMarker>,
     pub apparmor_restricts_userns: bool,
     pub user_namespaces: UserNamespaces,
     pub packages: PackageManager,
@@ -32,6 +32,11 @@ impl System {
         self.is_root || self.apparmor_restricts_userns || self.containers.iter().any(|c| c.hermes_bypasses)
     }
 
+    /// Whether this is a container that has one job, and not a whole system as under LXC or WSL.
+    pub fn is_app_container(&self) -> bool {
+        self.containers.iter().any(|container| ["Docker", "Podman", "Kubernetes"].contains(&container.kind))
+    }
+
     /// Why agent-browser adds `--no-sandbox` by itself in `env`, if it does.
     pub fn helper_bypass(&self, env: &Env) -> Option<&'static str> {
         let container = self.containers.iter().find(|container| container.helper_bypasses);
@@ -41,7 +46,7 @@ impl System {
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Container {
+pub struct ContainerMarker {
     pub kind: &'static str,
     /// The file or variable that gave it away.
     pub marker: &'static str,

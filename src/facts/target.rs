@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use super::{Account, Env, Home};
+use super::{Account, Env, FromHost, Home};
 
 #[derive(Debug, Clone)]
 pub struct Target {
@@ -34,10 +34,17 @@ pub struct Caller {
     /// The doctor's own program, and whether the caller's `PATH` leads to it.
     pub own_path: PathBuf,
     pub is_doctor_on_path: bool,
+    /// Present if the caller is on the host of this container. All else is then as `docker exec` has it.
+    pub from_host: Option<FromHost>,
 }
 
 impl Caller {
     pub fn can_become_root(&self) -> bool {
         self.started_as_root || self.has_sudo || self.account.is_root()
+    }
+
+    /// Whoever may use a container's engine may be root in the container, and can change its image.
+    pub fn can_install_packages(&self) -> bool {
+        self.can_become_root() || self.from_host.is_some()
     }
 }

@@ -94,16 +94,7 @@ fn whole_step(
 
 /// The file that a change is about, if it is one that [`plan`] handles.
 pub fn file_of(change: &Change) -> Option<&Path> {
-    match change {
-        Change::SetVariable { file, .. }
-        | Change::RemoveVariable { file, .. }
-        | Change::EditConfig { file, .. }
-        | Change::WriteDropIn { file, .. }
-        | Change::MakeLink { file, .. }
-        | Change::MakeExecutable { file, .. }
-        | Change::RemoveLock { file, .. } => Some(Path::new(file)),
-        _ => None,
-    }
+    change.file().map(Path::new)
 }
 
 impl FileEdit {

@@ -37,6 +37,14 @@ pub fn is_supervised(env: &Env) -> bool {
     SUPERVISED.iter().any(|name| env.get(name).is_some())
 }
 
+/// The variables of a supervised gateway, as another process would have them.
+pub fn without_supervisor(mut env: Env) -> Env {
+    for name in SUPERVISED {
+        env.remove(name);
+    }
+    env
+}
+
 /// The default profile of `home`'s root, and then the others.
 pub fn profiles(home: &Home) -> Vec<Home> {
     let folders = files::entries(home.root.join("profiles"));

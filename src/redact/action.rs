@@ -35,7 +35,10 @@ fn mask_by_name(change: &mut Change) {
                 ConfigEdit::Remove => {}
             }
         }
-        Change::Install { command } | Change::Restart { command, .. } | Change::Inspect { command } => {
+        Change::Install { command }
+        | Change::Restart { command, .. }
+        | Change::Inspect { command }
+        | Change::OnHost { command } => {
             mask_arguments(command, is_flag);
         }
         _ => {}
@@ -93,7 +96,9 @@ pub fn texts(action: &mut Action) -> Vec<&mut String> {
             key.iter_mut().chain([file]).chain(edit_texts(edit)).collect()
         }
         Change::WriteDropIn { file, lines, is_user_unit: _ } => lines.iter_mut().chain([file]).collect(),
-        Change::Install { command } | Change::Inspect { command } => command.iter_mut().collect(),
+        Change::Install { command } | Change::Inspect { command } | Change::OnHost { command } => {
+            command.iter_mut().collect()
+        }
         Change::Restart { command, is_service: _, profile } => command.iter_mut().chain(profile).collect(),
         Change::UnsetInShell { name: text }
         | Change::MakeExecutable { file: text, proof: _ }
@@ -102,7 +107,7 @@ pub fn texts(action: &mut Action) -> Vec<&mut String> {
         | Change::ChatCommand { command: text }
         | Change::ByHand { step: text } => vec![text],
         Change::InstallPlugin { home, profile } => vec![home, profile],
-        Change::EndProcesses { pids: _, proof: _ } => Vec::new(),
+        Change::EndProcesses { pids: _, proof: _ } | Change::RestartContainer => Vec::new(),
     };
     texts.extend(user);
     texts

@@ -2,7 +2,8 @@
 
 use crate::report::page::{FailedRequest, PageView};
 use crate::report::{
-    Action, Call, Evidence, Finding, Hermes, Host, Link, Moment, Remedy, Report, Shell, Subject,
+    Action, Call, ContainerShell, Evidence, Finding, Hermes, Host, Link, Moment, Remedy, Report, Shell,
+    Subject,
 };
 
 /// Every action of every remedy. These are never shortened, and are masked only for a real secret.
@@ -48,8 +49,14 @@ pub fn texts(report: &mut Report) -> Vec<&mut String> {
         own_command,
         own_path,
         selection,
+        container,
     }) = shell
     {
+        if let Some(ContainerShell { engine: _, name, user, needs_root: _, restart, restart_needs_root: _ }) =
+            container
+        {
+            texts.extend([name].into_iter().chain(user).chain(restart));
+        }
         texts.extend([own_command, own_path].into_iter().chain(home).chain(selection));
     }
     texts.extend(findings.iter_mut().flat_map(finding_texts));
@@ -85,9 +92,19 @@ fn hermes_texts(hermes: &mut Hermes) -> impl Iterator<Item = &mut String> {
         route,
         helper_path,
         browser_path,
+        container,
     } = hermes;
-    let optional =
-        [version, command, helper_version, browser_version, user_home, route, helper_path, browser_path];
+    let optional = [
+        version,
+        command,
+        helper_version,
+        browser_version,
+        user_home,
+        route,
+        helper_path,
+        browser_path,
+        container,
+    ];
     [home, profile, user].into_iter().chain(optional.into_iter().flatten())
 }
 
@@ -140,6 +157,6 @@ fn evidence_texts(Evidence { source, detail }: &mut Evidence) -> [&mut String; 2
 }
 
 /// The commands are written from the actions afterwards.
-fn remedy_text(Remedy { summary, scope: _, commands: _, actions: _ }: &mut Remedy) -> &mut String {
+fn remedy_text(Remedy { summary, scope: _, commands: _, actions: _, shell: _ }: &mut Remedy) -> &mut String {
     summary
 }

@@ -23,11 +23,11 @@ use std::ops::Deref;
 pub use self::action::holds_secret;
 use self::anonymous::Anonymiser;
 pub use self::anonymous::Audience;
-pub use self::saved::reopen;
+pub use self::saved::{read_untrusted, reopen};
 use self::secrets::Secrets;
 use self::shapes::Sensitivity;
 pub use self::text::printable;
-use crate::facts::Facts;
+use crate::facts::{Facts, HostFacts};
 use crate::report::Report;
 
 pub const MASK: &str = "[redacted]";
@@ -65,6 +65,19 @@ pub struct Redactor {
 impl Redactor {
     pub fn learn(facts: &Facts) -> Self {
         Self { secrets: sources::secrets(facts), anonymiser: None }
+    }
+
+    /// For a container's host, which knows no more of its settings than these.
+    pub fn of_variables(variables: &[(String, String)]) -> Self {
+        let mut secrets = Secrets::default();
+        for (name, value) in variables {
+            secrets.learn_setting(name, [value.as_str()]);
+        }
+        Self { secrets, anonymiser: None }
+    }
+
+    pub fn anonymising_host(self, facts: &HostFacts) -> Self {
+        Self { anonymiser: Some(Anonymiser::of_host(facts)), ..self }
     }
 
     /// Also puts a placeholder for each name that is not known to be public.

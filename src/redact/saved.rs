@@ -5,34 +5,42 @@ use serde_json::Value;
 
 use super::Redacted;
 use super::text::{is_control, printable, shorten};
-use crate::report::saved;
+use crate::report::{Report, saved};
 
 /// The only fields that may have several lines.
 const LONG_FIELDS: [&str; 2] = ["detail", "error"];
+/// These hold commands, or what commands are made of. Half of one could do harm.
+const WHOLE_FIELDS: [&str; 2] = ["commands", "actions"];
 
-pub fn reopen(mut json: Value) -> Result<Redacted> {
-    clean("", &mut json);
-    Ok(Redacted { report: saved::read(json)?, is_anonymous: false })
+pub fn reopen(json: Value) -> Result<Redacted> {
+    Ok(Redacted { report: read_untrusted(json)?, is_anonymous: false })
 }
 
-fn clean(field: &str, value: &mut Value) {
+pub fn read_untrusted(mut json: Value) -> Result<Report> {
+    clean("", false, &mut json);
+    saved::read(json)
+}
+
+fn clean(field: &str, stays_whole: bool, value: &mut Value) {
+    let stays_whole = stays_whole || WHOLE_FIELDS.contains(&field);
     match value {
-        Value::String(text) => clean_text(field, text),
-        Value::Array(items) => items.iter_mut().for_each(|item| clean(field, item)),
-        Value::Object(entries) => entries.iter_mut().for_each(|(field, value)| clean(field, value)),
+        Value::String(text) => clean_text(field, stays_whole, text),
+        Value::Array(items) => items.iter_mut().for_each(|item| clean(field, stays_whole, item)),
+        Value::Object(entries) => {
+            entries.iter_mut().for_each(|(field, value)| clean(field, stays_whole, value))
+        }
         _ => {}
     }
 }
 
-fn clean_text(field: &str, text: &mut String) {
+fn clean_text(field: &str, stays_whole: bool, text: &mut String) {
     if text.contains(is_control) {
         *text = printable(text);
         if !LONG_FIELDS.contains(&field) {
             *text = text.replace('\n', " ");
         }
     }
-    // Half a command could do harm.
-    if field != "commands" {
+    if !stays_whole {
         *text = shorten(text);
     }
 }

@@ -31,6 +31,9 @@ pub fn settings(facts: &Facts) -> SettingList {
         list.add_all(instance.service.iter().flat_map(|service| service.env.texts()));
     }
     list.add_all(facts.target.env.texts());
+    if let Some(host) = &facts.target.caller.from_host {
+        list.add_all(host.container.variables.iter().map(|(name, value)| (name.as_str(), value.as_str())));
+    }
     let memories = facts.instances.iter().filter_map(|instance| instance.running()?.memory.as_ref().ok());
     let kept = memories.flat_map(|memory| memory.kept.values());
     for url in kept.flat_map(|kept| &kept.connected).chain(facts.options.url()) {

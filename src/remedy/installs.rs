@@ -100,7 +100,7 @@ impl Planner<'_> {
         // Installers skip what they think is there already.
         let is_damaged = self.setup.browser.hermes_finds || self.setup.browser.launched.is_some();
         // Ubuntu's Chromium is a snap.
-        let suits = self.caller.can_become_root() && self.system.packages != PackageManager::Ubuntu;
+        let suits = self.caller.can_install_packages() && self.system.packages != PackageManager::Ubuntu;
         if let Some(package) = self.install_packages(&["chromium"], is_damaged).filter(|_| suits) {
             return vec![package];
         }
@@ -124,9 +124,9 @@ impl Planner<'_> {
     fn node_package(self) -> Option<Action> {
         match packages::node_for_user(self.system.packages) {
             Some(command) => Some(self.install(words(command))),
-            None => {
-                self.install_packages(&["nodejs", "npm"], false).filter(|_| self.caller.can_become_root())
-            }
+            None => self
+                .install_packages(&["nodejs", "npm"], false)
+                .filter(|_| self.caller.can_install_packages()),
         }
     }
 

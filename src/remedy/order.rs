@@ -45,6 +45,12 @@ fn restart_after(lead: &str, restart: Action) -> Remedy {
             " It was started by hand, so this command starts the new one in the background, where it outlives your \
              terminal. `hermes gateway install` makes it a service, which also comes back after a reboot."
         }
+        (Change::RestartContainer, Class::Unsafe) => {
+            " It starts with its container, so restart the container from its host. That may interrupt work in progress."
+        }
+        (Change::RestartContainer, _) => {
+            " It starts with its container, so restart the container from its host. That keeps the container's files."
+        }
         (_, Class::Manual) => " The doctor runs inside it, so do this from a terminal of your own.",
         (_, Class::Unsafe) if !restart.needs_root() => {
             " It may have work in progress, which this would interrupt."

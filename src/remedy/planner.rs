@@ -6,8 +6,8 @@ use std::path::Path;
 use serde_json::Value;
 
 use crate::facts::{
-    ARGS_VARIABLE, BROWSER_VARIABLE, Caller, DEFAULT_PROFILE, HELPER_NAME, HermesProcess, Home, Instance,
-    ServiceManager, Setting, Setup, Source, System, Workload,
+    ARGS_VARIABLE, BROWSER_VARIABLE, Caller, ContainerManager, DEFAULT_PROFILE, HELPER_NAME, HermesProcess,
+    Home, Instance, Lifeline, ServiceManager, Setting, Setup, Source, System, Workload,
 };
 use crate::report::{Action, Change, Class, ConfigEdit};
 
@@ -206,6 +206,9 @@ impl Planner<'_> {
             return self.as_root(restart(words(&["systemctl", "restart", unit.name()])));
         }
         let class = if is_busy { Class::Unsafe } else { Class::Safe };
+        if !is_service && gateway.is_some_and(|gateway| self.comes_with_container(gateway)) {
+            return self.restart_container(class);
+        }
         let (arguments, class): (&[_], _) = match gateway {
             _ if is_service => (&["gateway", "restart"], class),
             Some(gateway) if self.is_detached(gateway) => (&["gateway", "restart", "--detach"], class),
@@ -215,6 +218,28 @@ impl Planner<'_> {
             _ => (&["gateway", "run", "--replace"], Class::Manual),
         };
         self.as_owner(restart(self.hermes_in(home, arguments)), class)
+    }
+
+    /// Whether the container starts this process, and may end with it.
+    pub fn comes_with_container(self, process: &HermesProcess) -> bool {
+        match process.lifeline {
+            Lifeline::MainProcess => self.caller.from_host.is_some() || self.system.is_app_container(),
+            // Without word from a host, that main process may be a whole development machine's.
+            Lifeline::UnderMainProcess => self.caller.from_host.is_some(),
+            Lifeline::Apart => false,
+        }
+    }
+
+    /// Only the host can do it. A unit's name comes from a label, which is no proof, so that is left to a person.
+    pub fn restart_container(self, class: Class) -> Action {
+        let manager = self.caller.from_host.as_ref().map(|host| &host.container.manager);
+        let is_by_engine =
+            manager.is_some_and(|manager| !matches!(manager, ContainerManager::Systemd { .. }));
+        Action {
+            change: Change::RestartContainer,
+            class: if is_by_engine { class } else { Class::Manual },
+            user: None,
+        }
     }
 
     /// Whether Hermes started it in the background, as any chat of 0.23 does, and can do so again.
@@ -252,8 +277,10 @@ impl Planner<'_> {
 
     /// Without sudo, it takes a person who knows root's password.
     pub fn as_root(self, change: Change) -> Action {
-        let class = if self.caller.can_become_root() { Class::Unsafe } else { Class::Manual };
         let is_all_root = self.caller.account.is_root() && self.instance.account.is_root();
+        let is_possible =
+            if self.caller.from_host.is_some() { is_all_root } else { self.caller.can_become_root() };
+        let class = if is_possible { Class::Unsafe } else { Class::Manual };
         Action { change, class, user: (!is_all_root).then(|| ROOT.to_owned()) }
     }
 

@@ -12,13 +12,16 @@ const LEFT_OUT: &str = "(the command is left out, because it holds something pri
 pub fn with_commands(report: &Redacted) -> Report {
     let mut written = Report::clone(report);
     let Some(caller) = &report.shell else { return written };
-    let fix = Some(shell::fix_command(caller)).filter(|command| !report.has_mask(command));
+    let fix_for =
+        |caller: &Shell| Some(shell::fix_command(caller)).filter(|command| !report.has_mask(command));
     for remedy in written.remedies_mut() {
-        remedy.commands = commands(report, remedy, caller, fix.as_deref()).unwrap_or_default();
+        let caller = remedy.shell.as_deref().unwrap_or(caller);
+        remedy.commands = commands(report, remedy, caller, fix_for(caller).as_deref()).unwrap_or_default();
         remedy.summary = without_masked_commands(report, &remedy.summary);
     }
-    let mut actions = report.next_steps.iter().flat_map(|step| &step.actions);
-    written.fix_command = if actions.any(|action| action.class != Class::Manual) { fix } else { None };
+    let can_be_fixed = |step: &&Remedy| step.actions.iter().any(|action| action.class != Class::Manual);
+    let first = report.next_steps.iter().find(can_be_fixed);
+    written.fix_command = first.and_then(|step| fix_for(step.shell.as_deref().unwrap_or(caller)));
     written
 }
 

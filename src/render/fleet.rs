@@ -19,7 +19,7 @@ pub struct Entry {
 /// The verdict, whose Hermes it is, and the cause.
 pub fn line(report: &Redacted) -> String {
     let hermes = &report.hermes;
-    let host = report.host.name.as_ref().map(|name| format!("@{name}")).unwrap_or_default();
+    let host = place(report).map(|name| format!("@{name}")).unwrap_or_default();
     let cause = report.cause();
     let warning =
         cause.filter(|finding| finding.summary != report.summary && report.verdict == Verdict::Warn);
@@ -30,6 +30,10 @@ pub fn line(report: &Redacted) -> String {
         cause.map(|finding| format!("[{}]", finding.code.name())),
     ];
     parts.into_iter().flatten().collect::<Vec<_>>().join(" ").replace('\n', " ") + "\n"
+}
+
+fn place(report: &Redacted) -> Option<&String> {
+    report.hermes.container.as_ref().or(report.host.name.as_ref())
 }
 
 /// `source_title` heads the last column.
@@ -87,12 +91,7 @@ fn heading(group: &[&Entry], terminal: Terminal) -> String {
 
 fn row(Entry { source, report }: &Entry) -> [String; 5] {
     let hermes = &report.hermes;
-    let cells = [
-        report.host.name.as_ref(),
-        Some(&hermes.user),
-        Some(&hermes.profile),
-        hermes.version.as_ref(),
-        Some(source),
-    ];
+    let cells =
+        [place(report), Some(&hermes.user), Some(&hermes.profile), hermes.version.as_ref(), Some(source)];
     cells.map(|cell| cell.map_or_else(|| "-".into(), |text| text.replace('\n', " ")))
 }

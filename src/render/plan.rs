@@ -1,7 +1,7 @@
 //! The steps of a fix, for a terminal and for JSON.
 
 use owo_colors::OwoColorize;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::Terminal;
 use crate::report::{Action, Change, Class, Remedy};
@@ -9,13 +9,13 @@ use crate::report::{Action, Change, Class, Remedy};
 const INDENT: &str = "     ";
 
 /// Its JSON form is a contract, as the report's is. All of its text is masked.
-#[derive(Serialize)]
+#[derive(Serialize, Deserialize)]
 pub struct PlannedStep {
     pub number: usize,
     summary: String,
     pub class: Class,
     /// Why it is not safe, in words.
-    costs: Vec<&'static str>,
+    costs: Vec<String>,
     /// Those that the diff does not stand for.
     commands: Vec<String>,
     /// The diff of each file, or why a file cannot be changed.
@@ -27,7 +27,7 @@ pub struct PlannedStep {
     pub messages: Vec<String>,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Progress {
     /// Only a person can take it.
@@ -43,7 +43,7 @@ impl PlannedStep {
     /// `remedy` is redacted, and `actions` are those of its actions that `fix` can apply.
     pub fn new(number: usize, remedy: &Remedy, actions: &[Action], details: Vec<String>) -> Self {
         let class = Class::of(actions);
-        let mut costs: Vec<_> = actions.iter().flat_map(costs).collect();
+        let mut costs: Vec<_> = actions.iter().flat_map(costs).map(str::to_owned).collect();
         costs.sort_unstable();
         costs.dedup();
         // A diff says more than the command that makes it.
@@ -103,7 +103,7 @@ fn costs(action: &Action) -> impl Iterator<Item = &'static str> {
     let own = match action.change {
         _ if action.class == Class::Safe => None,
         Change::Install { .. } => Some("downloads"),
-        Change::Restart { .. } => Some("may interrupt the bot"),
+        Change::Restart { .. } | Change::RestartContainer => Some("may interrupt the bot"),
         Change::EndProcesses { .. } => Some("ends processes"),
         _ => Some("changes your setup"),
     };

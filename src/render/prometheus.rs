@@ -50,10 +50,11 @@ pub fn render(reports: &[Redacted]) -> String {
 
 fn line(name: &str, Report { hermes, .. }: &Report, (labels, value): Sample<'_>) -> String {
     let whose = [("user", hermes.user.as_str()), ("profile", &hermes.profile), ("home", &hermes.home)];
+    let container = hermes.container.as_deref().map(|name| ("container", name));
     let label = |(name, value): (&str, &str)| {
         format!("{name}=\"{}\"", value.replace('\\', r"\\").replace('"', "\\\"").replace('\n', r"\n"))
     };
-    let labels: Vec<_> = whose.into_iter().chain(labels).map(label).collect();
+    let labels: Vec<_> = whose.into_iter().chain(container).chain(labels).map(label).collect();
     format!("{name}{{{}}} {value}\n", labels.join(","))
 }
 

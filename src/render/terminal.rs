@@ -2,12 +2,13 @@
 
 use comfy_table::{ColumnConstraint, ContentArrangement, Table, presets};
 use owo_colors::{OwoColorize, Style};
+use serde::{Deserialize, Serialize};
 use textwrap::core::Word;
 use textwrap::{Options, WordSeparator, WordSplitter};
 
 use crate::report::LinkStatus;
 
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
 pub struct Terminal {
     pub width: u16,
     pub shows_unicode: bool,

@@ -32,7 +32,7 @@ pub fn render(report: &Redacted, terminal: Terminal, verbose: bool) -> String {
 }
 
 /// Only the findings that need attention, each with its evidence and its remedy.
-pub(super) fn findings(report: &Redacted, terminal: Terminal, verbose: bool) -> Vec<String> {
+pub fn findings(report: &Redacted, terminal: Terminal, verbose: bool) -> Vec<String> {
     let report = &Report { next_steps: Vec::new(), ..super::with_commands(report) };
     Page { report, leading: None, terminal, verbose }.remarks().collect()
 }
@@ -80,7 +80,7 @@ impl Page<'_> {
             Some(version),
             user,
             Some(format!("profile {}", hermes.profile)),
-            host.name.clone(),
+            hermes.container.as_ref().map(|name| format!("container {name}")).or(host.name.clone()),
             Some(host.os.clone()),
             preflight.then(|| "pre-flight".into()),
         ];
@@ -253,7 +253,9 @@ impl Page<'_> {
             let is_leading = self.leading.is_some_and(|leading| std::ptr::eq(leading, *finding));
             // That the browser itself can answer a dialog does not mean that the bot can.
             let has_steps = !finding.steps.is_empty() && finding.code != Code::LaunchDialogDrill;
-            self.verbose || !is_leading && (finding.status > Status::Pass || has_steps)
+            self.verbose
+                || !is_leading
+                    && (finding.status > Status::Pass || has_steps || finding.code.page().is_always_shown)
         };
         self.report.findings().filter(is_notable).map(|finding| self.remark(finding))
     }

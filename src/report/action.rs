@@ -20,7 +20,7 @@ impl Action {
     }
 
     pub fn is_restart(&self) -> bool {
-        matches!(self.change, Change::Restart { .. })
+        matches!(self.change, Change::Restart { .. } | Change::RestartContainer)
     }
 }
 
@@ -100,6 +100,10 @@ pub enum Change {
         #[serde(default)]
         profile: Option<String>,
     },
+    /// Restarts the container that Hermes runs in, from its host.
+    RestartContainer,
+    /// Runs a command on the host of a container that the doctor could not enter.
+    OnHost { command: Vec<String> },
     /// Installs the doctor's plugin in a profile, and loads it into a gateway that can take it.
     InstallPlugin {
         /// The folder that holds the profiles.
@@ -118,9 +122,24 @@ impl Change {
     /// The program that it runs, with its arguments. It may start with `env` and some variables.
     pub fn command(&self) -> Option<&[String]> {
         match self {
-            Self::Install { command } | Self::Restart { command, .. } | Self::Inspect { command } => {
-                Some(command)
-            }
+            Self::Install { command }
+            | Self::Restart { command, .. }
+            | Self::Inspect { command }
+            | Self::OnHost { command } => Some(command),
+            _ => None,
+        }
+    }
+
+    /// The one file that it writes or removes.
+    pub fn file(&self) -> Option<&str> {
+        match self {
+            Self::SetVariable { file, .. }
+            | Self::RemoveVariable { file, .. }
+            | Self::EditConfig { file, .. }
+            | Self::WriteDropIn { file, .. }
+            | Self::MakeLink { file, .. }
+            | Self::MakeExecutable { file, .. }
+            | Self::RemoveLock { file, .. } => Some(file),
             _ => None,
         }
     }
@@ -168,7 +187,7 @@ pub enum ConfigEdit {
 }
 
 /// What it takes to write actions as commands for the caller's shell.
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Shell {
     pub is_powershell: bool,
     pub is_root: bool,
@@ -185,4 +204,19 @@ pub struct Shell {
     pub own_path: String,
     /// The flags that chose what was examined, if the caller needs any.
     pub selection: Vec<String>,
+    /// Present if the caller is on the host of the container that the actions are for.
+    pub container: Option<ContainerShell>,
+}
+
+/// How the host's shell reaches a container.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct ContainerShell {
+    pub engine: String,
+    pub name: String,
+    /// The user to enter it as, if that is not its default one.
+    pub user: Option<String>,
+    /// Whether only root may ask the engine.
+    pub needs_root: bool,
+    pub restart: Vec<String>,
+    pub restart_needs_root: bool,
 }

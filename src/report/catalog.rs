@@ -19,6 +19,9 @@ pub struct Page {
     /// Whether the report's timeline tells this finding's story.
     #[serde(default)]
     pub has_timeline: bool,
+    /// Whether the text report shows it without `-v`, although it needs no attention.
+    #[serde(default)]
+    pub is_always_shown: bool,
     /// Whether a running process must be restarted after the fault is fixed.
     #[serde(default = "yes")]
     pub needs_restart: bool,

@@ -9,7 +9,7 @@ pub mod page;
 pub mod saved;
 mod words;
 
-pub use self::action::{Action, Change, Class, ConfigEdit, Proof, Shell};
+pub use self::action::{Action, Change, Class, ConfigEdit, ContainerShell, Proof, Shell};
 pub use self::catalog::{Page, nearest, recognise};
 pub use self::code::Code;
 pub use self::words::{Basis, LinkId, LinkStatus, Outcome, Scope, Status, Verdict};
@@ -80,7 +80,7 @@ pub struct Call {
 }
 
 /// The Hermes that was examined.
-#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 pub struct Hermes {
     pub version: Option<String>,
     /// `classic`, `npx`, `pm`, `launcher` or `unknown`.
@@ -102,6 +102,9 @@ pub struct Hermes {
     pub helper_path: Option<String>,
     #[serde(default)]
     pub browser_path: Option<String>,
+    /// The container that it runs in, if the doctor was run on that container's host. Paths are then the container's.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub container: Option<String>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
@@ -185,6 +188,9 @@ pub struct Remedy {
     pub commands: Vec<String>,
     #[serde(default, deserialize_with = "saved::known_actions")]
     pub actions: Vec<Action>,
+    /// Present if it is for another container than the rest of the report.
+    #[serde(skip)]
+    pub shell: Option<Box<Shell>>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -235,7 +241,7 @@ impl Finding {
 
 impl Remedy {
     pub fn new(scope: Scope, summary: impl Into<String>) -> Self {
-        Self { summary: summary.into(), scope, commands: Vec::new(), actions: Vec::new() }
+        Self { summary: summary.into(), scope, commands: Vec::new(), actions: Vec::new(), shell: None }
     }
 }
 

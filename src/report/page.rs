@@ -1,8 +1,8 @@
 //! What `hermes-browser page` shows of a page. It holds the page's own text, so no report or ticket carries it.
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
-#[derive(Debug, Clone, Default, Serialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct PageView {
     pub url: String,
     /// Whether the bot gets the page's content. Null if that could not be told.
@@ -22,7 +22,7 @@ pub struct PageView {
 }
 
 /// What the model reads.
-#[derive(Debug, Clone, Serialize)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Snapshot {
     pub start: String,
     pub characters: usize,
@@ -31,7 +31,7 @@ pub struct Snapshot {
     pub is_cut_short: bool,
 }
 
-#[derive(Debug, Clone, Serialize)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct FailedRequest {
     pub url: String,
     pub error: String,

@@ -137,6 +137,11 @@ impl Child {
         }
     }
 
+    /// For a caller that writes to the child by itself.
+    pub fn take_input(&mut self) -> Option<ChildStdin> {
+        self.stdin.take()
+    }
+
     /// The next JSON object that the child prints; other lines are passed over.
     pub fn receive(&mut self, deadline: Deadline) -> Result<Value, ChildOutput> {
         let mut end = None;

@@ -10,6 +10,13 @@ use crate::facts::{Restrictions, UserNamespaces};
 
 pub fn adopt_orphans() {}
 
+/// Here containers run in a virtual machine, whose processes do not show.
+pub fn is_in_container(_pid: i32) -> bool {
+    false
+}
+
+pub fn yield_memory_first() {}
+
 pub fn port_owner(_port: u16) -> Option<String> {
     None
 }

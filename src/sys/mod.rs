@@ -18,6 +18,7 @@ pub mod guard_variables;
 pub mod inspection;
 pub mod local_socket;
 pub mod os;
+pub mod own_program;
 pub mod ownership;
 pub mod replace;
 pub mod script;

@@ -5,7 +5,7 @@ use std::path::Path;
 use super::deadline::Deadline;
 use super::workspace::Workspace;
 use super::{account, env, files, os};
-use crate::facts::{APPARMOR_SWITCH, Container, Env, Os, PackageManager, System, UserNamespaces};
+use crate::facts::{APPARMOR_SWITCH, ContainerMarker, Env, Os, PackageManager, System, UserNamespaces};
 
 pub fn inspect(workspace: &Workspace, env: &Env, deadline: Deadline) -> System {
     let is_root = account::is_root();
@@ -57,7 +57,7 @@ fn last_change(paths: &[&str]) -> Option<jiff::Timestamp> {
     paths.iter().filter_map(|path| files::modified(path.as_ref())).max()
 }
 
-fn containers(root: &Path, env: &Env) -> Vec<Container> {
+fn containers(root: &Path, env: &Env) -> Vec<ContainerMarker> {
     const CGROUP: &str = "/proc/1/cgroup";
     const SERVICE_ACCOUNT: &str = "/var/run/secrets/kubernetes.io";
     const SYSTEMD: &str = "/run/systemd/container";
@@ -78,7 +78,7 @@ fn containers(root: &Path, env: &Env) -> Vec<Container> {
         ("WSL", KERNEL, says(KERNEL, "microsoft"), false, false),
     ];
     let mut found: Vec<_> = (signs.into_iter().filter(|sign| sign.2))
-        .map(|(kind, marker, _, hermes_bypasses, helper_bypasses)| Container {
+        .map(|(kind, marker, _, hermes_bypasses, helper_bypasses)| ContainerMarker {
             kind,
             marker,
             hermes_bypasses,

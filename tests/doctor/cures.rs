@@ -198,7 +198,9 @@ fn the_command_for_a_certificate_works_with_the_old_store_and_with_none() {
 }
 
 /// Cures that need more than a row above. Each names the test that applies the remedy.
-const CURED_ELSEWHERE: [(Code, &str); 17] = [
+const CURED_ELSEWHERE: [(Code, &str); 19] = [
+    (GatewayContainerDown, "a_stopped_container_is_a_finding_and_stays_stopped"),
+    (BackendContainerUnreached, "an_engine_that_refuses_or_hangs_is_unknown"),
     (BackendPlacementRefused, "nothing_is_started_in_a_sandbox_and_a_refused_placement_names_its_setting"),
     (BackendEnvLineSkipped, "a_byte_order_mark_that_hides_the_first_variable_is_named"),
     (BackendExecNeedsTerminal, "without_the_terminal_toolset_there_is_no_browser"),

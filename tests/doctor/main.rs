@@ -7,6 +7,7 @@ mod bad_input;
 mod causes;
 mod cdp;
 mod commands;
+mod containers;
 mod cures;
 mod differential;
 mod drills;

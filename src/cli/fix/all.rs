@@ -9,10 +9,10 @@ use super::fixer;
 use crate::cli::output::{self, OWN_ERROR};
 use crate::collect::{self, FoundHome, Session};
 use crate::facts::Options;
-use crate::sys::account;
+use crate::sys::{account, own_program};
 
 pub fn run(options: &Options, args: &FixArgs) -> Result<u8> {
-    let is_for_everyone = account::is_root() && options.selection.home.is_none();
+    let is_for_everyone = account::is_root() && options.selection.is_open_to_all();
     let homes = if is_for_everyone { collect::all_homes() } else { Vec::new() };
     if homes.is_empty() {
         return fix_profiles(options.clone(), args);
@@ -36,7 +36,7 @@ fn fix_profiles(mut options: Options, args: &FixArgs) -> Result<u8> {
 
 /// Root becomes a home's owner for good, so each home gets a process of its own, on this terminal.
 fn fix_home(home: &FoundHome) -> Result<u8> {
-    let mut command = Command::new(std::env::current_exe()?);
+    let mut command = Command::new(own_program::running());
     command.args(std::env::args_os().skip(1)).arg("--home").arg(&home.path);
     command.arg(format!("--for-root={}", home.user.unwrap_or(0)));
     let status = command.status().context("cannot start the doctor again")?;

@@ -2,12 +2,12 @@
 
 use clap::Args;
 
-use super::consent::ConsentArgs;
+use super::consent::{Consent, ConsentArgs};
 
 #[derive(Debug, Args)]
 pub struct FixArgs {
     #[command(flatten)]
-    pub(super) consent: ConsentArgs,
+    consent: ConsentArgs,
     /// Put back what the last fix changed; repeat it to go further back
     #[arg(long, conflicts_with_all = ["dry_run", "allows_unsafe", "all"], help_heading = "What to change")]
     pub(super) undo: bool,
@@ -16,8 +16,14 @@ pub struct FixArgs {
     pub(super) json: bool,
     /// Fix every profile, and as root every user's Hermes; JSON then has one document on each line
     #[arg(long, conflicts_with_all = ["profile", "session"], help_heading = "Which Hermes")]
-    pub(super) all: bool,
+    pub all: bool,
     /// Work for root's own run, as this user if it is not 0
     #[arg(long, hide = true, value_name = "UID", requires = "all")]
-    pub(super) for_root: Option<u32>,
+    pub for_root: Option<u32>,
+}
+
+impl FixArgs {
+    pub fn consent(&self) -> Consent {
+        self.consent.consent(self.json)
+    }
 }

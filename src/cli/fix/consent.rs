@@ -1,9 +1,7 @@
 //! Which steps `fix` may apply.
 
-use std::io::{self, IsTerminal};
-
 use anyhow::Result;
-use clap::{Args, ColorChoice};
+use clap::Args;
 
 use crate::cli::output;
 use crate::report::Class;
@@ -38,7 +36,7 @@ impl ConsentArgs {
             Consent::UpTo(if self.allows_unsafe { Class::Unsafe } else { Class::Safe })
         } else if is_json {
             Consent::Withheld("--json asks nothing. Use --yes to apply the safe steps")
-        } else if io::stdin().is_terminal() && io::stdout().is_terminal() {
+        } else if output::can_ask() {
             Consent::Ask
         } else {
             Consent::Withheld("there is no terminal to ask on. Use --yes to apply the safe steps")
@@ -51,15 +49,8 @@ impl Consent {
     pub fn objection(self, number: usize, class: Class) -> Result<Option<&'static str>> {
         Ok(match self {
             Self::Withheld(why) => Some(why),
-            Self::Ask => (!ask(&format!("Apply step {number}?"))?).then_some("you did not say yes"),
+            Self::Ask => (!output::ask(&format!("Apply step {number}?"))?).then_some("you did not say yes"),
             Self::UpTo(most) => (class > most).then_some("it needs --unsafe"),
         })
     }
-}
-
-pub fn ask(question: &str) -> Result<bool> {
-    output::print(&format!("{question} [y/N] "), ColorChoice::Auto)?;
-    let mut answer = String::new();
-    io::stdin().read_line(&mut answer)?;
-    Ok(["y", "yes"].contains(&answer.trim().to_lowercase().as_str()))
 }

@@ -5,8 +5,10 @@ use jiff::Timestamp;
 
 use super::args::FixArgs;
 use super::consent::Consent;
+use super::handover::Handover;
 use super::journal::Journal;
 use super::restart::Restart;
+use crate::cli::channel;
 use crate::cli::examination::Examination;
 use crate::collect::Session;
 use crate::facts::Options;
@@ -21,7 +23,7 @@ pub fn run(session: &Session, options: &Options, args: &FixArgs) -> Result<u8> {
     let mut diagnosed_at = Timestamp::now();
     let mut examination = Examination::run(session, options)?;
     let mut fixer = Fixer {
-        consent: args.consent.consent(args.json),
+        consent: args.consent(),
         applier: Applier::new(&session.home().path, session.env(), session.started_as_root()),
         journal: Journal::begin(&examination, args)?,
         offered: Vec::new(),
@@ -29,6 +31,7 @@ pub fn run(session: &Session, options: &Options, args: &FixArgs) -> Result<u8> {
         restarts: Vec::new(),
         refreshes: Vec::new(),
         has_installed_plugin: false,
+        container_restart: None,
     };
     for _ in 0..MOST_ROUNDS {
         if fixer.journal.has_failure() || !fixer.round(&with_offers(&examination), diagnosed_at)? {
@@ -39,6 +42,11 @@ pub fn run(session: &Session, options: &Options, args: &FixArgs) -> Result<u8> {
     }
     fixer.drop_what_the_plugin_spares(&examination.report);
     if fixer.restart(session, options)? {
+        if let Some((number, channel)) = fixer.container_restart.zip(channel::get()) {
+            let has_changed_files = fixer.applier.has_changed_files();
+            Handover { steps: fixer.journal.into_steps(), number, has_changed_files }.send(channel);
+            return Ok(0);
+        }
         examination = Examination::run(session, options)?;
     }
     fixer.journal.end(&examination.redacted(), fixer.applier.has_changed_files())?;
@@ -65,6 +73,8 @@ struct Fixer {
     /// The steps that restart a process or renew a conversation, whoever takes them.
     refreshes: Vec<(usize, Vec<Action>)>,
     has_installed_plugin: bool,
+    /// The number of the step that the host is to take.
+    container_restart: Option<usize>,
 }
 
 /// What can be applied of one step of the plan.
@@ -186,6 +196,8 @@ impl Fixer {
             let restart = Restart::new(session, options, action);
             let obstacle = if self.journal.has_failure() {
                 Some("another step failed".into())
+            } else if action.change == Change::RestartContainer && options.is_for_all_profiles {
+                Some("--all restarts no container. Run `fix` without it".into())
             } else {
                 restart.obstacle()?
             };
@@ -196,6 +208,10 @@ impl Fixer {
             }
             has_tried = true;
             self.journal.announce(*number, std::slice::from_ref(action))?;
+            if action.change == Change::RestartContainer {
+                self.container_restart = Some(*number);
+                continue;
+            }
             for outcome in restart.run(&self.applier) {
                 self.journal.record(*number, &outcome)?;
             }

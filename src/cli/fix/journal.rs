@@ -26,15 +26,35 @@ pub struct Journal {
 
 impl Journal {
     pub fn begin(examination: &Examination, args: &FixArgs) -> Result<Self> {
-        let journal = Self {
-            json: args.json.then_some(if args.all { Extent::AllProfiles } else { Extent::OneProfile }),
-            consent: args.consent.consent(args.json),
-            redactor: examination.redactor(),
-            steps: Vec::new(),
-            changes: 0,
-        };
+        let journal = Self::new(examination.redactor(), args);
         journal.print(&output::terminal().wrap(&examination.redacted().summary, "", ""))?;
         Ok(journal)
+    }
+
+    pub fn without_steps(report: &Redacted, args: &FixArgs) -> Result<()> {
+        let journal = Self::new(Redactor::default(), args);
+        journal.print(&format!("{}\n", text::render(report, output::terminal(), false)))?;
+        journal.end(report, false)
+    }
+
+    /// Goes on with the steps that were taken before the container was restarted.
+    pub fn resume(steps: Vec<PlannedStep>, args: &FixArgs) -> Self {
+        let changes = steps.iter().filter(|step| step.progress == Progress::Applied).count();
+        Self { steps, changes, ..Self::new(Redactor::default(), args) }
+    }
+
+    fn new(redactor: Redactor, args: &FixArgs) -> Self {
+        Self {
+            json: args.json.then_some(if args.all { Extent::AllProfiles } else { Extent::OneProfile }),
+            consent: args.consent(),
+            redactor,
+            steps: Vec::new(),
+            changes: 0,
+        }
+    }
+
+    pub fn into_steps(self) -> Vec<PlannedStep> {
+        self.steps
     }
 
     /// Each step comes with its place among the report's next steps. Returns the number of the first.
@@ -59,7 +79,7 @@ impl Journal {
 
     /// A command prints nothing while it runs, and may take minutes.
     pub fn announce(&self, number: usize, actions: &[Action]) -> Result<()> {
-        if actions.iter().any(|action| action.change.command().is_some()) {
+        if actions.iter().any(|action| action.change.command().is_some() || action.is_restart()) {
             self.print(&format!("Working on step {number}...\n"))?;
         }
         Ok(())
@@ -125,7 +145,9 @@ impl Journal {
         let why_nothing = match self.consent {
             _ if self.changes > 0 => None,
             _ if self.steps.is_empty() && report.verdict <= Verdict::Warn => Some("nothing fails"),
-            _ if self.steps.is_empty() => Some("the doctor knows no step that would help"),
+            _ if self.steps.is_empty() && report.next_steps.is_empty() => {
+                Some("the doctor knows no step that would help")
+            }
             _ if is_all_manual => Some("only you can take these steps"),
             Consent::Withheld(why) => Some(why),
             Consent::Ask | Consent::UpTo(_) => None,

@@ -8,9 +8,10 @@ use crate::collect::{Run, Session};
 use crate::diagnose;
 use crate::facts::{Home, Options, Workload};
 use crate::fix::{Applied, Applier, Gateway};
+use crate::hermes::home;
 use crate::report::{Action, Change, Class};
 
-const COME_BACK_LIMIT: Duration = Duration::from_secs(90);
+pub const COME_BACK_LIMIT: Duration = Duration::from_secs(90);
 
 pub struct Restart<'a> {
     session: &'a Session,
@@ -31,8 +32,11 @@ impl<'a> Restart<'a> {
 
     /// Why the gateway must not be restarted at this moment.
     pub fn obstacle(&self) -> Result<Option<String>> {
-        let served = Gateway::serving(&self.home).map(|gateway| gateway.profiles);
-        for profile in served.unwrap_or_else(|| vec![self.home.profile.clone()]) {
+        let mut served: Vec<_> = self.gateways().into_iter().flat_map(|gateway| gateway.profiles).collect();
+        if served.is_empty() {
+            served.push(self.home.profile.clone());
+        }
+        for profile in served {
             if !self.would_work(&profile)? {
                 return Ok(Some(format!(
                     "`hermes-browser doctor --preflight --profile {profile}` does not pass"
@@ -40,14 +44,24 @@ impl<'a> Restart<'a> {
             }
         }
         // A pre-flight takes seconds, in which a turn can begin. So this comes last.
-        let workload = Gateway::serving(&self.home).map_or(Workload::Idle, |gateway| gateway.workload());
-        let may_go_on = match workload {
-            Workload::Idle => true,
+        let forbids = |workload: &Workload| match workload {
+            Workload::Idle => false,
             // The user has agreed to a step that "may interrupt the bot".
-            Workload::Unknown => self.action.class != Class::Safe,
-            Workload::Busy(_) => false,
+            Workload::Unknown => self.action.class == Class::Safe,
+            Workload::Busy(_) => true,
         };
-        Ok((!may_go_on).then(|| format!("the gateway {workload}")))
+        let workload = self.gateways().iter().map(Gateway::workload).find(forbids);
+        Ok(workload.map(|workload| format!("the gateway {workload}")))
+    }
+
+    /// The gateways that the restart would end. That of a container ends them all.
+    fn gateways(&self) -> Vec<Gateway> {
+        if self.action.change != Change::RestartContainer {
+            return Vec::from_iter(Gateway::serving(&self.home));
+        }
+        let mut all: Vec<_> = home::profiles(&self.home).iter().filter_map(Gateway::serving).collect();
+        all.dedup_by(|one, other| one.profiles == other.profiles);
+        all
     }
 
     pub fn run(&self, applier: &Applier) -> Vec<Applied> {

@@ -1,6 +1,7 @@
 //! The parts of a report that say what was examined: versions, settings, log lines and calls.
 
 use jiff::Timestamp;
+use jiff::tz::TimeZone;
 
 use crate::diagnose::calls::EMPTY_PAGE;
 use crate::diagnose::context::Context;
@@ -55,7 +56,11 @@ const SHOWN_LOG_EVENTS: usize = 10;
 const SHOWN_CALLS: usize = 20;
 
 pub fn time(facts: &Facts, at: Timestamp) -> String {
-    at.to_zoned_datetime(facts.time_zone.clone()).strftime("%Y-%m-%dT%H:%M:%S%:z").to_string()
+    time_in(&facts.time_zone, at)
+}
+
+pub fn time_in(zone: &TimeZone, at: Timestamp) -> String {
+    at.to_zoned_datetime(zone.clone()).strftime("%Y-%m-%dT%H:%M:%S%:z").to_string()
 }
 
 pub fn hermes(facts: &Facts) -> report::Hermes {
@@ -77,6 +82,7 @@ pub fn hermes(facts: &Facts) -> report::Hermes {
         route: Some(setup.route.name()),
         helper_path: setup.helper.chosen.as_ref().map(|helper| helper.command().join(" ")),
         browser_path: setup.browser.launched.as_ref().map(|browser| browser.path.display().to_string()),
+        container: target.caller.from_host.as_ref().map(|host| host.container.name.clone()),
     }
 }
 

@@ -1,11 +1,13 @@
 //! Sorts findings into links, and sums them up in a report.
 
 mod background;
+pub mod from_host;
 pub mod page_view;
 
 use std::cmp::Reverse;
 use std::time::Duration;
 
+use crate::diagnose::container;
 use crate::diagnose::resolve;
 use crate::diagnose::timeline::TimelineEvent;
 use crate::facts::{Facts, Setup};
@@ -18,10 +20,12 @@ use crate::report::{
 /// `hidden` are the failures that show only once the others are fixed.
 pub fn report(
     facts: &Facts,
-    mut findings: Vec<Finding>,
-    mut hidden: Vec<Finding>,
+    findings: Vec<Finding>,
+    hidden: Vec<Finding>,
     timeline: Vec<TimelineEvent>,
 ) -> Report {
+    let [mut findings, mut hidden]: [Vec<_>; 2] = [findings, hidden]
+        .map(|all| all.into_iter().map(|finding| container::explain(finding, facts)).collect());
     // The most serious come first, and then the catalog's order, which puts causes before effects.
     findings.sort_by_key(|finding| (Reverse(finding.weight()), finding.code));
     for remedy in findings
@@ -34,9 +38,11 @@ pub fn report(
     }
     let verdict = resolve::verdict(&findings);
     let since_it_worked = background::since_it_worked(facts, &findings);
-    let next_steps = next_steps(facts, &findings, &hidden);
+    let next_steps = container::without_needless_restart(next_steps(facts, &findings, &hidden));
     findings.extend(hidden.into_iter().map(resolve::not_yet_in_force));
-    let links = links(facts, &mut findings);
+    let [backend, helper, browser, launch] = facts.subject().setup.times;
+    let links =
+        links(&mut findings, [backend, helper, browser, launch, facts.gateway_time, facts.conversation_time]);
     let moment = |event: TimelineEvent| Moment {
         at: background::time(facts, event.at),
         event: event.event,
@@ -71,8 +77,7 @@ pub fn report(
 }
 
 /// Takes the links' findings out of `findings`, and leaves the host's.
-fn links(facts: &Facts, findings: &mut Vec<Finding>) -> Vec<Link> {
-    let times = facts.subject().setup.times.into_iter().chain([facts.gateway_time, facts.conversation_time]);
+fn links(findings: &mut Vec<Finding>, times: [Duration; 6]) -> Vec<Link> {
     let mut links: Vec<Link> = Vec::new();
     for (&id, time) in LinkId::ALL.iter().zip(times) {
         let own = findings.extract_if(.., |finding| finding.code.link() == Some(id)).collect();

@@ -5,7 +5,7 @@ use crate::diagnose::context::Context;
 use crate::diagnose::{links, resolve};
 use crate::facts::{HermesProcess, Memory, NotInspected, PluginRecord, Role, Running};
 use crate::remedy::order::restart_step;
-use crate::report::{Finding, Scope};
+use crate::report::{Class, Finding, Scope};
 
 pub struct ProcessCheck<'a> {
     pub context: Context<'a>,
@@ -60,6 +60,12 @@ impl<'a> ProcessCheck<'a> {
         let (role, pid) = (self.process.role.name(), self.process.pid());
         if self.process.role == Role::Gateway {
             return Finding { remedy: Some(restart_step(self.context.planner.restart())), ..finding };
+        }
+        if self.context.planner.comes_with_container(self.process) {
+            let restart = self.context.planner.restart_container(Class::Manual);
+            let remedy =
+                format!("The {role} starts with its container, so restart the container from its host.");
+            return finding.remedy(Scope::Process, remedy).with_actions([restart]);
         }
         finding.remedy(
             Scope::Process,

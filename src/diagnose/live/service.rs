@@ -22,11 +22,16 @@ pub(super) fn judge(subject: Context<'_>) -> Vec<Finding> {
 }
 
 fn hidden(subject: Context<'_>) -> Option<Finding> {
-    let status = if subject.instance.is_next() { Status::Info } else { Status::Unknown };
+    let is_checked_there =
+        subject.facts.target.caller.from_host.as_ref().is_some_and(|host| host.has_siblings);
+    let status = if subject.instance.is_next() || is_checked_there { Status::Info } else { Status::Unknown };
     let finding = Code::GatewayUnreadable
         .with(status, "A gateway holds this home's lock from another container or pid namespace.")
         .with_evidence(record(subject))
-        .remedy(Scope::Diagnosis, "Run the doctor where the gateway runs, for example with docker exec.");
+        .remedy(
+            Scope::Diagnosis,
+            "Check the container that the gateway runs in, with --container on its host.",
+        );
     subject.facts.gateway_record.is_hidden.then_some(finding)
 }
 

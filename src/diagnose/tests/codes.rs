@@ -7,11 +7,12 @@ use super::instances::Machine;
 use super::machine::{at, failed, failure, program};
 use crate::facts::{
     Ability, Activity, Backend, BridgeError, CamofoxFault, CdpFault, ChildOutput, ChildRun, ClosedPath,
-    Component, Conclusion, Confinement, Container, DaemonKind, Depth, Endpoint, Exemption, Exit, FileProblem,
-    GatewayStatus, Job, Leftover, LeftoverKind, LockHolder, LogEventKind, McpFilters, Measure, NoInstall,
-    NotExamined, NotTried, Override, PM, Package, PathProblem, PathPurpose, Platform, ProfileLock,
-    ProgramFault, Provider, ProxyCheck, Remote, ServiceState, Setting, Source, StepError, SupervisorDrill,
-    Survivors, UNKNOWN, UnreadableFolder, UserNamespaces, VendorReply, Vision, Visit, Work, Workload, step,
+    Component, Conclusion, Confinement, ContainerActivity, ContainerMarker, DaemonKind, Depth, Endpoint,
+    Exemption, Exit, FileProblem, GatewayStatus, Job, Leftover, LeftoverKind, LockHolder, LogEventKind,
+    McpFilters, Measure, NoEntry, NoInstall, NotExamined, NotTried, Override, PM, Package, PathProblem,
+    PathPurpose, Platform, ProfileLock, ProgramFault, Provider, ProxyCheck, Remote, ServiceState, Setting,
+    Source, StepError, SupervisorDrill, Survivors, UNKNOWN, UnreadableFolder, UserNamespaces, VendorReply,
+    Vision, Visit, Work, Workload, step,
 };
 use crate::proof::{NoProof, OwnProgram, ProcessId, SeenFile, SeenLock, StartedFor, UnusedLock};
 use crate::report::Code::{self, *};
@@ -60,7 +61,11 @@ pub fn arrange(code: Code, f: &mut Machine) {
 
         HostAccount => f.target.caller.started_as_root = true,
         HostRoot => f.unsandboxed().system.is_root = true,
-        HostContainer => f.unsandboxed().system.containers.push(Container { kind: "Podman", marker: "m", hermes_bypasses: false, helper_bypasses: true }),
+        HostContainer => f.unsandboxed().system.containers.push(ContainerMarker { kind: "Podman", marker: "m", hermes_bypasses: false, helper_bypasses: true }),
+        HostContainerMemory => f.in_container().state.ran_out_of_memory = true,
+        HostOtherContainers => f.options.other_containers = vec!["bot".into()],
+        BackendContainerUnreached => f.no_entry = Some(NoEntry::Refused { engine: "docker".into(), error: "permission denied".into() }),
+        GatewayContainerDown => f.container_is(ContainerActivity::Stopped),
         HostApparmorUserns => f.unsandboxed().system.apparmor_restricts_userns = true,
         HostUserNamespaces => f.unsandboxed().system.user_namespaces = UserNamespaces::Denied("writing uid_map".into()),
         HostSandboxDropped | LaunchBareHelper => { f.unsandboxed().system.apparmor_restricts_userns = true; f.setup.bare_helper = Some(Ok(())); }

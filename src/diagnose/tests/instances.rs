@@ -6,9 +6,9 @@ use std::time::Duration;
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 
-use crate::diagnose::judge;
+use crate::diagnose::{judge, judge_host};
 use crate::facts::{
-    Daemon, EnvOrigin, Facts, History, Instance, InstanceKind, Leftover, NotExamined, Options,
+    Daemon, EnvOrigin, Facts, History, Instance, InstanceKind, Leftover, NoEntry, NotExamined, Options,
     RecordedGateway, Relevance, Role, Running, Service, Setup, System, Target,
 };
 use crate::report::{Code, Finding, Report};
@@ -27,6 +27,8 @@ pub struct Machine {
     pub leftovers: Vec<Leftover>,
     pub daemons: Vec<Daemon>,
     pub skill_tools: Vec<(String, String)>,
+    /// Present if the doctor gets no further than a container's host.
+    pub no_entry: Option<NoEntry>,
 }
 
 pub struct TestProcess {
@@ -39,7 +41,10 @@ pub struct TestProcess {
 
 impl Machine {
     pub fn report(&self) -> Report {
-        judge(&self.facts())
+        match &self.no_entry {
+            Some(why) => judge_host(&super::containers::host_facts(why.clone())),
+            None => judge(&self.facts()),
+        }
     }
 
     pub fn finding(&self, code: Code) -> Option<Finding> {

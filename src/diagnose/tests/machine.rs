@@ -17,7 +17,7 @@ use crate::facts::{
     ToolCall, Tools, Trigger, UnusablePath, VendorReply, Visit,
 };
 use crate::facts::{
-    Conclusion, GatewayStatus, Goal, Install, LINUX, Override, Search, VisitRequest, Workload,
+    Conclusion, GatewayStatus, Goal, Install, LINUX, Lifeline, Override, Search, VisitRequest, Workload,
 };
 use crate::hermes::{config, home, route};
 
@@ -120,6 +120,7 @@ fn target() -> Target {
         browser: None,
         own_path: "/usr/bin/hermes-browser".into(),
         is_doctor_on_path: true,
+        from_host: None,
     };
     Target { account, env, home, home_owner: Some(1000), other_commands: Vec::new(), caller }
 }
@@ -141,6 +142,7 @@ pub fn healthy() -> Machine {
         leftovers: Vec::new(),
         daemons: Vec::new(),
         skill_tools: Vec::new(),
+        no_entry: None,
     }
 }
 
@@ -407,6 +409,7 @@ impl Machine {
             platforms: vec!["irc".into()],
             status: Some(GatewayStatus { workload: Workload::Idle, ..GatewayStatus::default() }),
             is_supervised: true,
+            lifeline: Lifeline::Apart,
             started_doctor: false,
             descendants: Vec::new(),
             time_zone: TimeZone::UTC,

@@ -2,6 +2,7 @@
 
 mod causes;
 mod codes;
+mod containers;
 mod inspection;
 mod instances;
 mod machine;

@@ -1,6 +1,7 @@
 //! Installs and removes the doctor's plugin, with the same editor and backup as any other change.
 
 mod loading;
+mod program;
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -26,7 +27,7 @@ pub fn plan_install(home: &Path) -> Plan {
     if let Some(refusal) = refusal(&folder, installed.as_ref()) {
         return Plan { refusals: vec![refusal], ..Plan::default() };
     }
-    let wanted = plugin::files(&own_path());
+    let wanted = plugin::files(&program::path(home));
     let mut unwanted = plugin::own_files(&folder, installed.as_ref());
     unwanted.retain(|path| wanted.iter().all(|file| file.name != file_name(path)));
 
@@ -53,6 +54,9 @@ pub fn install(
         transaction.apply(&plan.edits)?;
         if !config::load(home, env).enables_plugin(PLUGIN_NAME) {
             return Err(refused(Reason::PluginNotAllowed));
+        }
+        if program::needs_copy() {
+            program::write_copy(&home.path).map_err(|error| refused(Reason::WriteFailed(error)))?;
         }
         let loadings: Vec<_> = hosts(home).iter().map(Host::load).collect();
         if loadings.iter().any(Loading::has_failed) {
@@ -102,6 +106,7 @@ pub fn remove_leftovers(home: &Path) {
     if plugin::own_files(&folder, None).is_empty() {
         let _ = fs::remove_dir_all(record::folder(home));
         let _ = fs::remove_dir_all(folder.join(BYTECODE_FOLDER));
+        program::remove_copy(home);
         let _ = fs::remove_dir(folder);
     }
 }
@@ -119,6 +124,9 @@ pub fn describe(plan: &Plan) -> Vec<String> {
             lines.extend(names.chunks(5).map(|row| format!("  {}", row.join(" "))));
         }
     }
+    if program::needs_copy() && code.iter().any(|edit| edit.step.after != State::Missing) {
+        lines.push("Put a copy of the doctor in its folder bin, for the chat command.".into());
+    }
     lines.extend(settings.into_iter().flat_map(files::FileEdit::diff));
     lines
 }
@@ -132,10 +140,6 @@ fn refusal(folder: &Path, installed: Option<&Installed>) -> Option<Refusal> {
         return None;
     };
     Some(Refusal { path: folder.to_owned(), reason })
-}
-
-fn own_path() -> PathBuf {
-    std::env::current_exe().unwrap_or_else(|_| PLUGIN_NAME.into())
 }
 
 fn with_contents(state: &State, bytes: Vec<u8>, path: &Path) -> State {

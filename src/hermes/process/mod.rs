@@ -3,6 +3,7 @@
 pub mod daemons;
 pub mod invocation;
 pub mod leftovers;
+mod lifeline;
 pub mod memory;
 mod record;
 mod workload;
@@ -151,6 +152,7 @@ fn describe(process: &Process, role: Role, home: &Home, table: &[Process]) -> He
         platforms: Vec::new(),
         status: None,
         is_supervised: env.as_ref().is_ok_and(home::is_supervised),
+        lifeline: lifeline::of(launcher, table),
         started_doctor: descendants.iter().any(|child| child.pid == std::process::id().cast_signed()),
         descendants: descendants.iter().map(|child| child.argv.join(" ")).collect(),
         time_zone: env.as_ref().map_or_else(|_| TimeZone::system(), |env| os::time_zone(env.get("TZ"))),
@@ -158,7 +160,7 @@ fn describe(process: &Process, role: Role, home: &Home, table: &[Process]) -> He
     }
 }
 
-fn starting_environment(process: &Process) -> Result<Env, String> {
+pub fn starting_environment(process: &Process) -> Result<Env, String> {
     // Variables such as LD_PRELOAD are code, and another user's is not run with our rights.
     if process.uid != account::current_uid() {
         return Err(format!("the process belongs to uid {}", process.uid));

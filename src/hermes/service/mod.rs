@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::io;
 use std::path::{Path, PathBuf};
 
+pub use self::errors::last_errors;
 use self::systemctl::{LoadedUnit, Systemctl};
 use super::home;
 use crate::facts::{Account, Env, Home, Service, ServiceManager, Setting, Source, file_name};
@@ -12,6 +13,7 @@ use crate::sys::deadline::Deadline;
 use crate::sys::workspace::Workspace;
 use crate::sys::{account, files};
 
+mod errors;
 mod launchd;
 mod logon;
 pub mod restrictions;

@@ -4,13 +4,13 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use super::errors::last_errors;
 use crate::facts::{Activity, Env, ServiceManager, ServiceState};
 use crate::sys::deadline::Deadline;
 use crate::sys::env;
 use crate::sys::workspace::Workspace;
 
 const LIMIT: Duration = Duration::from_secs(3);
-const JOURNAL_LINES: usize = 4;
 const PROPERTIES: &str = "LoadState,ActiveState,SubState,UnitFileState,MainPID,NRestarts,Result,ExecMainStatus,\
                           ExecMainCode,FragmentPath,DropInPaths,NeedDaemonReload,Environment,SystemCallFilter";
 
@@ -62,20 +62,10 @@ impl Systemctl<'_> {
         })
     }
 
-    /// The journal also holds Hermes's output, and so chat text. Only lines of known forms are kept.
     fn journal(self, unit: &str) -> Vec<String> {
-        let reason_pattern = regex!(
-            r"^(?:hermes[\w@.-]*\.service: (?:Fail|Main process|Can't|Changing|Start request)|\w+Error: |\S+: (?:No module named|Error while finding))"
-        );
         let lines =
             self.run("journalctl", &["--unit", unit, "--lines", "60", "--output", "cat", "--no-pager"]);
-        let mut reasons: Vec<String> = Vec::new();
-        for line in lines.unwrap_or_default().lines().rev().filter(|line| reason_pattern.is_match(line)) {
-            if reasons.len() < JOURNAL_LINES && !reasons.iter().any(|seen| seen == line) {
-                reasons.insert(0, line.to_owned());
-            }
-        }
-        reasons
+        last_errors(&lines.unwrap_or_default())
     }
 
     fn run(self, program: &str, args: &[&str]) -> Option<String> {

@@ -20,7 +20,7 @@ pub use self::placeholders::has_placeholder;
 use self::placeholders::{Placeholders, Role};
 use self::public::Vocabulary;
 use super::{action, fields};
-use crate::facts::Facts;
+use crate::facts::{Facts, HostFacts};
 use crate::report::{Change, ConfigEdit, Report};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -43,6 +43,10 @@ impl Anonymiser {
         let mut placeholders = Placeholders::default();
         names.home_owners().iter().for_each(|owner| _ = placeholders.of(Role::User, owner));
         Self { names, placeholders }
+    }
+
+    pub fn of_host(facts: &HostFacts) -> Self {
+        Self { names: sources::names_on_host(facts), placeholders: Placeholders::default() }
     }
 
     /// Learns from the whole report first, so that a name has the same role everywhere.

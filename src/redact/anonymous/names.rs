@@ -35,7 +35,7 @@ impl Names {
     pub fn learn(&mut self, role: Role, name: &str) {
         let is_private = match role {
             Role::User => name.parse::<u32>().is_err() && !IMPERSONAL.contains(&name),
-            Role::Id => name.len() > 2 && !["true", "false"].contains(&name),
+            Role::Id => name.len() > 2 && !["true", "false", "hermes"].contains(&name),
             // A list may have very many hosts, so each is judged only when a text has it.
             Role::Host => true,
             _ => !Vocabulary::Names.has_all(name),
@@ -51,8 +51,8 @@ impl Names {
 
     pub fn learn_home(&mut self, home: &Path, owner: &str) {
         let path = home.to_string_lossy();
-        // A home like `/root` names nobody.
-        if home.components().count() <= 2 || self.meaning(&path).is_some() {
+        // A home like `/root`, or that in Hermes's image, names nobody.
+        if home.components().count() <= 2 || path == "/opt/data" || self.meaning(&path).is_some() {
             return;
         }
         // Two homes of one account must not look the same.

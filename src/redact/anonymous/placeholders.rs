@@ -22,6 +22,7 @@ pub enum Role {
     Skill,
     Job,
     Hook,
+    Container,
     /// A word of which nothing else is known.
     Other,
 }
@@ -47,6 +48,7 @@ impl Role {
             Self::Skill => "SKILL",
             Self::Job => "JOB",
             Self::Hook => "HOOK",
+            Self::Container => "CONTAINER",
             Self::Other => "NAME",
         }
     }

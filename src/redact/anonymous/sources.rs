@@ -3,7 +3,7 @@
 use super::Audience;
 use super::names::Names;
 use super::placeholders::Role;
-use crate::facts::{Facts, Setup, YamlNode};
+use crate::facts::{Container, ContainerManager, Facts, HostFacts, NoEntry, Setup, YamlNode};
 use crate::redact::sources::{accounts, settings};
 
 pub fn names(facts: &Facts, audience: Audience) -> Names {
@@ -14,6 +14,8 @@ pub fn names(facts: &Facts, audience: Audience) -> Names {
         facts.subject().setup.settings.jobs.iter().for_each(|job| names.show(&job.label));
     }
     facts.setups().for_each(|setup| learn_parts(&mut names, setup));
+    facts.target.caller.from_host.iter().for_each(|host| learn_container(&mut names, &host.container));
+    facts.options.other_containers.iter().for_each(|name| names.learn(Role::Container, name));
     let lock_holders = facts.setups().flat_map(|setup| &setup.profile_lock).map(|lock| &lock.host);
     for host in lock_holders.chain([&facts.system.host_name]) {
         names.learn_hosts(host);
@@ -29,6 +31,25 @@ pub fn names(facts: &Facts, audience: Audience) -> Names {
         history.calls.iter().flat_map(|call| &call.host).for_each(|host| names.learn_hosts(host));
     }
     names
+}
+
+pub fn names_on_host(facts: &HostFacts) -> Names {
+    let mut names = Names::default();
+    names.learn(Role::User, &facts.user);
+    names.learn_hosts(&facts.host_name);
+    facts.why.container().inspect(|container| learn_container(&mut names, container));
+    if let NoEntry::Several(containers) = &facts.why {
+        containers.iter().for_each(|name| names.learn(Role::Container, name));
+    }
+    names
+}
+
+fn learn_container(names: &mut Names, container: &Container) {
+    names.learn(Role::Container, &container.name);
+    if let ContainerManager::Compose { project, service, .. } = &container.manager {
+        names.learn(Role::Container, project);
+        names.learn(Role::Container, service);
+    }
 }
 
 fn learn_people(names: &mut Names, facts: &Facts) {

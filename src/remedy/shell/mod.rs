@@ -1,10 +1,15 @@
 //! Writes actions as commands, for a POSIX shell or for PowerShell.
 
+mod container;
 mod powershell;
+
+use std::path::Path;
 
 use serde_json::Value;
 
-use crate::facts::{Caller, Facts, Instance, Os};
+pub use self::container::{of_host, of_host_itself, restart_command};
+use crate::facts::{Caller, Facts, Instance, Options, Os};
+use crate::remedy::planner::words;
 use crate::report::{Action, Change, ConfigEdit, Shell};
 
 /// `subject` is the instance that the report is about.
@@ -22,12 +27,16 @@ pub fn of_caller(caller: &Caller, subject: &Instance, os: &Os) -> Shell {
         own_command: if caller.is_doctor_on_path { "hermes-browser".into() } else { own_path.clone() },
         own_path,
         selection: Vec::new(),
+        container: None,
     }
 }
 
 /// The same, with the flags that make `fix` examine what this run has examined.
 pub fn of_run(facts: &Facts) -> Shell {
     let Facts { options, target, system, .. } = facts;
+    if let Some(from_host) = &target.caller.from_host {
+        return of_host(from_host, options);
+    }
     let (named, home, callers_home) = (&options.selection, &target.home, &target.caller.home);
     // Without --profile, the processes of the other profiles are examined too. So it is never added.
     let (folder, usual) = if named.profile.is_some() {
@@ -35,8 +44,17 @@ pub fn of_run(facts: &Facts) -> Shell {
     } else {
         (&home.path, &callers_home.path)
     };
+    Shell {
+        selection: selection(options, (named.home.is_some() || folder != usual).then_some(folder.as_path())),
+        lacks_hermes_home: target.home_owner.is_none() && home.path == home.root,
+        ..of_caller(&target.caller, facts.subject(), system.os)
+    }
+}
+
+fn selection(options: &Options, home: Option<&Path>) -> Vec<String> {
+    let named = &options.selection;
     let values = [
-        ("--home", (named.home.is_some() || folder != usual).then(|| folder.display().to_string())),
+        ("--home", home.map(|folder| folder.display().to_string())),
         ("--profile", named.profile.clone()),
         ("--hermes", named.hermes.as_ref().map(|command| command.display().to_string())),
         ("--platform", options.platform.clone()),
@@ -49,37 +67,24 @@ pub fn of_run(facts: &Facts) -> Shell {
         .filter_map(|(flag, value)| Some([flag.to_owned(), value?]))
         .flatten();
     let switches = switches.into_iter().filter(|(_, is_on)| *is_on).map(|(flag, _)| flag.to_owned());
-    Shell {
-        selection: values.chain(switches).collect(),
-        lacks_hermes_home: target.home_owner.is_none() && home.path == home.root,
-        ..of_caller(&target.caller, facts.subject(), system.os)
-    }
+    values.chain(switches).collect()
 }
 
 /// The commands that carry out `action`. A step for a person has none.
 pub fn commands(action: &Action, shell: &Shell) -> Vec<String> {
+    if let Some(container) = &shell.container {
+        return container::commands(action, shell, container);
+    }
     let run = |command: &[&str]| as_user(action.user.as_deref(), command, shell);
-    let program = if action.user.is_some() { &shell.own_path } else { &shell.own_command };
-    let edit = |file: &str, flag: &str, what: &str| {
-        let is_garbled = shell.is_powershell && !powershell::can_pass(what);
-        let edit = if is_garbled { fix_command(shell) } else { run(&[program, "edit", file, flag, what]) };
-        if shell.lacks_hermes_home {
-            vec![run(&make_private_folder(folder_of(file), shell)), edit]
-        } else {
-            vec![edit]
-        }
-    };
     match &action.change {
-        Change::SetVariable { file, name, value } => edit(file, "--set", &format!("{name}={value}")),
-        Change::RemoveVariable { file, name } => edit(file, "--unset", name),
+        Change::SetVariable { .. }
+        | Change::RemoveVariable { .. }
+        | Change::EditConfig { .. }
+        | Change::InstallPlugin { .. } => with_own_program(action, shell),
         Change::UnsetInShell { name } if shell.is_powershell => {
             vec![run(&["Remove-Item", &format!("Env:{name}")])]
         }
         Change::UnsetInShell { name } => vec![run(&["unset", name])],
-        Change::EditConfig { file, key, edit: config_edit } => {
-            let (flag, what) = config_option(key, config_edit);
-            edit(file, flag, &what)
-        }
         Change::WriteDropIn { file, lines, is_user_unit } => {
             let lines: Vec<_> = lines.iter().map(quote).collect();
 
@@ -99,11 +104,11 @@ pub fn commands(action: &Action, shell: &Shell) -> Vec<String> {
         Change::Restart { command, .. } if action.change.becomes_gateway() => {
             vec![in_background(action.user.as_deref(), command, shell)]
         }
-        Change::Install { command } | Change::Restart { command, .. } | Change::Inspect { command } => {
+        Change::Install { command }
+        | Change::Restart { command, .. }
+        | Change::Inspect { command }
+        | Change::OnHost { command } => {
             vec![run(&command.iter().map(String::as_str).collect::<Vec<_>>())]
-        }
-        Change::InstallPlugin { home, profile } => {
-            vec![run(&[program, "plugin", "install", "--yes", "--home", home, "--profile", profile])]
         }
         Change::MakeLink { file, target } => {
             vec![run(&["mkdir", "-p", folder_of(file)]), run(&["ln", "-sfn", target, file])]
@@ -121,8 +126,44 @@ pub fn commands(action: &Action, shell: &Shell) -> Vec<String> {
         Change::EndProcesses { pids, .. } => {
             pids.iter().map(|pid| run(&["kill", &pid.to_string()])).collect()
         }
-        Change::ChatCommand { .. } | Change::ByHand { .. } => Vec::new(),
+        Change::RestartContainer | Change::ChatCommand { .. } | Change::ByHand { .. } => Vec::new(),
     }
+}
+
+/// The arguments with which the doctor's own program makes a change, if it does.
+fn own_arguments(change: &Change) -> Option<Vec<String>> {
+    let edit = |file: &str, flag: &str, what: &str| words(&["edit", file, flag, what]);
+    Some(match change {
+        Change::SetVariable { file, name, value } => edit(file, "--set", &format!("{name}={value}")),
+        Change::RemoveVariable { file, name } => edit(file, "--unset", name),
+        Change::EditConfig { file, key, edit: config_edit } => {
+            let (flag, what) = config_option(key, config_edit);
+            edit(file, flag, &what)
+        }
+        Change::InstallPlugin { home, profile } => {
+            words(&["plugin", "install", "--yes", "--home", home, "--profile", profile])
+        }
+        _ => return None,
+    })
+}
+
+fn with_own_program(action: &Action, shell: &Shell) -> Vec<String> {
+    let run = |command: &[&str]| as_user(action.user.as_deref(), command, shell);
+    let program = if action.user.is_some() { &shell.own_path } else { &shell.own_command };
+    let arguments = own_arguments(&action.change).unwrap_or_default();
+    let command: Vec<_> = [program].into_iter().chain(&arguments).map(String::as_str).collect();
+    let command = if is_garbled(&arguments, shell) { fix_command(shell) } else { run(&command) };
+    match action.change.file() {
+        Some(file) if shell.lacks_hermes_home => {
+            vec![run(&make_private_folder(folder_of(file), shell)), command]
+        }
+        _ => vec![command],
+    }
+}
+
+/// Whether the shell would not pass the last argument on as it is.
+fn is_garbled(arguments: &[String], shell: &Shell) -> bool {
+    shell.is_powershell && arguments.last().is_some_and(|value| !powershell::can_pass(value))
 }
 
 /// The doctor may not be able to look into the folder, so the command itself passes over what root did
@@ -162,7 +203,9 @@ pub fn undo_command(shell: &Shell) -> String {
 
 fn own_command(arguments: &[&str], shell: &Shell) -> String {
     let flags: Vec<_> = shell.selection.iter().map(String::as_str).collect();
-    as_user(None, &[&[shell.own_command.as_str()], arguments, &flags].concat(), shell)
+    let needs_root = shell.container.as_ref().is_some_and(|container| container.needs_root);
+    let program = if needs_root { &shell.own_path } else { &shell.own_command };
+    as_user(needs_root.then_some("root"), &[&[program.as_str()], arguments, &flags].concat(), shell)
 }
 
 /// `command` as the caller must type it for `user` to run it.

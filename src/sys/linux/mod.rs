@@ -18,7 +18,7 @@ pub use self::processes::*;
 pub use self::restrictions::restricted;
 pub use self::userns::test_user_namespaces;
 
-const OWN_PROGRAM: &str = "/proc/self/exe";
+pub const OWN_PROGRAM: &str = "/proc/self/exe";
 
 pub fn runnable_cpus() -> Vec<&'static str> {
     vec![std::env::consts::ARCH]

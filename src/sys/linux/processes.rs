@@ -60,6 +60,17 @@ pub fn environment(pid: i32) -> io::Result<Env> {
     Ok(bytes.split(|&byte| byte == 0).filter_map(split).collect())
 }
 
+/// Whether a process is in a container of this machine, which numbers its processes anew.
+pub fn is_in_container(pid: i32) -> bool {
+    let status = procfs::process::Process::new(pid).and_then(|process| process.status());
+    status.is_ok_and(|status| status.nspid.is_some_and(|pids| pids.len() > 1))
+}
+
+/// When memory runs out, the kernel ends this process and its children before any other.
+pub fn yield_memory_first() {
+    let _ = fs::write("/proc/self/oom_score_adj", "1000");
+}
+
 /// The files that a process has open, as far as it lets this user see.
 pub fn open_files(pid: i32) -> io::Result<Vec<PathBuf>> {
     let descriptors = fs::read_dir(format!("/proc/{pid}/fd"))?.flatten();

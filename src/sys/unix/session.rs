@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use jiff::tz::TimeZone;
+use nix::sys::signal::{Signal, kill, killpg};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
 
 use crate::sys::deadline::{IS_IDLE, SIGNAL};
@@ -37,6 +38,13 @@ pub fn catch_signals() -> io::Result<()> {
         signal_hook::flag::register_usize(signal, Arc::clone(&SIGNAL), signal.unsigned_abs() as usize)?;
     }
     Ok(())
+}
+
+/// Acts as Ctrl-C on a terminal would: on this process, and on the commands that it runs in its foreground.
+pub fn interrupt_self() {
+    let own = nix::unistd::getpid();
+    let _ =
+        if nix::unistd::getpgrp() == own { killpg(own, Signal::SIGTERM) } else { kill(own, Signal::SIGTERM) };
 }
 
 pub fn die_of(signal: i32) -> io::Result<()> {

@@ -50,6 +50,11 @@ extern "system" fn on_console_event(event: u32) -> BOOL {
     1
 }
 
+/// No host starts the doctor in a Windows container, so there is nothing to clean up.
+pub fn interrupt_self() {
+    std::process::exit(2);
+}
+
 pub fn die_of(_signal: i32) -> io::Result<()> {
     std::process::exit(STATUS_CONTROL_C_EXIT)
 }

@@ -70,18 +70,24 @@ pub(super) fn from_inventory(context: Context<'_>) -> Vec<Finding> {
             format!("{}= can stop the browser, and the doctor could not launch under it.", directive.name);
         Code::LaunchServiceHardening.warn(summary).inferred().settings([directive])
     }));
-    findings.extend(restrictions.shortages.iter().map(|Shortage { directive, limit, used, is_fatal }| {
-        Code::LaunchResources
-            .with(
-                if *is_fatal { Status::Fail } else { Status::Warn },
-                format!("{directive}= leaves too little for a browser."),
-            )
-            .inferred()
-            .evidence("control group", format!("{directive} is {limit}, and {used} is in use"))
-            .remedy(Scope::Service, format!("Raise {directive}= for the service."))
-            .with_actions(context.planner.drop_in(format!("{directive}=infinity")))
-    }));
+    findings.extend(restrictions.shortages.iter().map(|shortage| short_of(context, shortage)));
     findings
+}
+
+fn short_of(context: Context<'_>, Shortage { directive, limit, used, is_fatal }: &Shortage) -> Finding {
+    let status = if *is_fatal { Status::Fail } else { Status::Warn };
+    let is_containers = context.facts.system.is_app_container() && context.instance.service.is_none();
+    let (name, owner) = match (is_containers, *directive) {
+        (true, "TasksMax") => ("--pids-limit".into(), "container"),
+        (true, _) => ("--memory".into(), "container"),
+        (false, _) => (format!("{directive}="), "service"),
+    };
+    Code::LaunchResources
+        .with(status, format!("{name} leaves too little for a browser."))
+        .inferred()
+        .evidence("control group", format!("{} is {limit}, and {used} is in use", name.trim_end_matches('=')))
+        .remedy(Scope::Service, format!("Raise {name} for the {owner}."))
+        .with_actions(context.planner.drop_in(format!("{directive}=infinity")))
 }
 
 fn after_load(context: Context<'_>, page_load: &PageLoad) -> Vec<Finding> {
