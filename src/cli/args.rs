@@ -8,6 +8,7 @@ use clap::{Args, ColorChoice, Parser, Subcommand};
 use super::check_args::{CheckArgs, SelectionArgs};
 use super::edit::EditArgs;
 use super::fix::FixArgs;
+use super::login::LoginArgs;
 use super::output_args::{OutputArgs, TextArgs, Ticket, ticket};
 use super::page::PageArgs;
 use super::plugin::PluginArgs;
@@ -82,6 +83,11 @@ pub enum Command {
         after_help = "Exit status: 0 the bot can read every page; 1 it cannot read one; 2 wrong usage or the doctor's own error; 3 that could not be told."
     )]
     Page(PageArgs),
+    /// Log the bot in to a site, also on a server with no screen
+    #[command(
+        after_help = "Exit status: 0 the bot is logged in; 1 it is not; 2 wrong usage or the doctor's own error; 3 that could not be told."
+    )]
+    Login(LoginArgs),
     /// Install, remove or check the Hermes plugin that heals a stale Hermes with no restart
     #[command(
         after_help = "Exit status: 0 done; 1 you did not agree, or Hermes did not load it; 2 an error."

@@ -63,6 +63,8 @@ pub enum Message {
     },
     /// The host answers with `true` or `false`.
     Question(String),
+    /// The same, once the person has pressed Enter.
+    Pause {},
     Report {
         report: Value,
         page: Option<Box<PageView>>,
@@ -126,8 +128,8 @@ impl Channel {
         }
     }
 
-    pub fn ask(&self, question: &str) -> bool {
-        self.send(&Message::Question(question.to_owned()));
+    pub fn ask(&self, question: &Message) -> bool {
+        self.send(question);
         self.answers.lock().is_ok_and(|answers| answers.recv().is_ok_and(|answer| answer == "true"))
     }
 }

@@ -97,11 +97,9 @@ impl From<CheckArgs> for Options {
             preflight: args.preflight,
             quick: args.quick,
             deep: args.deep,
-            visit: args.url.map(|url| VisitRequest {
-                url,
-                uses_logins: args.logins,
-                ..VisitRequest::default()
-            }),
+            visit: args
+                .url
+                .map(|url| VisitRequest { uses_logins: args.logins, ..VisitRequest::of(&url, args.timeout) }),
             allow_paid: args.allow_paid,
             no_inspect: args.no_inspect,
             platform: args.platform,

@@ -6,7 +6,7 @@ use clap::{ColorChoice, CommandFactory};
 use super::args::{AllArgs, Cli, Command};
 use super::check_args::DEFAULT_TIMEOUT;
 use super::output_args::OutputArgs;
-use super::{all, channel, container, debug, doctor, edit, fix, output, page, plugin, saved, ticket};
+use super::{all, channel, container, debug, doctor, edit, fix, login, output, page, plugin, saved, ticket};
 use crate::collect::{Run, Session};
 use crate::container::{Choice, Wanted, choose};
 use crate::facts::{Depth, Options, Selection};
@@ -45,6 +45,9 @@ pub fn run(cli: Cli) -> Result<u8> {
                 Some(choice) => container::page(&choice, &args),
                 None => page::run(&args),
             };
+        }
+        Command::Login(args) => {
+            return run_where_hermes_is(Some(args.options().selection), || login::run(&args));
         }
         Command::Plugin(args) => return run_where_hermes_is(Some(args.selection()), || plugin::run(&args)),
         Command::Edit(args) => return run_where_hermes_is(args.selection(), || edit::run(&args)),

@@ -22,7 +22,7 @@ pub fn run(options: &Options, args: &OutputArgs) -> Result<u8> {
     let code = report.exit_code(args.strict);
     output::print_reports(vec![report], Extent::OneProfile, args)?;
     if let Some(ticket) = ticket {
-        ticket.write(&examination.anonymised(Audience::Ticket), args)?;
+        ticket.write(&examination.anonymised(Audience::Ticket), args.notice())?;
     }
     Ok(code)
 }

@@ -11,6 +11,7 @@ mod doctor;
 mod edit;
 mod examination;
 mod fix;
+mod login;
 pub mod output;
 mod output_args;
 mod page;

@@ -125,7 +125,12 @@ pub fn say(line: impl std::fmt::Display) -> Result<()> {
     print(&format!("{}\n", printable(&line.to_string())), ColorChoice::Auto)
 }
 
-/// The same on standard error.
+/// Prints sentences at the width of the terminal.
+pub fn say_wrapped(text: &str) -> Result<()> {
+    print(&terminal().wrap(&printable(text), "", ""), ColorChoice::Auto)
+}
+
+/// Prints one line on standard error.
 pub fn say_aside(line: &str) {
     match channel::get() {
         Some(channel) => channel.send(&Message::Aside(line.to_owned())),
@@ -143,12 +148,20 @@ pub fn can_ask() -> bool {
 
 pub fn ask(question: &str) -> Result<bool> {
     if let Some(channel) = channel::get() {
-        return Ok(channel.ask(question));
+        return Ok(channel.ask(&Message::Question(question.to_owned())));
     }
     print(&format!("{question} [y/N] "), ColorChoice::Auto)?;
     let mut answer = String::new();
     io::stdin().read_line(&mut answer)?;
     Ok(["y", "yes"].contains(&answer.trim().to_lowercase().as_str()))
+}
+
+/// False if the input has ended.
+pub fn wait_for_enter() -> bool {
+    match channel::get() {
+        Some(channel) => channel.ask(&Message::Pause {}),
+        None => io::stdin().read_line(&mut String::new()).is_ok_and(|length| length > 0),
+    }
 }
 
 /// An engine's own failures have exit codes too, so a host goes by the message.

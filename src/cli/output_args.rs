@@ -30,6 +30,22 @@ impl OutputArgs {
     pub fn format(&self) -> Format {
         self.format.unwrap_or(if self.json { Format::Json } else { Format::Text })
     }
+
+    pub fn notice(&self) -> Notice {
+        match self.format() {
+            _ if self.quiet => Notice::None,
+            Format::Text => Notice::InOutput,
+            _ => Notice::Aside,
+        }
+    }
+}
+
+/// Where to say that a ticket was written. It is never among output that a program reads.
+#[derive(Clone, Copy)]
+pub enum Notice {
+    None,
+    InOutput,
+    Aside,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum)]

@@ -9,20 +9,33 @@ use clap::Args;
 use super::channel::{self, Message};
 use super::check_args::{DEFAULT_TIMEOUT, SelectionArgs, WithoutEcho, seconds, web_url};
 use super::output::{self, Extent};
-use super::output_args::TextArgs;
+use super::output_args::{Notice, TextArgs, Ticket, ticket};
 use super::progress::Progress;
+use super::ticket::TicketWriter;
 use super::{debug, usage};
 use crate::collect::{Run, Session};
 use crate::facts::{Facts, Options, VisitRequest};
-use crate::redact::{Redacted, Redactor};
+use crate::redact::{Audience, Redacted, Redactor};
 use crate::sys::replace;
 use crate::{diagnose, render, trials};
+
+/// One browser visits so many pages. Their texts are all in memory until it is done.
+const PAGES_AT_ONCE: usize = 20;
 
 #[derive(Debug, Args)]
 pub struct PageArgs {
     /// The address of a page
     #[arg(value_name = "URL", required = true, value_parser = WithoutEcho(web_url))]
     pub urls: Vec<String>,
+    /// Say whether this text reaches the model, and exit 1 if not; case and spacing do not count
+    #[arg(long, value_name = "TEXT", value_parser = wanted_text)]
+    find: Option<String>,
+    /// Print the whole text that the model gets
+    #[arg(long)]
+    full: bool,
+    /// Also write an anonymised ticket (.md or .json), with no text of the page
+    #[arg(long, value_name = "FILE", value_parser = ticket)]
+    pub report: Option<Ticket>,
     /// Visit as the bot, with its logins
     #[arg(long)]
     logins: bool,
@@ -34,7 +47,7 @@ pub struct PageArgs {
     json: bool,
     #[command(flatten)]
     text: TextArgs,
-    /// Let a cloud provider open one short session for each page
+    /// Let a cloud provider open one short session
     #[arg(long)]
     allow_paid: bool,
     /// The limit for each page
@@ -58,13 +71,30 @@ impl PageArgs {
             platform: self.platform.clone(),
             preflight: self.preflight,
             allow_paid: self.allow_paid,
-            timeout: self.timeout,
+            timeout: self.timeout * u32::try_from(self.urls.len().min(PAGES_AT_ONCE)).unwrap_or(1),
             ..Options::default()
         }
     }
 
+    fn request(&self, urls: Vec<String>) -> VisitRequest {
+        VisitRequest {
+            urls,
+            time_for_each: self.timeout,
+            wanted: self.find.clone(),
+            keeps_text: true,
+            keeps_whole_text: self.full,
+            takes_picture: self.screenshot.is_some(),
+            uses_logins: self.logins,
+        }
+    }
+
+    pub fn notice(&self) -> Notice {
+        if self.json { Notice::Aside } else { Notice::InOutput }
+    }
+
     pub fn check(&self) -> Result<()> {
         ensure!(self.screenshot.is_none() || self.urls.len() == 1, "--screenshot takes one page at a time");
+        ensure!(self.report.is_none() || self.urls.len() == 1, "--report takes one page at a time");
         match &self.screenshot {
             Some(file) if channel::get().is_none() => {
                 replace::check_replaceable(file).with_context(|| unwritable(file))
@@ -76,26 +106,48 @@ impl PageArgs {
 
 pub fn run(args: &PageArgs) -> Result<u8> {
     args.check()?;
-    let options = args.options();
-    let session = Session::open(&options)?;
-
-    let mut reports = Vec::new();
-    for url in &args.urls {
-        let (takes_picture, uses_logins) = (args.screenshot.is_some(), args.logins);
-        let visit = Some(VisitRequest { url: url.clone(), keeps_text: true, takes_picture, uses_logins });
-        let facts = collect(&session, &Options { visit, ..options.clone() })?;
-        let report = Redactor::learn(&facts).redact(diagnose::judge_page(&facts));
-        show(&report, args, reports.is_empty())?;
-        reports.push(report);
-        if let Some(file) = &args.screenshot {
-            save_picture(&facts, file)?;
+    let ticket = args.report.as_ref().map(TicketWriter::prepare).transpose()?;
+    let session = Session::open(&args.options())?;
+    let (mut answers, mut last) = (Vec::new(), None);
+    while answers.len() < args.urls.len() {
+        let urls = args.urls[answers.len()..].iter().take(PAGES_AT_ONCE).cloned().collect::<Vec<_>>();
+        let facts =
+            collect(&session, &Options { visit: Some(args.request(urls.clone())), ..args.options() })?;
+        // A page can leave the browser waiting. The pages after it get a new one.
+        let visited = facts.serving().setup.visits().1.len();
+        for place in 0..if visited == 0 { urls.len() } else { visited } {
+            let facts = last.insert(facts.for_page(place));
+            let report = Redactor::learn(facts).redact(diagnose::judge_page(facts));
+            show(&report, args, answers.is_empty())?;
+            answers.push(answer(&report));
         }
     }
-    Ok(exit_code(&reports))
+    if let Some((file, facts)) = args.screenshot.as_ref().zip(last.as_ref()) {
+        save_picture(facts, file)?;
+    }
+    if let Some((ticket, facts)) = ticket.zip(last) {
+        ticket.write(&for_ticket(facts), args.notice())?;
+    }
+    Ok(exit_code(&answers))
 }
 
-pub fn exit_code(reports: &[Redacted]) -> u8 {
-    let answers: Vec<_> = reports.iter().map(|report| report.page.as_ref()?.readable).collect();
+/// The report of `doctor --url`, which has the same findings and none of the page's text.
+fn for_ticket(mut facts: Facts) -> Redacted {
+    facts.options.visit.iter_mut().for_each(|request| request.keeps_text = false);
+    Redactor::learn(&facts).anonymising(&facts, Audience::Ticket).redact(diagnose::judge(&facts))
+}
+
+/// With `--find`, the question is about that text.
+pub fn answer(report: &Redacted) -> Option<bool> {
+    let page = report.page.as_ref()?;
+    page.find.as_ref().map_or(page.readable, |search| search.found)
+}
+
+fn wanted_text(text: &str) -> Result<String, &'static str> {
+    if text.trim().is_empty() { Err("the text is empty") } else { Ok(text.to_owned()) }
+}
+
+pub fn exit_code(answers: &[Option<bool>]) -> u8 {
     if answers.contains(&Some(false)) {
         1
     } else if answers.contains(&None) {
@@ -105,7 +157,7 @@ pub fn exit_code(reports: &[Redacted]) -> u8 {
     }
 }
 
-fn collect(session: &Session, options: &Options) -> Result<Facts> {
+pub fn collect(session: &Session, options: &Options) -> Result<Facts> {
     let progress = Progress::on_stderr();
     let show = |activity: &str| progress.show(activity);
     let run = Run::new(options, &show);

@@ -7,7 +7,7 @@ use anyhow::{Result, ensure};
 use clap::{Args, ColorChoice, Subcommand};
 
 use super::check_args::{self, DEFAULT_TIMEOUT};
-use super::output;
+use super::output::{self, say_wrapped as say};
 use crate::collect::Session;
 use crate::facts::{Options, PLUGIN_NAME, PluginLimit, PluginRecord, RecordedOutcome, Selection, Settings};
 use crate::fix::files::Plan;
@@ -249,9 +249,4 @@ fn agrees(question: &str) -> Result<bool> {
         say("Nothing was changed.")?;
     }
     Ok(is_agreed)
-}
-
-/// Prints sentences that hold no path, at the width of the terminal.
-fn say(text: &str) -> Result<()> {
-    output::print(&output::terminal().wrap(&crate::redact::printable(text), "", ""), ColorChoice::Auto)
 }

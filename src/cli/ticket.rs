@@ -13,7 +13,7 @@ use serde_json::{Value, json};
 
 use super::channel::{self, Message};
 use super::output;
-use super::output_args::{Format, OutputArgs, Ticket};
+use super::output_args::{Notice, Ticket};
 use crate::redact::Redacted;
 use crate::render;
 use crate::sys::child::{Child, Guard};
@@ -43,8 +43,7 @@ impl<'a> TicketWriter<'a> {
         Ok(Self { ticket, as_root: Some(writer) })
     }
 
-    /// Writes the ticket and says so, but not among output that a program reads.
-    pub fn write(self, report: &Redacted, args: &OutputArgs) -> Result<()> {
+    pub fn write(self, report: &Redacted, notice: Notice) -> Result<()> {
         if let Some(channel) = channel::get() {
             channel.send(&Message::Ticket(json!(render::with_commands(report))));
             return Ok(());
@@ -52,10 +51,10 @@ impl<'a> TicketWriter<'a> {
         let news =
             format!("The ticket was written to {}. Read it before you post it.", self.ticket.path.display());
         self.save(report)?;
-        match args.format() {
-            _ if args.quiet => {}
-            Format::Text => output::say(format!("\n{news}"))?,
-            _ => output::say_aside(&news),
+        match notice {
+            Notice::None => {}
+            Notice::InOutput => output::say(format!("\n{news}"))?,
+            Notice::Aside => output::say_aside(&news),
         }
         Ok(())
     }

@@ -8,6 +8,7 @@ mod instances;
 mod inventory;
 mod launch_key;
 mod launches;
+mod login;
 mod overrides;
 mod preflight;
 mod probe;
@@ -21,4 +22,5 @@ mod turns;
 
 pub use self::homes::{FoundHome, all_homes};
 pub use self::launches::Launches;
+pub use self::login::login_place;
 pub use self::session::{Run, Session};

@@ -5,20 +5,21 @@ use std::sync::{OnceLock, mpsc};
 use std::thread;
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, anyhow};
 
 use super::collection::{self, Subject};
 use super::collector::{Collector, Progress};
 use super::launches::Launches;
 use super::target::{self, Owner};
 use super::{inspection, search};
-use crate::facts::{Depth, EditedFiles, Env, Facts, Goal, Home, Options};
-use crate::hermes::home;
+use crate::facts::{Depth, EditedFiles, Env, Facts, Goal, Home, LoginPlace, LoginWindow, Options, Setup};
 use crate::hermes::process::memory::OpenedMemory;
+use crate::hermes::{helper, home};
 use crate::net::fixture::Fixture;
+use crate::routes::login;
 use crate::sys::deadline::{self, Deadline};
 use crate::sys::workspace::Workspace;
-use crate::sys::{account, files};
+use crate::sys::{account, env, files};
 
 /// Time past the deadline for giving things back, such as a cloud session.
 const GRACE: Duration = Duration::from_secs(15);
@@ -63,6 +64,25 @@ impl<'a> Run<'a> {
     /// Asks the system about the parts of the `wanted` instances, which are given by their places in `facts`.
     pub fn inspect(&self, facts: &mut Facts, wanted: &[usize]) -> Result<()> {
         self.with_collector(|collector| inspection::add(collector, facts, wanted))
+    }
+
+    /// Shows `url` to a person until `wait` returns. With its result comes whether the site has set a session cookie.
+    pub fn show_login<T>(
+        &self,
+        place: &LoginPlace,
+        url: &str,
+        setup: &Setup,
+        wait: impl FnOnce(&LoginWindow) -> T,
+    ) -> Result<(T, bool)> {
+        let (mut env, callers) = (helper::environment(setup), env::current());
+        for name in ["DISPLAY", "WAYLAND_DISPLAY", "XAUTHORITY", "XDG_RUNTIME_DIR"] {
+            callers.get(name).inspect(|value| env.set(name, value));
+        }
+        let shown = self.with_collector(|collector| {
+            collector.workspace.link_downloads(&env);
+            login::show(place, url, (collector.workspace, &env, collector.deadline), wait)
+        })?;
+        shown.map_err(|error| anyhow!("the page could not be shown: {error}"))
     }
 
     /// Gives `work` a workspace, which is gone again whatever happens.

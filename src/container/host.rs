@@ -77,6 +77,7 @@ fn shell() -> HostShell {
         used_sudo,
         own_command: typed(own_program::is_on_path(&env)),
         own_path: typed(is_on_sudos_path && own_file.ends_with(own_program::NAME)),
+        ssh_destination: env::ssh_destination(&account::sudoer().unwrap_or_else(account::current).name),
     }
 }
 

@@ -2,7 +2,10 @@
 
 use crate::diagnose::context::Context;
 use crate::facts::Setup;
-use crate::report::{Class, Evidence, Finding, Scope};
+use crate::remedy::login::other_way_to_log_in;
+use crate::remedy::planner::words;
+use crate::remedy::shell;
+use crate::report::{Action, Change, Class, Evidence, Finding, Scope};
 
 const VISION: [&str; 2] = ["auxiliary", "vision"];
 
@@ -22,12 +25,27 @@ pub fn with_vision_settings(finding: Finding, setup: &Setup) -> Finding {
         .remedy(Scope::Config, remedy)
 }
 
-pub fn how_to_keep_a_login(setup: &Setup) -> String {
-    format!(
-        "To keep the page and the login, start a browser yourself and name it in browser.cdp_url. \
-         To keep only the login, set {} to a folder.",
-        setup.generation.profile_setting()
-    )
+pub const HOW_TO_KEEP_A_LOGIN: &str = "To keep the page and the login, start a browser yourself and name it in \
+    browser.cdp_url. To keep only the login, use `hermes-browser login`.";
+
+pub fn with_login_remedy(finding: Finding, context: Context<'_>, url: &str) -> Finding {
+    match other_way_to_log_in(context.setup) {
+        Some(advice) => finding.remedy(Scope::Account, advice),
+        None => finding
+            .remedy(
+                Scope::Account,
+                "Log the bot in with this command. It also works on a server with no screen.",
+            )
+            .with_actions([run_again(context, &["login", url])]),
+    }
+}
+
+/// Another command of the doctor's, for the Hermes of this run.
+pub fn run_again(context: Context<'_>, arguments: &[&str]) -> Action {
+    let shell = shell::of_run(context.facts);
+    let mut command = words(&[&[shell.own_command.as_str()], arguments].concat());
+    command.extend(shell::hermes_flags(&shell.selection, arguments[0]));
+    Action { change: Change::Inspect { command }, class: Class::Manual, user: None }
 }
 
 /// Hermes's policy reaches only a browser that its supervisor watches: an attached one, or that of `browser_exec`.

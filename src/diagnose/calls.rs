@@ -12,6 +12,7 @@ use crate::report::{Code, Evidence, recognise};
 pub const RECENT: SignedDuration = SignedDuration::from_hours(24);
 pub const SITE_CODES: [Code; 4] =
     [Code::LaunchUrlBlocked, Code::LaunchUrlDns, Code::LaunchUrlTls, Code::LaunchUrlFailed];
+pub const LOGIN_PAGE: &str = "it landed on a login page";
 pub const EMPTY_PAGE: &str = "the page was empty";
 
 /// So many sites do not fail one after another by chance.

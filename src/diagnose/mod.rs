@@ -27,7 +27,7 @@ use self::live::ProcessVerdict;
 use self::resolve::{Claim, Weight};
 use self::timeline::TimelineEvent;
 use crate::facts::{Facts, Goal, Relevance, StepError};
-use crate::report::{Code, Finding, Report};
+use crate::report::{Code, Finding, LinkId, Report, Subject};
 
 pub fn judge(facts: &Facts) -> Report {
     judge_with_trials(facts, &[])
@@ -44,24 +44,40 @@ pub fn judge_with_trials(facts: &Facts, trials: &[Facts]) -> Report {
     assembly::report(facts, findings.collect(), hidden, timeline)
 }
 
-/// A report about one page: its obstacles for the instance that serves, and whatever keeps the bot from browsing.
+/// A report about one page: its obstacles for the instance that serves, and whatever keeps that one from browsing.
 pub fn judge_page(facts: &Facts) -> Report {
+    let mut shown = of_visit(facts);
+    let (all, timeline) = findings(facts);
+    if let Some(process) = facts.serving().process()
+        && !shown.iter().any(Finding::fails)
+    {
+        let is_its_own = |finding: &Finding| {
+            let Subject { role, profile, .. } = &finding.subject;
+            finding.code.link() == Some(LinkId::Gateway)
+                && role.as_deref() == Some(process.role.name())
+                && profile.as_ref() == Some(&process.home.profile)
+        };
+        shown.extend(all.into_iter().filter(|finding| finding.fails() && is_its_own(finding)));
+    }
+    page_report(facts, shown, timeline)
+}
+
+/// The same as a fresh process would find the page, whatever a running one has cached.
+pub fn judge_visit(facts: &Facts) -> Report {
+    page_report(facts, of_visit(facts), Vec::new())
+}
+
+fn of_visit(facts: &Facts) -> Vec<Finding> {
     let own = resolve::all(&links::judge(Context::new(facts, facts.serving())));
     let (mut shown, others): (Vec<_>, Vec<_>) = own.into_iter().partition(page_view::is_about_page);
     let is_visited = !shown.is_empty();
     shown.extend(others.into_iter().filter(|finding| finding.fails() || finding.blocks() && !is_visited));
+    shown
+}
 
-    let (all, timeline) = findings(facts);
-    if !shown.iter().any(Finding::fails) {
-        let is_live = |finding: &Finding| finding.code.link().is_some_and(|link| !link.is_fresh());
-        let is_own = |finding: &Finding| {
-            finding.subject.profile.as_ref().is_none_or(|name| *name == facts.target.home.profile)
-        };
-        shown
-            .extend(all.into_iter().filter(|finding| finding.fails() && is_live(finding) && is_own(finding)));
-    }
-    let page = Some(page_view::view(facts, &shown));
-    Report { page, ..assembly::report(facts, shown, Vec::new(), timeline) }
+fn page_report(facts: &Facts, findings: Vec<Finding>, timeline: Vec<TimelineEvent>) -> Report {
+    let page = Some(page_view::view(facts, &findings));
+    Report { page, ..assembly::report(facts, findings, Vec::new(), timeline) }
 }
 
 /// The instances about whose parts the system should be asked, by their places in `facts`.

@@ -129,6 +129,8 @@ pub struct HostShell {
     /// The doctor as the caller types it, and as sudo finds it.
     pub own_command: String,
     pub own_path: String,
+    /// The arguments with which `ssh` reaches the host.
+    pub ssh_destination: String,
 }
 
 /// Why no doctor ran in a container.

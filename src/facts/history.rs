@@ -33,6 +33,8 @@ pub struct ToolCall {
     pub outcome: CallOutcome,
     /// It succeeded, and the page that it read was empty.
     pub found_nothing: bool,
+    /// It succeeded, and the site sent it to a login page.
+    pub met_login: bool,
     /// `state.db`, or a line of a log.
     pub source: String,
 }

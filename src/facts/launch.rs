@@ -35,8 +35,8 @@ pub struct PageLoad {
     /// The name and version that the local browser gives.
     pub product: Option<String>,
     pub proxy: Option<ProxyCheck>,
-    /// The page of `--url`.
-    pub users_page: Option<Visit>,
+    /// The user's own pages, as far as this browser got with them.
+    pub visits: Vec<Visit>,
     pub drills: Drills,
 }
 
@@ -186,7 +186,7 @@ impl PageLoad {
             command_line: Vec::new(),
             product: None,
             proxy: None,
-            users_page: None,
+            visits: Vec::new(),
             drills: Drills::default(),
         }
     }

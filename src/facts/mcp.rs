@@ -185,7 +185,7 @@ pub struct McpCheck {
     /// Absent if the server was not started; `not_tried` then says why.
     pub handshake: Option<Result<Handshake, StepError>>,
     pub page: Option<(Result<(), StepError>, Duration)>,
-    pub users_page: Option<Visit>,
+    pub visits: Vec<Visit>,
     pub not_tried: Option<String>,
     /// How long the server took to list its tools.
     pub start_time: Duration,

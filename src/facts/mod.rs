@@ -18,7 +18,9 @@ mod instance;
 mod job;
 mod launch;
 mod list;
+mod login;
 mod mcp;
+mod measure;
 mod memory;
 mod names;
 mod options;
@@ -66,7 +68,9 @@ pub use self::instance::*;
 pub use self::job::*;
 pub use self::launch::*;
 pub use self::list::*;
+pub use self::login::*;
 pub use self::mcp::*;
+pub use self::measure::*;
 pub use self::memory::*;
 pub use self::names::*;
 pub use self::options::*;
@@ -135,6 +139,21 @@ impl Facts {
     pub fn history(&self, home: &Home) -> &History {
         static EMPTY: LazyLock<History> = LazyLock::new(History::default);
         self.histories.get(&home.profile).unwrap_or(&EMPTY)
+    }
+
+    /// The facts as they would be if only the page at `place` had been asked for.
+    pub fn for_page(&self, place: usize) -> Self {
+        fn keep_only<T>(items: &mut Vec<T>, place: usize) {
+            *items = Vec::from_iter(std::mem::take(items).into_iter().nth(place));
+        }
+        let mut facts = self.clone();
+        facts.options.visit.iter_mut().for_each(|request| keep_only(&mut request.urls, place));
+        for Setup { launch, mcp, .. } in facts.instances.iter_mut().map(|instance| &mut instance.setup) {
+            let builtin = launch.page_load.iter_mut().flatten().map(|page_load| &mut page_load.visits);
+            let of_servers = mcp.iter_mut().flat_map(|route| &mut route.check).map(|check| &mut check.visits);
+            builtin.chain(of_servers).for_each(|visits| keep_only(visits, place));
+        }
+        facts
     }
 
     pub fn setups(&self) -> impl Iterator<Item = &Setup> {

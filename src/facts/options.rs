@@ -80,9 +80,9 @@ impl Options {
         }
     }
 
-    /// The address of the user's page.
+    /// The address of the user's first page.
     pub fn url(&self) -> Option<&String> {
-        self.visit.as_ref().map(|visit| &visit.url)
+        self.visit.as_ref()?.urls.first()
     }
 
     /// Whether the command is `page`.

@@ -2,6 +2,8 @@
 //!
 //! Other code asks a row what the system does, and never which row it is.
 
+use super::Env;
+
 #[derive(Debug, PartialEq, Eq)]
 pub struct Os {
     pub name: &'static str,
@@ -223,6 +225,16 @@ pub const WINDOWS: Os = Os {
 };
 
 impl Os {
+    /// Whether a program with these variables can show a window to the user.
+    pub fn has_screen(&self, env: &Env) -> bool {
+        let has_any = |names: &[&str]| names.iter().any(|name| env.get(name).is_some());
+        if self.has_user_namespaces {
+            has_any(&["DISPLAY", "WAYLAND_DISPLAY"])
+        } else {
+            !has_any(&["SSH_CONNECTION"])
+        }
+    }
+
     /// Another Unix is taken to be like Linux.
     pub fn current() -> &'static Self {
         match std::env::consts::OS {

@@ -1,6 +1,7 @@
 //! What one launch is asked to do, and what may be changed for it.
 
 use std::path::PathBuf;
+use std::time::Duration;
 
 use super::{EditedFiles, Setting};
 
@@ -28,15 +29,25 @@ pub enum DrillSet {
     Turns,
 }
 
-/// A page of the user's choice.
+/// Pages of the user's choice, which one browser visits in turn.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct VisitRequest {
-    pub url: String,
-    /// Keep what the model would read of it.
+    pub urls: Vec<String>,
+    pub time_for_each: Duration,
+    /// The text of `--find`.
+    pub wanted: Option<String>,
+    /// Keep what the model would read of it, to show its start or all of it.
     pub keeps_text: bool,
+    pub keeps_whole_text: bool,
     pub takes_picture: bool,
     /// Visit as the bot does, with its logins.
     pub uses_logins: bool,
+}
+
+impl VisitRequest {
+    pub fn of(url: &str, time_limit: Duration) -> Self {
+        Self { urls: vec![url.to_owned()], time_for_each: time_limit, ..Self::default() }
+    }
 }
 
 /// One difference between an instance and the copy of it that is launched.

@@ -1,5 +1,6 @@
 //! Links 1 to 4 for one install in one environment.
 
+use std::path::PathBuf;
 use std::time::Duration;
 
 use jiff::Timestamp;
@@ -163,14 +164,25 @@ impl Setup {
         }
     }
 
-    /// The visit to the user's page: on the built-in route, or else through this server.
-    pub fn visit(&self) -> Option<(Option<&McpServer>, &Visit)> {
-        if let Some(visit) = self.launch.page_load().and_then(|page_load| page_load.users_page.as_ref()) {
-            return Some((None, visit));
-        }
-        self.mcp
+    /// The visits to the user's pages: on the built-in route, or else through this server.
+    pub fn visits(&self) -> (Option<&McpServer>, &[Visit]) {
+        let builtin = self.launch.page_load().map(|page_load| (None, &page_load.visits[..]));
+        let of_servers = self
+            .mcp
             .iter()
-            .find_map(|route| Some((Some(&route.server), route.check.as_ref()?.users_page.as_ref()?)))
+            .filter_map(|route| Some((Some(&route.server), &route.check.as_ref()?.visits[..])));
+        builtin.into_iter().chain(of_servers).find(|(_, visits)| !visits.is_empty()).unwrap_or_default()
+    }
+
+    /// The first of those.
+    pub fn visit(&self) -> Option<(Option<&McpServer>, &Visit)> {
+        let (server, visits) = self.visits();
+        Some((server, visits.first()?))
+    }
+
+    /// The profile folder that the doctor advises for the bot's browser.
+    pub fn own_profile_folder(&self) -> PathBuf {
+        self.home.path.join("browser-profile")
     }
 
     /// Whether a page loaded on any route.

@@ -118,6 +118,10 @@ impl Cdp {
             .map_err(|error| StepError::Failed(error.to_string()))
     }
 
+    pub fn has_reply(&self, pending: &Pending) -> bool {
+        self.replies.contains_key(&pending.0)
+    }
+
     pub fn collect(&mut self, pending: &Pending) -> Result<Value, StepError> {
         let response = self.until(|cdp| cdp.replies.remove(&pending.0))?;
         match response.error {

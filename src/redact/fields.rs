@@ -11,6 +11,11 @@ pub fn actions(report: &mut Report) -> Vec<&mut Action> {
     report.remedies_mut().flat_map(|remedy| &mut remedy.actions).collect()
 }
 
+/// The whole text of a page, which is masked and never shortened.
+pub fn whole_page(report: &mut Report) -> Option<&mut String> {
+    report.page.as_mut()?.snapshot.as_mut()?.text.as_mut()
+}
+
 /// Every string that can hold text from the machine. The patterns name each field, so that a new
 /// one does not compile until it is listed here.
 pub fn texts(report: &mut Report) -> Vec<&mut String> {
@@ -112,6 +117,9 @@ fn page_texts(page: &mut PageView) -> Vec<&mut String> {
     let PageView {
         url,
         readable: _,
+        coverage: _,
+        can_click: _,
+        find,
         instance,
         route,
         tool,
@@ -124,6 +132,7 @@ fn page_texts(page: &mut PageView) -> Vec<&mut String> {
     } = page;
     let mut texts = vec![url, instance, route, tool];
     texts.extend([logins_from, final_url].into_iter().flatten());
+    texts.extend(find.iter_mut().map(|search| &mut search.text));
     texts.extend(snapshot.iter_mut().map(|snapshot| &mut snapshot.start));
     texts.extend(console_errors.iter_mut().flatten());
     texts.extend(failed_requests.iter_mut().flatten().flat_map(|FailedRequest { url, error }| [url, error]));

@@ -89,6 +89,9 @@ impl Redactor {
         for text in fields::texts(&mut report) {
             *text = self.mask(text);
         }
+        if let Some(text) = fields::whole_page(&mut report) {
+            *text = self.mask(text);
+        }
         for action in fields::actions(&mut report) {
             action::mask(action, &self.secrets);
         }

@@ -36,7 +36,10 @@ pub fn settings(facts: &Facts) -> SettingList {
     }
     let memories = facts.instances.iter().filter_map(|instance| instance.running()?.memory.as_ref().ok());
     let kept = memories.flat_map(|memory| memory.kept.values());
-    for url in kept.flat_map(|kept| &kept.connected).chain(facts.options.url()) {
+    for url in kept
+        .flat_map(|kept| &kept.connected)
+        .chain(facts.options.visit.iter().flat_map(|request| &request.urls))
+    {
         list.add("url", url);
     }
     list

@@ -4,6 +4,7 @@ pub mod apparmor;
 mod certificates;
 pub mod culprits;
 mod installs;
+pub mod login;
 pub mod order;
 pub mod packages;
 pub mod planner;

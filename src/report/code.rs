@@ -157,6 +157,7 @@ codes! {
     LaunchUrlCovered = "launch.url-covered",
     LaunchUrlEmpty = "launch.url-empty",
     LaunchUrlLate = "launch.url-late",
+    LaunchUrlPartial = "launch.url-partial",
     LaunchUrlUnread = "launch.url-unread",
     LaunchUrlNoFont = "launch.url-no-font",
     LaunchUrlFailed = "launch.url-failed",

@@ -5,8 +5,14 @@ use serde::{Deserialize, Serialize};
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct PageView {
     pub url: String,
-    /// Whether the bot gets the page's content. Null if that could not be told.
+    /// Whether the bot's first read gets most of the page's content. Null if that could not be told.
     pub readable: Option<bool>,
+    /// How much it gets of what a person sees.
+    pub coverage: Option<Coverage>,
+    /// False if an overlay takes the clicks.
+    pub can_click: Option<bool>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub find: Option<Search>,
     /// The Hermes whose settings were used, such as `gateway (pid 41)`.
     pub instance: String,
     pub route: String,
@@ -21,10 +27,45 @@ pub struct PageView {
     pub failed_requests: Option<Vec<FailedRequest>>,
 }
 
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Coverage {
+    All,
+    Part,
+    None,
+}
+
+/// The answer to `--find`.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Search {
+    pub text: String,
+    /// Whether it reaches the model. Null if that could not be told.
+    pub found: Option<bool>,
+    /// Where it is, if it does not.
+    #[serde(rename = "where")]
+    pub place: Option<Place>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Place {
+    Frame,
+    ShadowRoot,
+    AfterCut,
+    Late,
+    /// A person sees it, and the tool leaves it out.
+    LeftOut,
+    Nowhere,
+}
+
 /// What the model reads.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Snapshot {
+    /// Its first lines after the menus.
     pub start: String,
+    /// All of it, for `--full`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub text: Option<String>,
     pub characters: usize,
     pub lines: usize,
     /// Whether Hermes leaves out the rest of a long page.

@@ -142,10 +142,11 @@ impl Driver {
         self.navigate(url)
     }
 
-    /// Opens a page of the user's choice, with all of Hermes's rules in force. Its text is not kept.
-    pub fn open_users_page(&mut self, url: &str) -> Result<(), StepError> {
+    /// Opens a page of the user's choice, with all of Hermes's rules in force. `browser_exec` reads it in the same call.
+    pub fn open_users_page(&mut self, url: &str) -> Result<Option<String>, StepError> {
         self.own_url = None;
-        self.navigate(url).map(drop)
+        let text = self.navigate(url)?;
+        Ok(self.exec_mode.then_some(text))
     }
 
     pub fn own_url(&self) -> Option<&str> {
@@ -153,13 +154,14 @@ impl Driver {
     }
 
     /// The doctor's harness has a tab of its own. The bot's uses the first, where Hermes handles dialogs.
-    pub fn use_supervised_tab(&mut self) {
+    ///
+    /// Says whether the tab may have changed.
+    pub fn use_supervised_tab(&mut self) -> bool {
         const SWITCH: &str = "own = current_tab()['targetId']\n\
             others = [tab['targetId'] for tab in list_tabs() if tab['targetId'] != own]\n\
-            if others:\n    goto_url('about:blank')\n    switch_tab(others[0])";
-        if self.exec_mode && !std::mem::replace(&mut self.has_switched_tab, true) {
-            let _ = self.exec(SWITCH);
-        }
+            if others:\n    goto_url('about:blank')\n    switch_tab(others[0])\n    print('switched')";
+        let is_due = self.exec_mode && !std::mem::replace(&mut self.has_switched_tab, true);
+        is_due && !self.exec(SWITCH).is_ok_and(|output| output.trim().is_empty())
     }
 
     /// A PNG of what the page shows.
@@ -194,8 +196,7 @@ impl Driver {
                 "error = goto_url({}).get('errorText')\nif error: raise SystemExit(error)",
                 json!(url)
             );
-            let read = if self.own_url.is_some() { READ } else { "" };
-            return self.exec(&format!("{go}\nwait_for_load()\n{read}"));
+            return self.exec(&format!("{go}\nwait_for_load()\n{READ}"));
         }
         let reply = self.tool("browser_navigate", &json!({"url": url}))?;
         match reply["snapshot"].as_str() {
@@ -306,7 +307,8 @@ fn text_of(reply: &Value, key: &str) -> Result<String, StepError> {
     text.ok_or_else(|| StepError::Unsupported(format!("the tool's reply has no `{key}`")))
 }
 
-const READ: &str = "print(js('document.body.innerText'))";
+/// A model would print all of it. No model takes in as much as this, and the limit bounds the doctor's memory.
+const READ: &str = "print(js('document.body?.innerText.slice(0, 500000)') or '')";
 
 /// The action as code for `browser_exec`.
 fn script(action: Action<'_>) -> String {

@@ -6,6 +6,7 @@ mod cloud;
 mod drills;
 mod driver;
 pub mod local;
+pub mod login;
 pub mod mcp;
 mod redirect;
 mod visit;
@@ -124,7 +125,9 @@ impl<'a> Attempt<'a> {
                 drills.supervisor = Some(drills::dialogs::supervisor_drill(driver, cdp, page, self.fixture));
             }
         }
-        page_load.users_page = self.visit().map(|request| visit::visit(self, driver, &mut access, request));
+        if let Some(request) = self.visit() {
+            page_load.visits = visit::visit_all(self, driver, &access, request);
+        }
 
         // The helper may switch to this drill's page, so whatever follows opens its own.
         if tasks.is_deep()
@@ -134,7 +137,7 @@ impl<'a> Attempt<'a> {
                 drills::dialogs::browser_drill(url, self.fixture, drills::dialogs::WAIT, self.deadline);
         }
         // The first of these closes the browser, and the second may leave it waiting.
-        if can_drill && !page_load.users_page.as_ref().is_some_and(Visit::is_stuck) && !driver.is_camofox {
+        if can_drill && !page_load.visits.iter().any(Visit::is_stuck) && !driver.is_camofox {
             drills.turns = Some(drills::abilities::turns(driver, self.fixture));
             if self.setup.route.kind().has_dialogs {
                 let answered = drills::abilities::dialog(driver, self.fixture, access.shared_page.is_some());

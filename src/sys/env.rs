@@ -22,6 +22,16 @@ pub fn with_home(mut env: Env, uid: u32) -> Env {
     env
 }
 
+/// The arguments with which `ssh` reaches this machine as `user`, going by the caller's own session.
+pub fn ssh_destination(user: &str) -> String {
+    let connection = std::env::var("SSH_CONNECTION").unwrap_or_default();
+    match connection.split(' ').collect::<Vec<_>>()[..] {
+        [_, _, address, "22"] => format!("{user}@{address}"),
+        [_, _, address, port] => format!("-p {port} {user}@{address}"),
+        _ => format!("{user}@{}", super::os::host_name()),
+    }
+}
+
 /// Reads `NAME=value`.
 pub fn split_entry(entry: &str) -> Option<(&str, &str)> {
     entry.split_once('=').filter(|(name, _)| !name.is_empty())

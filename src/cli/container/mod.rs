@@ -8,14 +8,15 @@ use std::time::Duration;
 use anyhow::{Result, bail};
 use clap::ColorChoice;
 
-use self::relay::Relay;
+use self::relay::{Answer, Relay};
 pub use self::reports::{doctor, examine_all};
 use super::fix::{self, FixArgs};
 use super::output::{self, OWN_ERROR};
 use super::page::{self, PageArgs};
+use super::ticket::TicketWriter;
 use crate::container::{Choice, Place};
 use crate::facts::{NoEntry, Options, Selection};
-use crate::render;
+use crate::{redact, render};
 
 /// More than any fix takes, with its downloads and its questions.
 const LONGEST_COMMAND: Duration = Duration::from_hours(4);
@@ -23,13 +24,14 @@ const LONGEST_COMMAND: Duration = Duration::from_hours(4);
 pub fn page(choice: &Choice, args: &PageArgs) -> Result<u8> {
     args.check()?;
     let options = args.options();
+    let writer = args.report.as_ref().map(TicketWriter::prepare).transpose()?;
     let visited = Relay::to(choice, options.timeout).and_then(|relay| {
         let mut answer = relay.run()?;
-        Ok((reports::received(&relay, &mut answer, &options)?, answer.picture))
+        Ok((reports::received(&relay, &mut answer, &options)?, answer))
     });
-    let (reports, picture) = visited.unwrap_or_else(|why| {
+    let (reports, Answer { picture, ticket, .. }) = visited.unwrap_or_else(|why| {
         let pages = args.urls.iter().map(|url| reports::of_unvisited_page(why.clone(), url, &options));
-        (pages.collect(), Vec::new())
+        (pages.collect(), Answer::default())
     });
     for (number, report) in reports.iter().enumerate() {
         page::show(report, args, number == 0)?;
@@ -39,7 +41,11 @@ pub fn page(choice: &Choice, args: &PageArgs) -> Result<u8> {
     {
         page::write_picture(&picture, file)?;
     }
-    Ok(if reports.len() == args.urls.len() { page::exit_code(&reports) } else { OWN_ERROR })
+    if let Some((writer, ticket)) = writer.zip(ticket) {
+        writer.write(&redact::reopen(ticket)?, args.notice())?;
+    }
+    let answers: Vec<_> = reports.iter().map(page::answer).collect();
+    Ok(if answers.len() == args.urls.len() { page::exit_code(&answers) } else { OWN_ERROR })
 }
 
 pub fn fix(choice: &Choice, options: &Options, args: &FixArgs) -> Result<u8> {

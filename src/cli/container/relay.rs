@@ -142,6 +142,9 @@ impl Relay {
                     answer.has_heard_yes |= is_yes;
                     exec.send(&is_yes.into());
                 }
+                Message::Pause {} => {
+                    exec.send(&deadline.wait_for(output::wait_for_enter).unwrap_or(false).into())
+                }
                 Message::Report { report, page } => {
                     answer.reports.push((report, page));
                     deadline = Deadline::after(self.time_limit + GRACE);

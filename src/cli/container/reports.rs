@@ -14,7 +14,7 @@ use crate::redact::{self, Redacted, Redactor};
 use crate::remedy::shell;
 use crate::render;
 use crate::report::Report;
-use crate::report::page::PageView;
+use crate::report::page::{Coverage, PageView};
 
 /// The reports of one Hermes: one for each profile that was examined.
 #[derive(Default)]
@@ -37,7 +37,7 @@ pub fn doctor(choice: &Choice, options: &Options, args: &OutputArgs) -> Result<u
     let code = reports.first().map_or(OWN_ERROR, |report| report.exit_code(args.strict));
     output::print_reports(reports, Extent::OneProfile, args)?;
     if let Some((writer, ticket)) = writer.zip(ticket) {
-        writer.write(&redactor.redact(ticket), args)?;
+        writer.write(&redactor.redact(ticket), args.notice())?;
     }
     Ok(code)
 }
@@ -152,6 +152,11 @@ pub(super) fn of_unvisited_page(why: NoEntry, url: &str, options: &Options) -> R
     let facts = container::facts_about(why, &options.selection);
     let report = diagnose::judge_host(&facts);
     let readable = report.first_broken.map(|_| false);
-    let page = Some(PageView { url: url.to_owned(), readable, ..PageView::default() });
+    let page = Some(PageView {
+        url: url.to_owned(),
+        readable,
+        coverage: readable.and(Some(Coverage::None)),
+        ..PageView::default()
+    });
     Redactor::of_variables(&facts.variables).redact(Report { page, ..report })
 }

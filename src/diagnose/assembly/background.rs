@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 
-use crate::diagnose::calls::EMPTY_PAGE;
+use crate::diagnose::calls::{EMPTY_PAGE, LOGIN_PAGE};
 use crate::diagnose::context::Context;
 use crate::diagnose::hermes_words::denoise;
 use crate::diagnose::timeline;
@@ -126,6 +126,7 @@ pub fn calls(facts: &Facts) -> Vec<Call> {
         host: call.host.clone(),
         error: match call.error() {
             Some(error) => Some(denoise(error)),
+            None if call.met_login => Some(LOGIN_PAGE.into()),
             None => (call.found_nothing && call.ability == Ability::Read).then(|| EMPTY_PAGE.into()),
         },
     };

@@ -139,7 +139,7 @@ fn with_access_remedy(context: Context<'_>, finding: Finding, unusable: &Unusabl
         (PathPurpose::BrowserProfile, Some(setting)) => {
             // Among switches, the folder is only a part of the value.
             let is_switch = setup.switches().is_some_and(|switches| switches.name == setting.name);
-            let own_folder = setup.home.path.join("browser-profile").display().to_string();
+            let own_folder = setup.own_profile_folder().display().to_string();
             let change = if is_switch { None } else { planner.change(&setting, &own_folder, Class::Unsafe) };
             finding
                 .settings([&setting])

@@ -27,12 +27,26 @@ pub(super) fn judge(context: Context<'_>) -> Vec<Finding> {
     let mut failures = calls::standing_failures(history);
     failures.retain(|call| counts(call) && lost.as_ref().is_none_or(|lost| lost.call != *call));
     let mut findings: Vec<_> = failures.into_iter().map(|call| failed(context, call)).collect();
+    let latest_page = history.page_calls().next_back().filter(|call| call.met_login);
+    findings.extend(latest_page.filter(counts).map(|call| met_login(context, call)));
     match lost {
         Some(LostPage { call, pause: Some(pause) }) => findings.push(closed_while_idle(context, call, pause)),
         Some(LostPage { call, pause: None }) => findings.push(page_lost(context, call)),
         None => findings.extend(emptied_page(history).filter(counts).map(page_emptied)),
     }
     findings
+}
+
+fn met_login(context: Context<'_>, call: &ToolCall) -> Finding {
+    let finding = Code::ConversationTaskFailed
+        .warn(format!("The bot's last call{} landed on a login page.", calls::place(call)))
+        .brief("the last page asked for a login")
+        .inferred()
+        .with_evidence([Evidence { detail: calls::LOGIN_PAGE.into(), ..calls::evidence(call) }]);
+    match &call.host {
+        Some(host) => advice::with_login_remedy(finding, context, &format!("https://{host}/")),
+        None => finding.remedy(Scope::Account, "Log the bot in with `hermes-browser login`."),
+    }
 }
 
 /// A new program counts at once. New settings count only for a process that started after them.
@@ -143,7 +157,7 @@ fn page_lost(context: Context<'_>, call: &ToolCall) -> Finding {
                 Evidence::new(setting.source, format!("{} does not prevent this", setting.name))
             }),
         )
-        .remedy(Scope::Config, advice::how_to_keep_a_login(setup))
+        .remedy(Scope::Config, advice::HOW_TO_KEEP_A_LOGIN)
 }
 
 fn page_emptied(call: &ToolCall) -> Finding {

@@ -1,9 +1,9 @@
 //! What a visit without the bot's logins cannot tell.
 
+use crate::diagnose::advice;
 use crate::diagnose::context::Context;
 use crate::facts::{Logins, StepError, Visit};
-use crate::remedy::shell;
-use crate::report::{Action, Change, Class, Code, Finding, Scope};
+use crate::report::{Action, Code, Finding, Scope};
 
 /// Says which logins the visit had. An obstacle that a missing one might lift is not known to stop the bot.
 pub(super) fn qualify(context: Context<'_>, finding: Finding, visit: &Visit) -> Finding {
@@ -43,12 +43,8 @@ fn describe(logins: &Logins) -> String {
 
 /// This run's command, with `--logins`.
 fn visit_with_logins(context: Context<'_>) -> Action {
-    let (options, shell) = (&context.facts.options, shell::of_run(context.facts));
-    let mut command = vec![shell.own_command];
-    let words: &[&str] = if options.shows_page() { &["page"] } else { &["doctor", "--url"] };
-    command.extend(words.iter().map(|&word| word.to_owned()));
-    command.extend(options.url().cloned());
-    command.push("--logins".into());
-    command.extend(shell.selection);
-    Action { change: Change::Inspect { command }, class: Class::Manual, user: None }
+    let options = &context.facts.options;
+    let command: &[&str] = if options.shows_page() { &["page"] } else { &["doctor", "--url"] };
+    let url = options.url().map_or("", String::as_str);
+    advice::run_again(context, &[command, &[url, "--logins"]].concat())
 }

@@ -1,46 +1,79 @@
 //! What stands between the bot and the content of one page. It goes by measures, and not by the page's words.
 
 mod failure;
+mod gaps;
 mod logins;
 mod obstacles;
+mod unfinished;
 
 pub use self::failure::{has_left_blocklist, with_blocklist_entry};
+use self::obstacles::Page;
 use crate::diagnose::context::Context;
 use crate::facts::Visit;
+use crate::report::page::Coverage;
 use crate::report::{Code, Evidence, Finding};
 
-/// The first obstacle, or that the page loaded. Missing fonts come on top, since the text can still be read.
+/// The obstacle that stops the bot, or else each part of the page that it lacks, or else that the page loaded.
 pub fn judge(context: Context<'_>, visit: &Visit) -> Vec<Finding> {
-    let url = context.facts.options.url().map_or("", String::as_str);
-    let page = obstacles::Page { context, url, visit };
-    let finding = match (page.obstacle(), &visit.error, visit.status()) {
-        // The tool did wait for this slow server, so what matters is whether it then read the page.
-        (Some(slow), None, _) if slow.code == Code::LaunchUrlSlow => page.unread().unwrap_or(slow),
-        (Some(obstacle), ..) => obstacle,
-        (None, None, _) if let Some(unread) = page.unread() => unread,
-        (None, Some(error), _) => failure::judge(context, url, visit, error),
-        (None, None, Some(_)) if visit.last.is_some() => {
-            Code::LaunchUrlLoaded.pass(format!("{url} loaded.")).brief("--url loaded")
-        }
-        (None, None, _) => Code::LaunchUrlLoaded
-            .unknown(format!("{url} opened, but this browser does not let the doctor measure it."))
-            .brief("--url opened")
-            .evidence("--url", "the page gave no answer to the doctor's script"),
+    let page = Page { context, visit };
+    let mut findings = match page.stopper() {
+        Some(obstacle) => vec![logins::qualify(context, obstacle, visit)],
+        None => page.remarks(),
     };
-    let finding = logins::qualify(context, finding, visit);
-    [with_circumstances(context, finding, visit)].into_iter().chain(page.missing_fonts()).collect()
+    if findings.is_empty() {
+        let loaded = Code::LaunchUrlLoaded.pass(format!("{} loaded.", visit.url)).brief("--url loaded");
+        findings.push(logins::qualify(context, loaded, visit));
+    }
+    let first = with_circumstances(context, findings.remove(0), visit);
+    [first].into_iter().chain(findings).chain(page.missing_fonts()).collect()
+}
+
+/// How much of the page the bot gets, and whether it can be said to read it. `None` if that cannot be told.
+pub fn coverage(context: Context<'_>, visit: &Visit) -> Option<(Coverage, bool)> {
+    let page = Page { context, visit };
+    match page.stopper().map(|obstacle| logins::qualify(context, obstacle, visit)) {
+        Some(obstacle) if obstacle.blocks() && !obstacle.fails() => None,
+        Some(_) => Some((Coverage::None, false)),
+        None => Some(page.coverage()),
+    }
+}
+
+impl Page<'_> {
+    /// What keeps the whole page from the bot, or keeps the doctor from telling.
+    fn stopper(&self) -> Option<Finding> {
+        let Self { context, visit } = *self;
+        let failure = || Some(failure::judge(context, &visit.url, visit, visit.error.as_ref()?));
+        self.obstacle()
+            .or_else(failure)
+            .or_else(|| self.unread())
+            .or_else(|| self.unmeasured())
+            .or_else(|| self.unfinished())
+    }
+
+    fn remarks(&self) -> Vec<Finding> {
+        let mut findings = self.gaps();
+        if findings.iter().all(|finding| finding.code != Code::LaunchUrlCovered) {
+            findings.extend(self.stopped_clicks());
+        }
+        findings.extend(self.slow_server());
+        findings
+    }
 }
 
 fn with_circumstances(context: Context<'_>, finding: Finding, visit: &Visit) -> Finding {
     let proxy = context.setup.launch.page_load().and_then(|page_load| page_load.proxy.as_ref());
-    let answer = [
-        visit.status().map(|status| Evidence::new("status", format!("HTTP {status}"))),
-        visit.final_url().map(|url| Evidence::new("final URL", url)),
-    ];
+    let mut evidence = Vec::new();
     // `page` has a place of its own for these two.
-    let answer = answer.into_iter().flatten().filter(|_| !context.facts.options.shows_page());
-    let evidence = answer.chain(finding.evidence).collect();
-    Finding { evidence, ..finding }
-        .with_evidence(proxy.map(|proxy| Evidence::new("proxy", &proxy.address)))
-        .settings(context.setup.helper_options.proxy.iter().filter(|_| proxy.is_some()))
+    if !context.facts.options.shows_page() {
+        evidence.extend(visit.status().map(|status| Evidence::new("status", format!("HTTP {status}"))));
+        evidence.extend(visit.final_url().map(|url| Evidence::new("final URL", url)));
+    }
+    evidence.extend(finding.evidence);
+    let finding = Finding { evidence, ..finding };
+    match proxy {
+        Some(proxy) => {
+            finding.evidence("proxy", &proxy.address).settings(&context.setup.helper_options.proxy)
+        }
+        None => finding,
+    }
 }

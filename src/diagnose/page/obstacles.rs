@@ -4,9 +4,9 @@ use std::time::Duration;
 
 use crate::diagnose::advice;
 use crate::diagnose::context::Context;
-use crate::diagnose::finding::{count, list};
+use crate::diagnose::finding::list;
 use crate::diagnose::hermes_words::denoise;
-use crate::facts::{Measure, StepError, Visit};
+use crate::facts::{BrowserSource, Gap, Measure, StepError, Visit};
 use crate::report::{Code, Evidence, Finding, Scope, Status};
 
 /// `browser_exec` gives a server this long.
@@ -18,30 +18,34 @@ const FEW_WORDS: usize = 12;
 /// A longer page that the site redirects to is a start page with a login box, and not a login page.
 const SHORT_PAGE: usize = 150;
 
+#[derive(Clone, Copy)]
 pub(super) struct Page<'a> {
     pub context: Context<'a>,
-    pub url: &'a str,
     pub visit: &'a Visit,
 }
 
 impl Page<'_> {
     pub fn obstacle(&self) -> Option<Finding> {
-        let checks: [fn(&Self) -> Option<Finding>; 9] = [
+        let checks: [fn(&Self) -> Option<Finding>; 7] = [
             Self::dialog,
             Self::download,
+            Self::frozen,
             Self::challenge,
             Self::login,
             Self::error_status,
-            Self::slow_server,
-            Self::wall,
-            Self::empty,
-            Self::late,
+            Self::too_slow,
         ];
         checks.into_iter().find_map(|check| check(self))
     }
 
-    fn measure(&self) -> Option<&Measure> {
-        self.visit.last.as_ref()
+    pub(super) fn measure(&self) -> Option<&Measure> {
+        self.visit.measure.as_ref()
+    }
+
+    /// The page, and the frame that holds its content if one does.
+    fn main_parts(&self) -> impl Iterator<Item = &Measure> {
+        let frame = self.measure().and_then(Measure::main_frame).and_then(|frame| frame.measure.as_ref());
+        self.measure().into_iter().chain(frame)
     }
 
     fn tool_error(&self) -> Option<Evidence> {
@@ -54,7 +58,7 @@ impl Page<'_> {
         // The page could name any kind, and none of its text belongs in a report.
         let kind = ["alert", "confirm", "prompt", "beforeunload"].into_iter().find(|known| known == kind);
         let finding = Code::LaunchUrlDialog
-            .fail(format!("{} opens a dialog, and the bot hangs until that is answered.", self.url))
+            .fail(format!("{} opens a dialog, and the bot hangs until that is answered.", self.visit.url))
             .brief("--url opens a dialog")
             .evidence("the browser", format!("nothing answered the {} dialog", kind.unwrap_or("page's")));
         Some(advice::with_dialog_remedy(finding, self.context))
@@ -71,7 +75,7 @@ impl Page<'_> {
             Code::LaunchUrlDownload
                 .fail(format!(
                     "{} is a file to download, and not a page that the browser tools can read.",
-                    self.url
+                    self.visit.url
                 ))
                 .brief("--url is a download")
                 .inferred_if(self.visit.events.is_none())
@@ -79,10 +83,25 @@ impl Page<'_> {
         })
     }
 
+    fn frozen(&self) -> Option<Finding> {
+        if !self.visit.is_frozen {
+            return None;
+        }
+        let finding = Code::LaunchUrlSlow
+            .fail(format!("A script keeps {} busy, so the page answers nothing.", self.visit.url))
+            .brief("--url is kept busy by a script")
+            .evidence("the browser", "the server has answered, and the page does not")
+            .with_evidence(self.tool_error());
+        Some(finding.remedy(
+            Scope::Conversation,
+            "Tell the bot to fetch the page with web_extract or curl, which run no script.",
+        ))
+    }
+
     fn challenge(&self) -> Option<Finding> {
-        self.measure().filter(|measure| measure.has_challenge)?;
+        self.main_parts().find(|part| part.has_challenge)?;
         let finding = Code::LaunchUrlLogin
-            .warn(format!("{} shows a challenge for robots in place of the page.", self.url))
+            .warn(format!("{} shows a challenge for robots in place of the page.", self.visit.url))
             .brief("--url shows a challenge");
         Some(self.with_refusal_remedy(finding))
     }
@@ -90,15 +109,21 @@ impl Page<'_> {
     /// The doctor says what the site sees. It does not try to look like another browser.
     fn with_refusal_remedy(&self, finding: Finding) -> Finding {
         let is_headless = self.measure().is_some_and(|measure| measure.is_headless);
-        finding.with_evidence(is_headless.then(|| Evidence::new("the browser", "tells the site that it is headless"))).remedy(
-            Scope::Config,
-            "If the site allows your use, open it in a browser with a window: set browser.headed to true, or name \
-             a browser of your own in browser.cdp_url. Otherwise use the site's API, if it has one.",
-        )
+        let setup = self.context.setup;
+        let can_have_window = is_headless
+            && setup.route.kind().browser == BrowserSource::Checked
+            && self.context.facts.system.os.has_screen(&setup.settings.env);
+        let remedy = if can_have_window {
+            "If the site allows your use, set browser.headed to true, which gives the browser a window. Otherwise use the site's API, if it has one."
+        } else {
+            "Use the site's API, if it has one, or ask its owner to let your bot in."
+        };
+        let evidence = if is_headless { "tells the site that it is headless" } else { "was refused" };
+        finding.evidence("the browser", evidence).remedy(Scope::Config, remedy)
     }
 
     fn login(&self) -> Option<Finding> {
-        let was_redirected = self.visit.final_url().is_some_and(|url| !is_same_page(self.url, url));
+        let was_redirected = self.visit.final_url().is_some_and(|url| !is_same_page(&self.visit.url, url));
         let is_login_page = |measure: &Measure| {
             let leads_back = was_redirected && measure.has_return_address;
             let has_only_form = measure.words_outside_forms < FEW_WORDS;
@@ -109,23 +134,26 @@ impl Page<'_> {
         };
         let how = match self.visit.status() {
             Some(401) => "asks for a login (HTTP 401)",
+            _ if self.main_parts().skip(1).any(is_login_page) => {
+                "shows a frame with a login form in place of the page"
+            }
             _ if !self.measure().is_some_and(is_login_page) => return None,
             _ if was_redirected => "redirects to a login page",
             _ => "shows a login form in place of the page",
         };
-        let remedy = format!(
-            "Log in to the site in a browser that the bot keeps. {}",
-            advice::how_to_keep_a_login(self.context.setup)
-        );
-        let finding = Code::LaunchUrlLogin.warn(format!("{} {how}.", self.url)).brief("--url needs a login");
-        Some(finding.remedy(Scope::Account, remedy))
+        let finding =
+            Code::LaunchUrlLogin.warn(format!("{} {how}.", self.visit.url)).brief("--url needs a login");
+        Some(advice::with_login_remedy(finding, self.context, &self.visit.url))
     }
 
     fn error_status(&self) -> Option<Finding> {
+        if self.visit.status() == Some(204) {
+            return Some(self.without_text());
+        }
         let status = self.visit.status().filter(|&status| status >= 400)?;
         let finding = |hint: &str| {
             Code::LaunchUrlStatus
-                .fail(format!("{} answers with the error HTTP {status}.{hint}", self.url))
+                .fail(format!("{} answers with the error HTTP {status}.{hint}", self.visit.url))
                 .brief(format!("--url gives HTTP {status}"))
         };
         Some(if status == 403 && self.measure().is_some_and(|measure| measure.is_headless) {
@@ -137,14 +165,17 @@ impl Page<'_> {
         })
     }
 
-    fn slow_server(&self) -> Option<Finding> {
+    fn too_slow(&self) -> Option<Finding> {
+        self.slow_server().filter(Finding::blocks)
+    }
+
+    pub(super) fn slow_server(&self) -> Option<Finding> {
         let events = self.visit.events.as_ref().filter(|events| events.was_sent)?;
         let (seconds, error) = (events.server_time.as_secs(), self.visit.error.as_ref());
-        let is_timeout = error.is_some_and(|error| {
-            regex!("(?i)time(?:d )?out|in time|os error 11").is_match(&error.to_string())
-        });
         let what = match &events.answer {
-            _ if !is_timeout && (error.is_some() || events.server_time < VERY_SLOW) => return None,
+            _ if !self.visit.timed_out() && (error.is_some() || events.server_time < VERY_SLOW) => {
+                return None;
+            }
             None => format!("its server had not answered after {seconds} s"),
             Some(_) if events.server_time >= SLOW => format!("its server took {seconds} s to answer"),
             Some(_) if events.awaited_hosts.is_empty() => return None,
@@ -157,88 +188,59 @@ impl Page<'_> {
             }
             Some(_) => (Status::Fail, "The tool timed out first."),
         };
-        let finding = Code::LaunchUrlSlow.with(status, format!("{} is slow: {what}. {outcome}", self.url));
+        let finding =
+            Code::LaunchUrlSlow.with(status, format!("{} is slow: {what}. {outcome}", self.visit.url));
         Some(finding.brief("--url is slow").evidence("the browser", what).with_evidence(self.tool_error()))
     }
 
-    fn wall(&self) -> Option<Finding> {
-        let share = self.measure().filter(|measure| measure.is_covered())?.covered;
-        let finding = Code::LaunchUrlCovered
-            .warn(format!(
-                "An overlay covers the content of {}, as a consent wall or a paywall does.",
-                self.url
-            ))
-            .brief("--url is covered");
-        Some(finding.evidence("the page", format!("{:.0}% of the text in view is behind it", share * 100.0)))
-    }
-
-    fn empty(&self) -> Option<Finding> {
-        let is_empty = self.visit.error.is_none() && self.measure().is_some_and(Measure::is_empty);
-        if !is_empty && self.visit.status() != Some(204) {
-            return None;
-        }
-        let events = self.visit.events.iter();
-        let scripts = events
-            .clone()
-            .flat_map(|events| &events.failed_requests)
-            .filter(|request| request.is_script)
-            .count();
-        let errors: usize = events.map(|events| events.console_errors.len()).sum();
-        let has_pictures = self.measure().is_some_and(|measure| measure.has_pictures);
-
-        let finding =
-            Code::LaunchUrlEmpty
-                .warn(format!("{} is empty, so the bot has no text to read.", self.url))
-                .brief("--url is empty")
-                .evidence("the page", format!("had no content after {} s", self.visit.waited.as_secs()))
-                .with_evidence((scripts > 0).then(|| {
-                    Evidence::new("the network", format!("{} did not load", count(scripts, "script")))
-                }))
-                .with_evidence((errors > 0).then(|| Evidence::new("the console", count(errors, "error"))));
-        Some(if has_pictures && scripts + errors == 0 {
-            finding.remedy(
-                Scope::Conversation,
-                "The page has only pictures. Ask the bot to take a screenshot and look at it.",
-            )
-        } else {
-            finding
-        })
-    }
-
-    fn late(&self) -> Option<Finding> {
-        let (first, last) = (self.visit.first.as_ref()?, self.measure()?);
-        let seconds = self.visit.waited.as_secs() + 1;
-        first.lacks_content_of(last).then(|| {
-            Code::LaunchUrlLate
-                .warn(format!(
-                    "{} draws its content late, about {seconds} s after the bot's first look.",
-                    self.url
-                ))
-                .brief("--url is drawn late")
-                .evidence(
-                    "the page",
-                    format!("had {} at first, and {} then", count(first.length, "character"), last.length),
-                )
-                .remedy(
-                    Scope::Conversation,
-                    format!(
-                        "Tell the bot to wait {} seconds on this site, and then to read the page again.",
-                        seconds + 2
-                    ),
-                )
-        })
-    }
-
-    /// A page that a person would see, and that the model is not given.
+    /// The tool that reads a page has failed, or has given nothing of a page that has text.
     pub fn unread(&self) -> Option<Finding> {
-        let error = self.visit.read.as_ref()?.as_ref().err()?;
-        let finding = match error {
-            StepError::TimedOut | StepError::Unsupported(_) => Code::LaunchUrlUnread
-                .unknown(format!("{} opened. Could not tell whether the bot can read it.", self.url)),
-            _ => Code::LaunchUrlUnread
-                .fail(format!("{} opened, but the tool that reads a page gave no text.", self.url)),
+        let url = &self.visit.url;
+        let has_text = self.measure().is_none_or(|page| page.length > 0);
+        let is_unexplained = self.gaps().iter().all(|gap| gap.code == Code::LaunchUrlPartial)
+            && self
+                .visit
+                .reading
+                .as_ref()
+                .is_none_or(|reading| reading.cure.is_none() && reading.share(&[Gap::Shadow]) == 0.0);
+        let (status, said) = match self.visit.read.as_ref()? {
+            Ok(0) if has_text && is_unexplained => (Status::Fail, "the snapshot is empty".into()),
+            Ok(_) => return None,
+            Err(error @ (StepError::TimedOut | StepError::Unsupported(_))) => {
+                (Status::Unknown, error.to_string())
+            }
+            Err(error) => (Status::Fail, denoise(&error.to_string())),
         };
-        Some(finding.brief("--url was not read").evidence("the snapshot", denoise(&error.to_string())))
+        let summary = if status == Status::Fail {
+            format!("{url} opened, but the tool that reads a page gave no text.")
+        } else {
+            format!("{url} opened. Could not tell whether the bot can read it.")
+        };
+        Some(
+            Code::LaunchUrlUnread
+                .with(status, summary)
+                .brief("--url was not read")
+                .evidence("the snapshot", said),
+        )
+    }
+
+    /// Nothing passes that was not compared.
+    pub fn unmeasured(&self) -> Option<Finding> {
+        let what = match self.measure() {
+            None => "it",
+            Some(_) if self.visit.reading.is_none() => "it",
+            Some(page) if page.main_frame().is_some_and(|frame| frame.measure.is_none()) => {
+                "the frame with its content"
+            }
+            Some(_) => return None,
+        };
+        let finding = Code::LaunchUrlLoaded.unknown(format!(
+            "{} opened, but this browser does not let the doctor measure {what}.",
+            self.visit.url
+        ));
+        Some(
+            finding.brief("--url opened").evidence("--url", "the page gave no answer to the doctor's script"),
+        )
     }
 
     pub fn missing_fonts(&self) -> Option<Finding> {
@@ -246,7 +248,7 @@ impl Page<'_> {
         let finding = Code::LaunchUrlNoFont
             .warn(format!(
                 "The browser has no font for the text of {}. A screenshot shows boxes in its place.",
-                self.url
+                self.visit.url
             ))
             .brief("--url lacks a font");
         Some(finding.evidence("the page", format!("{:.0}% of its letters cannot be drawn", share * 100.0)))

@@ -8,11 +8,11 @@ use super::machine::{at, failed, failure, program};
 use crate::facts::{
     Ability, Activity, Backend, BridgeError, CamofoxFault, CdpFault, ChildOutput, ChildRun, ClosedPath,
     Component, Conclusion, Confinement, ContainerActivity, ContainerMarker, DaemonKind, Depth, Endpoint,
-    Exemption, Exit, FileProblem, GatewayStatus, Job, Leftover, LeftoverKind, LockHolder, LogEventKind,
-    McpFilters, Measure, NoEntry, NoInstall, NotExamined, NotTried, Override, PM, Package, PathProblem,
-    PathPurpose, Platform, ProfileLock, ProgramFault, Provider, ProxyCheck, Remote, ServiceState, Setting,
-    Source, StepError, SupervisorDrill, Survivors, UNKNOWN, UnreadableFolder, UserNamespaces, VendorReply,
-    Vision, Visit, Work, Workload, step,
+    Exemption, Exit, FileProblem, Gap, GatewayStatus, Job, Leftover, LeftoverKind, LockHolder, LogEventKind,
+    McpFilters, NoEntry, NoInstall, NotExamined, NotTried, Override, PM, Package, PathProblem, PathPurpose,
+    Platform, ProfileLock, ProgramFault, Provider, ProxyCheck, Remote, ServiceState, Setting, Source,
+    StepError, SupervisorDrill, Survivors, UNKNOWN, UnreadableFolder, UserNamespaces, VendorReply, Vision,
+    Visit, Work, Workload, step,
 };
 use crate::proof::{NoProof, OwnProgram, ProcessId, SeenFile, SeenLock, StartedFor, UnusedLock};
 use crate::report::Code::{self, *};
@@ -151,13 +151,14 @@ pub fn arrange(code: Code, f: &mut Machine) {
         LaunchUrlBlocked | LaunchUrlDns | LaunchUrlTls => f.users_page(Err(sample(code))),
         LaunchUrlFailed => f.users_page(Err(StepError::Failed("net::ERR_CONNECTION_REFUSED".into()))),
         LaunchUrlDialog => f.visit().events.as_mut().unwrap().open_dialog = Some("confirm".into()),
-        LaunchUrlDownload => *f.visit() = Visit { error: Some(StepError::Failed("net::ERR_ABORTED".into())), ..Default::default() },
+        LaunchUrlDownload => *f.visit() = Visit { url: "https://shop.example/".into(), error: Some(StepError::Failed("net::ERR_ABORTED".into())), ..Default::default() },
         LaunchUrlSlow => f.visit().events.as_mut().unwrap().server_time = Duration::from_secs(20),
-        LaunchUrlCovered => f.visit().last.as_mut().unwrap().covered = 1.0,
-        LaunchUrlEmpty => f.visit().last.as_mut().unwrap().length = 0,
-        LaunchUrlLate => f.visit().first = Some(Measure::default()),
+        LaunchUrlCovered => f.visit().measure.as_mut().unwrap().covered = 1.0,
+        LaunchUrlEmpty => f.visit().measure.as_mut().unwrap().length = 0,
+        LaunchUrlLate => f.visit().reading.as_mut().unwrap().missing = [(Gap::Late, 800)].into(),
+        LaunchUrlPartial => f.visit().reading.as_mut().unwrap().missing = [(Gap::Frame, 200)].into(),
         LaunchUrlUnread => f.visit().read = Some(Err(failure())),
-        LaunchUrlNoFont => f.visit().last.as_mut().unwrap().without_font = 0.9,
+        LaunchUrlNoFont => f.visit().measure.as_mut().unwrap().without_font = 0.9,
         LaunchFarClick => { f.drills().workflow.push(step("click by ref", Ok(()))); f.drills().far_click = Some(Err(failure())); }
         LaunchVision => { f.drills(); f.setup.vision = Some(Ok(Vision { provider: "custom".into(), model: Some("eyes".into()), is_main_model: false, answer: Some(Err(BridgeError::Unanswered("HTTP 401".into()))) })); }
         LaunchDialogHangs => f.drills().dialog = Some(Err(failure())),

@@ -12,9 +12,9 @@ use crate::facts::{
     Cloud, Conversation, Drills, Env, Executable, Exit, Handshake, HelperAnswer, HermesProcess, History,
     Launch, LogEvent, LogEventKind, Logs, McpCheck, McpLaunch, McpRoute, McpServer, Measure, Memory,
     NotInspected, Options, PackageManager, PageEvents, PageLoad, PathProblem, PathPurpose, Placement,
-    Platform, Process, Program, ProgramFault, Provider, RecordedGateway, Remote, Role, RouteAnswer, Running,
-    Service, ServiceManager, Setting, Settings, SettingsLayer, Setup, Source, StepError, System, Target,
-    ToolCall, Tools, Trigger, UnusablePath, VendorReply, Visit,
+    Platform, Process, Program, ProgramFault, Provider, Reading, RecordedGateway, Remote, Role, RouteAnswer,
+    Running, Service, ServiceManager, Setting, Settings, SettingsLayer, Setup, Source, StepError, System,
+    Target, ToolCall, Tools, Trigger, UnusablePath, VendorReply, Visit,
 };
 use crate::facts::{
     Conclusion, GatewayStatus, Goal, Install, LINUX, Lifeline, Override, Search, VisitRequest, Workload,
@@ -260,27 +260,33 @@ impl Machine {
     }
 
     pub(crate) fn names_page(&mut self, url: &str) {
-        self.options.visit = Some(VisitRequest { url: url.into(), ..VisitRequest::default() });
+        self.options.visit = Some(VisitRequest::of(url, Duration::ZERO));
     }
 
     pub(super) fn users_page(&mut self, outcome: Result<u16, StepError>) {
         self.names_page("https://shop.example/");
-        self.page_load().users_page = Some(Visit {
-            last: outcome.as_ref().ok().map(|&status| Measure {
-                status: Some(status),
-                length: 900,
-                ..Measure::default()
-            }),
+        let page = |&status| Measure {
+            status: Some(status),
+            length: 900,
+            words: 200,
+            body_words: 200,
+            ..Measure::default()
+        };
+        self.page_load().visits = vec![Visit {
+            url: "https://shop.example/".into(),
+            measure: outcome.as_ref().ok().map(page),
+            read: outcome.is_ok().then_some(Ok(900)),
+            reading: outcome.is_ok().then(|| Reading { seen: 900, ..Reading::default() }),
             error: outcome.err(),
             events: Some(PageEvents { was_sent: true, ..PageEvents::default() }),
             ..Visit::default()
-        });
+        }];
     }
 
     /// A visit that went well so far.
     pub(super) fn visit(&mut self) -> &mut Visit {
         self.users_page(Ok(200));
-        self.page_load().users_page.as_mut().unwrap()
+        &mut self.page_load().visits[0]
     }
 
     pub(super) fn drills(&mut self) -> &mut Drills {

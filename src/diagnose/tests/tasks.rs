@@ -103,7 +103,7 @@ fn a_harness_daemon_is_stale_only_while_it_drives_a_live_browser_that_is_not_the
 fn a_login_box_on_a_long_start_page_is_no_login_page() {
     let needs_login = |final_url: &str, words_outside_forms| {
         let mut machine = healthy();
-        let measure = machine.visit().last.as_mut().unwrap();
+        let measure = machine.visit().measure.as_mut().unwrap();
         (measure.asks_for_password, measure.words_outside_forms) = (true, words_outside_forms);
         measure.final_url = Some(final_url.into());
         machine.finding(Code::LaunchUrlLogin).is_some()

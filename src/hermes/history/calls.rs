@@ -86,6 +86,18 @@ fn ability_of(tool: &str) -> Ability {
     WORDS.iter().find(|(word, _)| tool.ends_with(word)).map_or(Ability::Other, |(_, ability)| *ability)
 }
 
+/// Whether a call that asked for another page has landed on one for logging in. `landing` starts with that address.
+pub fn met_login(landing: &str, arguments: Option<&str>) -> bool {
+    let login =
+        regex!(r"(?i)(?:/|//)(?:log-?[io]n|sign[-_]?in|sso|oauth2?|authorize|auth|sessions?/new)(?:[/?.]|$)");
+    let address = regex!(r#"^(?:"url": "|\{'url': ')([^"']+)"#).captures(landing);
+    address.zip(arguments).is_some_and(|(address, arguments)| {
+        let was_asked_for =
+            regex!(r#"https?://[^\s"'\\]+"#).find_iter(arguments).any(|asked| login.is_match(asked.as_str()));
+        login.is_match(address[1].split('?').next().unwrap_or_default()) && !was_asked_for
+    })
+}
+
 /// The host of the first address in a call's arguments.
 pub fn host_in(arguments: &str) -> Option<String> {
     Some(private::first_site(arguments)?.1.to_lowercase())
@@ -157,6 +169,17 @@ mod tests {
         assert_eq!(ended("browser_vision", "Failed to take screenshot: no answer").0, Ability::Screenshot);
         assert_eq!(ended("browser_exec", "Page.captureScreenshot timed out").0, Ability::Screenshot);
         assert_eq!(ended("vision_analyze", "Error code: 401"), (Ability::See, failed("Error code: 401")));
+    }
+
+    #[test]
+    fn a_call_has_met_a_login_only_if_it_asked_for_another_page() {
+        let met = |landed: &str, asked: &str| {
+            met_login(&format!(r#""url": "{landed}", "title""#), Some(&format!(r#"{{"url": "{asked}"}}"#)))
+        };
+        assert!(met("https://shop.test/users/sign_in?next=/cart", "https://shop.test/cart"));
+        assert!(met("https://login.shop.test/", "https://shop.test/"));
+        assert!(!met("https://shop.test/login", "https://shop.test/login"));
+        assert!(!met("https://shop.test/author/ada?from=/login", "https://shop.test/"));
     }
 
     #[test]

@@ -3,6 +3,8 @@
 SELECT
     id, timestamp, session_id, source, tool_name, tool_call_id,
     says_success,
+    -- Where the browser was afterwards.
+    substr(head, max(instr(head, '"url": "http'), instr(head, '{''url'': ''http')), 400) AS landing,
     CASE
         WHEN says_success THEN ''
         -- An MCP server's error, if it has one, comes first.

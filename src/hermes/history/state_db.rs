@@ -119,7 +119,20 @@ impl Reader {
             }
             let (at, platform) = (time(row.get("timestamp")?), row.get("source")?);
             let source = "state.db".into();
-            Ok(ToolCall { at, conversation, platform, tool, ability, host, outcome, found_nothing, source })
+            let met_login =
+                outcome == CallOutcome::Worked && calls::met_login(&text("landing"), arguments.as_deref());
+            Ok(ToolCall {
+                at,
+                conversation,
+                platform,
+                tool,
+                ability,
+                host,
+                outcome,
+                found_nothing,
+                met_login,
+                source,
+            })
         };
         let mut statement = self.db.prepare(include_str!("calls.sql"))?;
         let latest_first = statement.query_map((RECENT_MESSAGES, RECENT_CALLS), read)?;

@@ -43,16 +43,34 @@ pub fn restart_command(container: &Container, shell: &HostShell) -> (Vec<String>
     ([container.engine.clone()].into_iter().chain(container.restart_arguments()).collect(), shell.used_sudo)
 }
 
+fn on_host(needs_root: bool, words: &[String], shell: &Shell) -> String {
+    as_user(needs_root.then_some("root"), &words.iter().map(String::as_str).collect::<Vec<_>>(), shell)
+}
+
+fn exec(
+    flag: Option<&str>,
+    user: Option<&str>,
+    command: &[String],
+    shell: &Shell,
+    container: &ContainerShell,
+) -> String {
+    let user = user.or(container.user.as_deref()).map(|user| format!("--user={user}"));
+    let exec = [&container.engine, "exec"].into_iter().chain(flag).chain(user.as_deref());
+    let words = exec.chain([container.name.as_str()]).map(str::to_owned);
+    on_host(container.needs_root, &words.chain(command.iter().cloned()).collect::<Vec<_>>(), shell)
+}
+
+pub(super) fn in_background(
+    user: Option<&str>,
+    command: &[String],
+    shell: &Shell,
+    container: &ContainerShell,
+) -> String {
+    exec(Some("-d"), user, command, shell, container)
+}
+
 pub(super) fn commands(action: &Action, shell: &Shell, container: &ContainerShell) -> Vec<String> {
-    let on_host = |needs_root: bool, words: &[String]| {
-        as_user(needs_root.then_some("root"), &words.iter().map(String::as_str).collect::<Vec<_>>(), shell)
-    };
-    let inside = |flag: Option<&str>, command: &[String]| {
-        let user = action.user.as_ref().or(container.user.as_ref()).map(|user| format!("--user={user}"));
-        let exec = [&container.engine, "exec"].into_iter().chain(flag).chain(user.as_deref());
-        let words = exec.chain([container.name.as_str()]).map(str::to_owned);
-        on_host(container.needs_root, &words.chain(command.iter().cloned()).collect::<Vec<_>>())
-    };
+    let user = action.user.as_deref();
     if let Some(arguments) = own_arguments(&action.change).or_else(|| rerun_arguments(&action.change)) {
         // The flag comes first, where no word of the action can take it for its value.
         let mut words = vec![arguments[0].as_str(), "--container", &container.name];
@@ -65,15 +83,19 @@ pub(super) fn commands(action: &Action, shell: &Shell, container: &ContainerShel
         }];
     }
     match &action.change {
-        Change::RestartContainer => vec![on_host(container.restart_needs_root, &container.restart)],
+        Change::RestartContainer => vec![on_host(container.restart_needs_root, &container.restart, shell)],
         Change::UnsetInShell { .. } => Vec::new(),
         Change::WriteDropIn { .. } => vec![fix_command(shell)],
         Change::Restart { command, .. } if action.change.becomes_gateway() => {
-            vec![inside(Some("-d"), command)]
+            vec![in_background(user, command, shell, container)]
         }
         _ => {
             let lines = super::commands(&Action { user: None, ..action.clone() }, &Shell::default());
-            lines.iter().filter_map(|line| shlex::split(line)).map(|command| inside(None, &command)).collect()
+            lines
+                .iter()
+                .filter_map(|line| shlex::split(line))
+                .map(|command| exec(None, user, &command, shell, container))
+                .collect()
         }
     }
 }

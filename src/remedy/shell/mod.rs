@@ -70,6 +70,16 @@ fn selection(options: &Options, home: Option<&Path>) -> Vec<String> {
     values.chain(switches).collect()
 }
 
+/// Those flags of a selection that `command` takes. `login` takes only the ones that choose the Hermes.
+pub fn hermes_flags(selection: &[String], command: &str) -> Vec<String> {
+    if command != "login" {
+        return selection.to_vec();
+    }
+    let chooses =
+        |pair: &&[String]| ["--container", "--home", "--profile", "--hermes"].contains(&pair[0].as_str());
+    selection.chunks(2).take_while(chooses).flatten().cloned().collect()
+}
+
 /// The commands that carry out `action`. A step for a person has none.
 pub fn commands(action: &Action, shell: &Shell) -> Vec<String> {
     if let Some(container) = &shell.container {
@@ -174,7 +184,14 @@ fn change_owner<'a>(file: &'a str, owner: &'a str) -> Vec<&'a str> {
 }
 
 /// A command that returns at once, and whose program outlives the terminal.
-fn in_background(user: Option<&str>, command: &[String], shell: &Shell) -> String {
+pub fn in_background(user: Option<&str>, command: &[String], shell: &Shell) -> String {
+    if let Some(container) = &shell.container {
+        return container::in_background(user, command, shell, container);
+    }
+    // PowerShell does not wait for a program that has windows.
+    if shell.is_powershell {
+        return as_user(user, &command.iter().map(String::as_str).collect::<Vec<_>>(), shell);
+    }
     let setsid = shell.has_setsid.then_some("setsid");
     let words: Vec<_> = setsid.into_iter().chain(command.iter().map(String::as_str)).collect();
     // Unlike `nohup`, the trap is in force before the program starts, however soon the terminal closes.

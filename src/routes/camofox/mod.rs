@@ -66,13 +66,12 @@ fn load(
 
     // Camofox takes only http pages, so a real site is the last way to see it read one.
     let Some(request) = attempt.visit() else { return Ok(Err(NotTried::new("Camofox", why))) };
-    let visit = visit::visit(attempt, &mut driver, &mut BrowserAccess::default(), request);
-    page_load.loaded = match (&visit.error, &visit.read) {
-        (Some(error), _) => Err(error.clone()),
-        (None, Some(read)) => read.clone(),
-        (None, None) => Err(StepError::Unsupported(why)),
+    page_load.visits = visit::visit_all(attempt, &mut driver, &BrowserAccess::default(), request);
+    page_load.loaded = match page_load.visits.first().map(|visit| (&visit.error, &visit.read)) {
+        Some((Some(error), _) | (None, Some(Err(error)))) => Err(error.clone()),
+        Some((None, Some(Ok(1..)))) => Ok(()),
+        _ => Err(StepError::Unsupported(why)),
     };
-    page_load.users_page = Some(visit);
     Ok(Ok(page_load))
 }
 

@@ -13,7 +13,10 @@ pub use self::bare::Bare;
 use super::driver::{Driver, OWNER_SWITCH, Plan};
 use super::visit::logins::{self, BorrowedProfile};
 use super::{Attempt, BrowserAccess};
-use crate::facts::{BrowserSource, Hang, NotTried, PageLoad, Process, switch_value};
+use crate::facts::{
+    BrowserSource, Hang, NO_DEV_SHM, NO_SANDBOX, NotTried, PageLoad, Process, ProxyCheck, StepError, Visit,
+    ensure, switch_value,
+};
 use crate::hermes::bridge::Bridge;
 use crate::net::cdp::Cdp;
 use crate::net::{certificate, proxy, socket};
@@ -46,6 +49,9 @@ pub(super) fn load(attempt: Attempt<'_>, hermes: Result<Bridge, NotTried>) -> Re
     }
     page_load.command_line = command_line(attempt.workspace, &folder);
     let devtools = devtools_url(&page_load.command_line);
+    if has_own_switches(attempt) {
+        page_load.loaded = load_again(attempt, &mut driver, devtools.as_deref());
+    }
     page_load.product =
         devtools.as_ref().and_then(|url| Cdp::connect(url, attempt.deadline).ok()?.product().ok());
     page_load.proxy = browser_proxy::check(attempt, &page_load.command_line, devtools.as_deref());
@@ -53,14 +59,25 @@ pub(super) fn load(attempt: Attempt<'_>, hermes: Result<Bridge, NotTried>) -> Re
     let access =
         BrowserAccess { can_reach_loopback: true, devtools_url: devtools.as_deref(), shared_page: None };
     attempt.run_tasks(&mut driver, &mut page_load, access);
-    let issuer = untrusted_issuer(attempt, &page_load);
-    if let Some(visit) = &mut page_load.users_page {
-        visit.certificate_issuer = issuer;
+    for visit in &mut page_load.visits {
+        visit.certificate_issuer = untrusted_issuer(attempt, visit, page_load.proxy.as_ref());
     }
     if page_load.drills.turns.is_some() {
         page_load.drills.devtools_url = devtools_url(&command_line(attempt.workspace, &folder));
     }
     Ok(page_load)
+}
+
+fn has_own_switches(attempt: Attempt<'_>) -> bool {
+    let switches = attempt.setup.switches().map(|setting| setting.value).unwrap_or_default();
+    switches.split([',', '\n']).any(|switch| !["", NO_SANDBOX, NO_DEV_SHM].contains(&switch.trim()))
+}
+
+/// Some switches make the browser end or crash a moment after its start, and a first page may be quicker than that.
+fn load_again(attempt: Attempt<'_>, driver: &mut Driver, devtools: Option<&str>) -> Result<(), StepError> {
+    attempt.load_marker(driver, true).loaded?;
+    let now = devtools_url(&command_line(attempt.workspace, &driver.bridge.folder));
+    ensure(now.as_deref() == devtools, "the browser ended by itself after the page had loaded")
 }
 
 /// Hermes would go on waiting for minutes after its helper has given the browser up. The doctor stops there.
@@ -94,12 +111,12 @@ fn load_with_limits(attempt: Attempt<'_>, driver: &mut Driver) -> PageLoad {
     })
 }
 
-fn untrusted_issuer(attempt: Attempt<'_>, page_load: &PageLoad) -> Option<String> {
-    if !page_load.users_page.as_ref()?.has_error("ERR_CERT_AUTHORITY_INVALID") {
+fn untrusted_issuer(attempt: Attempt<'_>, visit: &Visit, proxy: Option<&ProxyCheck>) -> Option<String> {
+    if !visit.has_error("ERR_CERT_AUTHORITY_INVALID") {
         return None;
     }
-    let site = attempt.visit()?.url.parse().ok()?;
-    let used_proxy = page_load.proxy.as_ref().filter(|_| !socket::is_loopback(&site));
+    let site = visit.url.parse().ok()?;
+    let used_proxy = if socket::is_loopback(&site) { None } else { proxy };
     let proxy = used_proxy.map(|used| proxy::parse(&used.address)).transpose().ok()?;
     certificate::issuer(&site, proxy.as_ref(), attempt.deadline)
 }

@@ -68,13 +68,18 @@ pub fn check(
         let loaded = attempt.fixture.load_marker(can_reach_loopback, |url| pages.read(url));
         check.page = Some((loaded.clone(), started.elapsed()));
         if let (Some(request), Ok(())) = (attempt.visit(), loaded) {
-            let visit = if logins::has_own_browser(server.kind, launch) && !attempt.wants_logins() {
-                let why = "this server's browser cannot visit a site without its logins";
-                Visit { error: Some(StepError::Unsupported(why.into())), ..Visit::default() }
-            } else {
-                pages.visit(&request.url, request.keeps_text)
-            };
-            check.users_page = Some(Visit { logins, ..visit });
+            let keeps_logins = logins::has_own_browser(server.kind, launch) && !attempt.wants_logins();
+            for url in &request.urls {
+                let mut visit = Visit { url: url.clone(), logins: logins.clone(), ..Visit::default() };
+                if keeps_logins {
+                    let why = "this server's browser cannot visit a site without its logins";
+                    visit.error = Some(StepError::Unsupported(why.into()));
+                } else {
+                    pages.deadline = attempt.deadline.within(request.time_for_each);
+                    pages.visit(request, &mut visit);
+                }
+                check.visits.push(visit);
+            }
         }
     }
     McpCheck { handshake: Some(handshake), stderr: session.close(), ..check }

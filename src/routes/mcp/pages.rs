@@ -5,9 +5,10 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 use super::session::Session;
-use crate::facts::{McpKind, StepError, Visit, plain_name};
+use crate::facts::{McpKind, StepError, Visit, VisitRequest, plain_name};
 use crate::net::random_word;
-use crate::routes::visit::measure;
+use crate::routes::visit::given::Given;
+use crate::routes::visit::reading::{self, Tab};
 use crate::sys::deadline::Deadline;
 
 const CLOSE_LIMIT: Duration = Duration::from_secs(2);
@@ -19,6 +20,22 @@ pub struct Pages<'a> {
     pub deadline: Deadline,
 }
 
+/// A tab of the server's, and the arguments that name it.
+struct ServerTab<'a, 'b> {
+    pages: &'a mut Pages<'b>,
+    names: &'a Value,
+}
+
+impl Tab for ServerTab<'_, '_> {
+    fn read(&mut self) -> Result<Given, StepError> {
+        Ok(Given::outline(self.pages.snapshot(self.names)?, None))
+    }
+
+    fn evaluate(&mut self, expression: &str) -> Result<String, StepError> {
+        self.pages.evaluate(self.names, expression)
+    }
+}
+
 impl Pages<'_> {
     /// The snapshot of one of the doctor's pages.
     pub fn read(&mut self, url: &str) -> Result<String, StepError> {
@@ -28,17 +45,17 @@ impl Pages<'_> {
         text
     }
 
-    /// Measures a page of the user's. Its text is kept only if it `is_shown`.
-    pub fn visit(&mut self, url: &str, is_shown: bool) -> Visit {
-        let (tab, opened) = self.open(url);
-        let (mut visit, deadline) = (Visit { error: opened.err(), ..Visit::default() }, self.deadline);
-        measure::first(&mut visit, &mut |question| self.evaluate(&tab, question));
-        if visit.error.is_none() {
-            visit.note_snapshot(self.snapshot(&tab), is_shown);
+    /// Opens the page of `visit`, and fills in the rest.
+    pub fn visit(&mut self, request: &VisitRequest, visit: &mut Visit) {
+        let (names, opened) = self.open(&visit.url);
+        visit.error = opened.err();
+        let deadline = self.deadline;
+        let mut tab = ServerTab { pages: self, names: &names };
+        if visit.error.is_none() || visit.has_error("ERR_HTTP_RESPONSE_CODE_FAILURE") {
+            let first = visit.error.is_none().then(|| tab.read());
+            reading::study(&mut tab, first, request, deadline, visit);
         }
-        measure::settle(&mut visit, &mut |question| self.evaluate(&tab, question), deadline);
-        self.close(&tab);
-        visit
+        self.close(&names);
     }
 
     fn snapshot(&mut self, tab: &Value) -> Result<String, StepError> {

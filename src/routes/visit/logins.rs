@@ -26,20 +26,29 @@ pub fn of_local_browser(setup: &Setup, are_wanted: bool) -> Logins {
         BrowserSource::OtherEngine => return of_helper(setup),
         BrowserSource::Checked | BrowserSource::Remote => {}
     }
-    let Some(profile) = setup.browser_profile() else { return of_helper(setup) };
+    match profile_folder(setup).map(|folder| folder.map(|folder| in_profile(folder, are_wanted))) {
+        Ok(None | Some(Logins::Absent)) => of_helper(setup),
+        Ok(Some(logins)) => logins,
+        Err(_) => Logins::out_of_reach("a profile of your own Chrome", ONLY_AS_COPY),
+    }
+}
+
+/// The folder that the settings name as the browser's profile. The error completes "because".
+pub fn profile_folder(setup: &Setup) -> Result<Option<PathBuf>, String> {
+    let Some(profile) = setup.browser_profile() else { return Ok(None) };
     // The helper takes a bare word for a profile of the user's Chrome, which it copies.
     if setup.helper_options.profile.as_ref() == Some(&profile) && !profile.value.contains(['/', '\\', '~']) {
-        return Logins::out_of_reach(format!("the Chrome profile {}", profile.value), ONLY_AS_COPY);
+        return Err(format!(
+            "the bot gets a copy of your own Chrome's profile {}. Log in there",
+            profile.value
+        ));
     }
     let base = if setup.generation.configures_browser_in_yaml {
         setup.home.path.as_path()
     } else {
         setup.restrictions.working_folder.as_deref().unwrap_or(Path::new("/"))
     };
-    match in_profile(base.join(setup.settings.env.expand_home(&profile.value)), are_wanted) {
-        Logins::Absent => of_helper(setup),
-        logins => logins,
-    }
+    Ok(Some(base.join(setup.settings.env.expand_home(&profile.value))))
 }
 
 /// The cookies that agent-browser loads from a file into any browser.
@@ -81,7 +90,7 @@ pub fn in_profile(folder: PathBuf, are_wanted: bool) -> Logins {
 }
 
 /// Why another browser has the profile open, or may have.
-fn sign_of_use(profile: &Path, table: &[Process]) -> Option<String> {
+pub fn sign_of_use(profile: &Path, table: &[Process]) -> Option<String> {
     if let Some(browser) = table.iter().find(|process| runs_on(process, profile)) {
         return Some(format!("a browser (pid {}) is using that profile", browser.pid));
     }
@@ -105,6 +114,8 @@ fn runs_on(process: &Process, profile: &Path) -> bool {
 pub struct BorrowedProfile<'a> {
     folder: PathBuf,
     workspace: &'a Workspace,
+    /// A browser with a fixed port does not write its address into its profile.
+    devtools_url: Option<String>,
 }
 
 impl<'a> BorrowedProfile<'a> {
@@ -113,7 +124,11 @@ impl<'a> BorrowedProfile<'a> {
         let folder = logins.profile()?.to_owned();
         // The last browser may have left its address behind, where the new one will be looked for.
         let _ = fs::remove_file(folder.join("DevToolsActivePort"));
-        Some(Self { folder, workspace })
+        Some(Self { folder, workspace, devtools_url: None })
+    }
+
+    pub fn at(folder: &Path, workspace: &'a Workspace, devtools_url: &str) -> Self {
+        Self { folder: folder.to_owned(), workspace, devtools_url: Some(devtools_url.to_owned()) }
     }
 
     fn browsers(&self) -> Vec<Process> {
@@ -122,7 +137,8 @@ impl<'a> BorrowedProfile<'a> {
 
     /// Whether the browser could be told to close.
     fn close_through_devtools(&self, deadline: Deadline) -> bool {
-        let Some(Ok(mut cdp)) = devtools_url(&self.folder).map(|url| Cdp::connect(&url, deadline)) else {
+        let address = self.devtools_url.clone().or_else(|| devtools_url(&self.folder));
+        let Some(Ok(mut cdp)) = address.map(|url| Cdp::connect(&url, deadline)) else {
             return false;
         };
         // It may exit before it replies.

@@ -1,19 +1,22 @@
 //! Watches the tab that Hermes drives, over a DevTools connection of the doctor's own.
 
-use std::collections::HashMap;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use serde_json::{Value, json};
-use url::Url;
 
-use crate::facts::{Answer, FailedRequest, PageEvents, StepError};
+use super::events::Record;
+use super::measure;
+use crate::facts::{Measure, PageEvents, StepError};
 use crate::net::cdp::Cdp;
 use crate::sys::deadline::Deadline;
 
 /// The helper and Hermes's policy answer a dialog at once, or not for minutes.
 const DIALOG_WAIT: Duration = Duration::from_secs(3);
-const PAUSE: Duration = Duration::from_millis(100);
-const MOST_ERRORS: usize = 20;
+/// A page that answers nothing for this long is kept busy by a script.
+const ANSWER_WAIT: Duration = Duration::from_secs(12);
+const PAUSE: Duration = Duration::from_millis(15);
+/// How deep the doctor follows frames of other sites.
+const MOST_LEVELS: usize = 2;
 
 /// What becomes of a file that the page sends. A browser has one rule for each of its contexts.
 pub enum Downloads {
@@ -29,25 +32,16 @@ pub struct Watcher {
     cdp: Cdp,
     session: String,
     record: Record,
+    deadline: Deadline,
+    /// The console is no longer listened to once a page has flooded it.
+    hears_console: bool,
 }
 
-/// What the events have told so far.
-#[derive(Default)]
-struct Record {
-    frame: Value,
-    events: PageEvents,
-    /// The page's own request, and when it was made.
-    main: Option<(String, Instant)>,
-    /// The requests that have not ended, by id.
-    pending: HashMap<String, Url>,
-    dialog: Option<Dialog>,
-}
-
-struct Dialog {
-    kind: String,
-    opened: Instant,
-    /// Hermes's supervisor turns a dialog into a request, which waits for the answer.
-    request: Option<String>,
+/// Where a script runs: in a tab or in a frame.
+struct Context {
+    session: String,
+    /// Absent for the main frame of the session.
+    id: Option<Value>,
 }
 
 impl Watcher {
@@ -73,15 +67,38 @@ impl Watcher {
         for domain in ["Page.enable", "Network.enable", "Runtime.enable"] {
             cdp.call(Some(&session), domain, json!({})).ok()?;
         }
-        cdp.take_events(PAUSE);
-        Some(Self { cdp, session, record: Record { frame: tab["targetId"].clone(), ..Record::default() } })
+        let observer = json!({"source": include_str!("observe.js")});
+        let _ = cdp.call(Some(&session), "Page.addScriptToEvaluateOnNewDocument", observer);
+        Some(Self {
+            cdp,
+            session,
+            record: Record::of_tab(tab["targetId"].clone()),
+            deadline,
+            hears_console: true,
+        })
+    }
+
+    /// Forgets the page before.
+    pub fn start_anew(&mut self) {
+        if !self.hears_console {
+            let session = self.session.clone();
+            let _ = self.call(&session, "Runtime.discardConsoleEntries", json!({}));
+            let _ = self.call(&session, "Runtime.enable", json!({}));
+            self.hears_console = true;
+        }
+        self.cdp.take_events(PAUSE);
+        self.record.clear();
     }
 
     /// Watches until `is_over`, or until a dialog blocks the page.
-    pub fn watch(&mut self, is_over: impl Fn(&Self) -> bool) {
+    pub fn watch(&mut self, mut is_over: impl FnMut(&mut Self) -> bool) {
         loop {
             for event in self.cdp.take_events(PAUSE) {
                 self.record.note(&event.method, &event.params);
+            }
+            if self.hears_console && self.record.has_enough_errors() {
+                self.hears_console = false;
+                let _ = self.cdp.submit(Some(&self.session), "Runtime.disable", json!({}));
             }
             if is_over(self) || self.is_blocked() {
                 return;
@@ -89,124 +106,83 @@ impl Watcher {
         }
     }
 
+    pub fn has_dialog(&self) -> bool {
+        self.record.dialog_age().is_some()
+    }
+
     pub fn is_blocked(&self) -> bool {
-        self.record.dialog.as_ref().is_some_and(|dialog| dialog.opened.elapsed() > DIALOG_WAIT)
+        self.record.dialog_age().is_some_and(|age| age > DIALOG_WAIT)
     }
 
     pub fn awaits_server(&self) -> bool {
-        self.record.main.as_ref().is_some_and(|(id, _)| self.record.pending.contains_key(id))
-            && self.record.events.answer.is_none()
+        self.record.awaits_server()
+    }
+
+    pub fn events(&self) -> PageEvents {
+        self.record.events()
     }
 
     pub fn evaluate(&mut self, expression: &str) -> Result<String, StepError> {
-        let value = if self.is_blocked() {
-            Err(StepError::TimedOut)
-        } else {
-            self.cdp.evaluate(&self.session, expression)
-        };
-        self.watch(|watcher| watcher.record.dialog.is_none());
-        Ok(value?.to_string())
+        let tab = Context { session: self.session.clone(), id: None };
+        Ok(self.run(&tab, expression, true)?["value"].to_string())
     }
 
-    pub fn into_events(self) -> PageEvents {
-        let is_silent = self.awaits_server();
-        let Record { mut events, main, pending, dialog, .. } = self.record;
-        if let Some((_, asked)) = main.filter(|_| is_silent) {
-            events.server_time = asked.elapsed();
+    /// Measures the page, and the frames that its own scripts cannot enter.
+    pub fn measure(&mut self, question: &str) -> Result<Measure, StepError> {
+        self.measure_in(&Context { session: self.session.clone(), id: None }, question, MOST_LEVELS)
+    }
+
+    fn measure_in(&mut self, context: &Context, question: &str, levels: usize) -> Result<Measure, StepError> {
+        let mut page =
+            measure::answer(self.run(context, question, true)?["value"].as_str().unwrap_or_default())?;
+        if levels > 0 {
+            self.add_foreign_frames(&mut page, context, question, levels - 1);
         }
-        events.open_dialog = dialog.map(|dialog| dialog.kind);
-        events.awaited_hosts = pending.values().filter_map(|url| url.host_str().map(str::to_owned)).collect();
-        events
+        Ok(page)
     }
-}
 
-impl Record {
-    fn note(&mut self, method: &str, params: &Value) {
-        let id = text(&params["requestId"]);
-        let is_main = self.main.as_ref().is_some_and(|(main, _)| *main == id);
-        match method {
-            "Network.requestWillBeSent" => self.note_request(id, params),
-            "Network.requestWillBeSentExtraInfo" => self.events.was_sent |= is_main,
-            "Network.responseReceived" if is_main => self.note_answer(&params["response"]),
-            "Network.responseReceived" if params["response"]["status"].as_u64() >= Some(400) => {
-                self.note_failure(&id, format!("HTTP {}", params["response"]["status"]), params);
+    fn add_foreign_frames(&mut self, page: &mut Measure, context: &Context, question: &str, levels: usize) {
+        for frame in &mut page.frames {
+            if let Some(own) = &mut frame.measure {
+                self.add_foreign_frames(own, context, question, levels);
+            } else if let Some(Ok(inner)) = frame.foreign_index.map(|index| self.enter_frame(context, index))
+            {
+                frame.measure = self.measure_in(&inner, question, levels).ok();
+                if inner.session != context.session {
+                    let _ =
+                        self.cdp.submit(None, "Target.detachFromTarget", json!({"sessionId": inner.session}));
+                }
             }
-            "Network.loadingFailed" if is_main => {
-                let has_body = self.events.answer.as_ref().is_some_and(|answer| answer.status == 200);
-                self.events.is_download = has_body && params["canceled"] == true;
-            }
-            "Network.loadingFailed" if params["canceled"] != true => {
-                self.note_failure(&id, text(&params["errorText"]), params);
-            }
-            "Page.javascriptDialogOpening" => {
-                self.dialog =
-                    Some(Dialog { kind: text(&params["type"]), opened: Instant::now(), request: None });
-            }
-            "Page.javascriptDialogClosed" => self.dialog = None,
-            "Runtime.exceptionThrown" => {
-                let details = &params["exceptionDetails"];
-                self.note_error(&text(details["exception"].get("description").unwrap_or(&details["text"])));
-            }
-            "Runtime.consoleAPICalled" if params["type"] == "error" => {
-                let first = &params["args"][0];
-                self.note_error(&text(first.get("description").unwrap_or(&first["value"])));
-            }
-            _ => {}
-        }
-        if matches!(method, "Network.loadingFinished" | "Network.loadingFailed") {
-            let id = text(&params["requestId"]);
-            self.pending.remove(&id);
-            self.dialog.take_if(|dialog| dialog.request == Some(id));
         }
     }
 
-    fn note_request(&mut self, id: String, params: &Value) {
-        let Ok(url) = Url::parse(&text(&params["request"]["url"])) else { return };
-        let is_for_no_site = url.domain().is_some_and(|name| name.rsplit('.').next() == Some("invalid"));
-        if let Some((_, kind)) = url.query_pairs().find(|(name, _)| name == "kind" && is_for_no_site) {
-            self.dialog = Some(Dialog { kind: kind.into(), opened: Instant::now(), request: Some(id) });
-            return;
+    /// A frame of another site has a process of its own. One of another origin on the same site has not.
+    fn enter_frame(&mut self, outer: &Context, index: usize) -> Result<Context, StepError> {
+        let element =
+            self.run(outer, &format!("window[Symbol.for('hermes-browser.frames')][{index}]"), false)?;
+        let described =
+            self.call(&outer.session, "DOM.describeNode", json!({"objectId": element["objectId"]}))?;
+        let frame = &described["node"]["frameId"];
+        if let Ok(session) = self.cdp.attach(frame) {
+            return Ok(Context { session, id: None });
         }
-        if params["type"] == "Document" && params["frameId"] == self.frame && !self.pending.contains_key(&id)
-        {
-            (self.main, self.events.answer) = (Some((id.clone(), Instant::now())), None);
-        }
-        self.pending.insert(id, url);
+        let mut world = self.call(&outer.session, "Page.createIsolatedWorld", json!({"frameId": frame}))?;
+        Ok(Context { session: outer.session.clone(), id: Some(world["executionContextId"].take()) })
     }
 
-    fn note_answer(&mut self, response: &Value) {
-        self.events.server_time = self.main.as_ref().map(|(_, asked)| asked.elapsed()).unwrap_or_default();
-        self.events.answer = Some(Answer {
-            status: response["status"].as_u64().and_then(|status| status.try_into().ok()).unwrap_or_default(),
-            url: without_query(&text(&response["url"])),
-            content_type: text(&response["mimeType"]),
-        });
-    }
-
-    /// A browser asks every site for an icon, and most have none.
-    fn note_failure(&mut self, id: &str, why: String, params: &Value) {
-        let Some(url) = self.pending.remove(id).filter(|url| url.path() != "/favicon.ico") else { return };
-        if self.events.failed_requests.len() < MOST_ERRORS {
-            let is_script = params["type"] == "Script";
-            self.events.failed_requests.push(FailedRequest {
-                url: without_query(url.as_str()),
-                why,
-                is_script,
-            });
+    fn run(&mut self, context: &Context, expression: &str, by_value: bool) -> Result<Value, StepError> {
+        let mut params = json!({"expression": expression, "returnByValue": by_value});
+        if let Some(id) = &context.id {
+            params["contextId"] = id.clone();
         }
+        Ok(self.call(&context.session, "Runtime.evaluate", params)?["result"].take())
     }
 
-    fn note_error(&mut self, message: &str) {
-        if self.events.console_errors.len() < MOST_ERRORS {
-            self.events.console_errors.extend(message.lines().next().map(str::to_owned));
-        }
+    /// Goes on watching while it waits for the reply.
+    fn call(&mut self, session: &str, method: &'static str, params: Value) -> Result<Value, StepError> {
+        let (pending, end) =
+            (self.cdp.submit(Some(session), method, params)?, self.deadline.within(ANSWER_WAIT));
+        self.watch(|watcher| watcher.cdp.has_reply(&pending) || end.passed());
+        if self.cdp.has_reply(&pending) { self.cdp.collect(&pending) } else { Err(StepError::TimedOut) }
     }
-}
-
-fn text(value: &Value) -> String {
-    value.as_str().unwrap_or_default().to_owned()
-}
-
-fn without_query(url: &str) -> String {
-    url.split(['?', '#']).next().unwrap_or(url).to_owned()
 }

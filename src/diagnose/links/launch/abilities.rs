@@ -141,8 +141,7 @@ fn turns(context: Context<'_>, drills: &Drills, result: &Result<Survivors, StepE
     };
     let steps =
         vec![step("the page survives", |kept| kept.page), step("a login survives", |kept| kept.login)];
-    let (summary, remedy) =
-        ("Hermes closes its browser after each message", advice::how_to_keep_a_login(setup));
+    let (summary, remedy) = ("Hermes closes its browser after each message", advice::HOW_TO_KEEP_A_LOGIN);
     let finding = match meant_to_keep(setup, *kept) {
         _ if kept.page && kept.login => code.pass("The page and a login survive to the next message."),
         Some(setting) => code

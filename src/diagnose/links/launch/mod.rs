@@ -107,7 +107,7 @@ fn after_load(context: Context<'_>, page_load: &PageLoad) -> Vec<Finding> {
             .settings(&route.chosen_by)
             .with_advice_from_error(reason, context.setup)
     }));
-    if page_load.notes.policy_lists_sites && page_load.users_page.is_none() {
+    if page_load.notes.policy_lists_sites && page_load.visits.is_empty() {
         let summary = "A plugin or a hook refuses some sites, and the doctor's page is one. Could not tell which sites it allows.";
         let finding = Code::LaunchBlockedByHook
             .unknown(summary)
@@ -126,7 +126,7 @@ fn after_load(context: Context<'_>, page_load: &PageLoad) -> Vec<Finding> {
 fn allowed_sites(context: Context<'_>, page_load: &PageLoad) -> Option<Finding> {
     let setup = context.setup;
     let setting = setup.helper_options.allowed_domains.as_ref()?;
-    if !setup.route.needs_helper() || page_load.users_page.is_some() {
+    if !setup.route.needs_helper() || !page_load.visits.is_empty() {
         return None;
     }
     let entries = setup.list_in_file(setting).unwrap_or_else(|| List::of(setting.value.split(',')));
@@ -152,7 +152,7 @@ fn allowed_sites(context: Context<'_>, page_load: &PageLoad) -> Option<Finding> 
 /// What came of the user's page and of the drills.
 pub(super) fn of_tasks(context: Context<'_>, page_load: &PageLoad) -> Vec<Finding> {
     let mut findings: Vec<_> =
-        page_load.users_page.iter().flat_map(|visit| page::judge(context, visit)).collect();
+        page_load.visits.iter().flat_map(|visit| page::judge(context, visit)).collect();
     if context.setup.tasks.is_deep() {
         findings.extend(drills::judge(context, &page_load.drills));
         findings.extend(abilities::judge(context, &page_load.drills));

@@ -35,7 +35,7 @@ pub(super) fn of_browser(context: Context<'_>, page_load: &PageLoad) -> Option<F
             let bypass_list =
                 switch_value(&page_load.command_line, "--proxy-bypass-list=").unwrap_or_default();
             let is_unused = bypass_list.split([',', ';']).any(|host| host == "*")
-                || page_load.users_page.as_ref().is_some_and(|visit| visit.status().is_some());
+                || page_load.visits.iter().any(|visit| visit.status().is_some());
             let removal = match &in_switches {
                 Some(switches) => vec![failure::without_switches(context, switches, |switch| {
                     switch.starts_with("--proxy-server")
@@ -64,7 +64,7 @@ fn reachable(address: &str, answer: ProxyAnswer, page_load: &PageLoad) -> Findin
     match answer {
         ProxyAnswer::Forwards => Code::LaunchProxy.info(uses("fetched the doctor's page")),
         // The visit has a finding of its own, which tells more.
-        _ if page_load.users_page.is_some() => Code::LaunchProxy.info(uses("can be reached")),
+        _ if !page_load.visits.is_empty() => Code::LaunchProxy.info(uses("can be reached")),
         ProxyAnswer::Listens => {
             Code::LaunchProxy.info(uses("can be reached. Only --url can show that sites load"))
         }

@@ -190,7 +190,7 @@ fn loaded(context: Context<'_>, server: &McpServer, check: &McpCheck, elapsed: D
             "an MCP server has tools of its own",
         ));
     }
-    findings.extend(check.users_page.iter().flat_map(|visit| page::judge(context, visit)));
+    findings.extend(check.visits.iter().flat_map(|visit| page::judge(context, visit)));
     findings
 }
 
