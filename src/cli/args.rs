@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use clap::{Args, ColorChoice, Parser, Subcommand};
 
+use super::alert::AlertArgs;
 use super::check_args::{CheckArgs, SelectionArgs};
 use super::edit::EditArgs;
 use super::fix::FixArgs;
@@ -93,6 +94,9 @@ pub enum Command {
         after_help = "Exit status: 0 done; 1 you did not agree, or Hermes did not load it; 2 an error."
     )]
     Plugin(PluginArgs),
+    /// Get a chat message when browsing breaks, and when it works again
+    #[command(after_help = "Exit status: 0 done; 1 you did not agree; 2 an error.")]
+    Alert(AlertArgs),
     /// Show the page for a finding or an error, or list all codes
     Explain {
         /// A finding's code, such as gateway.stale-browser-check, or its start, or words from an error

@@ -6,7 +6,7 @@ use std::time::Duration;
 use clap::Args;
 
 use super::channel;
-use crate::facts::{Options, Selection, VisitRequest, is_profile_name};
+use crate::facts::{Options, Selection, VisitRequest, configured_platform, is_profile_name};
 use crate::report::Code;
 
 pub const DEFAULT_TIMEOUT: Duration = Duration::from_mins(1);
@@ -102,7 +102,7 @@ impl From<CheckArgs> for Options {
                 .map(|url| VisitRequest { uses_logins: args.logins, ..VisitRequest::of(&url, args.timeout) }),
             allow_paid: args.allow_paid,
             no_inspect: args.no_inspect,
-            platform: args.platform,
+            platform: args.platform.as_deref().map(configured_platform).map(str::to_owned),
             session: args.session,
             requires_gateway: args.require_gateway,
             without_browser: args.without_browser,

@@ -6,7 +6,9 @@ use clap::{ColorChoice, CommandFactory};
 use super::args::{AllArgs, Cli, Command};
 use super::check_args::DEFAULT_TIMEOUT;
 use super::output_args::OutputArgs;
-use super::{all, channel, container, debug, doctor, edit, fix, login, output, page, plugin, saved, ticket};
+use super::{
+    alert, all, channel, container, debug, doctor, edit, fix, login, output, page, plugin, saved, ticket,
+};
 use crate::collect::{Run, Session};
 use crate::container::{Choice, Wanted, choose};
 use crate::facts::{Depth, Options, Selection};
@@ -49,7 +51,12 @@ pub fn run(cli: Cli) -> Result<u8> {
         Command::Login(args) => {
             return run_where_hermes_is(Some(args.options().selection), || login::run(&args));
         }
-        Command::Plugin(args) => return run_where_hermes_is(Some(args.selection()), || plugin::run(&args)),
+        Command::Plugin(args) => {
+            return run_where_hermes_is(Some(args.change.selection()), || plugin::run(&args));
+        }
+        Command::Alert(args) => {
+            return run_where_hermes_is(Some(args.change.selection()), || alert::run(&args));
+        }
         Command::Edit(args) => return run_where_hermes_is(args.selection(), || edit::run(&args)),
         Command::Explain { words } if words.is_empty() => render::explain::index(),
         Command::Explain { words } => {

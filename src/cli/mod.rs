@@ -1,7 +1,9 @@
 //! The command line: its arguments, its commands and its progress line.
 
+mod alert;
 mod all;
 pub mod args;
+mod change_args;
 mod channel;
 mod check_args;
 pub mod commands;

@@ -138,6 +138,12 @@ pub fn say_aside(line: &str) {
     }
 }
 
+pub fn print_plan(lines: &[String]) -> Result<()> {
+    let redactor = Redactor::default();
+    let lines: Vec<_> = lines.iter().map(|line| format!("  {}\n", redactor.mask(line))).collect();
+    print(&format!("\nPlan\n{}\n", lines.concat()), ColorChoice::Auto)
+}
+
 /// Whether a person is there to answer a question.
 pub fn can_ask() -> bool {
     channel::get().map_or_else(

@@ -1,55 +1,38 @@
 //! `hermes-browser plugin install`, `remove` and `status`.
 
 use std::cmp::Ordering;
-use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
-use clap::{Args, ColorChoice, Subcommand};
+use clap::{Args, Subcommand};
 
-use super::check_args::{self, DEFAULT_TIMEOUT};
+use super::change_args::{ChangeArgs, NOT_DONE};
+use super::check_args::DEFAULT_TIMEOUT;
 use super::output::{self, say_wrapped as say};
 use crate::collect::Session;
-use crate::facts::{Options, PLUGIN_NAME, PluginLimit, PluginRecord, RecordedOutcome, Selection, Settings};
+use crate::facts::{Options, PLUGIN_NAME, PluginLimit, PluginRecord, RecordedOutcome, Settings};
 use crate::fix::files::Plan;
 use crate::fix::plugin::{self, Host};
 use crate::fix::{Error, Reason, Refusal, Transaction};
 use crate::hermes::config;
 use crate::hermes::plugin::{Installed, VERSION, folder};
-use crate::redact::Redactor;
 use crate::sys::files;
-
-/// The exit code when the user did not agree, or the plugin did not come into force.
-const NOT_DONE: u8 = 1;
 
 #[derive(Debug, Args)]
 pub struct PluginArgs {
     #[command(subcommand)]
     command: PluginCommand,
-    /// Make the change without asking
-    #[arg(short, long, global = true)]
-    yes: bool,
-    /// The Hermes profile [default: the active one]
-    #[arg(short, long, global = true, value_name = "NAME", value_parser = check_args::profile)]
-    profile: Option<String>,
-    /// The Hermes home [default: $HERMES_HOME, else ~/.hermes]
-    #[expect(clippy::doc_markdown, reason = "this is help text")]
-    #[arg(long, global = true, value_name = "DIR")]
-    home: Option<PathBuf>,
-    /// The Docker or Podman container [default: the only one, if Hermes is not installed here]
-    #[arg(long, global = true, value_name = "NAME", value_parser = check_args::container)]
-    container: Option<String>,
-}
-
-impl PluginArgs {
-    pub fn selection(&self) -> Selection {
-        check_args::selection(self.profile.clone(), self.home.clone(), self.container.clone())
-    }
+    #[command(flatten)]
+    pub change: ChangeArgs,
 }
 
 #[derive(Debug, Subcommand)]
 enum PluginCommand {
     /// Install or update the plugin, and load it into a running gateway that can take it
-    Install,
+    Install {
+        /// Install it in every profile
+        #[arg(long, conflicts_with = "profile")]
+        all: bool,
+    },
     /// Remove the plugin, and put config.yaml back as it was
     Remove,
     /// Say whether the plugin is up to date, and which processes have it
@@ -58,7 +41,7 @@ enum PluginCommand {
 
 pub fn run(args: &PluginArgs) -> Result<u8> {
     let session = Session::open(&Options {
-        selection: args.selection(),
+        selection: args.change.selection(),
         timeout: DEFAULT_TIMEOUT,
         no_inspect: true,
         ..Options::default()
@@ -66,20 +49,39 @@ pub fn run(args: &PluginArgs) -> Result<u8> {
     let home = &session.home().path;
     ensure!(home.is_dir(), "there is no Hermes home at {}. Check --home and --profile", home.display());
     match args.command {
-        PluginCommand::Install => install(&session, args.yes),
-        PluginCommand::Remove => remove(&session, args.yes),
+        PluginCommand::Install { all: true } => install_everywhere(&session, &args.change),
+        PluginCommand::Install { all: false } => {
+            let code = install(&session, &args.change)?;
+            say_other_profiles(&session)?;
+            Ok(code)
+        }
+        PluginCommand::Remove => remove(&session, &args.change),
         PluginCommand::Status => status(&session),
     }
 }
 
-fn install(session: &Session, is_agreed: bool) -> Result<u8> {
+/// A profile that cannot take it does not keep it from the others.
+fn install_everywhere(session: &Session, change: &ChangeArgs) -> Result<u8> {
+    let mut worst = 0;
+    for name in session.profiles() {
+        say(&format!("Profile {name}:"))?;
+        let code = install(&session.for_profile(&name), change).unwrap_or_else(|error| {
+            output::complain(&format!("{error:#}"));
+            output::OWN_ERROR
+        });
+        worst = worst.max(code);
+    }
+    Ok(worst)
+}
+
+fn install(session: &Session, change: &ChangeArgs) -> Result<u8> {
     let home = session.home();
     let mut transaction = Transaction::for_plugin(&home.path)?;
-    let plan = plugin::plan_install(&home.path).unless_refused()?;
+    let plan = plugin::plan_install(home, session.env()).unless_refused()?;
     if plan.edits.is_empty() {
         say("The plugin is installed already, and is up to date.")?;
         let is_loaded = plugin::hosts(home).iter().all(Host::is_current);
-        if !is_loaded && !is_agreed && !agrees("Load it into the processes that can take it?")? {
+        if !is_loaded && !change.is_agreed("Load it into the processes that can take it?")? {
             return Ok(NOT_DONE);
         }
     } else {
@@ -87,7 +89,7 @@ fn install(session: &Session, is_agreed: bool) -> Result<u8> {
             "The plugin gives a stale Hermes its browser back with no restart, and adds the chat command /browser-doctor.",
         )?;
         show(&plan)?;
-        if !is_agreed && !agrees("Install it?")? {
+        if !change.is_agreed("Install it?")? {
             return Ok(NOT_DONE);
         }
     }
@@ -109,17 +111,16 @@ fn install(session: &Session, is_agreed: bool) -> Result<u8> {
         say_if_isolated(session)?;
     }
     loadings.iter().try_for_each(|loading| say(&loading.to_string()))?;
-    say_other_profiles(session)?;
     Ok(0)
 }
 
-fn remove(session: &Session, is_agreed: bool) -> Result<u8> {
+fn remove(session: &Session, change: &ChangeArgs) -> Result<u8> {
     let home = session.home();
     let mut transaction = Transaction::for_plugin(&home.path)?;
     let plan = plugin::plan_removal(&home.path, &transaction).unless_refused()?;
     if !plan.edits.is_empty() {
         show(&plan)?;
-        if !is_agreed && !agrees("Remove the plugin?")? {
+        if !change.is_agreed("Remove the plugin?")? {
             return Ok(NOT_DONE);
         }
     }
@@ -218,7 +219,7 @@ fn say_other_profiles(session: &Session) -> Result<()> {
     if others.is_empty() {
         return Ok(());
     }
-    say(&format!("These profiles do not have the plugin: {}. Choose one with --profile.", others.join(", ")))
+    say(&format!("These profiles do not have the plugin: {}. Use --profile, or --all.", others.join(", ")))
 }
 
 fn say_if_isolated(session: &Session) -> Result<()> {
@@ -233,20 +234,5 @@ fn settings(session: &Session) -> Settings {
 }
 
 fn show(plan: &Plan) -> Result<()> {
-    let redactor = Redactor::default();
-    let lines: Vec<_> =
-        plugin::describe(plan).iter().map(|line| format!("  {}\n", redactor.mask(line))).collect();
-    output::print(&format!("\nPlan\n{}\n", lines.concat()), ColorChoice::Auto)
-}
-
-fn agrees(question: &str) -> Result<bool> {
-    if !output::can_ask() {
-        say("Nothing was changed, because there is no terminal to ask on. Use --yes to go on.")?;
-        return Ok(false);
-    }
-    let is_agreed = output::ask(question)?;
-    if !is_agreed {
-        say("Nothing was changed.")?;
-    }
-    Ok(is_agreed)
+    output::print_plan(&plugin::describe(plan))
 }

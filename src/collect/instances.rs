@@ -10,6 +10,7 @@ use super::preflight;
 use crate::facts::{
     Conversation, Env, HermesProcess, History, Home, Install, Instance, InstanceKind, NoInstall, NotExamined,
     NotInspected, Options, RecordedGateway, Relevance, Restrictions, Role, Running, Service, Setup, Target,
+    configured_platform,
 };
 use crate::hermes::service::{self, restrictions};
 use crate::hermes::{config, home, install, process};
@@ -59,7 +60,8 @@ fn asking_process<'a>(
 /// Hermes names the conversation and its platform to every command that it runs.
 fn conversation_of(parent: &HermesProcess, options: &Options, env: &Env) -> Options {
     let platform = env.get("HERMES_SESSION_PLATFORM").or((parent.role == Role::Chat).then_some("cli"));
-    let platform = platform.filter(|platform| parent.serves(platform)).map(str::to_owned);
+    let platform =
+        platform.filter(|platform| parent.serves(platform)).map(configured_platform).map(str::to_owned);
     let options = Options { is_from_bot: true, ..options.clone() };
     if options.platform.is_some() && options.platform != platform {
         return options;

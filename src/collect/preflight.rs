@@ -18,6 +18,7 @@ pub fn next_gateway(
     let (origin, mut next) = match (service, gateway.and_then(|gateway| Some((gateway, gateway.process()?))))
     {
         (Some(service), _) => (EnvOrigin::Service, of_service(collector, &shell, service)),
+        (None, Some((_, process))) if process.is_detached() => (EnvOrigin::DetachedRestart, shell),
         (None, Some((gateway, process))) if process.env.is_ok() => {
             (EnvOrigin::Gateway(process.pid()), gateway.clone())
         }

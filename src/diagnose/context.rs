@@ -1,6 +1,6 @@
 //! What a check may look at.
 
-use crate::facts::{Facts, Instance, Platform, Setup};
+use crate::facts::{Facts, Instance, Platform, Setup, is_on_platform};
 use crate::remedy::planner::Planner;
 
 /// One instance under judgement.
@@ -28,8 +28,9 @@ impl<'a> Context<'a> {
         self.setup.home.path == self.facts.subject().home().path
     }
 
-    pub fn needs(self, platform: &String) -> bool {
-        self.instance.platforms.is_empty() || self.instance.platforms.contains(platform)
+    pub fn needs(self, platform: &str) -> bool {
+        let needed = &self.instance.platforms;
+        needed.is_empty() || needed.iter().any(|asked| is_on_platform(asked, platform))
     }
 
     pub fn needed_platforms(self) -> impl Iterator<Item = &'a Platform> {

@@ -6,9 +6,6 @@ use std::time::Duration;
 
 use super::Answers;
 
-/// The newest release that the rows describe.
-const NEWEST_KNOWN: [u32; 2] = [0, 23];
-
 #[derive(Debug, PartialEq, Eq)]
 pub struct Generation {
     /// As the bridge and the JSON report spell it.
@@ -136,20 +133,13 @@ const UNKNOWN_WITH_HELPER: Generation = Generation {
 
 const KNOWN: [&Generation; 4] = [&CLASSIC, &NPX, &PM, &LAUNCHER];
 
-/// Whether a release with this version came after all that the rows describe.
-pub fn is_newer_than_known(version: &str) -> bool {
-    let numbers: Vec<u32> = version.split('.').take(2).map_while(|part| part.parse().ok()).collect();
-    numbers[..] > NEWEST_KNOWN[..]
-}
-
 impl Generation {
-    /// A newer release may have the names of a known one and other rules, so it too is unknown.
+    /// A release is known by the names in its code. Its version number says nothing about its browser.
     pub fn identify(answers: &Answers) -> &'static Self {
-        let is_newer = answers.version.as_deref().is_some_and(is_newer_than_known);
         match KNOWN.into_iter().find(|generation| generation.name == answers.generation) {
-            Some(generation) if !is_newer => generation,
-            _ if answers.reads_browser_keys || !answers.can_drop_sandbox => &UNKNOWN,
-            _ => &UNKNOWN_WITH_HELPER,
+            Some(generation) => generation,
+            None if answers.reads_browser_keys || !answers.can_drop_sandbox => &UNKNOWN,
+            None => &UNKNOWN_WITH_HELPER,
         }
     }
 
@@ -166,16 +156,5 @@ impl Generation {
     /// The rules that are assumed where Hermes cannot be asked.
     pub fn assumed() -> &'static Self {
         &CLASSIC
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn versions_are_compared_as_numbers() {
-        assert_eq!(["0.22.2.post1", "0.23.9", "main"].map(is_newer_than_known), [false; 3]);
-        assert_eq!(["0.24.0", "0.100.1", "1.0.0"].map(is_newer_than_known), [true; 3]);
     }
 }

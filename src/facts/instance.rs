@@ -56,6 +56,8 @@ pub enum EnvOrigin {
     Shell,
     /// A gateway runs, and its environment cannot be read, so the shell's is used.
     UnreadableGateway(i32),
+    /// The caller's, which Hermes hands on to a gateway that it starts in the background.
+    DetachedRestart,
 }
 
 #[derive(Debug, Clone)]
@@ -116,6 +118,9 @@ impl Instance {
 
     /// Whether it has the variables of the caller's shell.
     pub fn is_from_shell(&self) -> bool {
-        matches!(self.kind, InstanceKind::Shell | InstanceKind::Next(EnvOrigin::Shell))
+        matches!(
+            self.kind,
+            InstanceKind::Shell | InstanceKind::Next(EnvOrigin::Shell | EnvOrigin::DetachedRestart)
+        )
     }
 }

@@ -8,4 +8,6 @@ pub struct Job {
     pub toolsets: Option<Vec<String>>,
     /// Whether its toolsets or its prompt name a browser tool.
     pub asks_for_browser: bool,
+    /// Whether its prompt has a web address, and it has no script that could fetch the page.
+    pub names_page: bool,
 }

@@ -67,7 +67,7 @@ impl Options {
     pub fn judged_jobs<'a>(&self, settings: &'a Settings) -> Vec<&'a Job> {
         let is_judged = |job: &&Job| match self.platform.as_deref() {
             Some(platform) => platform == "cron",
-            None => job.asks_for_browser,
+            None => job.asks_for_browser || job.names_page,
         };
         settings.jobs.iter().filter(is_judged).collect()
     }

@@ -12,6 +12,18 @@ use crate::proof::{ProcessId, StartedFor};
 
 /// Sources of conversations that are held on this machine, outside any gateway.
 pub const LOCAL_PLATFORMS: [&str; 3] = ["cli", "tui", "desktop"];
+/// From Hermes 0.23 the gateway holds those conversations, under this name. Their toolsets are those of `cli`.
+pub const LOCAL_IN_GATEWAY: &str = "local";
+
+/// The platform whose toolsets a conversation from `platform` has.
+pub fn configured_platform(platform: &str) -> &str {
+    if platform == LOCAL_IN_GATEWAY { "cli" } else { platform }
+}
+
+/// Whether a question about the platform `asked` is about a conversation that is stored under `stored`.
+pub fn is_on_platform(asked: &str, stored: &str) -> bool {
+    asked == stored || stored == LOCAL_IN_GATEWAY && LOCAL_PLATFORMS.contains(&asked)
+}
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub enum Role {
@@ -91,16 +103,30 @@ impl HermesProcess {
         self.status.as_ref().map_or(Workload::Unknown, |status| status.workload.clone())
     }
 
-    /// Whether it reads `.env` again for each turn. Even then, a variable that left the file stays set.
-    pub fn reloads_dotenv(&self) -> bool {
+    /// Whether Hermes itself started it in the background, as any chat of 0.23 does.
+    pub fn is_detached(&self) -> bool {
+        self.env.as_ref().is_ok_and(|env| env.get("HERMES_GATEWAY_DETACHED").is_some())
+    }
+
+    pub fn is_gateway_of_one_profile(&self) -> bool {
         self.status.as_ref().map_or(self.role == Role::Gateway, |status| !status.serves_many_profiles)
+    }
+
+    /// Whether it reads `.env` again for each turn, as it does for a chat app's and not for a local one.
+    /// Even then, a variable that left the file stays set.
+    pub fn reloads_dotenv(&self) -> bool {
+        let has_only_local_chats = self.is_detached() && self.platforms.is_empty();
+        self.is_gateway_of_one_profile() && !has_only_local_chats
     }
 
     /// Whether conversations from `platform` run in a process of this kind.
     pub fn serves(&self, platform: &str) -> bool {
         match self.role {
             Role::Gateway if self.platforms.is_empty() => !LOCAL_PLATFORMS.contains(&platform),
-            Role::Gateway => platform == "cron" || self.platforms.iter().any(|served| served == platform),
+            Role::Gateway => {
+                ["cron", LOCAL_IN_GATEWAY].contains(&platform)
+                    || self.platforms.iter().any(|served| served == platform)
+            }
             Role::Chat => platform == "cli",
             Role::Dashboard | Role::Serve | Role::Tui => {
                 platform != "cli" && LOCAL_PLATFORMS.contains(&platform)

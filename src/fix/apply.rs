@@ -86,7 +86,7 @@ impl Applier {
         let plugin = actions
             .iter()
             .find_map(plugin_home)
-            .map(|home| plugin::plan_install(&home.path))
+            .map(|home| plugin::plan_install(&home, &self.env))
             .unwrap_or_default();
         let is_refused = |action: &Action| match action.change {
             Change::InstallPlugin { .. } => !plugin.refusals.is_empty(),
@@ -140,7 +140,7 @@ impl Applier {
     }
 
     fn install_plugin(&mut self, home: &Home) -> Result<Vec<Applied>, Error> {
-        let plan = match plugin::plan_install(&home.path).unless_refused() {
+        let plan = match plugin::plan_install(home, &self.env).unless_refused() {
             Ok(plan) => plan,
             Err(refusal) => return Ok(vec![Applied::Refused(refusal)]),
         };

@@ -1,5 +1,6 @@
 //! Applies and undoes actions: the only code that writes the user's files.
 
+pub mod alert;
 mod apply;
 mod backup;
 mod edit;
@@ -9,6 +10,7 @@ mod gateway;
 mod home;
 pub mod plugin;
 mod preview;
+mod program;
 mod recheck;
 mod state;
 mod transaction;

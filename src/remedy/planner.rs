@@ -211,9 +211,15 @@ impl Planner<'_> {
         }
         let (arguments, class): (&[_], _) = match gateway {
             _ if is_service => (&["gateway", "restart"], class),
-            Some(gateway) if self.is_detached(gateway) => (&["gateway", "restart", "--detach"], class),
+            Some(gateway) if gateway.is_detached() && self.can_detach() => {
+                (&["gateway", "restart", "--detach"], class)
+            }
             // On Windows this command starts the new gateway apart from the terminal.
             _ if self.system.os.uses_powershell => (&["gateway", "restart"], Class::Manual),
+            // Where launchd refuses the job, this command starts the gateway in the background itself.
+            _ if service.is_some_and(|service| service.manager == ServiceManager::Launchd) => {
+                (&["gateway", "restart"], Class::Manual)
+            }
             // Without a service, `gateway restart` may exit and do nothing.
             _ => (&["gateway", "run", "--replace"], Class::Manual),
         };
@@ -242,10 +248,8 @@ impl Planner<'_> {
         }
     }
 
-    /// Whether Hermes started it in the background, as any chat of 0.23 does, and can do so again.
-    fn is_detached(self, gateway: &HermesProcess) -> bool {
-        let is_marked = gateway.env.as_ref().is_ok_and(|env| env.get("HERMES_GATEWAY_DETACHED").is_some());
-        is_marked && self.setup.answers.as_ref().is_ok_and(|answers| answers.can_detach_gateway)
+    fn can_detach(self) -> bool {
+        self.setup.answers.as_ref().is_ok_and(|answers| answers.can_detach_gateway)
     }
 
     /// Some terminals pass systemd's variable on to what is started in them, so it counts only with a unit.

@@ -163,7 +163,7 @@ impl<'a> Redirect<'a> {
             .iter()
             .any(|file| self.config(file) != as_saved(file) || setup.home.edited.contains_key(&file.path))
         {
-            let merged: Map<_, _> = files.iter().flat_map(|file| self.config(file)).collect();
+            let merged = files.iter().map(|file| self.config(file)).fold(Map::new(), merge);
             let copy = self.folder.join(if env.get(CONFIG_VARIABLE).is_some() {
                 NAMED_CONFIG
             } else {
@@ -190,6 +190,19 @@ impl<'a> Redirect<'a> {
         }
         options
     }
+}
+
+/// A later file's option replaces an earlier one's, except for two lists, which the helper joins.
+fn merge(mut merged: Map<String, Value>, later: Map<String, Value>) -> Map<String, Value> {
+    for (key, value) in later {
+        match (merged.get_mut(&key), value) {
+            (Some(Value::Array(list)), Value::Array(more)) if key == "extensions" || key == "plugins" => {
+                list.extend(more);
+            }
+            (_, value) => drop(merged.insert(key, value)),
+        }
+    }
+    merged
 }
 
 /// The helper does nothing at all with such a name for its saved state, so the name keeps its fault.

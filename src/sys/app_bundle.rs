@@ -11,7 +11,9 @@ const APPROVED: u32 = 0x40;
 
 /// `Google Chrome 156.0.1.2`, for a program in an app.
 pub fn declared_version(program: &Path) -> Option<String> {
-    let bytes = files::read(&sealed_bundle(program)?.join("Contents/Info.plist")).ok()?;
+    // An app may hold another, as Hermes's Desktop holds Chromium. The nearest one is the program's own.
+    let app = program.ancestors().find(|folder| folder.extension().is_some_and(|ending| ending == "app"))?;
+    let bytes = files::read(&app.join("Contents/Info.plist")).ok()?;
     let info = plist::Value::from_reader(Cursor::new(bytes)).ok()?.into_dictionary()?;
     let text = |key: &str| info.get(key)?.as_string();
     Some(format!(
@@ -45,9 +47,9 @@ mod tests {
     }
 
     #[test]
-    fn an_app_declares_its_version() {
+    fn an_app_inside_another_declares_its_own_version() {
         let folder = tempfile::tempdir().unwrap();
-        let contents = folder.path().join("Chromium.app/Contents");
+        let contents = folder.path().join("Hermes.app/Contents/Resources/Chromium.app/Contents");
         std::fs::create_dir_all(&contents).unwrap();
         let keys = "<key>CFBundleName</key><string>Chromium</string><key>CFBundleShortVersionString</key><string>156.0.1</string>";
         std::fs::write(

@@ -198,7 +198,7 @@ fn the_command_for_a_certificate_works_with_the_old_store_and_with_none() {
 }
 
 /// Cures that need more than a row above. Each names the test that applies the remedy.
-const CURED_ELSEWHERE: [(Code, &str); 19] = [
+const CURED_ELSEWHERE: [(Code, &str); 20] = [
     (GatewayContainerDown, "a_stopped_container_is_a_finding_and_stays_stopped"),
     (BackendContainerUnreached, "an_engine_that_refuses_or_hangs_is_unknown"),
     (BackendPlacementRefused, "nothing_is_started_in_a_sandbox_and_a_refused_placement_names_its_setting"),
@@ -213,6 +213,7 @@ const CURED_ELSEWHERE: [(Code, &str); 19] = [
     (LaunchProxyInTheWay, "a_proxy_that_takes_the_calls_to_a_local_service_is_found_by_trying_without_it"),
     (LaunchUrlBlocked, "a_blocked_site_gets_the_entry_that_blocks_it"),
     (LaunchUrlDialog, "a_dialog_policy_gets_the_bot_past_a_dialog_in_an_attached_browser"),
+    (LaunchUrlLogin, "the_command_for_a_login_page_logs_the_bot_in_and_can_be_undone"),
     (LaunchStaleDaemon, "a_harness_daemon_on_another_browser_is_named_and_ended"),
     (LaunchServiceHardening, "a_directive_that_stops_the_browser_is_named_and_its_drop_in_cures_it"),
     (GatewayRestricted, "a_directive_that_stops_the_browser_is_named_and_its_drop_in_cures_it"),
@@ -291,7 +292,7 @@ fn each_test_that_is_said_to_apply_a_remedy_does() {
         rest.split_once("\n}\n").unwrap().0
     };
     for (code, test) in CURED_ELSEWHERE {
-        let applies = body(test).contains(".apply(");
+        let applies = [".apply(", ".log_in("].iter().any(|call| body(test).contains(call));
         assert!(applies && body(test).contains(code.name()), "{test} does not apply {}", code.name());
     }
     let restart = body("fix_restarts_a_stale_service_only_after_a_pre_flight_passes_and_its_work_has_ended");

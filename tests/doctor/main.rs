@@ -3,6 +3,7 @@
 #![allow(clippy::unwrap_used, reason = "a failed step should fail the test")]
 
 mod accounts;
+mod alert;
 mod bad_input;
 mod causes;
 mod cdp;
@@ -17,6 +18,7 @@ mod generations;
 mod guards;
 mod inspection;
 mod local;
+mod login;
 mod mcp;
 mod monitoring;
 mod other_systems;

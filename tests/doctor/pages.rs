@@ -25,6 +25,12 @@ fn site(request: &Request) -> (u16, String) {
         ),
         "wall" => format!("{PRICE}<div style='position: fixed; inset: 0; background: white'>Abo?</div>"),
         "dialog" => format!("{PRICE}<script>confirm('Sure?')</script>"),
+        "frame" => "<iframe src=/text width=900 height=500></iframe>".into(),
+        "text" => format!("<p>{}The price is 42.</p>", "Tea is a drink that is made from leaves. ".repeat(9)),
+        "shadow" => format!("<div id=app></div><script>app.attachShadow({{mode: 'closed'}}).innerHTML = '{PRICE}'</script>"),
+        "canvas" => "<h1>Sales</h1><canvas id=c width=900 height=500></canvas><script>c.getContext('2d').fillText('42', 9, 9)</script>".into(),
+        "menu" => format!("<nav>{}</nav><main>{PRICE}</main>", "<p><a href=/>Start</a></p>".repeat(60)),
+        "noisy" => format!("{PRICE}<script>for (let n = 0; n < 100000; n++) console.error('Error ' + n)</script>"),
         "login" => "<form><input name=user><input type=password></form>".into(),
         "robots" => return (403, "<h1>Sind Sie ein Mensch?</h1><input type=checkbox>".into()),
         _ => return (404, "<p>Not here.</p>".into()),
@@ -60,7 +66,48 @@ fn assert_obstacles_are_named(machine: &Machine) {
     assert!(start.contains("How to sign in") && !start.contains('\u{1b}'), "{start}");
     assert_eq!(article["console_errors"], json!(["ReferenceError: harmless is not defined"]));
     assert_eq!(article["failed_requests"][0]["error"], "HTTP 404");
-    assert!(pages[1..].iter().all(|page| page["readable"] == false));
+    let readable: Vec<_> = pages.iter().map(|page| page["readable"] == true).collect();
+    assert_eq!(readable, [true, false, false, true, false, false]);
+    assert_eq!((&article["can_click"], &pages[3]["can_click"]), (&json!(true), &json!(false)));
+}
+
+fn coverage(machine: &Machine) -> Vec<Value> {
+    let (_, pages) = open(machine, &Server::start(site), &["text", "frame", "shadow", "canvas", "noisy"]);
+    pages.iter().map(|page| page["coverage"].clone()).collect()
+}
+
+#[test]
+#[ignore = "needs the tools that scripts/test installs"]
+fn the_verdict_follows_what_each_tool_gives() {
+    assert_eq!(coverage(&Machine::healthy()), ["all", "all", "all", "part", "all"]);
+    assert_eq!(coverage(&Machine::healthy_launcher()), ["all", "none", "none", "part", "all"]);
+}
+
+#[test]
+#[ignore = "needs the tools that scripts/test installs"]
+fn find_says_whether_a_text_reaches_the_model_or_where_it_is() {
+    let (machine, site) = (Machine::healthy_launcher(), Server::start(site));
+    let find = |page: &str, text: &str| {
+        let (code, out, _) = machine.run(&["page", "--json", "--find", text, &format!("{}/{page}", site.url)]);
+        (code, serde_json::from_str::<Value>(&out).unwrap())
+    };
+    assert_eq!(find("text", "PRICE is  42").0, 0);
+    let (code, page) = find("text", "price is 43");
+    assert_eq!((code, &page["find"]["where"]), (1, &json!("nowhere")));
+    let (code, page) = find("frame", "price is 42");
+    assert_eq!((code, &page["find"]["where"]), (1, &json!("frame")));
+    assert!(page["findings"][0]["remedy"]["summary"].as_str().unwrap().contains("Tried"), "{page:#}");
+}
+
+#[test]
+#[ignore = "needs the tools that scripts/test installs"]
+fn the_excerpt_starts_at_the_content_and_a_ticket_has_none_of_it() {
+    let (machine, site) = (Machine::healthy(), Server::start(site));
+    let url = format!("{}/menu", site.url);
+    let excerpt = machine.run(&["page", &url, "--report", "ticket.md"]).1;
+    assert!(excerpt.contains("Price: 42") && !excerpt.contains("Start"), "{excerpt}");
+    assert!(!machine.read("ticket.md").contains("Price"));
+    assert!(machine.run(&["page", &url, "--full"]).1.matches("Start").count() >= 60);
 }
 
 #[test]

@@ -40,6 +40,7 @@ fn removing_gives_back_every_byte_and_leaves_no_file() {
         "\u{feff}model: x\r\nplugins:\r\n  enabled:\r\n  - mine # why\r\n",
         "plugins: {enabled: [], disabled: [hermes-browser]}\n",
         "plugins:\n",
+        "platforms:\n  telegram: # mine\n    enabled: true\n",
         "",
     ] {
         machine.write(CONFIG, config);

@@ -38,7 +38,7 @@ fn a_page_loads_and_the_programs_are_those_that_were_started() {
     let before = machine.snapshot();
     let run = machine.doctor(&[]);
     run.works();
-    assert!(said_once(&run)["summary"].as_str().unwrap().starts_with("Hermes 0.25.0 is newer"));
+    assert!(said_once(&run)["summary"].as_str().unwrap().starts_with("Hermes 0.25.0 differs"));
     assert_eq!(run.expect("pass", "helper.ready")["basis"], "observed");
     assert!(run.report["hermes"]["browser_path"].as_str().unwrap().contains(".hermes/tools"));
     assert!(machine.snapshot() == before && machine.processes().is_empty());

@@ -106,7 +106,7 @@ class Plugin(unittest.TestCase):
         sys.modules["plugin"] = util.module_from_spec(spec)
         spec.loader.exec_module(sys.modules["plugin"])
         context = SimpleNamespace(register_hook=self.hooks.__setitem__, register_skill=lambda *_: None)
-        context.register_command = lambda name, handler, description: self.hooks.update({name: handler})
+        context.register_command = lambda name, handler, **_: self.hooks.update({name: handler})
         sys.modules["plugin"].register(context)
 
     def turn(self, agent):
@@ -320,6 +320,43 @@ class Plugin(unittest.TestCase):
         first, second = asyncio.run(ask_twice())
         self.assertEqual(first, f"doctor --format=chat --home={self.home} --profile=default")
         self.assertIn("already running", second)
+
+    def test_hermes_is_told_each_spelling_that_it_would_dispatch(self):
+        self.load()
+        self.assertEqual(self.hooks["browser_doctor"], self.hooks["browser-doctor"])
+
+    def test_the_hint_has_the_form_of_the_command_that_works_in_the_chat_app(self):
+        self.load()
+        forms = {"telegram": "/browser_doctor", "slack": "/hermes browser-doctor", "discord": "/browser-doctor"}
+        for platform, form in forms.items():
+            hint = self.turn(Agent(self, session_id=platform, platform=platform))
+            self.assertIn(f"the command {form} ", hint["context"])
+
+    def test_a_tool_that_is_offered_without_a_browser_gets_the_hint_after_it_has_failed(self):
+        self.install_browser()
+        self.load()
+        agent = Agent(self)
+        self.assertIsNone(self.turn(agent))
+        result = json.dumps({"error": "Chromium is not installed. Run: hermes pm install chromium"})
+        self.hooks["post_tool_call"](tool_name="browser_exec", session_id=agent.session_id, result=result)
+        self.assertIn("a program was missing", self.turn(agent)["context"])
+        self.assertIsNone(self.turn(agent))
+
+    def test_kept_settings_are_dropped_only_with_no_browser_open_and_a_sound_config(self):
+        cloud = self.module("tools.browser_session_cloud", reset_caches=mock.Mock())
+        sessions = self.module("tools.browser_session", _active_sessions={"chat": {}})
+        self.module("hermes_constants", hermes_home_key=lambda: "home")
+        self.load()
+        agent = Agent(self)
+        self.turn(agent)
+        sessions._active_sessions.clear()
+        (self.home / "config.yaml").write_text("{")
+        self.turn(agent)
+        cloud.reset_caches.assert_not_called()
+        (self.home / "config.yaml").write_text("{}")
+        self.turn(agent)
+        self.turn(agent)
+        cloud.reset_caches.assert_called_once_with("home")
 
     def test_it_is_idle_in_the_doctor_s_own_hermes(self):
         os.environ["HERMES_BROWSER_WORKSPACE"] = "/anywhere"

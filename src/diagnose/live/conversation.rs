@@ -11,7 +11,7 @@ use super::{failed_calls, last_task, plugin};
 use crate::diagnose::context::Context;
 use crate::diagnose::finding::list;
 use crate::facts::{
-    Agent, Conversation, Facts, HermesProcess, History, Options, Role, ToolCall, opens_pages,
+    Agent, Conversation, Facts, HermesProcess, History, Options, Role, ToolCall, is_on_platform, opens_pages,
 };
 use crate::remedy::planner::chat_command;
 use crate::report::{Basis, Code, Evidence, Finding, Scope, Status};
@@ -74,7 +74,11 @@ pub(super) fn judge(
         .filter(|(conversation, _, check)| {
             let is_chosen =
                 options.session.as_ref().map_or(check.is_some(), |id| conversation.id.starts_with(id));
-            is_chosen && options.platform.as_ref().is_none_or(|platform| *platform == conversation.platform)
+            is_chosen
+                && options
+                    .platform
+                    .as_ref()
+                    .is_none_or(|platform| is_on_platform(platform, &conversation.platform))
         })
         .collect();
 
@@ -156,7 +160,9 @@ fn assess(
             inferred(ToolAvailability::Available, "MCP tools are refreshed between turns")
         });
     }
-    let has_browser = |name: &String| name == "browser" || name.starts_with("hermes-") || name == "all";
+    let has_browser = |name: &String| {
+        ["browser", "browser-use", "coding", "all"].contains(&name.as_str()) || name.starts_with("hermes-")
+    };
     if conversation.frozen_toolsets.as_ref().is_some_and(|toolsets| !toolsets.iter().any(has_browser)) {
         return Some(observed(ToolAvailability::Frozen, "its stored policy leaves the browser toolset out"));
     }

@@ -1,21 +1,32 @@
 //! What has changed under a running process, other than the helper and the browser.
 
 use super::check::ProcessCheck;
-use super::observed;
+use super::{observed, plugin};
 use crate::diagnose::calls::site_code;
 use crate::diagnose::finding::list;
 use crate::facts::{McpRoute, NAMES, ToolCall};
-use crate::report::{Code, Evidence, Finding, Status};
+use crate::report::{Code, Evidence, Finding, Scope, Status};
 
 pub(super) fn judge(check: &ProcessCheck<'_>) -> Vec<Finding> {
-    let findings = old_provider(check)
+    let kept = old_provider(check).into_iter().chain(old_settings(check));
+    let others = old_hidden_variables(check)
         .into_iter()
-        .chain(old_settings(check))
-        .chain(old_hidden_variables(check))
         .chain(old_plugins(check))
         .chain(old_code(check))
         .chain(missing_servers(check));
-    findings.map(|finding| check.fixed_by_restart(finding)).collect()
+    kept.map(|finding| with_cure_for_kept(check, finding))
+        .chain(others.map(|finding| check.fixed_by_restart(finding)))
+        .collect()
+}
+
+fn with_cure_for_kept(check: &ProcessCheck<'_>, finding: Finding) -> Finding {
+    if !plugin::drops_kept_settings(check) {
+        return check.fixed_by_restart(finding);
+    }
+    finding.remedy(
+        Scope::Conversation,
+        "Send the bot a message when it has no page open, two minutes after its last. The plugin then drops the old value.",
+    )
 }
 
 fn old_provider(check: &ProcessCheck<'_>) -> Option<Finding> {

@@ -11,8 +11,8 @@ use crate::diagnose::calls::{RECENT, site_code};
 use crate::diagnose::context::Context;
 use crate::diagnose::timeline::{Part, SETTINGS, Timeline, TimelineEvent};
 use crate::facts::{
-    BrowserSource, Conversation, HermesProcess, History, LogEvent, LogEventKind, NAMES, Role, Setup,
-    ToolCall, ToolKinds, Trigger, affects_browsing,
+    BrowserSource, Conversation, HermesProcess, History, LOCAL_IN_GATEWAY, LogEvent, LogEventKind, NAMES,
+    Role, Setup, ToolCall, ToolKinds, Trigger, affects_browsing,
 };
 use crate::report::{Code, recognise};
 
@@ -110,11 +110,12 @@ impl<'a> ProcessHistory<'a> {
         let has_changed = |parts| self.timeline.change_after(call, parts).is_some();
         let caches = self.setup.generation.caches_browser_check;
         let lacked_browser = call.error().and_then(recognise) == Some(Code::BrowserMissing);
+        let reloads_dotenv = self.process.reloads_dotenv() && call.platform != LOCAL_IN_GATEWAY;
         if caches && lacked_browser && self.setup.route.exec_mode {
             CacheState::Stale { cache: Cache::Check, since: call.at }
         } else if caches && self.helper_installed_at() > Some(call.at) && self.setup.helper.has_npx {
             CacheState::OldHelper
-        } else if has_changed(&[Part::Dotenv]) && !self.process.reloads_dotenv()
+        } else if has_changed(&[Part::Dotenv]) && !reloads_dotenv
             || self.timeline.latest(&[Part::Dotenv]) > Some(call.at) && self.failed_on_removed_route(call)
         {
             CacheState::OldSettings

@@ -78,7 +78,7 @@ fn is_failing_npx(helper: &CachedHelper, check: &ProcessCheck<'_>) -> bool {
 pub(super) fn other_provider<'a>(memory: &'a Memory, check: &ProcessCheck<'_>) -> Option<&'a str> {
     let (setup, kept) = (check.context.setup, memory.kept_for(&check.process.home));
     // Where there is only one cache, it belongs to whichever profile was served last.
-    let shared = memory.provider.as_ref().filter(|_| check.process.reloads_dotenv());
+    let shared = memory.provider.as_ref().filter(|_| check.process.is_gateway_of_one_profile());
     let cached = kept.and_then(|kept| kept.provider.as_ref()).or(shared);
     let cached = cached.filter(|_| setup.route.kind().follows_provider)?.name.as_deref();
     let is_same = match (cached, check.context.setup.route.backend.provider()) {

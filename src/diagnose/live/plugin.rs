@@ -88,6 +88,12 @@ pub(super) fn adds_tools(check: &ProcessCheck<'_>, conversation: &Conversation) 
     })
 }
 
+/// Hermes 0.23 keeps some settings, and has a function that drops them. The plugin calls it.
+pub(super) fn drops_kept_settings(check: &ProcessCheck<'_>) -> bool {
+    let keeps_settings = check.memory.is_ok_and(|memory| memory.kept_for(&check.process.home).is_some());
+    keeps_settings && healer(check).is_some_and(|record| !record.is_outdated())
+}
+
 /// Whether the last call failed on a cached "no", before the plugin came.
 pub(super) fn clears_last_failure(check: &ProcessCheck<'_>) -> bool {
     healer(check).zip(check.history.last_failure()).is_some_and(|(record, call)| {

@@ -98,7 +98,7 @@ pub fn arrange(code: Code, f: &mut Machine) {
         BackendToolsetOff => _ = f.config("platform_toolsets: {cli: [file]}").platforms(|platform| *platform = Platform::default()),
         BackendToolsetDenied => _ = f.config("agent: {disabled_toolsets: [browser]}").platforms(|platform| *platform = Platform { denied: true, ..Platform::default() }),
         BackendExecNeedsTerminal => f.platforms(|platform| platform.tools.clear()).setup.route.exec_mode = true,
-        BackendJobLacksBrowser => { f.setup.settings.jobs.push(Job { label: "prices".into(), toolsets: None, asks_for_browser: true }); f.setup.tools.as_mut().unwrap().jobs.push(Platform::default()); }
+        BackendJobLacksBrowser => { f.setup.settings.jobs.push(Job { label: "prices".into(), asks_for_browser: true, ..Job::default() }); f.setup.tools.as_mut().unwrap().jobs.push(Platform::default()); }
         BackendToolsetUnknown => _ = f.config("platform_toolsets: {cli: [brwoser]}"),
         BackendToolsetShape => _ = f.config("platform_toolsets: {cli: browser}"),
         BackendToolsWithheld => _ = f.platforms(|platform| platform.tools.clear()),

@@ -1,20 +1,21 @@
 //! Installs and removes the doctor's plugin, with the same editor and backup as any other change.
 
+mod listing;
 mod loading;
-mod program;
 
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use self::listing::{DISABLED, ENABLED, IN_MENU};
 pub use self::loading::{Host, Loading, hosts};
 use super::edit::Format;
 use super::files::{self, Plan};
 use super::state::{Contents, State, Step};
-use super::{Error, Reason, Refusal, Transaction, undo};
-use crate::facts::{Env, Home, PLUGIN_NAME, file_name};
+use super::{Error, Reason, Refusal, Transaction, program};
+use crate::facts::{Env, Home, PLUGIN_NAME, Settings, file_name};
 use crate::hermes::config;
 use crate::hermes::plugin::{self, Installed, record};
-use crate::report::{Change, ConfigEdit};
+use crate::report::ConfigEdit;
 use crate::sys::files::{entries, real};
 use crate::sys::replace::Owner;
 
@@ -22,12 +23,14 @@ const CODE_MODE: u32 = 0o644;
 const BYTECODE_FOLDER: &str = "__pycache__";
 
 /// Nothing is written. config.yaml comes last, so that Hermes never loads half a plugin.
-pub fn plan_install(home: &Path) -> Plan {
+pub fn plan_install(home: &Home, env: &Env) -> Plan {
+    let uses_telegram = uses_telegram(&config::load(home, env));
+    let home = &home.path;
     let (folder, installed) = (plugin::folder(home), Installed::read(home));
     if let Some(refusal) = refusal(&folder, installed.as_ref()) {
         return Plan { refusals: vec![refusal], ..Plan::default() };
     }
-    let wanted = plugin::files(&program::path(home));
+    let wanted = plugin::files(&program::path(&folder));
     let mut unwanted = plugin::own_files(&folder, installed.as_ref());
     unwanted.retain(|path| wanted.iter().all(|file| file.name != file_name(path)));
 
@@ -36,10 +39,19 @@ pub fn plan_install(home: &Path) -> Plan {
         plan.add(&folder.join(file.name), None, |state, path| Ok(with_contents(&state, file.contents, path)));
     }
     plan.add(&home.join("config.yaml"), Some(Format::Yaml), |state, path| {
-        let enabled = files::changed(state, &edit_list("enabled", ConfigEdit::AddItem), path)?;
-        files::changed(enabled, &edit_list("disabled", ConfigEdit::RemoveItem), path)
+        let state = files::changed(state, &ENABLED.change(ConfigEdit::AddItem), path)?;
+        let state = files::changed(state, &DISABLED.change(ConfigEdit::RemoveItem), path)?;
+        if !uses_telegram {
+            return Ok(state);
+        }
+        // The plugin works without its place in the menu.
+        Ok(files::changed(state.clone(), &IN_MENU.change(ConfigEdit::AddItem), path).unwrap_or(state))
     });
     plan
+}
+
+fn uses_telegram(settings: &Settings) -> bool {
+    settings.variable("TELEGRAM_BOT_TOKEN").is_some() || settings.node(&["platforms", "telegram"]).is_some()
 }
 
 /// Applies `plan`, and loads the plugin into the processes that can take it. If that fails, nothing stays.
@@ -56,7 +68,8 @@ pub fn install(
             return Err(refused(Reason::PluginNotAllowed));
         }
         if program::needs_copy() {
-            program::write_copy(&home.path).map_err(|error| refused(Reason::WriteFailed(error)))?;
+            program::write_copy(&plugin::folder(&home.path))
+                .map_err(|error| refused(Reason::WriteFailed(error)))?;
         }
         let loadings: Vec<_> = hosts(home).iter().map(Host::load).collect();
         if loadings.iter().any(Loading::has_failed) {
@@ -79,7 +92,8 @@ pub fn plan_removal(home: &Path, transaction: &Transaction) -> Plan {
     }
     let mut plan = Plan::default();
     plan.add(&home.join("config.yaml"), Some(Format::Yaml), |state, path| {
-        without_plugin(state, path, &transaction.history())
+        let history = transaction.history();
+        ENABLED.take_back(IN_MENU.take_back(state, path, &history)?, path, &history)
     });
     let removals = files::plan_removal(&plugin::own_files(&folder, installed.as_ref()));
     plan.edits.extend(removals.edits);
@@ -106,7 +120,7 @@ pub fn remove_leftovers(home: &Path) {
     if plugin::own_files(&folder, None).is_empty() {
         let _ = fs::remove_dir_all(record::folder(home));
         let _ = fs::remove_dir_all(folder.join(BYTECODE_FOLDER));
-        program::remove_copy(home);
+        program::remove_copy(&folder);
         let _ = fs::remove_dir(folder);
     }
 }
@@ -146,37 +160,5 @@ fn with_contents(state: &State, bytes: Vec<u8>, path: &Path) -> State {
     match *state {
         State::File { mode, owner, .. } => State::File { contents: Contents(bytes), mode, owner },
         _ => State::File { contents: Contents(bytes), mode: CODE_MODE, owner: Owner::for_new(path) },
-    }
-}
-
-/// The editors go by a change's key, and not by its file.
-fn edit_list(list: &str, edit: fn(String) -> ConfigEdit) -> Change {
-    Change::EditConfig {
-        file: String::new(),
-        key: vec!["plugins".into(), list.into()],
-        edit: edit(PLUGIN_NAME.into()),
-    }
-}
-
-/// Takes back the edit that enabled the plugin, which also takes away a key that it added. `history` is newest first.
-fn without_plugin(state: State, path: &Path, history: &[Step]) -> Result<State, Reason> {
-    if !is_enabled_in(&state) {
-        return Ok(state);
-    }
-    let enabling = history
-        .iter()
-        .find(|step| step.path == path && is_enabled_in(&step.after) && !is_enabled_in(&step.before));
-    match enabling.and_then(|step| undo::rewind(state.clone(), step)) {
-        Some(earlier) if !is_enabled_in(&earlier) => Ok(earlier),
-        _ => files::changed(state, &edit_list("enabled", ConfigEdit::RemoveItem), path),
-    }
-}
-
-/// A file that cannot be parsed counts by its text, so that the editor gets to say what is wrong with it.
-fn is_enabled_in(state: &State) -> bool {
-    let layer = config::parse_layer(state.bytes(), &[], None);
-    match layer.config.root.at(&["plugins", "enabled"]) {
-        Some(list) => list.texts().contains(&PLUGIN_NAME),
-        None => !layer.problems.is_empty() && String::from_utf8_lossy(state.bytes()).contains(PLUGIN_NAME),
     }
 }

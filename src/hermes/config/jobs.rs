@@ -1,4 +1,4 @@
-//! The enabled jobs in `cron/jobs.json` that use a model.
+//! The jobs in `cron/jobs.json`.
 
 use std::io::ErrorKind;
 
@@ -8,8 +8,13 @@ use serde_json::Value;
 use crate::facts::{Home, Job};
 use crate::sys::files;
 
-/// The error says why the file could not be read.
+/// The enabled jobs that use a model. The error says why the file could not be read.
 pub fn read(home: &Home) -> Result<Vec<Job>, String> {
+    with_model(&entries(home)?)
+}
+
+/// Every job, as Hermes has stored it.
+pub fn entries(home: &Home) -> Result<Vec<Value>, String> {
     let path = home.path.join("cron/jobs.json");
     match files::read(&path) {
         Ok(bytes) => parse(str::from_utf8(&bytes).map_err(|_| "it is not saved as UTF-8")?),
@@ -18,17 +23,24 @@ pub fn read(home: &Home) -> Result<Vec<Job>, String> {
     }
 }
 
-fn parse(text: &str) -> Result<Vec<Job>, String> {
+pub fn is_idle(entry: &Value) -> bool {
+    entry["enabled"] == false || entry["state"] == "paused" || entry["state"] == "completed"
+}
+
+fn parse(text: &str) -> Result<Vec<Value>, String> {
     // Hermes allows a byte order mark, and a line break that was typed into a text.
     let without_controls = |text: &Captures<'_>| text[0].replace(|c: char| c.is_ascii_control(), " ");
     let text =
         regex!(r#""(?:[^"\\]|\\.)*""#).replace_all(text.trim_start_matches('\u{feff}'), without_controls);
     let file: Value = serde_json::from_str(&text).map_err(|error| error.to_string())?;
-    let entries: Vec<_> = match file.get("jobs").unwrap_or(&file) {
-        Value::Array(entries) => entries.iter().collect(),
-        Value::Object(by_id) => by_id.values().collect(),
-        _ => return Err("it holds no list of jobs".into()),
-    };
+    match file.get("jobs").unwrap_or(&file) {
+        Value::Array(entries) => Ok(entries.clone()),
+        Value::Object(by_id) => Ok(by_id.values().cloned().collect()),
+        _ => Err("it holds no list of jobs".into()),
+    }
+}
+
+fn with_model(entries: &[Value]) -> Result<Vec<Job>, String> {
     let has_odd_toolsets = |entry: &Value| match &entry["enabled_toolsets"] {
         Value::Array(names) => !names.iter().all(Value::is_string),
         other => !other.is_null(),
@@ -36,13 +48,12 @@ fn parse(text: &str) -> Result<Vec<Job>, String> {
     if entries.iter().any(|entry| job(entry).is_some() && has_odd_toolsets(entry)) {
         return Err("the enabled_toolsets of a job are not a list of names".into());
     }
-    Ok(entries.into_iter().filter_map(job).collect())
+    Ok(entries.iter().filter_map(job).collect())
 }
 
 fn job(entry: &Value) -> Option<Job> {
     let text = |key: &str| entry[key].as_str().unwrap_or_default().trim();
-    let is_idle = entry["enabled"] == false || ["paused", "completed"].contains(&text("state"));
-    if !entry.is_object() || is_idle || entry["no_agent"] == true {
+    if !entry.is_object() || is_idle(entry) || entry["no_agent"] == true {
         return None;
     }
 
@@ -52,6 +63,7 @@ fn job(entry: &Value) -> Option<Job> {
     Some(Job {
         label: if prompt.starts_with(name) { text("id") } else { name }.to_owned(),
         asks_for_browser: names_toolset || regex!(r"\bbrowser_(?:navigate|exec)\b").is_match(prompt),
+        names_page: regex!(r"(?i)\bhttps?://\w|\bwww\.\w").is_match(prompt) && text("script").is_empty(),
         toolsets,
     })
 }
@@ -71,6 +83,7 @@ mod tests {
 
     #[test]
     fn a_file_is_read_as_hermes_reads_it_or_not_at_all() {
+        let parse = |text: &str| with_model(&parse(text)?);
         let sound = r#"{"jobs": [{"id": "a1", "prompt": "Use \"it\"", "enabled_toolsets": ["file"]}]}"#;
         assert_eq!(parse(sound).unwrap().len(), 1);
         assert_eq!(parse(&format!("\u{feff}{}", sound.replace("Use ", "Use\n"))), parse(sound));

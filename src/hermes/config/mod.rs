@@ -2,7 +2,7 @@
 
 pub mod dotenv;
 pub mod helper_options;
-mod jobs;
+pub mod jobs;
 pub mod yaml;
 
 use std::io;

@@ -162,13 +162,19 @@ impl Reader {
         Some(pin.get("tools").unwrap_or(&pin).as_array()?.iter().filter_map(name).collect())
     }
 
+    /// The toolsets of a local chat of Hermes 0.23, unless it takes those of its profile at each turn.
     fn frozen_toolsets(&self, id: &str) -> Option<Vec<String>> {
         let entry =
             self.text("SELECT value FROM state_meta WHERE key = 'gateway.local_policy.v1:' || ?1", id)?;
         let policy = serde_json::from_str::<Value>(&entry).ok()?.get_mut("policy")?.take();
-        serde_json::from_value(policy["toolsets"].clone())
-            .ok()
-            .filter(|_| policy["follow_profile_config"] != true)
+        let inner = |key: &str| serde_json::from_str::<Value>(policy[key].as_str()?).ok();
+        let (request, config) =
+            (inner("request_json").unwrap_or_default(), inner("config_json").unwrap_or_default());
+        let follows_profile = request["follow_profile_config"] == true || config["follow_adopted"] == true;
+        if follows_profile && request.get("toolsets").is_none() {
+            return None;
+        }
+        serde_json::from_value(policy["toolsets"].clone()).ok()
     }
 
     fn text(&self, sql: &str, key: &str) -> Option<String> {
@@ -253,6 +259,20 @@ mod tests {
             (&plain.pinned_tools, plain.frozen_toolsets.as_deref().unwrap()),
             (&None, &["file".to_owned()][..])
         );
+    }
+
+    #[test]
+    fn a_local_chat_that_follows_its_profile_is_frozen_only_if_it_chose_toolsets() {
+        let is_frozen = |request: &str, config: &str| {
+            let home = tempfile::tempdir().unwrap();
+            let policy = serde_json::json!({"policy": {"toolsets": [], "request_json": request, "config_json": config}});
+            database(home.path()).execute("UPDATE state_meta SET value = ?1", [policy.to_string()]).unwrap();
+            read(home.path()).unwrap()[1].frozen_toolsets.is_some()
+        };
+        assert!(is_frozen("{}", "{}"));
+        assert!(is_frozen(r#"{"follow_profile_config": true, "toolsets": []}"#, "{}"));
+        assert!(!is_frozen(r#"{"follow_profile_config": true}"#, "{}"));
+        assert!(!is_frozen("{}", r#"{"follow_adopted": true}"#));
     }
 
     #[test]

@@ -6,7 +6,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 
 use super::daemons::is_helper_daemon;
-use crate::facts::{Env, Leftover, LeftoverKind, Process, file_name};
+use crate::facts::{Env, Leftover, LeftoverKind, Process, file_name, switch_value};
 use crate::hermes::home;
 use crate::proof::StartedFor;
 use crate::sys::files;
@@ -59,7 +59,9 @@ pub fn find(table: &[Process], uid: u32, environment: impl Fn(i32) -> Option<Env
         (is_main && !has_keeper).then_some(LeftoverKind::Browser)
     };
     let describe = |process: &Process| {
-        let kind = browser(process).or_else(|| daemon(process))?;
+        let is_orphan = launcher_of(process).is_some_and(|launcher| alive(launcher).is_none());
+        let kind =
+            if is_orphan { LeftoverKind::Browser } else { browser(process).or_else(|| daemon(process))? };
         Some(Leftover {
             id: process.id(),
             started_for: environment(process.pid)
@@ -71,8 +73,20 @@ pub fn find(table: &[Process], uid: u32, environment: impl Fn(i32) -> Option<Env
             memory: process.memory + process.descendants(table).iter().map(|child| child.memory).sum::<u64>(),
         })
     };
-    let mentions_helper = |process: &&Process| process.argv.iter().any(|word| word.contains("agent-browser"));
-    table.iter().filter(|process| process.uid == uid).filter(mentions_helper).filter_map(describe).collect()
+    let may_be_hermess = |process: &&Process| {
+        process.argv.iter().any(|word| word.contains("agent-browser")) || launcher_of(process).is_some()
+    };
+    table.iter().filter(|process| process.uid == uid).filter(may_be_hermess).filter_map(describe).collect()
+}
+
+/// Hermes 0.23 starts Chromium itself, and writes its own pid into the name of a throw-away profile.
+fn launcher_of(browser: &Process) -> Option<i32> {
+    let switches = browser.switches();
+    if switch_value(&switches, "--type=").is_some() {
+        return None;
+    }
+    let profile = switch_value(&switches, "--user-data-dir=")?;
+    regex!(r"cache[/\\]browser[/\\]chromium[/\\][0-9a-f]{16}-(\d+)").captures(profile)?[1].parse().ok()
 }
 
 /// The home of the Hermes that started a helper with this environment, or that helper's browser.
@@ -85,6 +99,15 @@ fn hermes_home(env: &Env) -> Option<PathBuf> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_browser_that_hermes_started_itself_is_left_over_once_that_hermes_is_gone() {
+        let profile = "--user-data-dir=/h/cache/browser/chromium/0123456789abcdef-7-4411";
+        let browser = Process { pid: 8, argv: vec!["chrome".into(), profile.into()], ..Process::default() };
+        let hermes = Process { pid: 7, argv: vec!["hermes".into()], ..Process::default() };
+        assert_eq!(find(&[browser.clone(), hermes], 0, |_| None), []);
+        assert_eq!(find(&[browser], 0, |_| None)[0].kind, LeftoverKind::Browser);
+    }
 
     #[test]
     fn daemons_are_judged_by_their_owner_and_their_idleness() {

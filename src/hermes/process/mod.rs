@@ -17,6 +17,8 @@ use crate::facts::{Env, GatewayStatus, HermesProcess, Home, Os, Process, Recorde
 use crate::sys::deadline::Deadline;
 use crate::sys::{account, env, files, os};
 
+const VENV_LAUNCHER: &str = "__PYVENV_LAUNCHER__";
+
 /// The processes that use any profile under `root`, each once for every profile that it may serve.
 /// Gateways come first.
 pub fn find(root: &Home, table: &[Process], deadline: Deadline) -> Vec<HermesProcess> {
@@ -145,7 +147,7 @@ fn describe(process: &Process, role: Role, home: &Home, table: &[Process]) -> He
     let env = starting_environment(launcher);
     let descendants = process.descendants(table);
     HermesProcess {
-        process: Process { argv: launcher.argv.clone(), ..process.clone() },
+        process: Process { argv: command_line(launcher), ..process.clone() },
         role,
         home: home.clone(),
         launch_home: home.clone(),
@@ -160,6 +162,19 @@ fn describe(process: &Process, role: Role, home: &Home, table: &[Process]) -> He
     }
 }
 
+/// A framework Python on macOS runs as `Python.app`, and only a variable names the venv's Python that was started.
+fn command_line(process: &Process) -> Vec<String> {
+    let mut argv = process.argv.clone();
+    if let Some(program) = argv.first_mut().filter(|program| program.contains("/Python.app/"))
+        && process.uid == account::current_uid()
+        && let Some(started) =
+            os::environment(process.pid).ok().as_ref().and_then(|env| env.get(VENV_LAUNCHER))
+    {
+        started.clone_into(program);
+    }
+    argv
+}
+
 pub fn starting_environment(process: &Process) -> Result<Env, String> {
     // Variables such as LD_PRELOAD are code, and another user's is not run with our rights.
     if process.uid != account::current_uid() {
@@ -171,7 +186,7 @@ pub fn starting_environment(process: &Process) -> Result<Env, String> {
         return Err("the process has overwritten it".into());
     }
     // A venv's launcher sets this for its own child alone.
-    env.remove("__PYVENV_LAUNCHER__");
+    env.remove(VENV_LAUNCHER);
     Ok(env::with_home(env, process.uid))
 }
 

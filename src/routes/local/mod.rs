@@ -20,6 +20,7 @@ use crate::facts::{
 use crate::hermes::bridge::Bridge;
 use crate::net::cdp::Cdp;
 use crate::net::{certificate, proxy, socket};
+use crate::sys::files;
 use crate::sys::workspace::Workspace;
 
 /// Chromium's background traffic all goes to `.com` hosts. A broader rule would need a comma,
@@ -125,7 +126,7 @@ fn untrusted_issuer(attempt: Attempt<'_>, visit: &Visit, proxy: Option<&ProxyChe
 fn command_line(workspace: &Workspace, folder: &Path) -> Vec<String> {
     let is_main = |switches: &Vec<String>| {
         let profile = switch_value(switches, OWNER_SWITCH).or(switch_value(switches, "--user-data-dir="));
-        profile.is_some_and(|profile| Path::new(profile).starts_with(folder))
+        profile.is_some_and(|profile| files::real(profile.as_ref()).starts_with(files::real(folder)))
             && switch_value(switches, "--type=").is_none()
     };
     // A wrapper script that does not `exec` comes before the browser that it started.

@@ -19,6 +19,9 @@ pub(super) fn judge(context: Context<'_>) -> Vec<Finding> {
             in_doubt("The gateway's environment cannot be read, so this shell's was checked.".into())
                 .evidence(format!("pid {pid}"), "no service file was found either")
         }
+        (InstanceKind::Next(EnvOrigin::DetachedRestart), _) => {
+            judged_in("this shell's environment, which a restart from here gives to the new gateway")
+        }
         (InstanceKind::Next(_), _) => {
             judged_in("this shell's environment, because there is no service and no gateway")
         }

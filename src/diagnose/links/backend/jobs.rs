@@ -25,8 +25,20 @@ pub(super) fn judge(context: Context<'_>) -> Vec<Finding> {
             Code::BackendJobLacksBrowser.info("This release does not tell which tools a scheduled job gets.");
         return vec![finding];
     }
-    let lacking = jobs.into_iter().zip(&tools.jobs).filter(|(_, offer)| !has_route(context, offer));
+    let lacks_browser = |(job, offer): &(&Job, &Platform)| {
+        let is_asked = job.asks_for_browser || context.facts.options.platform.is_some();
+        !has_route(context, offer) && (is_asked || !can_fetch_pages(context, offer))
+    };
+    let lacking = jobs.into_iter().zip(&tools.jobs).filter(lacks_browser);
     lacking.map(|(job, offer)| without_browser(context, job, offer)).collect()
+}
+
+/// With no browser. Any MCP server may be one that fetches.
+fn can_fetch_pages(context: Context<'_>, offer: &Platform) -> bool {
+    let servers = context.setup.settings.keys(&["mcp_servers"]);
+    let fetches =
+        |toolset: &String| ["web", "code_execution"].contains(&toolset.as_str()) || servers.contains(toolset);
+    offer.has_terminal || offer.toolsets.iter().any(fetches)
 }
 
 fn without_browser(context: Context<'_>, job: &Job, offer: &Platform) -> Finding {

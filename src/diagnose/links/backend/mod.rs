@@ -9,7 +9,7 @@ pub mod toolsets;
 use crate::diagnose::context::Context;
 use crate::diagnose::finding::list;
 use crate::diagnose::links::paths;
-use crate::facts::{Answers, BridgeError, Install, NoInstall, Setup, Target, is_newer_than_known};
+use crate::facts::{Answers, BridgeError, Install, NoInstall, Setup, Target};
 use crate::report::{Code, Evidence, Finding, Scope};
 
 /// What holds for every route.
@@ -112,15 +112,10 @@ fn answers(setup: &Setup, install: &Install) -> Finding {
 }
 
 fn unknown_release(answers: &Answers, version: &str) -> Finding {
-    let (how, brief) = if is_newer_than_known(version) {
-        ("is newer than this doctor", "a Hermes newer than this doctor")
-    } else {
-        ("differs from the releases that this doctor knows", "a Hermes that this doctor does not know")
-    };
     let missing = Some(list(&answers.missing_names)).filter(|names| !names.is_empty());
     Code::BackendNewerHermes
-        .warn(format!("Hermes {version} {how}. It was judged by what it does, with less detail."))
-        .brief(brief)
+        .warn(format!("Hermes {version} differs from the releases that this doctor knows. It was judged by what it does, with less detail."))
+        .brief("a Hermes that this doctor does not know")
         .with_evidence(missing.map(|names| Evidence::new("Hermes", format!("has no {names}"))))
 }
 

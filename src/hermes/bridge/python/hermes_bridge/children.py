@@ -87,6 +87,9 @@ class Children:
         purpose, network = child.purpose, self._guards.network
         if purpose == Purpose.QUESTION or self._is_hook(child.argv):
             return None
+        if child.is_janitor:
+            # It is not noted as a refusal, because it cannot be why a call fails.
+            return "the doctor ends these processes itself"
         for host, port in map(host_and_port, child.addresses):
             if not network.is_own_browser(host, port):
                 return network.refuse(host, port)

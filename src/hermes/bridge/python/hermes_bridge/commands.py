@@ -105,6 +105,11 @@ class Child:
         return self.purpose == Purpose.HARNESS and not self.addresses
 
     @property
+    def is_janitor(self) -> bool:
+        """Hermes 0.23 starts a script that ends its children if it dies. No call waits for that script."""
+        return self.program == "sh" and "process_supervisor" in map(_name, self.argv[1:2])
+
+    @property
     def rents_browser(self) -> bool:
         """Whether the helper is told to get its browser from a vendor."""
         return self.purpose == Purpose.HELPER and bool(self.option("-p") or self.helper_option("provider"))

@@ -39,6 +39,18 @@ def forget_route() -> None:
         _reset("plugin.engine_is_cached", False)
 
 
+def forget_settings() -> bool:
+    """Hermes 0.23 keeps its `browser.*` settings and its provider, and has a function that drops them.
+
+    Says whether it did. The same rule about open sessions holds as for the route.
+    """
+    reset, home = names.find("plugin.reset_settings"), names.call("plugin.home_key")
+    if not (reset and home and names.find("plugin.open_browsers") == {}):
+        return False
+    reset(home)
+    return True
+
+
 def forget_failed_checks(tools: Iterable[str]) -> None:
     """Drops each "no" from the checks of the browser tools among `tools`. All other answers stay."""
     entries = map(names.need("code.registry").get_entry, filter(is_browser_tool, tools))

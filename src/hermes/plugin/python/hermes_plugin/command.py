@@ -12,7 +12,12 @@ from typing import Any
 from . import names, shared
 from .installation import Installation
 
+Handler = Callable[[str], Awaitable[str]]
+
 NAME = "browser-doctor"
+# Telegram ends a command at a hyphen, and Hermes reads an underscore as one.
+TAPPABLE_NAME = "browser_doctor"
+SPELLINGS = {"telegram": f"/{TAPPABLE_NAME}", "slack": f"/hermes {NAME}"}
 DESCRIPTION = "Check the bot's browser"
 PROGRAM = "hermes-browser"
 # The doctor gives up after a minute, and then has some seconds to clean up.
@@ -26,7 +31,20 @@ TOO_SLOW = "The browser check took too long. Run `hermes-browser` on the bot's m
 FAILED = "The browser check could not finish. Run `hermes-browser` on the bot's machine to see why."
 
 
-def register(ctx: Any, handler: Callable[[str], Awaitable[str]]) -> None:
+def as_typed_on(platform: str) -> str:
+    return SPELLINGS.get(platform, f"/{NAME}")
+
+
+def register(ctx: Any, handler: Handler) -> None:
+    """Hermes applies its rule for admins only to the names that it knows, so it is told both.
+
+    The second seems to need an argument, which keeps it from standing twice in Telegram's menu.
+    """
+    _register(ctx, NAME, handler, args_hint="")
+    _register(ctx, TAPPABLE_NAME, handler, args_hint="<nothing>")
+
+
+def _register(ctx: Any, name: str, handler: Handler, args_hint: str) -> None:
     """Up to 0.19, Hermes's own function loads a terminal library, which adds a tenth of a second to a start.
 
     Those releases cannot unload a plugin, and all that the function does there is to fill a table.
@@ -35,9 +53,9 @@ def register(ctx: Any, handler: Callable[[str], Awaitable[str]]) -> None:
     for attribute in names.spelling("plugin.command_table"):
         table = getattr(table, attribute, None)
     if isinstance(table, dict) and not hasattr(ctx, "on_unload"):
-        table[NAME] = {"handler": handler, "description": DESCRIPTION, "plugin": PROGRAM, "args_hint": ""}
+        table[name] = {"handler": handler, "description": DESCRIPTION, "plugin": PROGRAM, "args_hint": args_hint}
     else:
-        ctx.register_command(NAME, handler, description=DESCRIPTION)
+        ctx.register_command(name, handler, description=DESCRIPTION, args_hint=args_hint)
 
 
 def answer(installation: Installation, platform: str) -> str:

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 from weakref import WeakKeyDictionary
 
-from . import caches, settings, shared, tool_lists
+from . import caches, names, settings, shared, tool_lists
 from .agents import Agent, name_of, opens_pages
 from .changes import Watch
 from .outcomes import Outcome
@@ -25,6 +25,7 @@ class Healer:
         self._lock = threading.Lock()
         self._program_watch = Watch(home)
         self._check_watch = Watch(home)
+        self._settings_watch = Watch(home)
         # The conversation of each of Hermes's agents that has had a turn, and still exists.
         self._conversations: WeakKeyDictionary[Any, Conversation] = WeakKeyDictionary()
         # How often the checks were forgotten. Each agent asks once after each time.
@@ -37,6 +38,7 @@ class Healer:
         deadline = time.monotonic() + LONGEST_LOOK_SECONDS
         with self._lock:
             self._conversations[agent.original] = conversation
+        self._refresh_settings()
         if self._has_more_than_parent(agent):
             agent.remove_browser_tools()
         conversation.observe(agent)
@@ -59,6 +61,14 @@ class Healer:
     def look_at_next_turn(self) -> None:
         self._program_watch.expire()
         self._check_watch.expire()
+        self._settings_watch.expire()
+
+    def _refresh_settings(self) -> None:
+        with self._lock:
+            if not (names.find("plugin.reset_settings") and self._settings_watch.is_due()):
+                return
+            if not (settings.are_usable(self._home) and caches.forget_settings()):
+                self._settings_watch.expire()
 
     def _allowed_tools(self, agent: Agent) -> set[str]:
         """Those that its own toolsets select, and that a new conversation in its place would have too."""

@@ -17,10 +17,15 @@ from .record import Conversation, Record
 logger = logging.getLogger(__name__)
 
 SKILL = "hermes-browser"
+NO_TOOLS = (
+    "Your browser tools are switched on, but a fault on this machine keeps them from you for now. "
+    "If the user needs a web page"
+)
+NO_PROGRAM = "Your last browser call failed because a program was missing on this machine. If that happens again"
+# During a turn, Hermes hands a plugin's command to the model as text.
 HINT = (
-    "[Your browser tools are switched on, but a fault on this machine keeps them from you for now: "
-    "if the user needs a web page, say so, do not guess at the cause, "
-    "and offer the command /browser-doctor.{}]"
+    "[{fault}, say so, do not guess at the cause, "
+    "and offer the command {command} for the user to send once you have finished.{skill}]"
 )
 SKILL_HINT = f" The skill {SKILL}:{SKILL} lets you run that check yourself."
 REMOVED = "The hermes-browser plugin was removed, so this command does nothing."
@@ -120,8 +125,13 @@ class Plugin:
 
 def _hint(agent: Agent, conversation: Conversation) -> str | None:
     """A model without its browser invents a reason, unless it is told."""
-    can_browse = opens_pages(conversation.browser_tools) or agent.has_other_browser()
+    has_tools = opens_pages(conversation.browser_tools)
+    can_browse = (has_tools and not conversation.lacked_program) or agent.has_other_browser()
     if can_browse or not conversation.is_granted or conversation.was_told:
         return None
     conversation.was_told = True
-    return HINT.format(SKILL_HINT if {"skill_view", "terminal"} <= agent.tools else "")
+    return HINT.format(
+        fault=NO_PROGRAM if has_tools else NO_TOOLS,
+        command=command.as_typed_on(agent.platform),
+        skill=SKILL_HINT if {"skill_view", "terminal"} <= agent.tools else "",
+    )

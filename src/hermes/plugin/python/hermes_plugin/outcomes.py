@@ -11,7 +11,7 @@ Outcome = Literal["worked", "failed", "no-browser"]
 # What Hermes says of a call that it did not run, or did not wait for.
 NOT_RUN = ("cancelled", "skipped")
 CRASH = "Error executing tool"
-MISSING_PROGRAM = re.compile(r"Chromium[^.\n]* is missing|agent-browser CLI not found")
+MISSING_PROGRAM = re.compile(r"Chromium[^.\n]* is (?:missing|not installed)|agent-browser CLI not found")
 # The model's code in browser_exec can succeed with no browser, or catch the browser's error.
 USES_BROWSER = re.compile(
     r"(?m)^[^#\n]*\b(?:new_tab|goto_url|page_info|js|cdp|click_at_xy|fill_input|capture_screenshot|list_tabs)\("

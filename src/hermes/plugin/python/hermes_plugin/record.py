@@ -44,6 +44,8 @@ class Conversation:
         self.refused_at: float | None = None
         # The agent and the round of that refusal.
         self.last_refused_look: tuple[int, int] | None = None
+        # Whether its latest browser call found no helper or no browser.
+        self.lacked_program = False
         self.was_told = False
 
     def observe(self, agent: Agent) -> None:
@@ -89,6 +91,8 @@ class Record:
     def note_call(self, session_id: str, tool: str, outcome: Outcome) -> None:
         with self._lock:
             self._calls.append({**_event(session_id), "tool": tool[:LONGEST_NAME], "outcome": outcome})
+            if conversation := self._conversations.get(session_id):
+                conversation.lacked_program = outcome == "no-browser"
 
     def note_healing(self, session_id: str, added: list[str]) -> None:
         """Hermes has said yes, so the other conversations need only their next turn."""

@@ -17,11 +17,15 @@ TERMINAL_PLATFORMS = ("", "local")
 
 def toolsets_now(agent: Agent, home: Path) -> Toolsets:
     """Those of a new conversation of the same kind as the agent's, with the administrator's layer."""
-    folders = [names.call("plugin.home") or home, names.call("plugin.managed_folder")]
-    if not all(_is_usable(Path(folder, "config.yaml")) for folder in folders if folder):
+    if not are_usable(home):
         return NO_TOOLSETS
     config = names.need("code.load_config")()
     return Toolsets(_enabled(agent, config), _disabled(config))
+
+
+def are_usable(home: Path) -> bool:
+    folders = [names.call("plugin.home") or home, names.call("plugin.managed_folder")]
+    return all(_is_usable(Path(folder, "config.yaml")) for folder in folders if folder)
 
 
 def _is_usable(path: Path) -> bool:
