@@ -101,6 +101,15 @@ pub struct PageEvents {
     pub awaits_data: bool,
 }
 
+impl PageEvents {
+    /// No more errors than this are kept, of each kind.
+    pub const MOST_ERRORS: usize = 20;
+
+    pub fn has_many_errors(&self) -> bool {
+        self.console_errors.len() >= Self::MOST_ERRORS
+    }
+}
+
 #[derive(Debug, Clone, Default)]
 pub struct Answer {
     pub status: u16,

@@ -28,6 +28,7 @@ use crate::sys::{account, files, os};
 
 static PYTHON: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/src/hermes/bridge/python");
 
+const PRIVATE_HOME: &str = "home";
 const CLOSE_LIMIT: Duration = Duration::from_secs(10);
 
 /// The Hermes process to imitate.
@@ -48,6 +49,8 @@ pub struct Bridge {
     child: Child,
     /// Its working folder, which is private to it.
     pub folder: PathBuf,
+    /// The Hermes home that its private copy stands for.
+    real_root: PathBuf,
     requests: u64,
     /// What Hermes ran while it answered the latest request.
     pub child_runs: Vec<ChildRun>,
@@ -85,8 +88,17 @@ impl Bridge {
         Ok(bridge)
     }
 
+    /// A file that this Hermes has written in its private home. Its replies name it by its place in the real one.
+    pub fn saved_text(&self, named: &Path) -> Option<String> {
+        let root = files::real(&self.folder.join(PRIVATE_HOME));
+        let path = files::real(&root.join(named.strip_prefix(&self.real_root).ok()?));
+        if path.starts_with(&root) { files::text(path) } else { None }
+    }
+
     fn start(spec: Spec<'_>, guard: Guard<'_>, workspace: &Workspace) -> Result<Self, BridgeError> {
-        if let Some(uid) = install::unprivileged_owner(spec.install).filter(|_| account::is_root()) {
+        if account::is_root()
+            && let Some(uid) = install::unprivileged_owner(spec.install)
+        {
             return Err(BridgeError::ForeignCode(uid));
         }
         Self::spawn(spec, guard, workspace).map_err(|error| match error.kind() {
@@ -97,7 +109,7 @@ impl Bridge {
 
     fn spawn(spec: Spec<'_>, guard: Guard<'_>, workspace: &Workspace) -> io::Result<Self> {
         let folder = workspace.folder()?;
-        let (code, root) = (folder.join("code"), folder.join("home"));
+        let (code, root) = (folder.join("code"), folder.join(PRIVATE_HOME));
         files::unpack(&PYTHON, &code)?;
         let mut missing_links = private_home::MissingLinks::new();
         let launch_home = private_home::create(spec.launch_home, &root, &mut missing_links)?;
@@ -132,6 +144,7 @@ impl Bridge {
         Ok(Self {
             child,
             folder,
+            real_root: spec.home.root.clone(),
             requests: 0,
             child_runs: Vec::new(),
             notes: CallNotes::default(),

@@ -11,7 +11,7 @@ use std::{fs, io};
 
 use self::pages::Pages;
 use self::private_launch::PrivateLaunch;
-use self::session::Session;
+use self::session::McpSession;
 use super::Attempt;
 use super::redirect::Redirect;
 use super::visit::logins::BorrowedProfile;
@@ -53,8 +53,9 @@ pub fn check(
     let started = Instant::now();
     let handshake = handshake(&mut session, server, attempt.deadline);
     check.start_time = started.elapsed();
-    if let Some(handshake) =
-        handshake.as_ref().ok().filter(|_| attempt.setup.depth == Depth::Pages && check.not_tried.is_none())
+    if attempt.setup.depth == Depth::Pages
+        && check.not_tried.is_none()
+        && let Ok(handshake) = &handshake
     {
         let can_reach_loopback =
             launch.url.as_ref().is_none_or(|url| url.parse().is_ok_and(|url| socket::is_loopback(&url)));
@@ -86,7 +87,11 @@ pub fn check(
 }
 
 /// Only Hermes's own limit makes a silent server a failure.
-fn handshake(session: &mut Session, server: &McpServer, deadline: Deadline) -> Result<Handshake, StepError> {
+fn handshake(
+    session: &mut McpSession,
+    server: &McpServer,
+    deadline: Deadline,
+) -> Result<Handshake, StepError> {
     let configured = server.entry.get("connect_timeout").and_then(|node| node.text()?.parse().ok());
     let limit = configured
         .and_then(|seconds: f64| Duration::try_from_secs_f64(seconds.min(3600.0)).ok())
@@ -103,7 +108,7 @@ fn connect(
     server: &McpServer,
     hermes: impl FnOnce() -> Result<Bridge, NotTried>,
     check: &mut McpCheck,
-) -> Option<Session> {
+) -> Option<McpSession> {
     let has_login = server.entry.get("auth").is_some();
     let bridge = if has_login {
         Err("it needs an OAuth login, which the doctor does not use".into())
@@ -111,7 +116,7 @@ fn connect(
         hermes().map_err(|reason| reason.why)
     };
     let bridge = bridge.map_err(|why| check.not_tried = Some(why)).ok()?;
-    Some(Session::Remote { bridge: Box::new(bridge), name: server.name.clone() })
+    Some(McpSession::Remote { bridge: Box::new(bridge), name: server.name.clone() })
 }
 
 fn start(
@@ -120,7 +125,7 @@ fn start(
     launch: &McpLaunch,
     logins: &Logins,
     check: &mut McpCheck,
-) -> Option<Session> {
+) -> Option<McpSession> {
     let env: Env = launch.env.iter().collect();
     let program = env::which(&env, &launch.command).unwrap_or_else(|| launch.command.clone().into());
     if check.command.insert(executable::inspect(&program, &env)).fault.is_some() {
@@ -154,7 +159,7 @@ fn spawn(
     logins: &Logins,
     program: &Path,
     check: &mut McpCheck,
-) -> io::Result<Session> {
+) -> io::Result<McpSession> {
     let Attempt { setup, workspace, .. } = attempt;
     let folder = workspace.folder()?;
     let scratch = folder.join("profile");
@@ -176,7 +181,7 @@ fn spawn(
         command.envs(views.into_iter().map(|(variable, view)| (variable, view.path)));
     }
     let guard = if opens_page { Guard::None } else { workspace.guard() };
-    Ok(Session::Local(McpClient::new(Child::spawn(
+    Ok(McpSession::Local(McpClient::new(Child::spawn(
         &mut os::restricted(command, &setup.restrictions),
         guard,
     )?)))

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use super::session::Session;
+use super::session::McpSession;
 use crate::facts::{McpKind, StepError, Visit, VisitRequest, plain_name};
 use crate::net::random_word;
 use crate::routes::visit::given::Given;
@@ -14,7 +14,7 @@ use crate::sys::deadline::Deadline;
 const CLOSE_LIMIT: Duration = Duration::from_secs(2);
 
 pub struct Pages<'a> {
-    pub session: &'a mut Session,
+    pub session: &'a mut McpSession,
     pub kind: McpKind,
     pub tools: &'a [String],
     pub deadline: Deadline,
@@ -28,7 +28,7 @@ struct ServerTab<'a, 'b> {
 
 impl Tab for ServerTab<'_, '_> {
     fn read(&mut self) -> Result<Given, StepError> {
-        Ok(Given::outline(self.pages.snapshot(self.names)?, None))
+        Ok(Given::outline(self.pages.snapshot(self.names)?, |_| None))
     }
 
     fn evaluate(&mut self, expression: &str) -> Result<String, StepError> {

@@ -12,14 +12,14 @@ use crate::sys::deadline::Deadline;
 
 const CLOSE_LIMIT: Duration = Duration::from_millis(500);
 
-pub enum Session {
+pub enum McpSession {
     /// A child of the doctor's, whose error output it needs.
     Local(McpClient),
     /// A server behind a URL, through Hermes's own client.
     Remote { bridge: Box<Bridge>, name: String },
 }
 
-impl Session {
+impl McpSession {
     pub fn handshake(&mut self, deadline: Deadline) -> Result<Handshake, StepError> {
         match self {
             Self::Local(client) => {

@@ -60,7 +60,7 @@ fn gap(
         Some(Gap::Saved)
     } else if later.is_some_and(|later| has(&later.shown) || later.saved.as_ref().is_some_and(&has)) {
         Some(Gap::Late)
-    } else if first.is_cut_short && (first.saved.is_none() || place == Some(Gap::LeftOut)) {
+    } else if first.loses_end {
         place.and(Some(Gap::Cut))
     } else {
         place

@@ -8,8 +8,6 @@ use url::Url;
 
 use crate::facts::{Answer, FailedRequest, PageEvents, RequestKind};
 
-const MOST_ERRORS: usize = 20;
-
 /// What the events have told so far.
 #[derive(Default)]
 pub struct Record {
@@ -49,7 +47,7 @@ impl Record {
     }
 
     pub fn has_enough_errors(&self) -> bool {
-        self.events.console_errors.len() >= MOST_ERRORS
+        self.events.has_many_errors()
     }
 
     pub fn events(&self) -> PageEvents {
@@ -142,7 +140,7 @@ impl Record {
         else {
             return;
         };
-        if self.events.failed_requests.len() < MOST_ERRORS {
+        if self.events.failed_requests.len() < PageEvents::MOST_ERRORS {
             self.events.failed_requests.push(FailedRequest { url: without_query(url.as_str()), why, kind });
         }
     }

@@ -3,7 +3,6 @@
 use std::path::Path;
 
 use crate::facts::is_empty_snapshot;
-use crate::sys::files;
 
 /// Hermes's agent puts a longer result of any tool in a file, and shows the model only its start.
 const LONGEST_RESULT: usize = 100_000;
@@ -17,6 +16,8 @@ pub struct Given {
     pub is_cut_short: bool,
     /// The whole text, if Hermes has cut it and has saved it in a file.
     pub saved: Option<Searchable>,
+    /// Whether the end of the text is out of the bot's reach, even through that file.
+    pub loses_end: bool,
     is_outline: bool,
 }
 
@@ -40,18 +41,16 @@ impl Given {
         Self::new(raw, false, None)
     }
 
-    /// An outline of the page, with one element on each line. A file that it names is read only inside `folder`.
-    pub fn outline(raw: String, folder: Option<&Path>) -> Self {
+    /// An outline of the page, with one element on each line. `read_saved` reads the file that a cut one names.
+    pub fn outline(raw: String, read_saved: impl FnOnce(&Path) -> Option<String>) -> Self {
         let note = raw.lines().next_back().filter(|line| regex!(r"^\[\.\.\. .*truncated").is_match(line));
-        let path = note
-            .and_then(|note| regex!(r#"path="(.+?)""#).captures(note))
-            .map(|parts| files::real(parts[1].as_ref()));
-        let saved = path
-            .filter(|path| folder.is_some_and(|folder| path.starts_with(files::real(folder))))
-            .and_then(files::text);
+        let named = note.and_then(|note| regex!(r#"path="(.+?)""#).captures(note));
+        let saved = named.and_then(|parts| read_saved(parts[1].as_ref()));
         let is_cut_short = note.is_some();
         let given = Self::new(raw, true, saved.as_deref());
-        Self { is_cut_short: given.is_cut_short || is_cut_short, ..given }
+        let loses_end =
+            is_cut_short && saved.is_none_or(|saved| saved.contains("[... stored copy truncated"));
+        Self { is_cut_short: given.is_cut_short || is_cut_short, loses_end, ..given }
     }
 
     fn new(raw: String, is_outline: bool, saved: Option<&str>) -> Self {
@@ -61,7 +60,7 @@ impl Given {
         let end = if is_cut_short { raw.floor_char_boundary(PREVIEW) } else { raw.len() };
         let shown = if is_empty_snapshot(&raw) { "" } else { &raw[..end] };
         let saved = saved.or(is_cut_short.then_some(&raw)).map(searchable);
-        Self { shown: searchable(shown), saved, is_cut_short, is_outline, raw }
+        Self { shown: searchable(shown), saved, is_cut_short, loses_end: false, is_outline, raw }
     }
 
     /// Whether the model is given these letters, or can get them from the file.
@@ -124,21 +123,19 @@ mod tests {
     fn an_outline_has_the_words_of_the_page_once_and_none_of_its_own() {
         let outline = "- navigation\n  - link \"Tea\" [ref=e1]\n    - /url: /tea\n- heading \"Tea\" [level=1]\n- paragraph\n  \
             - StaticText \"It is \\\"very\\\" \"\n  - link \"hot now\" [ref=e2]\n    - StaticText \"hot\"\n  - text: to drink\nuid=1_2 button \"Buy\"";
-        let given = Given::outline(outline.into(), None);
+        let given = Given::outline(outline.into(), |_| None);
         assert_eq!(given.shown.unspaced, "teateaitis\"very\"hotnowtodrinkbuy");
         assert_eq!((given.line_of("tea"), given.line_of("coffee"), given.is_cut_short), (3, 0, false));
     }
 
     #[test]
-    fn the_rest_of_a_long_page_is_read_only_from_the_doctor_s_own_folder() {
-        let (folder, other) = (tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap());
-        let file = folder.path().join("rest.txt");
-        std::fs::write(&file, "- text: start\n- text: end").unwrap();
-        let outline =
-            format!("- text: start\n\n[... 1 more lines truncated: read_file path=\"{}\"]", file.display());
-        let given = Given::outline(outline.clone(), Some(folder.path()));
+    fn the_rest_of_a_long_page_is_in_the_file_that_its_note_names() {
+        let outline = "- text: start\n\n[... 1 more lines truncated: read_file path=\"/rest.txt\"]";
+        let read = |path: &Path| (path == "/rest.txt").then(|| "- text: start\n- text: end".to_owned());
+        let given = Given::outline(outline.into(), read);
         assert!(given.is_cut_short && given.leads_to("end") && given.shown.letters == "start");
-        assert!(!Given::outline(outline, Some(other.path())).leads_to("end"));
+        let unsaved = Given::outline(outline.into(), |_| None);
+        assert!(unsaved.loses_end && !unsaved.leads_to("end") && !given.loses_end);
     }
 
     #[test]

@@ -10,7 +10,6 @@ pub mod reading;
 mod watcher;
 
 use std::net::{IpAddr, SocketAddr};
-use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread;
@@ -35,7 +34,7 @@ pub(super) fn visit_all(
     request: &VisitRequest,
 ) -> Vec<Visit> {
     let watcher = access.devtools_url.and_then(|devtools| watch_tab(attempt, driver, access, devtools));
-    let mut tab = DrivenTab { driver, watcher, folder: attempt.workspace.root() };
+    let mut tab = DrivenTab { driver, watcher };
     let mut visits: Vec<Visit> = Vec::new();
     for url in &request.urls {
         if visits.last().is_some_and(Visit::is_stuck) {
@@ -96,8 +95,6 @@ fn visit(attempt: Attempt<'_>, tab: &mut DrivenTab<'_>, url: &str, request: &Vis
 struct DrivenTab<'a> {
     driver: &'a mut Driver,
     watcher: Option<Watcher>,
-    /// The doctor's own, where Hermes saves the rest of a long page.
-    folder: &'a Path,
 }
 
 impl DrivenTab<'_> {
@@ -136,7 +133,11 @@ impl Tab for DrivenTab<'_> {
             return Err(StepError::TimedOut);
         }
         let text = self.driver.act(Action::Read)?;
-        Ok(if self.driver.exec_mode { Given::plain(text) } else { Given::outline(text, Some(self.folder)) })
+        Ok(if self.driver.exec_mode {
+            Given::plain(text)
+        } else {
+            Given::outline(text, |path| self.driver.bridge.saved_text(path))
+        })
     }
 
     fn evaluate(&mut self, expression: &str) -> Result<String, StepError> {
