@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 use std::path::PathBuf;
 
-use clap::{Args, ColorChoice, Parser, Subcommand};
+use clap::{Args, ColorChoice, CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use super::alert::AlertArgs;
 use super::check_args::{CheckArgs, SelectionArgs};
@@ -17,21 +17,29 @@ use super::plugin::PluginArgs;
 const EXIT_CODES: &str = "Exit status: 0 no link fails; 1 a link fails; 2 wrong usage or the doctor's own error; \
                           3 nothing fails, but one of links 1 to 4 is unknown.";
 
+/// `--help` only names these commands, so that it fits one screen.
+const RARE_COMMANDS: [&str; 7] =
+    ["show", "diff", "edit", "skill", "apparmor-profile", "schema", "completions"];
+
 const EXAMPLES: &str = "\
 Examples:
-  hermes-browser                              Find out why Hermes cannot browse
-  hermes-browser fix                          See the plan, and apply it if you agree
-  hermes-browser page https://example.com     See a page as the bot does
-  hermes-browser --profile work               Check another profile
-  hermes-browser --preflight                  Check before you restart the gateway
-  hermes-browser explain \"No usable sandbox\"  Look up an error
-  hermes-browser --report ticket.md           Write a file for a support ticket";
+  hermes-browser                           Find out why Hermes cannot browse
+  hermes-browser page https://example.com  See a page as the bot does
+  hermes-browser --profile work            Check another profile
+  hermes-browser --preflight               Check before you restart the gateway
+  hermes-browser --report ticket.md        Write a file for a support ticket";
+
+const SHORT_HELP: &str = "\
+{about}
+
+{usage-heading} hermes-browser [COMMAND] [OPTIONS]
+
+Commands:
+{subcommands}{after-help}";
 
 /// Finds out why Hermes Agent cannot browse, and the smallest thing to do about it
 #[derive(Debug, Parser)]
-#[command(name = "hermes-browser", version, max_term_width = 100)]
-#[command(before_help = EXAMPLES, after_help = "Without a command, it runs `doctor`.")]
-#[command(help_template = "{about}\n\n{before-help}{usage-heading} {usage}\n\n{all-args}{after-help}")]
+#[command(name = "hermes-browser", version, max_term_width = 80, after_help = EXAMPLES)]
 pub struct Cli {
     #[command(subcommand)]
     pub command: Command,
@@ -42,7 +50,7 @@ pub struct Cli {
 
 impl Cli {
     /// Without a command, the arguments are those of `doctor`.
-    pub fn parse_with_default(args: impl IntoIterator<Item = OsString>) -> Self {
+    pub fn parse_with_default(args: impl IntoIterator<Item = OsString>) -> Result<Self, clap::Error> {
         let mut args: Vec<_> = args.into_iter().collect();
         let is_doctors =
             |flag: &str| flag.starts_with('-') && !["-h", "--help", "-V", "--version"].contains(&flag);
@@ -55,13 +63,23 @@ impl Cli {
         {
             args.insert(args.len().min(1), "doctor".into());
         }
-        Self::parse_from(args)
+        Self::from_arg_matches(&Self::with_short_help().try_get_matches_from(args)?)
+    }
+
+    /// The man pages and the completions keep every command.
+    fn with_short_help() -> clap::Command {
+        let more = format!(
+            "{EXAMPLES}\n\nMore commands: {}.\nEach command has its own --help. --version prints the version.",
+            RARE_COMMANDS.join(", ")
+        );
+        let hide = |cli: clap::Command, name: &str| cli.mut_subcommand(name, |command| command.hide(true));
+        RARE_COMMANDS.into_iter().fold(Self::command(), hide).help_template(SHORT_HELP).after_help(more)
     }
 }
 
 #[derive(Debug, Subcommand)]
 pub enum Command {
-    /// Check the six links: backend, helper, browser, launch, gateway, conversation
+    /// Find out why Hermes cannot browse (the default command)
     #[command(after_help = EXIT_CODES)]
     Doctor {
         #[command(flatten)]
@@ -89,7 +107,7 @@ pub enum Command {
         after_help = "Exit status: 0 the bot is logged in; 1 it is not; 2 wrong usage or the doctor's own error; 3 that could not be told."
     )]
     Login(LoginArgs),
-    /// Install, remove or check the Hermes plugin that heals a stale Hermes with no restart
+    /// Install the plugin that adds a chat command and heals stale caches
     #[command(
         after_help = "Exit status: 0 done; 1 you did not agree, or Hermes did not load it; 2 an error."
     )]
@@ -97,9 +115,9 @@ pub enum Command {
     /// Get a chat message when browsing breaks, and when it works again
     #[command(after_help = "Exit status: 0 done; 1 you did not agree; 2 an error.")]
     Alert(AlertArgs),
-    /// Show the page for a finding or an error, or list all codes
+    /// Look up a finding, an error, or a word such as captcha
     Explain {
-        /// A finding's code, such as gateway.stale-browser-check, or its start, or words from an error
+        /// A finding's code, such as gateway.stale-browser-check, or its start, or words from an error, or a word such as cookies
         #[arg(value_name = "CODE")]
         words: Vec<String>,
     },
@@ -151,4 +169,24 @@ pub struct AllArgs {
     /// Report to root's own run, as this user if it is not 0
     #[arg(long, hide = true, value_name = "UID", requires = "all")]
     pub for_root: Option<u32>,
+}
+
+/// Whether a program reads the output. It is also asked of a command line that does not parse.
+pub fn asks_for_json(args: &[OsString]) -> bool {
+    let has = |word: &str| args.iter().any(|arg| arg == word);
+    has("--json") || has("--format=json") || args.windows(2).any(|pair| pair == ["--format", "json"])
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_help_fits_one_screen_and_names_every_command() {
+        let help = Cli::with_short_help().render_long_help().to_string();
+        assert!(help.lines().count() <= 24 && help.lines().all(|line| line.len() <= 80), "{help}");
+        for command in Cli::command().get_subcommands().filter(|command| !command.is_hide_set()) {
+            assert!(help.contains(command.get_name()), "{}", command.get_name());
+        }
+    }
 }

@@ -1,5 +1,7 @@
 //! Each command, from parsed arguments to an exit code.
 
+use std::ffi::OsString;
+
 use anyhow::{Result, ensure};
 use clap::{ColorChoice, CommandFactory};
 
@@ -19,11 +21,11 @@ use crate::render;
 use crate::report::{self, Code};
 
 /// The caller's command line. In a container it comes from the host.
-pub fn parse() -> Result<Cli> {
+pub fn arguments() -> Result<Vec<OsString>> {
     if std::env::args_os().skip(1).eq([channel::FLAG]) {
-        return Ok(Cli::parse_with_default(channel::open()?.request.arguments.iter().map(Into::into)));
+        return Ok(channel::open()?.request.arguments.iter().map(Into::into).collect());
     }
-    Ok(Cli::parse_with_default(std::env::args_os()))
+    Ok(std::env::args_os().collect())
 }
 
 pub fn run(cli: Cli) -> Result<u8> {

@@ -111,7 +111,8 @@ fn place_for(before: &Look, args: &LoginArgs) -> Result<LoginPlace> {
     let place = collect::login_place(setup).map_err(|why| anyhow!("Nothing was changed, because {why}."))?;
     // A site may answer a stranger with any error status.
     let is_in_the_way = |finding: &Finding| finding.fails() && finding.code != Code::LaunchUrlStatus;
-    let Some(place) = place.filter(|_| !before.report.findings().any(is_in_the_way)) else {
+    let is_blocked = before.report.findings().any(is_in_the_way);
+    let (Some(place), false) = (place, is_blocked) else {
         before.show_findings()?;
         bail!("The bot cannot open this page at all. Fix that first.");
     };
@@ -143,7 +144,7 @@ fn log_in(session: &Session, args: &LoginArgs, before: &Look, place: &LoginPlace
     if needs_setting && code == NOT_DONE {
         fix::undo(&session.home().path)?;
         output::say_wrapped("The setting was taken back.")?;
-    } else if let Some(undo) = render::undo_command(&after.report).filter(|_| needs_setting) {
+    } else if needs_setting && let Some(undo) = render::undo_command(&after.report) {
         output::say_wrapped(&format!("`{undo}` takes the setting back."))?;
     }
     Ok(code)

@@ -2,9 +2,11 @@
 
 use std::io::{self, IsTerminal, Write};
 use std::process::ExitCode;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use anyhow::{Context, Result};
 use clap::ColorChoice;
+use serde_json::json;
 
 use super::channel::{self, Message};
 use super::output_args::{Format, OutputArgs};
@@ -17,6 +19,8 @@ use crate::sys::os;
 /// The exit code for wrong usage, and for the doctor's own error.
 pub const OWN_ERROR: u8 = 2;
 const LEAST_WIDTH: u16 = 30;
+
+static HAS_PRINTED: AtomicBool = AtomicBool::new(false);
 
 /// In a pipe, the width is that of `COLUMNS`, or else the usual one.
 pub fn terminal() -> Terminal {
@@ -40,6 +44,7 @@ pub enum Extent {
 
 pub fn print_reports(mut reports: Vec<Redacted>, extent: Extent, args: &OutputArgs) -> Result<()> {
     if let Some(channel) = channel::get() {
+        HAS_PRINTED.store(true, Ordering::Relaxed);
         reports.iter().for_each(|report| channel.send(&Message::report(report)));
         return Ok(());
     }
@@ -65,6 +70,7 @@ pub fn print_reports(mut reports: Vec<Redacted>, extent: Extent, args: &OutputAr
 /// With `--all`, it takes one line.
 pub fn print_json(document: &serde_json::Value, extent: Extent) -> Result<()> {
     if let Some(channel) = channel::get() {
+        HAS_PRINTED.store(true, Ordering::Relaxed);
         let is_one_line = matches!(extent, Extent::AllProfiles);
         channel.send(&Message::Document { json: document.clone(), is_one_line });
         return Ok(());
@@ -100,8 +106,17 @@ pub fn complain(message: &str) {
     say_aside(&format!("hermes-browser: {}", Redactor::default().mask(message)));
 }
 
+/// The doctor's own error as JSON. It is left out after other output, where it would be a second document.
+pub fn print_error(message: &str) {
+    if !HAS_PRINTED.load(Ordering::Relaxed) {
+        let error = json!({"error": Redactor::default().mask(message), "exit_code": OWN_ERROR});
+        let _ = print_json(&error, Extent::AllProfiles);
+    }
+}
+
 /// A reader that has seen enough is no error.
 pub fn print(text: &str, color: ColorChoice) -> Result<()> {
+    HAS_PRINTED.store(true, Ordering::Relaxed);
     if let Some(channel) = channel::get() {
         channel.send(&Message::Text(text.to_owned()));
         return Ok(());

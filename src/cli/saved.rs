@@ -100,7 +100,9 @@ fn parse(text: &str) -> Vec<Result<Redacted>> {
     // A tool such as jq may have sorted the keys. The report then starts its line.
     let start_of_report = regex!(r#"(?m)(?<certain>\{\s*"schema_version")|^\{"#);
     let (mut reports, mut at) = (Vec::new(), 0);
-    while let Some(parts) = start_of_report.captures_at(text, at).filter(|_| reports.len() < MOST_REPORTS) {
+    while reports.len() < MOST_REPORTS
+        && let Some(parts) = start_of_report.captures_at(text, at)
+    {
         let start = parts.get_match().start();
         let mut values = serde_json::Deserializer::from_str(&text[start..]).into_iter::<Value>();
         at = start + 1;

@@ -48,12 +48,12 @@ pub fn collect(
     let collector = Collector { options: &options, ..collector };
     let mut chosen = instances::choose(collector, &target, install, &running);
     let plan = match subject {
-        Subject::AsItIs { earlier } => launches::Plan { depth, tasks: options.tasks(), earlier },
+        Subject::AsItIs { earlier } => launches::LaunchPlan { depth, tasks: options.tasks(), earlier },
         Subject::Trial(files) => {
             for instance in &mut chosen.instances {
                 *instance = overrides::apply(instance, &[Override::Files(files.clone())], workspace)?;
             }
-            launches::Plan { depth, tasks: Tasks::default(), earlier: None }
+            launches::LaunchPlan { depth, tasks: Tasks::default(), earlier: None }
         }
     };
     Ok(examine(collector, target, chosen, opened, &plan))
@@ -65,7 +65,7 @@ fn examine(
     target: Target,
     chosen: Chosen,
     opened: &OpenedMemory,
-    plan: &launches::Plan<'_>,
+    plan: &launches::LaunchPlan<'_>,
 ) -> Facts {
     let Collector { options, workspace, deadline, .. } = collector;
     let Chosen { instances, gateway_record } = chosen;

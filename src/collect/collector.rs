@@ -7,14 +7,14 @@ use crate::sys::deadline::Deadline;
 use crate::sys::workspace::Workspace;
 
 /// Is told what the doctor is waiting for.
-pub type Progress<'a> = &'a (dyn Fn(&str) + Sync);
+pub type OnProgress<'a> = &'a (dyn Fn(&str) + Sync);
 
 #[derive(Clone, Copy)]
 pub struct Collector<'a> {
     pub options: &'a Options,
     pub fixture: &'a Fixture,
     pub workspace: &'a Workspace,
-    pub progress: Progress<'a>,
+    pub progress: OnProgress<'a>,
     pub deadline: Deadline,
 }
 

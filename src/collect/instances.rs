@@ -151,12 +151,12 @@ fn of_shell(target: &Target, install: Result<Install, NoInstall>) -> Instance {
 
 fn of_process(process: &HermesProcess, shell: &Instance, services: &Services, target: &Target) -> Instance {
     let env = process.env.as_ref().unwrap_or(&target.env);
-    let service = services.of(&process.launch_home).filter(|_| process.role == Role::Gateway);
+    let service = if process.role == Role::Gateway { services.of(&process.launch_home) } else { None };
     let mut instance =
         in_place_of(shell, &process.home, env, install::of_process(&process.process.argv, env));
     instance.setup.launch_home = process.launch_home.clone();
-    instance.setup.restrictions =
-        restrictions::of_process(process.pid(), service.as_ref().filter(|_| process.is_supervised));
+    let supervisor = if process.is_supervised { service.as_ref() } else { None };
+    instance.setup.restrictions = restrictions::of_process(process.pid(), supervisor);
     let running = Running {
         process: process.clone(),
         memory: Err(NotInspected::SwitchedOff),

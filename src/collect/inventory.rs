@@ -117,6 +117,13 @@ impl<'a> Inventory<'a> {
 }
 
 pub fn programs(Collector { workspace, deadline, .. }: Collector<'_>, setup: &Setup) -> Programs {
+    if setup.lacks_hermes() {
+        return Programs {
+            helper: Helper::default(),
+            browser: setup.browser.clone(),
+            times: Default::default(),
+        };
+    }
     let env = helper::environment(setup);
     let (helper, helper_time) = timed(|| helper::inspect(setup, &env, workspace, deadline));
     let (browser, browser_time) = timed(|| browser::with_version(setup, &env, workspace, deadline));

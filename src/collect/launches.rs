@@ -22,7 +22,7 @@ const MOST_AT_ONCE: usize = 8;
 #[derive(Default)]
 pub struct Launches(Mutex<Vec<(LaunchKey, Setup)>>);
 
-pub struct Plan<'a> {
+pub struct LaunchPlan<'a> {
     pub depth: Depth,
     /// They are done once, by the instance that serves.
     pub tasks: Tasks,
@@ -36,7 +36,11 @@ struct Group {
 }
 
 /// `instances` are in the order of their last use.
-pub fn examine(collector: Collector<'_>, mut instances: Vec<Instance>, plan: &Plan<'_>) -> Vec<Instance> {
+pub fn examine(
+    collector: Collector<'_>,
+    mut instances: Vec<Instance>,
+    plan: &LaunchPlan<'_>,
+) -> Vec<Instance> {
     let mut groups = groups(&instances);
     for late in groups.split_off(groups.len().min(MOST_AT_ONCE)).iter().flat_map(|group| &group.members) {
         instances[*late].not_examined = Some(NotExamined::TooMany);
@@ -87,7 +91,7 @@ fn examine_group(
     collector: Collector<'_>,
     instances: &[Instance],
     group: &Group,
-    plan: &Plan<'_>,
+    plan: &LaunchPlan<'_>,
 ) -> Vec<Setup> {
     let members: Vec<_> = group.members.iter().map(|&at| &instances[at]).collect();
     let platforms: Vec<_> = members.iter().flat_map(|member| member.platforms.clone()).collect();

@@ -72,8 +72,8 @@ fn with_memory(
     let memory = memory.or_else(|why| {
         plugin_record.as_ref().and_then(|plugin_record| record::as_memory(plugin_record, process)).ok_or(why)
     });
-    if let Some(plugin_record) =
-        plugin_record.as_mut().filter(|_| memory.as_ref().is_ok_and(|memory| memory.is_recorded))
+    if memory.as_ref().is_ok_and(|memory| memory.is_recorded)
+        && let Some(plugin_record) = &mut plugin_record
     {
         plugin_record.old_hidden_variables = old_hidden_variables(&settings, process, plugin_record);
     }

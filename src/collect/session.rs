@@ -8,7 +8,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, anyhow};
 
 use super::collection::{self, Subject};
-use super::collector::{Collector, Progress};
+use super::collector::{Collector, OnProgress};
 use super::launches::Launches;
 use super::target::{self, Owner};
 use super::{inspection, search};
@@ -38,13 +38,13 @@ pub struct Run<'a> {
     /// How far links 1 to 4 are checked.
     pub depth: Depth,
     pub deadline: Deadline,
-    pub progress: Progress<'a>,
+    pub progress: OnProgress<'a>,
     /// Present where several profiles are examined, one after another.
     pub launches: Option<&'a Launches>,
 }
 
 impl<'a> Run<'a> {
-    pub fn new(options: &'a Options, progress: Progress<'a>) -> Self {
+    pub fn new(options: &'a Options, progress: OnProgress<'a>) -> Self {
         Self {
             options,
             depth: options.depth(),

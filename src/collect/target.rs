@@ -114,9 +114,10 @@ impl Owner {
                 return Some(account::with_uid(gateway.process.uid)).filter(|account| !account.is_root());
             }
         }
-        let service = service::of_home(&self.home, &self.account, &self.env).filter(|_| preflight);
+        let service = if preflight { service::of_home(&self.home, &self.account, &self.env) } else { None };
         // A volume under root's own home often has a host's uid, which could not even reach it.
-        let owner = files::owner(&self.home.root).filter(|_| !self.home.root.starts_with(&self.account.home));
+        let owner =
+            if self.home.root.starts_with(&self.account.home) { None } else { files::owner(&self.home.root) };
         let candidates = [
             named.map(account::with_uid),
             service.map(|service| service.account),
@@ -182,7 +183,9 @@ fn describe_caller(account: Account, started_as_root: bool, env: &Env, selection
 
 fn add_container_variables(env: &mut Env) {
     for file in files::entries(S6_ENVIRONMENT) {
-        if let Some(value) = files::text(&file).filter(|_| env.raw(file_name(&file)).is_none()) {
+        if env.raw(file_name(&file)).is_none()
+            && let Some(value) = files::text(&file)
+        {
             env.set(file_name(&file), value.trim_end_matches('\n'));
         }
     }

@@ -38,7 +38,7 @@ impl Code {
             ignored: false,
             summary: summary.into(),
             evidence: Vec::new(),
-            remedy: self.page().remedy().filter(|_| status > Status::Pass),
+            remedy: if status > Status::Pass { self.page().remedy() } else { None },
             steps: Vec::new(),
             brief: None,
             cited: Vec::new(),

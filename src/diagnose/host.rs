@@ -11,16 +11,18 @@ pub(super) const SANDBOX_COST: &str =
 pub(super) fn judge(context: Context<'_>) -> Vec<Finding> {
     let setup = context.setup;
     let observed = setup.launch.page_load().and_then(PageLoad::sandboxed);
-    let uses_chromium = setup.wants_builtin() && setup.route.kind().browser == BrowserSource::Checked;
+    let uses_chromium = !setup.lacks_hermes()
+        && setup.wants_builtin()
+        && setup.route.kind().browser == BrowserSource::Checked;
     let expected = uses_chromium && (hermes_drops_sandbox(context) || helper_drops_sandbox(context));
     let is_unsandboxed = observed.map_or(expected, |sandboxed| !sandboxed);
 
     let conditions: Vec<_> =
         [root(context), container(context), apparmor(context)].into_iter().flatten().collect();
     let cause = conditions.iter().position(|condition| condition.drops_sandbox);
-    let needless = needlessly_dropped(context, cause.is_some()).filter(|_| observed == Some(false));
+    let needless = if observed == Some(false) { needlessly_dropped(context, cause.is_some()) } else { None };
     // One warning says that the sandbox is off. The other conditions are information.
-    let warned = cause.filter(|_| is_unsandboxed && needless.is_none());
+    let warned = if is_unsandboxed && needless.is_none() { cause } else { None };
     let findings =
         conditions.into_iter().enumerate().map(|(at, Condition { code, summary, evidence, .. })| {
             if Some(at) == warned {
@@ -97,7 +99,10 @@ fn who_adds(context: Context<'_>, hermes_reacts: bool, helper_reacts: bool) -> O
 }
 
 fn root(context: Context<'_>) -> Option<Condition> {
-    let who = who_adds(context, true, true).filter(|_| context.facts.system.is_root)?;
+    if !context.facts.system.is_root {
+        return None;
+    }
+    let who = who_adds(context, true, true)?;
     let summary = format!("Hermes runs as root, where Chromium has no sandbox, so {who} --no-sandbox.");
     Some(Condition {
         code: Code::HostRoot,

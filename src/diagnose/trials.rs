@@ -51,7 +51,7 @@ pub(super) fn learn_from(
             (known.code, known.status, &known.route) == (finding.code, finding.status, &finding.route)
         };
         if !findings.iter().chain(hidden.iter()).any(is_same) {
-            let fault = Some(finding.summary.clone()).filter(|_| finding.fails());
+            let fault = finding.fails().then(|| finding.summary.clone());
             if let Some((hider, fault)) =
                 findings.iter_mut().find(|known| known.fails() && is_in_settings(known)).zip(fault.as_ref())
             {

@@ -130,8 +130,10 @@ impl McpServer {
     pub fn all(settings: &Settings) -> Vec<Self> {
         let server = |name: String| {
             let (entry, source) = settings.node(&["mcp_servers", &name])?;
-            let kind =
-                McpKind::of(&name, entry).filter(|_| entry.get("enabled").is_none_or(YamlNode::is_true))?;
+            if !entry.get("enabled").is_none_or(YamlNode::is_true) {
+                return None;
+            }
+            let kind = McpKind::of(&name, entry)?;
             Some(Self { name, kind, entry: entry.clone(), source })
         };
         settings.keys(&["mcp_servers"]).into_iter().filter_map(server).collect()

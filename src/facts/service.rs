@@ -102,9 +102,10 @@ impl Service {
             return Some((PathProblem::Hidden, directive));
         }
         if purpose == PathPurpose::Program {
-            let directive =
-                self.listing("NoExecPaths", path).filter(|_| self.listing("ExecPaths", path).is_none());
-            return directive.map(|directive| (PathProblem::Noexec, directive));
+            if self.listing("ExecPaths", path).is_some() {
+                return None;
+            }
+            return self.listing("NoExecPaths", path).map(|directive| (PathProblem::Noexec, directive));
         }
         self.write_protector(path).map(|directive| (PathProblem::ReadOnly, directive))
     }
@@ -115,12 +116,12 @@ impl Service {
         let protect_home = self.directive("ProtectHome").filter(|directive| {
             is_in(path, &HOMES) && directive.value != "read-only" && !(directive.value == "tmpfs" && is_bound)
         });
-        let private_temp = self
-            .directive("PrivateTmp")
-            .filter(|_| purpose != PathPurpose::Temp && is_in(path, &TEMP_FOLDERS) && !is_bound);
-        let covered =
-            self.listing("TemporaryFileSystem", path).filter(|_| purpose != PathPurpose::Temp && !is_bound);
-        self.listing("InaccessiblePaths", path).or(protect_home).or(private_temp).or(covered)
+        let forbidden = self.listing("InaccessiblePaths", path).or(protect_home);
+        if purpose == PathPurpose::Temp || is_bound {
+            return forbidden;
+        }
+        let private_temp = if is_in(path, &TEMP_FOLDERS) { self.directive("PrivateTmp") } else { None };
+        forbidden.or(private_temp).or(self.listing("TemporaryFileSystem", path))
     }
 
     fn write_protector(&self, path: &Path) -> Option<&Setting> {
@@ -140,7 +141,7 @@ impl Service {
                 "strict" => !is_in(path, &["/dev", "/proc", "/sys"]) && !is_in(path, &HOMES),
                 _ => is_in(path, &["/usr", "/boot"]),
             });
-        let protect_home = self.directive("ProtectHome").filter(|_| is_in(path, &HOMES));
+        let protect_home = if is_in(path, &HOMES) { self.directive("ProtectHome") } else { None };
         self.listing("ReadOnlyPaths", path).or(protect_system).or(protect_home)
     }
 

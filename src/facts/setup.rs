@@ -64,6 +64,11 @@ pub struct Setup {
 }
 
 impl Setup {
+    /// Whether no install was found at all. Nothing else is worth a check then.
+    pub fn lacks_hermes(&self) -> bool {
+        matches!(self.install, Err(NoInstall::NotFound))
+    }
+
     /// A setup of which nothing is known yet but where Hermes is and what its files say.
     pub fn new(home: Home, install: Result<Install, NoInstall>, settings: Settings) -> Self {
         Self {

@@ -38,7 +38,7 @@ pub struct Applier {
 }
 
 /// What can be applied of one remedy.
-pub struct Step {
+pub struct FixStep {
     pub actions: Vec<Action>,
     plan: Plan,
     /// What an install of the plugin would write.
@@ -74,7 +74,7 @@ impl Applier {
     }
 
     /// Leaves out what only a person can do, and what must wait for that. Nothing is written.
-    pub fn plan(&self, actions: &[Action], diagnosed_at: Timestamp) -> Step {
+    pub fn plan(&self, actions: &[Action], diagnosed_at: Timestamp) -> FixStep {
         let can_run = |action: &&Action| !(action.needs_root() && self.has_given_up_root);
         let mut actions: Vec<_> = actions
             .iter()
@@ -93,7 +93,7 @@ impl Applier {
             _ => plan.refusals.iter().any(|refusal| files::file_of(&action.change) == Some(&refusal.path)),
         };
         actions.retain(|action| !is_refused(action));
-        Step { actions, plan, plugin }
+        FixStep { actions, plan, plugin }
     }
 
     /// The files among `actions` that cannot be changed now, such as one that was edited since the diagnosis.
@@ -241,7 +241,7 @@ fn plan_files(actions: &[Action], diagnosed_at: Timestamp) -> Plan {
     files::plan(&changes, diagnosed_at)
 }
 
-impl Step {
+impl FixStep {
     pub fn class(&self) -> Class {
         Class::of(&self.actions)
     }

@@ -11,7 +11,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::Error;
-use super::state::Step;
+use super::state::FileChange;
 use crate::facts::file_name;
 use crate::sys::files;
 use crate::sys::replace::{self, FolderLock, Owner};
@@ -34,7 +34,7 @@ pub struct Record {
     /// When the fix began, in RFC 3339. It tells one fix from another.
     saved_at: String,
     /// Oldest first. A path inside the home is relative, so that a copied home undoes its own files.
-    pub steps: Vec<Step>,
+    pub steps: Vec<FileChange>,
     /// Whether it only installed or removed the plugin.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_for_plugin: bool,
@@ -203,7 +203,7 @@ impl Backups {
     }
 
     fn save(&self, name: &str, record: &Record) -> Result<(), Error> {
-        let relative = |step: &Step| Step {
+        let relative = |step: &FileChange| FileChange {
             path: step.path.strip_prefix(&self.home).unwrap_or(&step.path).to_owned(),
             ..step.clone()
         };

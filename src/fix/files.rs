@@ -6,7 +6,7 @@ use std::path::{self, Path, PathBuf};
 use jiff::Timestamp;
 
 use super::edit::Format;
-use super::state::{self, Contents, State, Step};
+use super::state::{self, Contents, FileChange, State};
 use super::{Reason, Refusal, edited};
 use crate::report::Change;
 use crate::sys::files;
@@ -29,7 +29,7 @@ pub struct Plan {
 pub struct FileEdit {
     /// As the first change to this file names it.
     named: PathBuf,
-    pub(super) step: Step,
+    pub(super) step: FileChange,
 }
 
 /// Changes that are not about a file are passed over.
@@ -70,7 +70,7 @@ impl Plan {
         self.record(named, whole_step(link_target(named), format, change));
     }
 
-    fn record(&mut self, named: &Path, step: Result<Step, Reason>) {
+    fn record(&mut self, named: &Path, step: Result<FileChange, Reason>) {
         match step {
             Ok(step) if step.after == step.before => {}
             Ok(step) => self.edits.push(FileEdit { named: named.to_owned(), step }),
@@ -83,13 +83,13 @@ fn whole_step(
     path: PathBuf,
     format: Option<Format>,
     change: impl FnOnce(State, &Path) -> Result<State, Reason>,
-) -> Result<Step, Reason> {
+) -> Result<FileChange, Reason> {
     let before = State::read(&path)?;
     let after = change(before.clone(), &path)?;
     if after != before {
         after.check_writable(&path)?;
     }
-    Ok(Step { new_folders: replace::missing_folders(&path).len(), path, before, after, format })
+    Ok(FileChange { new_folders: replace::missing_folders(&path).len(), path, before, after, format })
 }
 
 /// The file that a change is about, if it is one that [`plan`] handles.
@@ -150,7 +150,7 @@ fn group_by_file<'a>(changes: &[&'a Change]) -> Vec<Group<'a>> {
 }
 
 impl Group<'_> {
-    fn step(&self, diagnosed_at: Timestamp) -> Result<Option<Step>, Reason> {
+    fn step(&self, diagnosed_at: Timestamp) -> Result<Option<FileChange>, Reason> {
         let path = self.target.clone();
         let is_mode_only = self.changes.iter().all(|change| matches!(change, Change::MakeExecutable { .. }));
         let before = if is_mode_only { State::read_mode(&path)? } else { State::read(&path)? };
@@ -160,12 +160,13 @@ impl Group<'_> {
             return Ok(None);
         }
         let format = self.changes.iter().find_map(|change| Format::edited_by(change));
-        let step = Step { new_folders: replace::missing_folders(&path).len(), path, before, after, format };
+        let step =
+            FileChange { new_folders: replace::missing_folders(&path).len(), path, before, after, format };
         self.check(&step, diagnosed_at)?;
         Ok(Some(step))
     }
 
-    fn check(&self, step: &Step, diagnosed_at: Timestamp) -> Result<(), Reason> {
+    fn check(&self, step: &FileChange, diagnosed_at: Timestamp) -> Result<(), Reason> {
         if state::is_managed(&self.named) {
             return Err(Reason::Managed);
         }

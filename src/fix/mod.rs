@@ -16,7 +16,7 @@ mod state;
 mod transaction;
 mod undo;
 
-pub use self::apply::{Applied, Applier, Step};
+pub use self::apply::{Applied, Applier, FixStep};
 pub use self::edit::{EditError, Format, edited};
 pub use self::error::{Error, Reason, Refusal};
 pub use self::gateway::Gateway;

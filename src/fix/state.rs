@@ -121,7 +121,7 @@ impl State {
 
 /// One change to one file.
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Step {
+pub struct FileChange {
     /// The file itself, not a link that leads to it.
     pub path: PathBuf,
     pub before: State,
@@ -133,7 +133,7 @@ pub struct Step {
     pub format: Option<Format>,
 }
 
-impl Step {
+impl FileChange {
     /// What is at the path now, in the same detail as the step's own states.
     pub fn current(&self) -> Result<State, Reason> {
         match self.before {

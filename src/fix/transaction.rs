@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::backup::{Backups, Record};
 use super::files::FileEdit;
-use super::state::Step;
+use super::state::FileChange;
 use super::{Error, Reason, Refusal, undo};
 
 /// One run of `fix`. All that it applies is undone together, and it holds the home's lock until dropped.
@@ -28,7 +28,7 @@ impl Transaction {
     }
 
     /// Every step that can still be undone, the newest first.
-    pub(super) fn history(&self) -> Vec<Step> {
+    pub(super) fn history(&self) -> Vec<FileChange> {
         self.backups.all().into_iter().flat_map(|(_, record)| record.steps.into_iter().rev()).collect()
     }
 
@@ -90,7 +90,7 @@ impl Transaction {
 }
 
 /// What someone else has written to the file since is kept.
-fn take_back(step: &Step) -> bool {
+fn take_back(step: &FileChange) -> bool {
     let earlier = step.current().ok().and_then(|current| undo::rewind(current, step));
     earlier.is_some_and(|earlier| earlier.write(&step.path).is_ok())
 }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::backup::Backups;
 use super::edit::Format;
-use super::state::{Contents, State, Step};
+use super::state::{Contents, FileChange, State};
 use super::{Error, Reason};
 
 const GROUP_BITS: u32 = 0o070;
@@ -74,14 +74,15 @@ pub fn undo(home: &Path) -> Result<Undo, Error> {
     let mut files: Vec<UndoneFile> = Vec::new();
     for first in &steps {
         if files.iter().all(|file| file.path != first.path) {
-            let history: Vec<&Step> = steps.iter().filter(|step| step.path == first.path).collect();
+            let history: Vec<&FileChange> = steps.iter().filter(|step| step.path == first.path).collect();
             let outcome = undo_file(&first.path, &history).unwrap_or_else(Outcome::Failed);
             files.push(UndoneFile { path: first.path.clone(), outcome });
         }
     }
-    let is_undone = |step: &Step| files.iter().any(|file| file.path == step.path && file.outcome.is_undone());
-    let (undone, left): (Vec<Step>, Vec<Step>) = steps.into_iter().partition(is_undone);
-    undone.iter().rev().for_each(Step::remove_new_folders);
+    let is_undone =
+        |step: &FileChange| files.iter().any(|file| file.path == step.path && file.outcome.is_undone());
+    let (undone, left): (Vec<FileChange>, Vec<FileChange>) = steps.into_iter().partition(is_undone);
+    undone.iter().rev().for_each(FileChange::remove_new_folders);
     record.steps = left;
     // The outcomes are true even if this fails, and the longer record still is a valid one.
     let _ = backups.replace_last(&record);
@@ -89,7 +90,7 @@ pub fn undo(home: &Path) -> Result<Undo, Error> {
 }
 
 /// `history` is every step of the fix for one file, oldest first.
-fn undo_file(path: &Path, history: &[&Step]) -> Result<Outcome, Reason> {
+fn undo_file(path: &Path, history: &[&FileChange]) -> Result<Outcome, Reason> {
     let is_mode_only = history.iter().all(|step| matches!(step.before, State::Mode { .. }));
     let current = if is_mode_only { State::read_mode(path)? } else { State::read(path)? };
     let Some(original) = history.iter().copied().try_rfold(current.clone(), rewind) else {
@@ -111,7 +112,7 @@ fn undo_file(path: &Path, history: &[&Step]) -> Result<Outcome, Reason> {
 }
 
 /// `state` without what `step` did to it. Who may use a file is never more than it is now.
-pub(super) fn rewind(state: State, step: &Step) -> Option<State> {
+pub(super) fn rewind(state: State, step: &FileChange) -> Option<State> {
     let granted = step.after.mode().zip(step.before.mode()).map_or(0, |(after, before)| after & !before);
     match (state, &step.before) {
         (State::Mode { mode }, _) => Some(State::Mode { mode: mode & !granted }),
@@ -130,7 +131,7 @@ pub(super) fn rewind(state: State, step: &Step) -> Option<State> {
 }
 
 /// Byte for byte where the file is as the step left it, and else setting by setting.
-fn rewind_text(contents: Contents, step: &Step) -> Option<Contents> {
+fn rewind_text(contents: Contents, step: &FileChange) -> Option<Contents> {
     let (before, after) = (step.before.bytes(), step.after.bytes());
     match step.after {
         State::Mode { .. } => Some(contents),

@@ -205,8 +205,10 @@ fn helper_search(env: &Env, lacks_which: bool) -> Vec<PathBuf> {
     let installed = |name: &&str| {
         if name.contains('/') {
             Some(env.place(name)).filter(|path| path.exists())
+        } else if lacks_which {
+            None
         } else {
-            env::which(env, name).filter(|_| !lacks_which)
+            env::which(env, name)
         }
     };
     let mut found = builds(&env.place(HELPER_DOWNLOADS), "chrome-", places.chrome_builds);

@@ -59,14 +59,14 @@ pub fn inspect(setup: &Setup, env: &Env, workspace: &Workspace, deadline: Deadli
         )),
         None => take(&|copy| copy.fault.is_none()).map(Program::Installed).or_else(through_npx),
     };
-    let harness =
-        answer.filter(|_| setup.route.exec_mode).and_then(|answer| match &answer.exec_command[..] {
-            [] => None,
-            [uvx, ..] if program_name(uvx) == "uvx" => {
-                Some(fetched(answer.exec_command.clone(), env, workspace, deadline))
-            }
-            [program, ..] => Some(Program::Installed(executable::inspect(program.as_ref(), env))),
-        });
+    let exec_answer = if setup.route.exec_mode { answer } else { None };
+    let harness = exec_answer.and_then(|answer| match &answer.exec_command[..] {
+        [] => None,
+        [uvx, ..] if program_name(uvx) == "uvx" => {
+            Some(fetched(answer.exec_command.clone(), env, workspace, deadline))
+        }
+        [program, ..] => Some(Program::Installed(executable::inspect(program.as_ref(), env))),
+    });
     let unseen = off_path(env);
     Helper {
         chosen,
@@ -83,10 +83,13 @@ pub fn inspect(setup: &Setup, env: &Env, workspace: &Workspace, deadline: Deadli
 
 /// A wheel and a checkout keep it in different places.
 fn install_script(setup: &Setup) -> Option<PathBuf> {
+    if Os::current().uses_powershell {
+        return None;
+    }
     let source = &setup.answers.as_ref().ok()?.source;
     let places = ["hermes_cli/scripts/install.sh", "scripts/install.sh"].map(|place| source.join(place));
     let can_ensure = |script: &PathBuf| files::text(script).is_some_and(|text| text.contains("--ensure"));
-    places.into_iter().find(can_ensure).filter(|_| !Os::current().uses_powershell)
+    places.into_iter().find(can_ensure)
 }
 
 /// The helper and the harness of an unknown release: those that its launch started.

@@ -18,7 +18,10 @@ pub fn resolve(env: &Env, profile: Option<&str>) -> Home {
     if let Some(profile) = profile {
         return home.with_profile(&profile.to_lowercase(), "--profile");
     }
-    match active_profile(&home.root).filter(|_| home.profile == DEFAULT_PROFILE) {
+    if home.profile != DEFAULT_PROFILE {
+        return home;
+    }
+    match active_profile(&home.root) {
         Some(profile) => home.with_profile(&profile, "active_profile"),
         None => home,
     }

@@ -125,7 +125,11 @@ fn of_command(python: PathBuf, args: &[String]) -> Install {
         Some(PathBuf::from(parts.get(1).or(parts.get(2))?.as_str().replace(r"\\", r"\")))
     };
     let beside = |word: &String| {
-        Some(files::real(word.as_ref()).parent()?.to_owned()).filter(|_| Path::new(word).is_absolute())
+        if Path::new(word).is_absolute() {
+            files::real(word.as_ref()).parent().map(Path::to_owned)
+        } else {
+            None
+        }
     };
     let mut sources = args.iter().filter_map(inserted).chain(args.iter().filter_map(beside));
     Install {

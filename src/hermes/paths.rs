@@ -14,14 +14,17 @@ const HOME_ENTRIES: [&str; 5] = ["logs", "logs/agent.log", "sessions", "state.db
 /// Its own mounts are looked at where it runs. For a `planned` service, the directives tell.
 pub fn unusable(setup: &Setup, service: Option<&Service>, is_planned: bool) -> Vec<UnusablePath> {
     let root = setup.restrictions.root.as_deref();
+    let service = if is_planned || root.is_some() { service } else { None };
     let judge = |(path, purpose): (PathBuf, PathPurpose)| {
-        let declared = service.filter(|_| is_planned || root.is_some()).and_then(|service| {
+        let declared = service.and_then(|service| {
             service
                 .path_problem(&path, purpose)
                 .or_else(|| service.path_problem(&files::real(&path), purpose))
         });
-        let planned = declared.as_ref().filter(|_| is_planned).map(|(problem, _)| problem.clone());
-        let problem = planned.or_else(|| observe(root, &path, purpose))?;
+        let problem = match &declared {
+            Some((problem, _)) if is_planned => problem.clone(),
+            _ => observe(root, &path, purpose)?,
+        };
         Some(UnusablePath {
             directive: declared.map(|(_, directive)| directive.clone()),
             left_by_root: left_by_root(setup, &path),

@@ -18,10 +18,13 @@ pub fn resolve(settings: &Settings, answers: Option<&Answers>, generation: &Gene
         None => requests.first().map(|(backend, _)| backend.clone()).unwrap_or_default(),
     };
     let has_answer = answers.is_some_and(|answers| answers.route.is_ok());
-    let contradicted_by = answers.filter(|_| has_answer && backend.kind().is_local()).and_then(|answers| {
-        let strongest = requests.iter().find(|request| must_win(request, settings, answers, generation));
-        strongest.map(|(_, setting)| setting.clone())
-    });
+    let contradicted_by = match answers {
+        Some(answers) if has_answer && backend.kind().is_local() => {
+            let strongest = requests.iter().find(|request| must_win(request, settings, answers, generation));
+            strongest.map(|(_, setting)| setting.clone())
+        }
+        _ => None,
+    };
     let (winners, mut losers): (Vec<_>, Vec<_>) =
         requests.into_iter().partition(|(requested, _)| is_same(requested, &backend));
     let chosen_by = match &backend {
@@ -135,8 +138,9 @@ fn affirmed(answer: &RouteAnswer, settings: &Settings) -> Vec<Backend> {
 
 /// Every setting that asks for a route, the strongest first. No key's value is kept.
 fn requests(settings: &Settings, exec_mode: bool) -> Vec<Request> {
-    let harness = ["BU_CDP_WS", "BU_CDP_URL"].into_iter().filter(|_| exec_mode);
-    let variables = harness.chain(["BROWSER_CDP_URL"]).filter_map(|name| settings.variable(name));
+    let names: &[&str] =
+        if exec_mode { &["BU_CDP_WS", "BU_CDP_URL", "BROWSER_CDP_URL"] } else { &["BROWSER_CDP_URL"] };
+    let variables = names.iter().filter_map(|name| settings.variable(name));
     let endpoints = variables.chain(settings.browser("cdp_url"));
     let mut requests: Vec<_> = endpoints.map(|url| (Backend::Cdp(url.value.clone()), url)).collect();
     requests.extend(settings.variable("CAMOFOX_URL").map(|url| (Backend::Camofox(url.value.clone()), url)));
@@ -146,15 +150,17 @@ fn requests(settings: &Settings, exec_mode: bool) -> Vec<Request> {
     let (local, remote): (Vec<_>, Vec<_>) =
         provider.into_iter().partition(|(backend, _)| backend.kind().is_local());
     requests.extend(remote);
-    for name in ["browser-use", "browserbase"].into_iter().filter(|_| local.is_empty()) {
-        let key = credentials(name).first().and_then(|key| settings.variable(key));
-        requests.extend(
-            key.map(|key| (named_provider(name, settings), Setting { value: "(set)".into(), ..key })),
-        );
+    if local.is_empty() {
+        for name in ["browser-use", "browserbase"] {
+            let key = credentials(name).first().and_then(|key| settings.variable(key));
+            requests.extend(
+                key.map(|key| (named_provider(name, settings), Setting { value: "(set)".into(), ..key })),
+            );
+        }
     }
-    let real_profile =
-        settings.browser("use_real_profile").filter(|_| settings.is_on(&["browser", "use_real_profile"]));
-    requests.extend(real_profile.map(|setting| (Backend::RealProfile, setting)));
+    if settings.is_on(&["browser", "use_real_profile"]) {
+        requests.extend(settings.browser("use_real_profile").map(|setting| (Backend::RealProfile, setting)));
+    }
     let engines = settings.browser("engine").into_iter().chain(settings.variable("AGENT_BROWSER_ENGINE"));
     let lightpanda = engines.filter(|engine| engine.value.eq_ignore_ascii_case("lightpanda"));
     requests.extend(lightpanda.map(|engine| (Backend::Lightpanda, engine)));

@@ -57,7 +57,7 @@ pub struct Pending(CallId);
 
 /// A tab of the doctor's own.
 #[derive(Debug, Clone)]
-pub struct Page {
+pub struct OwnTab {
     /// Its private context, which the browser discards when the connection ends. `None` is the user's own.
     pub context: Option<String>,
     pub target: String,
@@ -165,12 +165,12 @@ impl Cdp {
         text(&self.call(None, "Browser.getVersion", json!({}))?["product"])
     }
 
-    pub fn open_page(&mut self) -> Result<Page, StepError> {
+    pub fn open_page(&mut self) -> Result<OwnTab, StepError> {
         self.open_page_behind(None)
     }
 
     /// Without `proxy`, the page has that of the browser.
-    pub fn open_page_behind(&mut self, proxy: Option<&str>) -> Result<Page, StepError> {
+    pub fn open_page_behind(&mut self, proxy: Option<&str>) -> Result<OwnTab, StepError> {
         let mut options = json!({"disposeOnDetach": true});
         if let Some(proxy) = proxy {
             options["proxyServer"] = proxy.into();
@@ -183,14 +183,14 @@ impl Cdp {
                 json!({"url": "about:blank", "browserContextId": context}),
             )?["targetId"],
         )?;
-        Ok(Page { session: self.attach(&json!(target))?, context: Some(context), target })
+        Ok(OwnTab { session: self.attach(&json!(target))?, context: Some(context), target })
     }
 
     /// Opens a tab beside the user's, where it has their cookies. It stays until it is closed.
-    pub fn open_tab(&mut self) -> Result<Page, StepError> {
+    pub fn open_tab(&mut self) -> Result<OwnTab, StepError> {
         let target =
             text(&self.call(None, "Target.createTarget", json!({"url": "about:blank"}))?["targetId"])?;
-        Ok(Page { session: self.attach(&json!(target))?, context: None, target })
+        Ok(OwnTab { session: self.attach(&json!(target))?, context: None, target })
     }
 
     /// Returns the id of a new session with the target.
@@ -200,7 +200,7 @@ impl Cdp {
         )
     }
 
-    pub fn navigate(&mut self, page: &Page, url: &str) -> Result<(), StepError> {
+    pub fn navigate(&mut self, page: &OwnTab, url: &str) -> Result<(), StepError> {
         let reply = self.call(Some(&page.session), "Page.navigate", json!({"url": url}))?;
         reply["errorText"].as_str().map_or(Ok(()), |error| Err(StepError::Failed(error.to_owned())))
     }

@@ -12,6 +12,5 @@ pub mod tab_filter;
 
 /// A word that nobody can guess and no cache can hold.
 pub fn random_word() -> String {
-    use std::hash::BuildHasher;
-    format!("{:016x}", std::hash::RandomState::new().hash_one(0))
+    format!("{:016x}", getrandom::u64().expect("the system has random numbers"))
 }

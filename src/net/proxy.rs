@@ -68,6 +68,7 @@ pub fn parse(proxy: &str) -> Result<Url, StepError> {
     Url::parse(&text).map_err(|error| StepError::Failed(error.to_string()))
 }
 
+/// A browser sends a plain GET to a proxy. ureq would send CONNECT, which many proxies allow only for port 443.
 fn http_request(page: &str, login: Option<&str>) -> Vec<u8> {
     let host = page.split('/').nth(2).unwrap_or_default();
     let header = |login: &str| format!("Proxy-Authorization: Basic {}\r\n", BASE64_STANDARD.encode(login));

@@ -1,9 +1,10 @@
 //! Names, TCP, TLS and proxies, one step at a time so that a failure has a stage.
 
-use std::net::{SocketAddr, TcpStream};
+use std::net::{Ipv4Addr, SocketAddr, TcpStream};
 use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
+use ipnet::Ipv4Net;
 use rustls::crypto::CryptoProvider;
 use rustls::pki_types::{CertificateDer, ServerName};
 use url::{Host, Url};
@@ -104,17 +105,14 @@ pub fn proxy_for(url: &Url, env: &Env) -> Option<(String, String)> {
     let exempt = either_case("no_proxy")
         .is_some_and(|(_, list)| list.split(',').map(str::trim).filter(|e| !e.is_empty()).any(exempts));
     let scheme = if matches!(url.scheme(), "https" | "wss") { "https_proxy" } else { "http_proxy" };
-    either_case(scheme).or_else(|| either_case("all_proxy")).filter(|_| !exempt)
+    if exempt { None } else { either_case(scheme).or_else(|| either_case("all_proxy")) }
 }
 
 fn in_network(host: &str, network: &str) -> bool {
-    let bits =
-        |text: &str| text.parse::<std::net::Ipv4Addr>().ok().map(|address| u64::from(address.to_bits()));
-    let contains = |(base, length): (&str, &str)| {
-        let spare = 32_u32.checked_sub(length.parse().ok()?)?;
-        Some(bits(host)? >> spare == bits(base)? >> spare)
-    };
-    network.split_once('/').and_then(contains).unwrap_or(false)
+    match (host.parse::<Ipv4Addr>(), network.parse::<Ipv4Net>()) {
+        (Ok(address), Ok(network)) => network.contains(&address),
+        _ => false,
+    }
 }
 
 #[cfg(test)]

@@ -8,7 +8,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use serde_json::{Value, json};
 
-use super::cdp::Page;
+use super::cdp::OwnTab;
 
 /// The browser-wide commands that are passed on. The rest are answered and dropped.
 const HARMLESS: [&str; 10] = [
@@ -40,7 +40,7 @@ pub struct Filter {
 
 impl Filter {
     /// Admits `page`, all else in its private context, and whatever is opened from there.
-    pub fn around(page: &Page) -> Self {
+    pub fn around(page: &OwnTab) -> Self {
         Self { context: page.context.clone(), targets: Arc::new(Mutex::new([page.target.clone()].into())) }
     }
 
@@ -121,7 +121,7 @@ mod tests {
     use super::*;
 
     fn filter(context: Option<&str>) -> Filter {
-        Filter::around(&Page {
+        Filter::around(&OwnTab {
             context: context.map(str::to_owned),
             target: "t1".into(),
             session: String::new(),

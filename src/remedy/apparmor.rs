@@ -35,7 +35,9 @@ impl<'a> Profile<'a> {
             bail!("Hermes has no local browser; run `hermes-browser doctor`")
         };
         let path = browser.path.display();
-        if let Some(fault) = browser.fault.as_ref().filter(|_| browser.is_broken()) {
+        if browser.is_broken()
+            && let Some(fault) = &browser.fault
+        {
             bail!("the browser at {path} {fault}");
         }
         anyhow::ensure!(

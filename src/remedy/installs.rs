@@ -56,7 +56,7 @@ impl Planner<'_> {
     }
 
     pub fn install_node(self) -> Action {
-        let by_script = || self.with_hermes_s_script("node");
+        let by_script = || self.with_install_script("node");
         self.node_package().or_else(by_script).unwrap_or_else(node_by_hand)
     }
 
@@ -101,7 +101,7 @@ impl Planner<'_> {
         let is_damaged = self.setup.browser.hermes_finds || self.setup.browser.launched.is_some();
         // Ubuntu's Chromium is a snap.
         let suits = self.caller.can_install_packages() && self.system.packages != PackageManager::Ubuntu;
-        if let Some(package) = self.install_packages(&["chromium"], is_damaged).filter(|_| suits) {
+        if suits && let Some(package) = self.install_packages(&["chromium"], is_damaged) {
             return vec![package];
         }
         let mut command = vec!["npx", "--yes", "playwright", "install", "--no-shell", "chromium"];
@@ -117,28 +117,30 @@ impl Planner<'_> {
         }
         match self.node_package() {
             Some(node) => vec![node, install],
-            None => vec![self.with_hermes_s_script("browser").unwrap_or_else(node_by_hand)],
+            None => vec![self.with_install_script("browser").unwrap_or_else(node_by_hand)],
         }
     }
 
     fn node_package(self) -> Option<Action> {
         match packages::node_for_user(self.system.packages) {
             Some(command) => Some(self.install(words(command))),
-            None => self
-                .install_packages(&["nodejs", "npm"], false)
-                .filter(|_| self.caller.can_install_packages()),
+            None if self.caller.can_install_packages() => self.install_packages(&["nodejs", "npm"], false),
+            None => None,
         }
     }
 
     /// The script downloads into the Hermes home, and needs no root.
-    fn with_hermes_s_script(self, what: &str) -> Option<Action> {
+    fn with_install_script(self, what: &str) -> Option<Action> {
         let script = self.setup.helper.install_script.as_deref().map(Path::to_string_lossy)?;
         let home = format!("HERMES_HOME={}", self.setup.home.path.display());
         Some(self.install(words(&["env", &home, "bash", &script, "--ensure", what])))
     }
 
     fn install_packages(self, names: &[&str], again: bool) -> Option<Action> {
-        let command = packages::install_command(self.system.packages, again).filter(|_| !names.is_empty())?;
+        if names.is_empty() {
+            return None;
+        }
+        let command = packages::install_command(self.system.packages, again)?;
         Some(self.as_root(Change::Install { command: words(&[command, names].concat()) }))
     }
 }

@@ -77,8 +77,11 @@ impl Planner<'_> {
             let file = text(self.setup.home.path.join("node_modules/.bin").join(name));
             self.as_owner(Change::MakeLink { file, target: text(target) }, Class::Safe)
         };
-        let node = node.filter(|_| self.setup.helper.node.is_none()).map(|node| link("node", node));
-        Some([link(HELPER_NAME, helper)].into_iter().chain(node).collect())
+        let mut links = vec![link(HELPER_NAME, helper)];
+        if self.setup.helper.node.is_none() {
+            links.extend(node.map(|node| link("node", node)));
+        }
+        Some(links)
     }
 
     pub fn edit_config(self, key: &[&str], edit: ConfigEdit, class: Class) -> Action {
@@ -311,9 +314,10 @@ impl Planner<'_> {
         if is_other_user || callers_home.root != home.root {
             command.extend(["env".to_owned(), format!("HERMES_HOME={}", home.root.display())]);
         }
-        let full_path =
-            self.instance.command.as_ref().filter(|_| is_other_user || !self.instance.is_on_callers_path);
-        command.push(full_path.map_or_else(|| "hermes".into(), text));
+        command.push(match &self.instance.command {
+            Some(path) if is_other_user || !self.instance.is_on_callers_path => text(path),
+            _ => "hermes".into(),
+        });
         if home.profile != DEFAULT_PROFILE
             || home.has_active_profile
             || callers_home.profile != DEFAULT_PROFILE

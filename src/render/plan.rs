@@ -21,7 +21,7 @@ pub struct PlannedStep {
     /// The diff of each file, or why a file cannot be changed.
     details: Vec<String>,
     #[serde(rename = "status")]
-    pub progress: Progress,
+    pub progress: StepState,
     pub why_left_out: Option<String>,
     /// What happened when it was applied.
     pub messages: Vec<String>,
@@ -29,7 +29,7 @@ pub struct PlannedStep {
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum Progress {
+pub enum StepState {
     /// Only a person can take it.
     Manual,
     /// The files already say what it would write.
@@ -56,7 +56,7 @@ impl PlannedStep {
             costs,
             commands: if is_all_in_diff { Vec::new() } else { remedy.commands.clone() },
             details,
-            progress: if class == Class::Manual { Progress::Manual } else { Progress::NotNeeded },
+            progress: if class == Class::Manual { StepState::Manual } else { StepState::NotNeeded },
             why_left_out: None,
             messages: Vec::new(),
         }
@@ -65,11 +65,11 @@ impl PlannedStep {
     /// What became of it, in one sentence.
     pub fn outcome(&self) -> String {
         let what = match self.progress {
-            Progress::Manual => "is for you to do",
-            Progress::NotNeeded => "had nothing to change",
-            Progress::LeftOut => "was left out",
-            Progress::Applied => "was applied",
-            Progress::Failed => "failed",
+            StepState::Manual => "is for you to do",
+            StepState::NotNeeded => "had nothing to change",
+            StepState::LeftOut => "was left out",
+            StepState::Applied => "was applied",
+            StepState::Failed => "failed",
         };
         let why = self.why_left_out.as_ref().map(|why| format!(", because {why}")).unwrap_or_default();
         format!("Step {} {what}{why}.", self.number)

@@ -1,4 +1,4 @@
-//! The report for a terminal: the answer first, on one screen.
+//! The report for a terminal. It fits one screen, and ends with the cause and the next step.
 
 use owo_colors::OwoColorize;
 
@@ -6,46 +6,75 @@ use super::Terminal;
 use super::commands::code_pattern;
 use crate::redact::Redacted;
 use crate::report::{
-    BUILTIN, Call, Code, Evidence, Finding, Link, LinkStatus, Moment, Outcome, Remedy, Report, Status, Step,
+    BUILTIN, Call, Code, Evidence, Finding, Link, LinkId, LinkStatus, Moment, Outcome, Remedy, Report,
+    Status, Step,
 };
 
-/// How much of a finding's evidence shows without `-v`.
-const EVIDENCE_ITEMS: usize = 4;
-const EVIDENCE_LINES: usize = 5;
-const CALLS: usize = 5;
+/// The usual screen has 24 lines, and the prompt takes one.
+const SCREEN: usize = 23;
+
+/// How much of the evidence and the history is shown.
+#[derive(Clone, Copy)]
+struct Detail {
+    evidence: usize,
+    lines_of_each: usize,
+    calls: usize,
+    moments: usize,
+}
+
+const ALL: Detail =
+    Detail { evidence: usize::MAX, lines_of_each: usize::MAX, calls: usize::MAX, moments: usize::MAX };
+/// Without `-v`, the first of these with which the report fits the screen.
+const DETAILS: [Detail; 4] = [
+    Detail { evidence: 4, lines_of_each: 3, calls: 5, moments: 8 },
+    Detail { evidence: 3, lines_of_each: 3, calls: 2, moments: 5 },
+    Detail { evidence: 2, lines_of_each: 2, calls: 1, moments: 3 },
+    Detail { evidence: 1, lines_of_each: 2, calls: 0, moments: 2 },
+];
 
 pub fn render(report: &Redacted, terminal: Terminal, verbose: bool) -> String {
     let report = &super::with_commands(report);
     let leading = report.cause().filter(|finding| finding.status > Status::Warn);
-    let page = Page { report, leading, terminal, verbose };
-    let mut sections = vec![
-        page.heading(),
-        page.links() + &page.calls(),
-        page.answer(),
-        page.since_it_worked(),
-        page.next_steps(),
-    ];
-    sections.extend(page.remarks());
-    sections.push(page.hint());
-    sections.retain(|section| !section.is_empty());
-    sections.join("\n")
+    let with = |detail| Layout { report, leading, terminal, verbose, detail }.text();
+    if verbose {
+        return with(ALL);
+    }
+    let mut texts = DETAILS.map(with).into_iter();
+    let shortest = texts.next_back().unwrap_or_default();
+    texts.find(|text| text.lines().count() <= SCREEN).unwrap_or(shortest)
 }
 
 /// Only the findings that need attention, each with its evidence and its remedy.
 pub fn findings(report: &Redacted, terminal: Terminal, verbose: bool) -> Vec<String> {
     let report = &Report { next_steps: Vec::new(), ..super::with_commands(report) };
-    Page { report, leading: None, terminal, verbose }.remarks().collect()
+    let detail = if verbose { ALL } else { DETAILS[0] };
+    Layout { report, leading: None, terminal, verbose, detail }.remarks()
 }
 
-struct Page<'a> {
+struct Layout<'a> {
     report: &'a Report,
-    /// The finding that the summary speaks of.
+    /// The failure, or else the unknown, that the summary speaks of.
     leading: Option<&'a Finding>,
     terminal: Terminal,
     verbose: bool,
+    detail: Detail,
 }
 
-impl Page<'_> {
+impl Layout<'_> {
+    fn text(&self) -> String {
+        let top = self.heading() + &self.links() + &self.calls() + &self.sandbox_note();
+        let mut sections = match self.leading {
+            Some(finding) if finding.code == Code::BackendHermesMissing && !self.verbose => {
+                vec![self.answer()]
+            }
+            Some(_) => [vec![top], self.remarks(), vec![self.answer() + &self.since_it_worked()]].concat(),
+            None => [vec![top, self.answer() + &self.since_it_worked()], self.remarks()].concat(),
+        };
+        sections.push(self.next_steps());
+        sections.retain(|section| !section.is_empty());
+        sections.join("\n")
+    }
+
     /// Shows the paths in the user's home folder with `~`, except in a command, which that could break.
     fn short(&self, text: &str) -> String {
         let Some(home) = self.report.hermes.user_home.as_ref().filter(|home| home.len() > 1) else {
@@ -105,7 +134,7 @@ impl Page<'_> {
 
     /// The bot's latest calls, under link 6.
     fn calls(&self) -> String {
-        let hidden = if self.verbose { 0 } else { self.report.calls.len().saturating_sub(CALLS) };
+        let hidden = self.report.calls.len().saturating_sub(self.detail.calls);
         self.report.calls.iter().skip(hidden).map(|call| self.call(call)).collect()
     }
 
@@ -127,13 +156,33 @@ impl Page<'_> {
         }
     }
 
+    /// A host on which the browser has no sandbox stays so, and gets one line.
+    fn sandbox_note(&self) -> String {
+        let is_condition =
+            |finding: &&Finding| finding.code.page().is_standing && finding.weight() == Status::Warn;
+        let Some(condition) = self.report.host.findings.iter().find(is_condition) else {
+            return String::new();
+        };
+        let has_launched = |link: &Link| link.id == LinkId::Launch && link.status == LinkStatus::Pass;
+        let note = match self.leading {
+            _ if self.verbose => return String::new(),
+            None => format!("The browser has no sandbox to stop a hostile page. {}", self.tag(condition)),
+            Some(_) if self.report.links.iter().any(has_launched) => {
+                "The browser works, without its sandbox. That is not the cause of this fault.".into()
+            }
+            Some(_) => return String::new(),
+        };
+        self.terminal.marked(" ", self.terminal.mark(Status::Warn), &note)
+    }
+
     fn answer(&self) -> String {
         let (Some(finding), false) = (self.leading, self.verbose) else {
             return self.wrap(&self.report.summary, "", "") + &self.timeline();
         };
         let summary = self.wrap(&format!("{} {}", self.report.summary, self.tag(finding)), "", "");
         let is_told_by_timeline = !self.report.timeline.is_empty() && finding.code.page().has_timeline;
-        summary + &if is_told_by_timeline { self.timeline() } else { self.details(finding) }
+        let details = if is_told_by_timeline { self.timeline() } else { self.details(finding) };
+        summary + &details + &self.hint(finding)
     }
 
     /// The finding's code, for `explain`.
@@ -174,8 +223,10 @@ impl Page<'_> {
             let time = at.get(times.clone()).unwrap_or_default().replace('T', " ");
             line(&time, format!("{event:<32}{}", source.as_deref().unwrap_or_default()).trim_end())
         };
-        let now = now.filter(|_| !moments.is_empty()).map(|event| line("now", event));
-        moments.iter().map(moment).chain(now).collect()
+        // The first one is where the story starts, and the latest ones matter most.
+        let Some((first, later)) = moments.split_first() else { return String::new() };
+        let later = &later[later.len().saturating_sub(self.detail.moments)..];
+        [first].into_iter().chain(later).map(moment).chain(now.map(|event| line("now", event))).collect()
     }
 
     fn details(&self, finding: &Finding) -> String {
@@ -188,17 +239,20 @@ impl Page<'_> {
         finding.steps.iter().map(|step| self.step(step)).collect()
     }
 
+    /// What follows the first line of a program's error is its raw log, which only `-v` shows.
     fn evidence(&self, evidence: &[Evidence]) -> String {
-        let (items, lines) =
-            if self.verbose { (usize::MAX, usize::MAX) } else { (EVIDENCE_ITEMS, EVIDENCE_LINES) };
-        let ellipsis = self.terminal.ellipsis();
         let item = |Evidence { source, detail }: &Evidence| {
-            let text = self.wrap(&format!("{source}: {detail}"), "  ", "    ");
-            let cut = (text.lines().count() > lines).then(|| format!("    {ellipsis}\n"));
-            text.split_inclusive('\n').take(lines).chain(cut.as_deref()).collect::<String>()
+            let whole = format!("{source}: {detail}");
+            let text = self.wrap(&whole, "  ", "    ");
+            if self.verbose || !detail.contains('\n') && text.lines().count() <= self.detail.lines_of_each {
+                return text;
+            }
+            let narrower = Terminal { width: self.terminal.width.saturating_sub(4), ..self.terminal };
+            let start = narrower.wrap(&self.short(whole.lines().next().unwrap_or_default()), "  ", "    ");
+            let start: Vec<_> = start.lines().take(self.detail.lines_of_each).collect();
+            format!("{} {}\n", start.join("\n"), self.terminal.ellipsis())
         };
-        let more = (evidence.len() > items).then(|| format!("  {ellipsis} and more with -v\n"));
-        evidence.iter().take(items).map(item).chain(more).collect()
+        evidence.iter().take(self.detail.evidence).map(item).collect()
     }
 
     fn step(&self, Step { name, outcome, detail }: &Step) -> String {
@@ -207,9 +261,11 @@ impl Page<'_> {
             Outcome::Failed => LinkStatus::Fail,
             Outcome::Unsupported => LinkStatus::Skip,
         });
-        let why =
-            detail.as_ref().map(|detail| format!(" ({}: {detail})", outcome.word())).unwrap_or_default();
-        self.terminal.marked("  ", mark, &format!("{name}{why}"))
+        let text = match detail {
+            Some(detail) => format!("{name}: {detail}"),
+            None => name.clone(),
+        };
+        self.terminal.marked("  ", mark, &text)
     }
 
     fn next_steps(&self) -> String {
@@ -236,28 +292,34 @@ impl Page<'_> {
         self.wrap(&format!("{sentence} `{command}`."), indent, indent)
     }
 
-    fn is_next(&self, remedy: &Remedy) -> bool {
-        self.report.next_steps.iter().any(|step| step.summary == remedy.summary)
+    fn has_next_step(&self, finding: &Finding) -> bool {
+        let is_next =
+            |remedy: &Remedy| self.report.next_steps.iter().any(|step| step.summary == remedy.summary);
+        finding.remedy.as_ref().is_some_and(is_next)
     }
 
-    /// Commands are never wrapped or shortened, so that they can be copied.
+    /// Each alternative starts a line. Commands are never wrapped or shortened, so that they can be copied.
     fn remedy(&self, remedy: &Remedy, lead: &str) -> String {
         let indent = " ".repeat(lead.chars().count());
         let commands = remedy.commands.iter().map(|command| format!("{indent}{}\n", command.cyan()));
-        [self.wrap(&remedy.summary, lead, &indent)].into_iter().chain(commands).collect()
+        let alternatives = remedy.summary.replace(". Or ", ".\nOr ");
+        [self.wrap(&alternatives, lead, &indent)].into_iter().chain(commands).collect()
     }
 
-    /// What the answer and the next steps leave unsaid.
-    fn remarks(&self) -> impl Iterator<Item = String> {
+    /// What the answer and the next steps leave unsaid. Beside a failure, warnings wait for `-v`.
+    fn remarks(&self) -> Vec<String> {
+        let least = if self.leading.is_some() { Status::Unknown } else { Status::Warn };
         let is_notable = |finding: &&Finding| {
-            let is_leading = self.leading.is_some_and(|leading| std::ptr::eq(leading, *finding));
+            let page = finding.code.page();
+            let is_told_elsewhere = self.leading.is_some_and(|leading| std::ptr::eq(leading, *finding))
+                || page.is_standing && finding.status == Status::Warn
+                || finding.steps.is_empty() && self.has_next_step(finding);
             // That the browser itself can answer a dialog does not mean that the bot can.
             let has_steps = !finding.steps.is_empty() && finding.code != Code::LaunchDialogDrill;
             self.verbose
-                || !is_leading
-                    && (finding.status > Status::Pass || has_steps || finding.code.page().is_always_shown)
+                || !is_told_elsewhere && (finding.status >= least || has_steps || page.is_always_shown)
         };
-        self.report.findings().filter(is_notable).map(|finding| self.remark(finding))
+        self.report.findings().filter(is_notable).map(|finding| self.remark(finding)).collect()
     }
 
     fn remark(&self, finding: &Finding) -> String {
@@ -267,13 +329,11 @@ impl Page<'_> {
             mark,
             &self.short(&format!("{} {}", finding.summary, self.tag(finding))),
         );
-        let is_next = finding.remedy.as_ref().is_some_and(|remedy| self.is_next(remedy));
-        let needs_evidence = finding.code.link().is_some_and(|link| link.is_fresh() || !is_next);
-        if self.verbose || needs_evidence && !finding.ignored {
+        if self.verbose || finding.code.link().is_some() && !finding.ignored {
             text += &self.details(finding);
         }
         if let Some(remedy) = &finding.remedy
-            && !is_next
+            && !self.has_next_step(finding)
             && (self.verbose || !finding.ignored)
         {
             text += &self.remedy(remedy, "  ");
@@ -281,9 +341,10 @@ impl Page<'_> {
         text
     }
 
-    fn hint(&self) -> String {
-        let known = self.report.cause().filter(|finding| Code::ALL.contains(&finding.code));
-        let command = known.map(|finding| format!("hermes-browser explain {}", finding.code.name()));
-        command.map(|command| self.offer("", "To learn more, run", &command)).unwrap_or_default()
+    fn hint(&self, finding: &Finding) -> String {
+        if !Code::ALL.contains(&finding.code) {
+            return String::new();
+        }
+        self.offer("  ", "See -v, or", &format!("hermes-browser explain {}", finding.code.name()))
     }
 }

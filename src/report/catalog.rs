@@ -22,6 +22,12 @@ pub struct Page {
     /// Whether the text report shows it without `-v`, although it needs no attention.
     #[serde(default)]
     pub is_always_shown: bool,
+    /// Whether it is a lasting condition of the host that takes the browser's sandbox away.
+    #[serde(default)]
+    pub is_standing: bool,
+    /// What people call this trouble, for `explain`.
+    #[serde(default)]
+    keywords: Vec<String>,
     /// Whether a running process must be restarted after the fault is fixed.
     #[serde(default = "yes")]
     pub needs_restart: bool,
@@ -72,7 +78,8 @@ impl Page {
 
     fn searchable(&self) -> String {
         let samples = self.signatures.iter().map(|signature| signature.sample.as_str());
-        samples.chain([self.title.as_str()]).collect::<Vec<_>>().join("\n").to_lowercase()
+        let keywords = self.keywords.iter().map(String::as_str);
+        samples.chain(keywords).chain([self.title.as_str()]).collect::<Vec<_>>().join("\n").to_lowercase()
     }
 
     pub fn remedy(&self) -> Option<Remedy> {
@@ -99,7 +106,7 @@ impl Code {
         if Self::ALL.iter().any(|code| code.name().starts_with(text)) {
             return by_code;
         }
-        if let Some(code) = recognise(text) {
+        if let Some(code) = Self::with_keyword(text).or_else(|| recognise(text)) {
             return Ok(code);
         }
         match Self::mentioning(text)[..] {
@@ -116,6 +123,12 @@ impl Code {
                 )
             }
         }
+    }
+
+    fn with_keyword(text: &str) -> Option<Self> {
+        let text = text.trim().to_lowercase();
+        let is_meant = |keyword: &String| [keyword.as_str(), &format!("{keyword}s")].contains(&text.as_str());
+        Self::ALL.iter().copied().find(|code| code.page().keywords.iter().any(is_meant))
     }
 
     /// The pages whose title or sample errors have `text` as it is, or else each of its words.
@@ -237,6 +250,19 @@ mod tests {
         assert_eq!(Code::look_up("there is no display").unwrap(), Code::LaunchNoDisplay);
         assert!(Code::look_up("sandbox").unwrap_err().to_string().contains("\n  launch.no-sandbox: "));
         assert!(Code::look_up("purple elephants").unwrap_err().to_string().starts_with("no page has"));
+    }
+
+    #[test]
+    fn a_page_is_found_by_the_words_that_people_use() {
+        let found = ["captcha", "Cookies", "timeout", "403"].map(|word| Code::look_up(word).unwrap());
+        let expected =
+            [Code::LaunchUrlStatus, Code::LaunchUrlLogin, Code::LaunchTimedOut, Code::LaunchUrlStatus];
+        assert_eq!(found, expected);
+        for &code in Code::ALL {
+            for keyword in &code.page().keywords {
+                assert_eq!(Code::look_up(keyword).unwrap(), code, "{keyword}");
+            }
+        }
     }
 
     #[test]

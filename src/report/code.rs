@@ -177,7 +177,7 @@ codes! {
     LaunchWorkflowDrill = "launch.workflow-drill",
     LaunchFarClick = "launch.far-click",
     LaunchVision = "launch.vision",
-    LaunchDialogHangs = "launch.bot-dialog",
+    LaunchBotDialog = "launch.bot-dialog",
     LaunchBetweenMessages = "launch.between-messages",
     LaunchDialogDrill = "launch.dialog-drill",
     LaunchSupervisorDrill = "launch.supervisor-drill",

@@ -182,6 +182,7 @@ pub struct Evidence {
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Remedy {
+    /// A sentence that starts with "Or" is an alternative. The commands are those of the last alternative.
     pub summary: String,
     pub scope: Scope,
     /// The actions as commands, to be run in order: for PowerShell on Windows, and else for a POSIX shell.

@@ -25,7 +25,7 @@ pub const OWNER_SWITCH: &str = "--hermes-browser-folder=";
 
 /// What the tools are pointed at. With neither address they launch a local browser.
 #[derive(Debug, Clone, Default, Serialize)]
-pub struct Plan {
+pub struct ToolTarget {
     pub cdp_url: Option<String>,
     /// The address that discovery at `cdp_url` names, which Hermes may pass on to its children.
     pub socket_url: Option<String>,
@@ -48,12 +48,12 @@ pub struct Plan {
     pub redirected: Redirected,
 }
 
-impl Request for Plan {
+impl Request for ToolTarget {
     const NAME: &'static str = "prepare";
     type Answer = ();
 }
 
-impl Plan {
+impl ToolTarget {
     pub fn uses_local_browser(&self) -> bool {
         self.cdp_url.is_none() && self.camofox_user.is_none()
     }
@@ -119,7 +119,7 @@ pub struct Driver {
 impl Driver {
     pub fn prepare(
         mut bridge: Bridge,
-        plan: &Plan,
+        plan: &ToolTarget,
         exec_mode: bool,
         deadline: Deadline,
     ) -> Result<Self, NotTried> {

@@ -13,12 +13,12 @@ mod visit;
 
 use std::time::Instant;
 
-use self::driver::{Driver, Plan};
+use self::driver::{Driver, ToolTarget};
 use crate::facts::{
     Backend, BrowserSource, DrillSet, Launch, NotTried, PageLoad, Setup, StepError, Visit, VisitRequest,
 };
 use crate::hermes::bridge::Bridge;
-use crate::net::cdp::{Cdp, Page};
+use crate::net::cdp::{Cdp, OwnTab};
 use crate::net::fixture::Fixture;
 use crate::sys::deadline::Deadline;
 use crate::sys::workspace::Workspace;
@@ -64,7 +64,7 @@ impl<'a> Attempt<'a> {
     }
 
     /// Points Hermes's tools at what `plan` names, with the user's output paths redirected.
-    fn driver(self, hermes: Result<Bridge, NotTried>, plan: Plan) -> Result<Driver, NotTried> {
+    fn driver(self, hermes: Result<Bridge, NotTried>, plan: ToolTarget) -> Result<Driver, NotTried> {
         let bridge = hermes?;
         let table = self.workspace.earlier_processes();
         let may_auto_connect = redirect::auto_connect_finds_nothing(self.setup, table, self.deadline);
@@ -72,7 +72,7 @@ impl<'a> Attempt<'a> {
         if let Some(reason) = check(self.setup, plan.uses_local_browser()) {
             return Err(reason);
         }
-        let mut plan = Plan { opens_users_page: self.visit().is_some(), may_auto_connect, ..plan };
+        let mut plan = ToolTarget { opens_users_page: self.visit().is_some(), may_auto_connect, ..plan };
         plan.redirect(self.setup, &bridge.folder)
             .map_err(|error| NotTried::new("the doctor's folder", error.to_string()))?;
         if plan.uses_local_browser() && self.needs_profile() {
@@ -154,5 +154,5 @@ struct BrowserAccess<'a> {
     can_reach_loopback: bool,
     devtools_url: Option<&'a str>,
     /// A page that both the doctor and Hermes are attached to.
-    shared_page: Option<(&'a mut Cdp, &'a Page)>,
+    shared_page: Option<(&'a mut Cdp, &'a OwnTab)>,
 }

@@ -258,8 +258,9 @@ pub fn foreign_files(setup: &Setup, uses_local_browser: bool) -> Option<NotTried
     }
     let helper = setup.helper_answer().and_then(|answer| answer.command.as_ref());
     let helper = helper.map(|path| executable::inspect(path.as_ref(), &setup.settings.env));
-    let browser = setup.browser.launched.iter().filter(|_| uses_local_browser);
-    let (script, words) = browser.chain(&helper).find_map(|program| program.side_effect.clone())?;
+    let browser = if uses_local_browser { setup.browser.launched.as_ref() } else { None };
+    let (script, words) =
+        browser.into_iter().chain(&helper).find_map(|program| program.side_effect.clone())?;
     Some(NotTried::new(
         script.display(),
         format!("this script would use a file or a browser of yours (`{words}`)"),

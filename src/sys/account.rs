@@ -16,7 +16,7 @@ pub fn is_root() -> bool {
 
 /// The user who became root through sudo.
 pub fn sudoer() -> Option<Account> {
-    named(&std::env::var("SUDO_USER").ok()?).filter(|_| is_root())
+    if is_root() { named(&std::env::var("SUDO_USER").ok()?) } else { None }
 }
 
 /// The home folders of all users. Those of a directory service are not in the password file.

@@ -147,6 +147,7 @@ pub fn is_writable(path: &Path) -> bool {
 
 /// Whether something is mounted at `path`, as when a container is given one file. Only Linux says.
 pub fn is_mount_point(path: &Path) -> bool {
+    // The kernel escapes these characters, and the `procfs` crate does not undo that.
     let escaped = path.to_string_lossy().replace('\\', r"\134").replace(' ', r"\040").replace('\t', r"\011");
     let mounts = files::text("/proc/self/mountinfo").unwrap_or_default();
     mounts.lines().any(|mount| mount.split(' ').nth(4) == Some(&escaped))

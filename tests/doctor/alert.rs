@@ -7,7 +7,10 @@ use crate::support::{Machine, tool};
 const SCRIPT: &str = ".hermes/scripts/hermes-browser/alert.py";
 
 fn jobs(machine: &Machine) -> Vec<Value> {
-    serde_json::from_str::<Value>(&machine.read(".hermes/cron/jobs.json")).unwrap()["jobs"].as_array().unwrap().clone()
+    serde_json::from_str::<Value>(&machine.read(".hermes/cron/jobs.json")).unwrap()["jobs"]
+        .as_array()
+        .unwrap()
+        .clone()
 }
 
 fn message(machine: &Machine) -> String {
@@ -31,9 +34,13 @@ fn installing_twice_makes_one_job_and_removing_leaves_nothing() {
         assert_eq!(code, 0, "{said}{error}");
     }
     let [job] = &jobs(&machine)[..] else { panic!("one job") };
-    assert!(job["schedule"]["minutes"] == 30 && job["deliver"] == "telegram" && job["no_agent"] == true, "{job}");
+    assert!(
+        job["schedule"]["minutes"] == 30 && job["deliver"] == "telegram" && job["no_agent"] == true,
+        "{job}"
+    );
 
-    assert!(message(&machine).contains("(browser.missing)"));
+    let said = message(&machine);
+    assert!(said.contains("The bot cannot browse"), "{said}");
     assert_eq!(machine.run(&["alert", "remove", "--yes"]).0, 0);
     assert!(jobs(&machine).is_empty() && !machine.path(".hermes/scripts").exists());
 }
@@ -44,10 +51,9 @@ fn it_speaks_when_browsing_breaks_and_when_it_works_again() {
     let machine = Machine::healthy();
     assert_eq!(machine.run(&["alert", "install", "--yes", "--deliver", "telegram:42"]).0, 0);
     assert_eq!(message(&machine), "");
-    let settings = machine.read(".hermes/.env");
-    machine.write(".hermes/.env", format!("{settings}\nAGENT_BROWSER_EXECUTABLE_PATH=/nowhere/chrome\n"));
+    machine.write(".hermes/.env", "AGENT_BROWSER_EXECUTABLE_PATH=/nowhere/chrome\n");
     assert!(message(&machine).starts_with("Browser alert: The bot cannot browse."));
     assert_eq!(message(&machine), "");
-    machine.write(".hermes/.env", settings);
+    machine.write(".hermes/.env", "");
     assert_eq!(message(&machine), "The bot's browser works again.\n");
 }

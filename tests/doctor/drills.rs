@@ -20,7 +20,7 @@ fn a_local_browser_passes_the_drills_and_a_skill_s_missing_tool_is_named() {
     run.expect("warn", "launch.far-click");
     run.expect("warn", "launch.bot-dialog");
     let kept = &run.expect("info", "launch.between-messages")["steps"];
-    assert_eq!(kept[0]["detail"], "on a copy, it was kept with browser.cdp_url");
+    assert_eq!(kept[0]["detail"], "browser.cdp_url keeps it (tested)");
     assert!(kept[1]["detail"].as_str().unwrap().contains("AGENT_BROWSER_PROFILE"), "{kept:#}");
     assert_eq!(run.steps("launch.dialog-drill", "passed").len(), 7);
     assert_eq!(

@@ -29,14 +29,15 @@ fn quick_launches_nothing() {
 
 #[test]
 #[ignore = "needs the tools that scripts/test installs"]
-fn without_hermes_the_helper_and_the_browser_are_still_reported() {
+fn without_hermes_the_doctor_says_only_that() {
     let machine = Machine::healthy();
     fs::remove_file(machine.path("bin/hermes")).unwrap();
     let run = machine.doctor(&[]);
     run.fails("backend.hermes-missing");
-    assert_eq!(run.expect("pass", "helper.ready")["basis"], "inferred");
-    run.expect("pass", "browser.ready");
-    assert_eq!(run.report["links"][3]["status"], "blocked");
+    assert!((1..4).all(|link| run.report["links"][link]["status"] == "blocked"));
+    let text = machine.run(&[]).1;
+    assert!(text.starts_with("Hermes is not installed") && text.contains("--hermes PATH"), "{text}");
+    assert!(!text.contains("Helper") && !text.contains("sandbox"), "{text}");
 }
 
 #[test]

@@ -1,5 +1,6 @@
 //! `hermes-browser login` on a machine with no screen.
 
+use std::fs;
 use std::io::{BufRead, BufReader, Read, Write};
 use std::process::Stdio;
 use std::sync::Arc;
@@ -41,7 +42,8 @@ impl Site {
     /// Runs `command` as a person would. Returns its exit code and its last words.
     fn log_in(&self, machine: &Machine, command: &str) -> (i32, String) {
         let words: Vec<_> = command.split(' ').skip(1).chain(["--yes", "--timeout", "180"]).collect();
-        let mut login = machine.hermes_browser(&words).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+        let mut login =
+            machine.hermes_browser(&words).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
         let mut output = BufReader::new(login.stdout.take().unwrap());
         let mut directions = String::new();
         while !directions.contains("press Enter") {
@@ -49,7 +51,10 @@ impl Site {
         }
         let link = directions.split_whitespace().find(|word| word.starts_with("http://localhost:")).unwrap();
         let link = link.replacen("localhost", "127.0.0.1", 1);
-        assert!(directions.contains("ssh -N -L ") && get(&link).unwrap().contains("DevTools"), "{directions}");
+        assert!(
+            directions.contains("ssh -N -L ") && get(&link).unwrap().contains("DevTools"),
+            "{directions}"
+        );
 
         self.is_typing.store(true, Ordering::SeqCst);
         eventually("the login", || self.server.lines().contains(&"GET /done".to_owned()).then_some(()));
@@ -68,7 +73,7 @@ impl Site {
 fn the_command_for_a_login_page_logs_the_bot_in_and_can_be_undone() {
     for machine in [Machine::healthy(), Machine::healthy_launcher()] {
         let site = Site::start("sid=1; max-age=600");
-        let settings = || (machine.read(".hermes/config.yaml"), machine.read(".hermes/.env"));
+        let settings = || (machine.read(".hermes/config.yaml"), fs::read(machine.path(".hermes/.env")).ok());
         let before = settings();
         let page: Value = serde_json::from_str(&machine.run(&["page", "--json", &site.url()]).1).unwrap();
         let finding = &page["findings"][0];
@@ -86,8 +91,7 @@ fn the_command_for_a_login_page_logs_the_bot_in_and_can_be_undone() {
 #[ignore = "needs the tools that scripts/test installs"]
 fn a_login_that_dies_with_the_browser_changes_no_setting() {
     let (machine, site) = (Machine::healthy(), Site::start("sid=1"));
-    let before = machine.read(".hermes/.env");
     let (code, said) = site.log_in(&machine, &format!("hermes-browser login {}", site.url()));
     assert!(code == 1 && said.contains("session cookie") && said.contains("cdp_url"), "{said}");
-    assert_eq!(machine.read(".hermes/.env"), before);
+    assert!(!machine.path(".hermes/.env").exists());
 }

@@ -30,7 +30,8 @@ fn site(request: &Request) -> (u16, String) {
         "shadow" => format!("<div id=app></div><script>app.attachShadow({{mode: 'closed'}}).innerHTML = '{PRICE}'</script>"),
         "canvas" => "<h1>Sales</h1><canvas id=c width=900 height=500></canvas><script>c.getContext('2d').fillText('42', 9, 9)</script>".into(),
         "menu" => format!("<nav>{}</nav><main>{PRICE}</main>", "<p><a href=/>Start</a></p>".repeat(60)),
-        "noisy" => format!("{PRICE}<script>for (let n = 0; n < 100000; n++) console.error('Error ' + n)</script>"),
+        "noisy" => format!("{PRICE}<script>for (let n = 0; n < 5000; n++) console.error('Error ' + n)</script>"),
+        "long" => "<p>Tea is a drink that is made from leaves.</p>".repeat(600) + "<p>The price is 42.</p>",
         "login" => "<form><input name=user><input type=password></form>".into(),
         "robots" => return (403, "<h1>Sind Sie ein Mensch?</h1><input type=checkbox>".into()),
         _ => return (404, "<p>Not here.</p>".into()),
@@ -72,15 +73,16 @@ fn assert_obstacles_are_named(machine: &Machine) {
 }
 
 fn coverage(machine: &Machine) -> Vec<Value> {
-    let (_, pages) = open(machine, &Server::start(site), &["text", "frame", "shadow", "canvas", "noisy"]);
+    let (_, pages) =
+        open(machine, &Server::start(site), &["text", "frame", "shadow", "canvas", "noisy", "long"]);
     pages.iter().map(|page| page["coverage"].clone()).collect()
 }
 
 #[test]
 #[ignore = "needs the tools that scripts/test installs"]
 fn the_verdict_follows_what_each_tool_gives() {
-    assert_eq!(coverage(&Machine::healthy()), ["all", "all", "all", "part", "all"]);
-    assert_eq!(coverage(&Machine::healthy_launcher()), ["all", "none", "none", "part", "all"]);
+    assert_eq!(coverage(&Machine::healthy()), ["all", "all", "all", "part", "all", "all"]);
+    assert_eq!(coverage(&Machine::healthy_launcher()), ["all", "none", "none", "part", "all", "all"]);
 }
 
 #[test]
@@ -88,7 +90,8 @@ fn the_verdict_follows_what_each_tool_gives() {
 fn find_says_whether_a_text_reaches_the_model_or_where_it_is() {
     let (machine, site) = (Machine::healthy_launcher(), Server::start(site));
     let find = |page: &str, text: &str| {
-        let (code, out, _) = machine.run(&["page", "--json", "--find", text, &format!("{}/{page}", site.url)]);
+        let (code, out, _) =
+            machine.run(&["page", "--json", "--find", text, &format!("{}/{page}", site.url)]);
         (code, serde_json::from_str::<Value>(&out).unwrap())
     };
     assert_eq!(find("text", "PRICE is  42").0, 0);
@@ -150,7 +153,9 @@ fn renewing_site() -> Server {
         let next = session.fetch_add(1, Ordering::SeqCst) + 1;
         (
             200,
-            format!("{PRICE}<script>document.cookie = 'sid={next}.; max-age=600'; fetch('/given')</script>"),
+            format!(
+                "{PRICE}<p>Your order is on its way.</p><script>document.cookie = 'sid={next}.; max-age=600'; fetch('/given')</script>"
+            ),
         )
     })
 }

@@ -203,15 +203,16 @@ fn fix_offers_the_plugin_to_a_stale_gateway_and_needs_a_yes_for_it() {
 
 #[test]
 #[ignore = "needs the tools that scripts/test installs"]
-fn hermes_s_scheduler_sends_an_alert_only_if_something_is_wrong() {
+fn the_scheduler_sends_the_alert_to_the_chat() {
     let mut machine = Machine::without_browser();
     let chat = Chat::set_up(&mut machine);
-    follow_recipe(&machine, "## An alert in your chat", ("--deliver telegram", "--deliver irc"));
+    let (code, said, error) = machine.run(&["alert", "install", "--yes", "--deliver", "irc"]);
+    assert_eq!(code, 0, "{said}{error}");
     // A gateway runs the jobs that are due as it starts.
     let make_due = "from cron.jobs import *; trigger_job(list_jobs()[0]['id'])";
     assert!(machine.command(tool("venv/bin/python")).args(["-c", make_due]).status().unwrap().success());
     let mut gateway = chat.start(&machine, &[]);
-    assert!(gateway.listen("Next: ").contains("Link 3 (browser) is broken"));
+    assert!(gateway.listen("Browser alert").contains("The bot cannot browse"));
     gateway.stop();
 
     machine.install_browser("bin/google-chrome");

@@ -8,9 +8,9 @@ use super::args::FixArgs;
 use super::consent::Consent;
 use crate::cli::examination::Examination;
 use crate::cli::output::{self, Extent};
-use crate::fix::{Applied, Step};
+use crate::fix::{Applied, FixStep};
 use crate::redact::{Redacted, Redactor};
-use crate::render::plan::{self, PlannedStep, Progress};
+use crate::render::plan::{self, PlannedStep, StepState};
 use crate::render::{self, text};
 use crate::report::{Action, Class, Verdict};
 
@@ -39,7 +39,7 @@ impl Journal {
 
     /// Goes on with the steps that were taken before the container was restarted.
     pub fn resume(steps: Vec<PlannedStep>, args: &FixArgs) -> Self {
-        let changes = steps.iter().filter(|step| step.progress == Progress::Applied).count();
+        let changes = steps.iter().filter(|step| step.progress == StepState::Applied).count();
         Self { steps, changes, ..Self::new(Redactor::default(), args) }
     }
 
@@ -58,7 +58,7 @@ impl Journal {
     }
 
     /// Each step comes with its place among the report's next steps. Returns the number of the first.
-    pub fn show_plan(&mut self, examination: &Examination, steps: &[(usize, Step)]) -> Result<usize> {
+    pub fn show_plan(&mut self, examination: &Examination, steps: &[(usize, FixStep)]) -> Result<usize> {
         let known = self.steps.len();
         if !steps.is_empty() {
             self.redactor = examination.redactor();
@@ -90,10 +90,10 @@ impl Journal {
         self.print(&format!("{message}\n"))?;
         self.changes += usize::from(outcome.has_changed_something());
         let step = &mut self.steps[number - 1];
-        step.progress = if outcome.is_done() && step.progress != Progress::Failed {
-            Progress::Applied
+        step.progress = if outcome.is_done() && step.progress != StepState::Failed {
+            StepState::Applied
         } else {
-            Progress::Failed
+            StepState::Failed
         };
         step.messages.push(message);
         Ok(())
@@ -102,14 +102,14 @@ impl Journal {
     /// `why` completes "because".
     pub fn leave_out(&mut self, number: usize, why: &str) {
         let step = &mut self.steps[number - 1];
-        if step.progress != Progress::Failed {
-            step.progress = Progress::LeftOut;
+        if step.progress != StepState::Failed {
+            step.progress = StepState::LeftOut;
             step.why_left_out = Some(self.redactor.mask(why));
         }
     }
 
     pub fn has_failure(&self) -> bool {
-        self.steps.iter().any(|step| step.progress == Progress::Failed)
+        self.steps.iter().any(|step| step.progress == StepState::Failed)
     }
 
     pub fn count_changes(&self) -> usize {
@@ -118,7 +118,7 @@ impl Journal {
 
     /// `report` is about the machine as it is now.
     pub fn end(&self, report: &Redacted, has_changed_files: bool) -> Result<()> {
-        let undo_command = render::undo_command(report).filter(|_| has_changed_files);
+        let undo_command = if has_changed_files { render::undo_command(report) } else { None };
         let summary = self.summary(report);
         if let Some(extent) = self.json {
             let document = json!({

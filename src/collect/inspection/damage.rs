@@ -98,9 +98,11 @@ fn with_packages(
     found: Vec<(PathBuf, Damage)>,
     database: Option<&PackageDatabase<'_>>,
 ) -> Vec<DamagedFile> {
+    if found.is_empty() {
+        return Vec::new();
+    }
     let paths: Vec<_> = found.iter().map(|(path, _)| path.clone()).collect();
-    let owners =
-        database.filter(|_| !paths.is_empty()).map(|database| database.owners(&paths)).unwrap_or_default();
+    let owners = database.map(|database| database.owners(&paths)).unwrap_or_default();
     let describe = |(path, damage): (PathBuf, Damage)| {
         let package = owners.get(&path).and_then(|packages| packages.first()).cloned().map(Package::System);
         DamagedFile { component, path, damage, package }

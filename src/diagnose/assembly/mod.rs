@@ -97,11 +97,13 @@ fn link(id: LinkId, findings: Vec<Finding>, time: Duration, obstacle: Option<&Li
             .filter_map(|finding| finding.brief.as_deref())
     };
     // A warning about one detail should not hide what passed.
-    let passed = briefs(Some(Status::Pass)).filter(|_| worst == Some(Status::Warn));
-    let mut parts: Vec<_> = passed.chain(briefs(worst)).collect();
+    let mut parts =
+        if worst == Some(Status::Warn) { briefs(Some(Status::Pass)).collect() } else { Vec::new() };
+    parts.extend(briefs(worst));
     parts.dedup();
     let status = resolve::of_link(worst, parts.is_empty(), obstacle.is_some());
-    let summary = match (obstacle.filter(|_| status == LinkStatus::Blocked), findings.first()) {
+    let blocker = if status == LinkStatus::Blocked { obstacle } else { None };
+    let summary = match (blocker, findings.first()) {
         (Some(link), _) if link.status == LinkStatus::Fail => {
             format!("not checked until link {} is fixed", link.id.number())
         }

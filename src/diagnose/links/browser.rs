@@ -41,11 +41,10 @@ pub(super) fn judge(context: Context<'_>) -> Vec<Finding> {
             .with_actions(route.chosen_by.as_ref().and_then(|setting| context.planner.remove(setting))),
         _ => local(context, browser).inferred_if(!setup.shows_programs()),
     };
-    let confined = browser
-        .launched
-        .as_ref()
-        .filter(|_| route.kind().is_local())
-        .and_then(|browser| confinement(context, browser));
+    let confined = match &browser.launched {
+        Some(launched) if route.kind().is_local() => confinement(context, launched),
+        _ => None,
+    };
     [finding].into_iter().chain(confined).chain(quarantine(context)).collect()
 }
 
@@ -88,9 +87,11 @@ pub(super) fn missed_by_launch(context: Context<'_>, finding: Finding) -> Findin
             )
             .with_evidence(finding.evidence);
     }
-    match browser.spares.first().filter(|_| !context.setup.generation.is_known) {
-        Some(spare) => point_at(context, finding.evidence(spare.display(), "is installed"), spare),
-        None => finding.with_actions(context.planner.install_browser()),
+    match browser.spares.first() {
+        Some(spare) if !context.setup.generation.is_known => {
+            point_at(context, finding.evidence(spare.display(), "is installed"), spare)
+        }
+        _ => finding.with_actions(context.planner.install_browser()),
     }
 }
 
@@ -213,11 +214,11 @@ fn point_at(context: Context<'_>, finding: Finding, browser: &Path) -> Finding {
 }
 
 fn unseen(context: Context<'_>, path: &Path) -> Finding {
-    let ignored = context
-        .setup
-        .settings
-        .browser("executable_path")
-        .filter(|_| !context.setup.generation.configures_browser_in_yaml);
+    let ignored = if context.setup.generation.configures_browser_in_yaml {
+        None
+    } else {
+        context.setup.settings.browser("executable_path")
+    };
     let why = match &ignored {
         Some(_) => "this Hermes does not read browser.executable_path",
         None if context.setup.generation.has_package_manager => {
@@ -253,12 +254,8 @@ fn absent(context: Context<'_>, browser: &Browser) -> Finding {
             .with_actions(install);
     }
     let spare = browser.spares.first().or(context.facts.target.caller.browser.as_ref());
-    let finding = match browser
-        .seen_by_hermes
-        .as_ref()
-        .filter(|_| browser.hermes_finds)
-        .map(|seen| (seen, file_name(seen)))
-    {
+    let seen = if browser.hermes_finds { browser.seen_by_hermes.as_ref() } else { None };
+    let finding = match seen.map(|seen| (seen, file_name(seen))) {
         Some((_, name)) if name.contains("headless_shell") => Code::BrowserUnseenByHelper
             .fail("Hermes accepts Playwright's headless shell, but agent-browser cannot use it."),
         Some((folder, name)) if name.starts_with("chromium-") && name != "chromium-browser" => {
@@ -358,12 +355,10 @@ pub(super) fn missing_libraries(context: Context<'_>, summary: String, libraries
 /// A loaded page shows that macOS has let the browser run.
 fn quarantine(context: Context<'_>) -> Option<Finding> {
     let Setup { route, browser, launch, .. } = context.setup;
-    let download = browser
-        .launched
-        .as_ref()?
-        .quarantine
-        .as_ref()
-        .filter(|_| route.kind().is_local() && !launch.loaded())?;
+    let download = browser.launched.as_ref()?.quarantine.as_ref()?;
+    if !route.kind().is_local() || launch.loaded() {
+        return None;
+    }
     let status = if launch.error().is_some() { Status::Fail } else { Status::Warn };
     let approval = Change::ClearQuarantine { file: download.display().to_string() };
     let finding = Code::BrowserQuarantined

@@ -137,7 +137,8 @@ fn unseen(context: Context<'_>) -> Option<(&PathBuf, Option<&Path>)> {
 
 /// A link to such a copy is a smaller step than installing another.
 fn with_helper_remedy(context: Context<'_>, finding: Finding) -> Finding {
-    let Some((copy, node)) = unseen(context).filter(|_| finding.blocks()) else {
+    let elsewhere = if finding.blocks() { unseen(context) } else { None };
+    let Some((copy, node)) = elsewhere else {
         return finding.with_actions(context.planner.install_helper());
     };
     let finding = finding.evidence(copy.display(), "is installed, and is not on PATH");

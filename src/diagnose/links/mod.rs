@@ -23,6 +23,10 @@ use crate::report::{Code, Finding, LinkId};
 /// On every route.
 pub fn judge(context: Context<'_>) -> Vec<Claim> {
     let general = check(context, Code::BackendHermesUnasked, backend::judge);
+    if context.setup.lacks_hermes() && paths::of_another_user(context).is_none() {
+        let missing = general.into_iter().filter(|finding| finding.code == Code::BackendHermesMissing);
+        return resolve::claims(missing, Weight::Full);
+    }
     // With the caller's rights and folders, the other checks would find faults that the owner does not have.
     if paths::of_another_user(context).is_some() {
         let sound = general.into_iter().filter(|finding| !finding.fails());

@@ -107,7 +107,10 @@ fn copy_route_from_shell(check: &ProcessCheck<'_>) -> Option<Remedy> {
         (&check.context.facts.subject().setup, check.context.setup, check.context.planner);
     let is_unseen =
         |setting: &Setting| !setting.source.has_keys() && own.settings.env.get(&setting.name).is_none();
-    let chosen = shell.route.chosen_by.as_ref().filter(|_| check.context.is_target_profile())?;
+    if !check.context.is_target_profile() {
+        return None;
+    }
+    let chosen = shell.route.chosen_by.as_ref()?;
     // The variables of one route start with the same word, as BROWSERBASE_API_KEY and BROWSERBASE_PROJECT_ID do.
     let chooser = if chosen.source.has_keys() {
         chosen.value.to_uppercase().replace('-', "_")

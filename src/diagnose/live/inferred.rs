@@ -254,9 +254,10 @@ impl<'a> ProcessHistory<'a> {
 
     fn own_failed_check(&self, event: &LogEvent) -> Option<FailedCheck> {
         let LogEventKind::FailedCheck { check, then } = &event.kind else { return None };
-        let at = self
-            .time(event.at)
-            .filter(|_| check.as_ref().is_none_or(|check| self.means_no_browser(check, event.at)))?;
+        if check.as_ref().is_some_and(|check| !self.means_no_browser(check, event.at)) {
+            return None;
+        }
+        let at = self.time(event.at)?;
         let is_start_up = at.duration_since(self.process.started()) <= WINDOW;
         let is_own = match (self.process.role, then) {
             (Role::Chat, _) => is_start_up,

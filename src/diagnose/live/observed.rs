@@ -12,7 +12,10 @@ use crate::facts::{
 /// `None` if the memory does not hold the tool lists in a known form. A fresh process is known to work.
 pub(super) fn cache_state(memory: &Memory, check: &ProcessCheck<'_>) -> Option<CacheState> {
     let has_known_caches = check.context.setup.answers.iter().all(|answers| answers.has_known_caches);
-    let lists = memory.tool_lists.as_ref().filter(|_| has_known_caches)?;
+    if !has_known_caches {
+        return None;
+    }
+    let lists = memory.tool_lists.as_ref()?;
     Some(with_tool_lists(memory, lists, check))
 }
 
@@ -22,7 +25,7 @@ pub(super) fn with_tool_lists(
     check: &ProcessCheck<'_>,
 ) -> CacheState {
     let (setup, since) = (check.context.setup, check.process.started());
-    let helper = memory.helper.as_ref().filter(|_| setup.route.needs_helper());
+    let helper = if setup.route.needs_helper() { memory.helper.as_ref() } else { None };
     let needs_chromium = setup.route.kind().browser == BrowserSource::Checked;
     if needs_chromium && memory.finds_chromium == Some(false)
         || helper.is_some_and(|helper| helper.command.is_none())
@@ -76,11 +79,14 @@ fn is_failing_npx(helper: &CachedHelper, check: &ProcessCheck<'_>) -> bool {
 
 /// The provider that the process has cached, if a fresh one would choose another.
 pub(super) fn other_provider<'a>(memory: &'a Memory, check: &ProcessCheck<'_>) -> Option<&'a str> {
-    let (setup, kept) = (check.context.setup, memory.kept_for(&check.process.home));
+    if !check.context.setup.route.kind().follows_provider {
+        return None;
+    }
+    let kept = memory.kept_for(&check.process.home);
     // Where there is only one cache, it belongs to whichever profile was served last.
-    let shared = memory.provider.as_ref().filter(|_| check.process.is_gateway_of_one_profile());
+    let shared = if check.process.is_gateway_of_one_profile() { memory.provider.as_ref() } else { None };
     let cached = kept.and_then(|kept| kept.provider.as_ref()).or(shared);
-    let cached = cached.filter(|_| setup.route.kind().follows_provider)?.name.as_deref();
+    let cached = cached?.name.as_deref();
     let is_same = match (cached, check.context.setup.route.backend.provider()) {
         (Some(class), Some(provider)) => plain_option(class).contains(&plain_option(&provider.name)),
         (cached, fresh) => cached.is_none() && fresh.is_none(),

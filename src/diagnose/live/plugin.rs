@@ -48,7 +48,7 @@ pub(super) fn cache_state(
     }
     if healer(check).is_none() {
         // It promises nothing, but what it has done is known.
-        let healed = record.healings.last().filter(|_| refusals().next().is_none());
+        let healed = if refusals().next().is_none() { record.healings.last() } else { None };
         return read
             .or(healed
                 .map(|healing| CacheState::Recovered { since: check.process.started(), until: healing.at }));

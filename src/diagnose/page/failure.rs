@@ -114,8 +114,8 @@ pub fn with_blocklist_entry(context: Context<'_>, finding: Finding, error: &str)
     let Some((rule, origin)) = blocklist_rule(error) else { return finding };
     let remedy = format!("If the bot should be able to open that site, take {rule} off the blocklist.");
     let finding = finding.remedy(Scope::Config, remedy);
-    let Some((entry, source)) = blocklist_entry(context.setup, rule).filter(|_| origin.starts_with("config"))
-    else {
+    let in_config = if origin.starts_with("config") { blocklist_entry(context.setup, rule) } else { None };
+    let Some((entry, source)) = in_config else {
         return finding.evidence("security.website_blocklist", format!("{rule} is listed in {origin}"));
     };
     let removal =

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::obstacles::Page;
+use super::obstacles::PageCheck;
 use crate::facts::{Gap, Measure, Platform, Reading};
 use crate::report::page::Coverage;
 use crate::report::{Code, Finding, Scope};
@@ -21,7 +21,7 @@ const FEW_WORDS: usize = 12;
 
 const ASK_FOR_PICTURE: &str = "Ask the bot to take a screenshot of the page and look at it.";
 
-impl Page<'_> {
+impl PageCheck<'_> {
     fn reading(&self) -> Option<(&Reading, &Measure)> {
         self.visit.reading.as_ref().zip(self.visit.measure.as_ref())
     }

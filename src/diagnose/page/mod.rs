@@ -7,7 +7,7 @@ mod obstacles;
 mod unfinished;
 
 pub use self::failure::{has_left_blocklist, with_blocklist_entry};
-use self::obstacles::Page;
+use self::obstacles::PageCheck;
 use crate::diagnose::context::Context;
 use crate::facts::Visit;
 use crate::report::page::Coverage;
@@ -15,7 +15,7 @@ use crate::report::{Code, Evidence, Finding};
 
 /// The obstacle that stops the bot, or else each part of the page that it lacks, or else that the page loaded.
 pub fn judge(context: Context<'_>, visit: &Visit) -> Vec<Finding> {
-    let page = Page { context, visit };
+    let page = PageCheck { context, visit };
     let mut findings = match page.stopper() {
         Some(obstacle) => vec![logins::qualify(context, obstacle, visit)],
         None => page.remarks(),
@@ -30,7 +30,7 @@ pub fn judge(context: Context<'_>, visit: &Visit) -> Vec<Finding> {
 
 /// How much of the page the bot gets, and whether it can be said to read it. `None` if that cannot be told.
 pub fn coverage(context: Context<'_>, visit: &Visit) -> Option<(Coverage, bool)> {
-    let page = Page { context, visit };
+    let page = PageCheck { context, visit };
     match page.stopper().map(|obstacle| logins::qualify(context, obstacle, visit)) {
         Some(obstacle) if obstacle.blocks() && !obstacle.fails() => None,
         Some(_) => Some((Coverage::None, false)),
@@ -38,7 +38,7 @@ pub fn coverage(context: Context<'_>, visit: &Visit) -> Option<(Coverage, bool)>
     }
 }
 
-impl Page<'_> {
+impl PageCheck<'_> {
     /// What keeps the whole page from the bot, or keeps the doctor from telling.
     fn stopper(&self) -> Option<Finding> {
         let Self { context, visit } = *self;

@@ -19,12 +19,12 @@ const FEW_WORDS: usize = 12;
 const SHORT_PAGE: usize = 150;
 
 #[derive(Clone, Copy)]
-pub(super) struct Page<'a> {
+pub(super) struct PageCheck<'a> {
     pub context: Context<'a>,
     pub visit: &'a Visit,
 }
 
-impl Page<'_> {
+impl PageCheck<'_> {
     pub fn obstacle(&self) -> Option<Finding> {
         let checks: [fn(&Self) -> Option<Finding>; 7] = [
             Self::dialog,
@@ -178,6 +178,7 @@ impl Page<'_> {
             }
             None => format!("its server had not answered after {seconds} s"),
             Some(_) if events.server_time >= SLOW => format!("its server took {seconds} s to answer"),
+            Some(_) if events.has_many_errors() => "it writes a flood of errors to its console".into(),
             Some(_) if events.awaited_hosts.is_empty() => return None,
             Some(_) => format!("it never finished loading a part from {}", list(&events.awaited_hosts)),
         };

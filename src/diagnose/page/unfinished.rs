@@ -1,6 +1,6 @@
 //! A page that opened, and on which a person would not see the content either.
 
-use super::obstacles::Page;
+use super::obstacles::PageCheck;
 use crate::diagnose::finding::{count, list};
 use crate::facts::{FailedRequest, Measure, PageEvents, RequestKind};
 use crate::report::{Code, Evidence, Finding, Scope};
@@ -10,7 +10,7 @@ const NO_CONTENT: usize = 5;
 /// An error message, with a heading and some help.
 const ONLY_A_MESSAGE: usize = 60;
 
-impl Page<'_> {
+impl PageCheck<'_> {
     pub(super) fn unfinished(&self) -> Option<Finding> {
         let page = self.measure()?;
         let checks: [fn(&Self, &Measure) -> Option<Finding>; 5] =

@@ -161,7 +161,7 @@ pub fn arrange(code: Code, f: &mut Machine) {
         LaunchUrlNoFont => f.visit().measure.as_mut().unwrap().without_font = 0.9,
         LaunchFarClick => { f.drills().workflow.push(step("click by ref", Ok(()))); f.drills().far_click = Some(Err(failure())); }
         LaunchVision => { f.drills(); f.setup.vision = Some(Ok(Vision { provider: "custom".into(), model: Some("eyes".into()), is_main_model: false, answer: Some(Err(BridgeError::Unanswered("HTTP 401".into()))) })); }
-        LaunchDialogHangs => f.drills().dialog = Some(Err(failure())),
+        LaunchBotDialog => f.drills().dialog = Some(Err(failure())),
         LaunchBetweenMessages => f.drills().turns = Some(Ok(Survivors::default())),
         LaunchUrlLoaded => f.users_page(Ok(200)),
         LaunchUrlStatus => f.users_page(Ok(502)),

@@ -99,9 +99,9 @@ impl Machine {
         }
         for instance in &mut instances {
             instance.setup.tasks = self.options.tasks();
-        }
-        for instance in instances.iter_mut().filter(|_| self.options.platform.is_some()) {
-            instance.platforms = self.options.platform.iter().cloned().collect();
+            if let Some(platform) = &self.options.platform {
+                instance.platforms = [platform.clone()].into();
+            }
         }
         instances
     }
@@ -129,10 +129,11 @@ impl Machine {
         Instance {
             kind: InstanceKind::Running(Box::new(found.running.clone())),
             relevance: if self.options.preflight { Relevance::ReplacedByRestart } else { Relevance::Serving },
-            service: found
-                .service
-                .clone()
-                .or(self.service.clone().filter(|_| is_own || self.options.preflight)),
+            service: found.service.clone().or(if is_own || self.options.preflight {
+                self.service.clone()
+            } else {
+                None
+            }),
             platforms: process.platforms.clone(),
             setup: Setup { home: process.home.clone(), launch_home: process.launch_home.clone(), ..setup },
             not_examined: found.not_examined.clone(),

@@ -3,6 +3,7 @@
 mod causes;
 mod codes;
 mod containers;
+mod healthy;
 mod inspection;
 mod instances;
 mod machine;
@@ -14,4 +15,4 @@ mod tasks;
 mod verdicts;
 
 pub(crate) use self::codes::arrange;
-pub(crate) use self::machine::healthy;
+pub(crate) use self::healthy::healthy;

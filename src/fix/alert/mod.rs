@@ -61,7 +61,7 @@ impl Alert<'_> {
     /// The schedule of the job that is there, if there is exactly one.
     pub fn schedule(&self) -> Result<Option<Schedule>> {
         let mut jobs = self.jobs()?;
-        Ok(jobs.pop().filter(|_| jobs.is_empty()).and_then(|job| job.schedule))
+        Ok(if jobs.len() == 1 { jobs.remove(0).schedule } else { None })
     }
 
     pub fn has_current_script(&self) -> bool {

@@ -72,7 +72,8 @@ pub fn settings(bytes: &[u8]) -> Vec<String> {
     let text = decode(bytes).unwrap_or_default();
     let shown = |binding: Binding| {
         // python-dotenv takes the comment in `A= # why` for the value.
-        let value = binding.entry.value.filter(|_| !binding.value.is_empty()).unwrap_or_default();
+        let value =
+            if binding.value.is_empty() { String::new() } else { binding.entry.value.unwrap_or_default() };
         // A quote that is closed too late makes the next lines a part of the value.
         let value =
             value.split_once(LINE_BREAKS).map_or_else(|| value.clone(), |(first, _)| format!("{first}..."));

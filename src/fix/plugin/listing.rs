@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use crate::facts::PLUGIN_NAME;
-use crate::fix::state::{State, Step};
+use crate::fix::state::{FileChange, State};
 use crate::fix::{Reason, files, undo};
 use crate::hermes::config;
 use crate::report::{Change, ConfigEdit};
@@ -28,7 +28,7 @@ impl Listing {
     }
 
     /// Takes back the edit that added the item, which also takes away a key that it added. `history` is newest first.
-    pub fn take_back(&self, state: State, path: &Path, history: &[Step]) -> Result<State, Reason> {
+    pub fn take_back(&self, state: State, path: &Path, history: &[FileChange]) -> Result<State, Reason> {
         if !self.is_in(&state) {
             return Ok(state);
         }

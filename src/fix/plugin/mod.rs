@@ -10,7 +10,7 @@ use self::listing::{DISABLED, ENABLED, IN_MENU};
 pub use self::loading::{Host, Loading, hosts};
 use super::edit::Format;
 use super::files::{self, Plan};
-use super::state::{Contents, State, Step};
+use super::state::{Contents, FileChange, State};
 use super::{Error, Reason, Refusal, Transaction, program};
 use crate::facts::{Env, Home, PLUGIN_NAME, Settings, file_name};
 use crate::hermes::config;
@@ -109,7 +109,10 @@ pub fn clean_up(home: &Path, transaction: Transaction) -> Vec<PathBuf> {
     let real_folder = plugin::folder(&real(home));
     remove_leftovers(home);
     let history = transaction.history();
-    history.iter().filter(|step| step.path.starts_with(&real_folder)).for_each(Step::remove_new_folders);
+    history
+        .iter()
+        .filter(|step| step.path.starts_with(&real_folder))
+        .for_each(FileChange::remove_new_folders);
     transaction.forget_plugin();
     entries(folder)
 }

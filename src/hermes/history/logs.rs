@@ -65,7 +65,8 @@ impl Scanner {
             let at_end = file.by_ref().take(CHUNK as u64).read_to_end(&mut buffer)? == 0;
             self.logs.begins =
                 self.logs.begins.or_else(|| buffer.split(|&byte| byte == b'\n').find_map(time_of));
-            let end = memchr::memrchr(b'\n', &buffer).filter(|_| !at_end).map_or(buffer.len(), |at| at + 1);
+            let last_break = if at_end { None } else { memchr::memrchr(b'\n', &buffer) };
+            let end = last_break.map_or(buffer.len(), |at| at + 1);
             if !whole {
                 return Ok(());
             }

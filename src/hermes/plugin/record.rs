@@ -41,7 +41,10 @@ fn read(home: &Path, writer: &Process) -> Option<PluginRecord> {
 
 /// The record as the memory reader would give it. An isolated plugin has seen nothing of the process.
 pub fn as_memory(record: &PluginRecord, process: &HermesProcess) -> Option<Memory> {
-    let env = process.env.as_ref().ok().filter(|_| !record.is_isolated)?;
+    if record.is_isolated {
+        return None;
+    }
+    let env = process.env.as_ref().ok()?;
     let agents = record.conversations.iter().map(|conversation| Agent {
         session_id: Some(conversation.session_id.clone()),
         browser_tools: conversation.browser_tools.clone(),

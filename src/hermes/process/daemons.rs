@@ -96,8 +96,10 @@ fn started_by(table: &[Process], daemon: &Process) -> Option<BoundBrowser> {
 /// `None` unless it is the main process of a Chromium.
 fn local_browser(table: &[Process], process: &Process) -> Option<LocalBrowser> {
     let switches = process.switches();
-    switch_value(&switches, "--remote-debugging-port=")
-        .filter(|_| switch_value(&switches, "--type=").is_none())?;
+    let is_child = switch_value(&switches, "--type=").is_some();
+    if is_child || switch_value(&switches, "--remote-debugging-port=").is_none() {
+        return None;
+    }
     Some(LocalBrowser {
         pid: process.pid,
         profile: switch_value(&switches, "--user-data-dir=").unwrap_or_default().into(),

@@ -110,9 +110,11 @@ pub fn read(
 pub fn disabled_plugins(process: &HermesProcess, env: &Env) -> Vec<String> {
     let settings = config::load(&process.home, env);
     let is_disabled = |name: &&str| name != &PLUGIN_NAME && !settings.enables_plugin(name);
+    if settings.config_edited() <= Some(process.started()) {
+        return Vec::new();
+    }
     let folders = files::entries(process.home.path.join("plugins"));
-    let edited_since_start = settings.config_edited() > Some(process.started());
-    let names = folders.iter().filter(|_| edited_since_start).map(|folder| file_name(folder));
+    let names = folders.iter().map(|folder| file_name(folder));
     names.filter(is_disabled).map(str::to_owned).collect()
 }
 

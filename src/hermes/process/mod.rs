@@ -87,7 +87,7 @@ pub fn recorded_gateway(
         return RecordedGateway { platforms: gateway.platforms.clone(), ..RecordedGateway::default() };
     }
     let record = GatewayRecord::read(&home.path, deadline);
-    let pid = record.pid.filter(|_| home.path.join("gateway.pid").exists());
+    let pid = if home.path.join("gateway.pid").exists() { record.pid } else { None };
     let describe = |pid| {
         let is_reused = table.iter().any(|process| process.pid == pid && !process.argv.is_empty());
         format!(

@@ -46,7 +46,8 @@ impl Systemctl<'_> {
         if !matches!(state.activity, Activity::Running | Activity::Stopped) {
             state.journal = self.journal(unit);
         }
-        let words = |name| shlex::split(property(name)).filter(|_| property("NeedDaemonReload") == "no");
+        let is_current = property("NeedDaemonReload") == "no";
+        let words = |name| if is_current { shlex::split(property(name)) } else { None };
         let files = ["FragmentPath", "DropInPaths"].into_iter().filter_map(words).flatten();
         let inherited = self.run("systemctl", &["show-environment"]).unwrap_or_default();
         Some(LoadedUnit {

@@ -105,8 +105,10 @@ pub fn commands(action: &Action, shell: &Shell) -> Vec<String> {
             );
             let mut reload = reload_systemd(*is_user_unit).to_vec();
             // Only a login of that user would find their own systemd without this.
-            let machine =
-                action.user.as_ref().filter(|_| *is_user_unit).map(|user| format!("--machine={user}@"));
+            let machine = match &action.user {
+                Some(user) if *is_user_unit => Some(format!("--machine={user}@")),
+                _ => None,
+            };
             reload.extend(machine.as_deref());
             let as_whom = if machine.is_some() { Some("root") } else { action.user.as_deref() };
             vec![run(&["mkdir", "-p", folder_of(file)]), write, as_user(as_whom, &reload, shell)]

@@ -3,7 +3,7 @@
 mod server;
 
 use self::server::Camofox;
-use super::driver::Plan;
+use super::driver::ToolTarget;
 use super::{Attempt, BrowserAccess, visit};
 use crate::facts::{CamofoxFault, Launch, NotTried, PageLoad, Remote, Settings, StepError};
 use crate::hermes::bridge::Bridge;
@@ -28,11 +28,11 @@ fn load(
     hermes: Result<Bridge, NotTried>,
 ) -> Result<Result<PageLoad, NotTried>, CamofoxFault> {
     server.has_session = true;
-    let plan = Plan {
+    let plan = ToolTarget {
         camofox_user: Some(server.user.clone()),
         needs_network: true,
         logins: visit::logins::of_camofox(&attempt.setup.settings),
-        ..Plan::default()
+        ..ToolTarget::default()
     };
     let mut driver = match attempt.driver(hermes, plan) {
         Ok(driver) => driver,

@@ -63,9 +63,8 @@ fn handshake_fault(error: StepError, url: &Url, socket_url: &str, deadline: Dead
         return CdpFault::Advertised { url: socket_url.to_owned(), error };
     }
     let without_id = url.origin().ascii_serialization().replacen("ws", "http", 1);
-    let discovery = Url::parse(&format!("{without_id}/json/version"))
-        .ok()
-        .filter(|_| url.path().contains("/devtools/browser/"));
+    let has_id = url.path().contains("/devtools/browser/");
+    let discovery = if has_id { Url::parse(&format!("{without_id}/json/version")).ok() } else { None };
     match discovery.and_then(|discovery| discover(&discovery, None, deadline).ok()) {
         Some(present) if !present.ends_with(url.path()) => CdpFault::OldBrowserId(without_id),
         _ => fault_at("the WebSocket handshake", error, url),
@@ -81,7 +80,7 @@ fn fault_at(stage: &'static str, error: StepError, url: &Url) -> CdpFault {
 
 /// The program that listens at `url`, if it is on this machine.
 fn owner(url: &Url) -> Option<String> {
-    url.port_or_known_default().filter(|_| socket::is_loopback(url)).and_then(os::port_owner)
+    if socket::is_loopback(url) { os::port_owner(url.port_or_known_default()?) } else { None }
 }
 
 fn parse(configured: &str) -> Result<Url, CdpFault> {

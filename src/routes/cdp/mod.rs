@@ -6,12 +6,12 @@ use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
 
-use super::driver::Plan;
+use super::driver::ToolTarget;
 use super::visit::logins;
 use super::{Attempt, BrowserAccess};
 use crate::facts::{CdpFault, DrillSet, Launch, Logins, NotTried, PageLoad, Remote, StepError};
 use crate::hermes::bridge::Bridge;
-use crate::net::cdp::{Cdp, Page};
+use crate::net::cdp::{Cdp, OwnTab};
 use crate::net::fixture::Fixture;
 use crate::net::relay::{self, Addresses};
 use crate::net::socket;
@@ -95,14 +95,14 @@ fn load(
 fn load_in(
     attempt: Attempt<'_>,
     addresses: Addresses<'_>,
-    (cdp, page): (&mut Cdp, &Page),
+    (cdp, page): (&mut Cdp, &OwnTab),
     filter: &Filter,
     hermes: Result<Bridge, NotTried>,
 ) -> Result<PageLoad, NotTried> {
     let url = addresses.socket;
     let can_reach_loopback = reaches_loopback(attempt.fixture, url, cdp, page);
     let is_shared = !gives_each_connection_a_browser(url, page, attempt.deadline);
-    let mut plan = Plan::default();
+    let mut plan = ToolTarget::default();
     if is_shared {
         plan.cdp_url = Some(relay::start(addresses, filter).map_err(|error| refused(error.to_string()))?);
         let place = "the attached browser".to_owned();
@@ -127,7 +127,7 @@ fn refused(why: String) -> NotTried {
 }
 
 /// Closes every tab of the doctor's, after a time-out and after Ctrl-C too.
-fn close(cdp: &mut Cdp, page: &Page, filter: &Filter) {
+fn close(cdp: &mut Cdp, page: &OwnTab, filter: &Filter) {
     cdp.set_deadline(Deadline::for_cleanup(CLOSE_LIMIT));
     if let Some(context) = &page.context {
         let _ = cdp.call(None, "Target.disposeBrowserContext", json!({"browserContextId": context}));
@@ -141,14 +141,14 @@ fn close(cdp: &mut Cdp, page: &Page, filter: &Filter) {
 }
 
 /// An address on loopback may still be a container's published port, so the browser is asked.
-fn reaches_loopback(fixture: &Fixture, url: &str, cdp: &mut Cdp, page: &Page) -> bool {
+fn reaches_loopback(fixture: &Fixture, url: &str, cdp: &mut Cdp, page: &OwnTab) -> bool {
     url.parse().is_ok_and(|url| socket::is_loopback(&url))
         && cdp.navigate(page, &fixture.url("inner")).is_ok()
         && cdp.await_text(&page.session, &fixture.marker).is_ok()
 }
 
 /// Lightpanda and pooled services do, so there are no tabs of the user's to hide.
-fn gives_each_connection_a_browser(url: &str, page: &Page, deadline: Deadline) -> bool {
+fn gives_each_connection_a_browser(url: &str, page: &OwnTab, deadline: Deadline) -> bool {
     let listing =
         Cdp::connect(url, deadline).and_then(|mut other| other.call(None, "Target.getTargets", json!({})));
     let is_blank = |target: &Value| {

@@ -4,7 +4,7 @@ mod plugin;
 mod vendor;
 
 use self::vendor::Vendor;
-use super::driver::Plan;
+use super::driver::ToolTarget;
 use super::visit::logins;
 use super::{Attempt, BrowserAccess, local, redirect};
 use crate::facts::{Cloud, Launch, NotTried, PageLoad, Provider, Remote};
@@ -15,7 +15,7 @@ pub(super) fn launch(
     provider: &Provider,
     hermes: Option<Result<Bridge, NotTried>>,
 ) -> Launch {
-    let vendor = Vendor::of(provider, &attempt.setup.settings.env).filter(|_| provider.available);
+    let vendor = if provider.available { Vendor::of(provider, &attempt.setup.settings.env) } else { None };
     let mut cloud = Cloud {
         check: vendor.as_ref().and_then(|vendor| vendor.check(attempt.deadline)),
         ..Cloud::default()
@@ -53,11 +53,11 @@ fn load_in_session(
             return local::load(attempt, Ok(bridge));
         }
     };
-    let plan = Plan {
+    let plan = ToolTarget {
         cdp_url: Some(session.cdp_url.clone()),
         needs_network: true,
         logins: logins::of_helper(attempt.setup),
-        ..Plan::default()
+        ..ToolTarget::default()
     };
     let page_load = attempt.driver(Ok(bridge), plan).map(|mut driver| {
         let mut page_load = attempt.load_marker(&mut driver, false);

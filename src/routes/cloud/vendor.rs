@@ -27,7 +27,7 @@ pub struct Vendor<'a> {
     env: &'a Env,
 }
 
-pub struct Session {
+pub struct CloudSession {
     pub id: String,
     pub cdp_url: String,
 }
@@ -69,7 +69,7 @@ impl<'a> Vendor<'a> {
 
     /// Opens a session that expires soon by itself. A signal does not abandon the request, or the
     /// session could be created with nobody left to release it.
-    pub fn open(&self, deadline: Deadline) -> Result<Session, VendorReply> {
+    pub fn open(&self, deadline: Deadline) -> Result<CloudSession, VendorReply> {
         let (path, body) = match self.api {
             Api::Browserbase => ("/v1/sessions", json!({"projectId": self.project(), "timeout": 60})),
             Api::BrowserUse | Api::NousGateway => ("/browsers", json!({"timeout": 1})),
@@ -80,10 +80,10 @@ impl<'a> Vendor<'a> {
         let body = response.filter(Response::is_success).map(|response| response.json()).unwrap_or_default();
         let Some(id) = body["id"].as_str() else { return Err(reply) };
         let cdp_url = body["cdpUrl"].as_str().or(body["connectUrl"].as_str()).unwrap_or_default();
-        Ok(Session { id: id.to_owned(), cdp_url: cdp_url.to_owned() })
+        Ok(CloudSession { id: id.to_owned(), cdp_url: cdp_url.to_owned() })
     }
 
-    pub fn release(&self, Session { id, .. }: &Session) -> VendorReply {
+    pub fn release(&self, CloudSession { id, .. }: &CloudSession) -> VendorReply {
         let (method, path, body) = match self.api {
             Api::Browserbase => (
                 "POST",

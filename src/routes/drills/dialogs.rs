@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::Steps;
 use crate::facts::{DrillStep, StepError, SupervisorDrill, ensure};
-use crate::net::cdp::{Cdp, Page};
+use crate::net::cdp::{Cdp, OwnTab};
 use crate::net::fixture::Fixture;
 use crate::routes::driver::Driver;
 use crate::sys::deadline::Deadline;
@@ -64,7 +64,7 @@ pub fn browser_drill(url: &str, fixture: &Fixture, wait: Duration, deadline: Dea
 }
 
 /// Opens a dialog, accepts it, and returns what the page got.
-fn dialog(cdp: &mut Cdp, page: &Page, kind: &str) -> Result<Value, StepError> {
+fn dialog(cdp: &mut Cdp, page: &OwnTab, kind: &str) -> Result<Value, StepError> {
     let opening = cdp.submit_evaluation(&page.session, &format!("{kind}('hermes-browser')"))?;
     cdp.event(&page.session, "Page.javascriptDialogOpening", |dialog| dialog["type"] == kind)?;
     // The helper answers alerts too and may be first, so the page's result is what counts.
@@ -77,7 +77,7 @@ fn dialog(cdp: &mut Cdp, page: &Page, kind: &str) -> Result<Value, StepError> {
 }
 
 /// The session of the fixture's inner frame.
-fn cross_site_frame(cdp: &mut Cdp, page: &Page, fixture: &Fixture) -> Result<String, StepError> {
+fn cross_site_frame(cdp: &mut Cdp, page: &OwnTab, fixture: &Fixture) -> Result<String, StepError> {
     cdp.call(
         Some(&page.session),
         "Target.setAutoAttach",
@@ -94,7 +94,7 @@ fn cross_site_frame(cdp: &mut Cdp, page: &Page, fixture: &Fixture) -> Result<Str
 pub fn supervisor_drill(
     driver: &mut Driver,
     cdp: &mut Cdp,
-    page: &Page,
+    page: &OwnTab,
     fixture: &Fixture,
 ) -> SupervisorDrill {
     let mut steps = Steps::until(driver.deadline);

@@ -10,7 +10,7 @@ use std::thread;
 use std::time::Duration;
 
 pub use self::bare::Bare;
-use super::driver::{Driver, OWNER_SWITCH, Plan};
+use super::driver::{Driver, OWNER_SWITCH, ToolTarget};
 use super::visit::logins::{self, BorrowedProfile};
 use super::{Attempt, BrowserAccess};
 use crate::facts::{
@@ -32,10 +32,10 @@ const HELPER_START: Duration = Duration::from_secs(3);
 pub(super) fn load(attempt: Attempt<'_>, hermes: Result<Bridge, NotTried>) -> Result<PageLoad, NotTried> {
     let is_chromium = attempt.setup.route.kind().browser != BrowserSource::OtherEngine;
     let is_quiet = is_chromium && attempt.visit().is_none();
-    let plan = Plan {
+    let plan = ToolTarget {
         extra_switches: is_quiet.then(|| NO_BACKGROUND_TRAFFIC.into()).into_iter().collect(),
         logins: logins::of_local_browser(attempt.setup, attempt.wants_logins()),
-        ..Plan::default()
+        ..ToolTarget::default()
     };
     let _profile = BorrowedProfile::of(&plan.logins, attempt.workspace);
     let mut driver = attempt.driver(hermes, plan)?;

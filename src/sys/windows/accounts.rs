@@ -26,7 +26,7 @@ pub fn current_gid() -> u32 {
 }
 
 pub fn with_uid(uid: u32) -> Account {
-    let name = std::env::var("USERNAME").ok().filter(|_| uid == current_uid());
+    let name = if uid == current_uid() { std::env::var("USERNAME").ok() } else { None };
     Account {
         uid,
         gid: uid,

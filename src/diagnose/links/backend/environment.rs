@@ -59,7 +59,7 @@ fn of_service(service: &Service, account: &Account) -> Vec<Finding> {
     }
     for (path, error) in &service.unreadable {
         let finding = if *error == io::ErrorKind::NotFound {
-            let remedy = format!("Restore {}, or put `-` before its name in the unit.", path.display());
+            let remedy = format!("Restore {}. Or put `-` before its name in the unit.", path.display());
             would_not_start("an EnvironmentFile is missing").remedy(Scope::Service, remedy)
         } else {
             in_doubt(format!("A file of {name} cannot be read."))

@@ -55,8 +55,11 @@ fn winner(route: &Route) -> Finding {
 fn unknown_provider(context: Context<'_>) -> Option<Finding> {
     let setup = context.setup;
     let answers = setup.answers.as_ref().ok().filter(|answers| !answers.providers.is_empty())?;
-    let setting = setup.settings.browser("cloud_provider").filter(|_| setup.route.kind().follows_provider)?;
-    let later = ["nous"].into_iter().filter(|_| setup.generation.chooses_camofox_as_provider);
+    if !setup.route.kind().follows_provider {
+        return None;
+    }
+    let setting = setup.settings.browser("cloud_provider")?;
+    let later = setup.generation.chooses_camofox_as_provider.then_some("nous");
     let valid: Vec<_> =
         answers.providers.iter().map(String::as_str).chain(["local", "camofox"]).chain(later).collect();
     if valid.contains(&setting.value.to_lowercase().as_str()) {
@@ -82,8 +85,10 @@ fn unknown_provider(context: Context<'_>) -> Option<Finding> {
 fn slow_checks(context: Context<'_>) -> Option<Finding> {
     let runs = &context.setup.child_runs;
     let total: f64 = runs.iter().map(|run| run.seconds).sum();
-    let slowest =
-        runs.iter().max_by(|a, b| a.seconds.total_cmp(&b.seconds)).filter(|_| total >= SLOW_SECONDS)?;
+    if total < SLOW_SECONDS {
+        return None;
+    }
+    let slowest = runs.iter().max_by(|a, b| a.seconds.total_cmp(&b.seconds))?;
     let repeats = count(runs.iter().filter(|run| run.command == slowest.command).count(), "run");
     let how = if slowest.hung { "hangs until Hermes gives up on it" } else { "is slow" };
     let detail = format!(

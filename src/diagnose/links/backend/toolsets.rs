@@ -101,13 +101,11 @@ fn add_to_lists(context: Context<'_>, platforms: &[&str], toolset: &str) -> Vec<
 
 fn on_deny_list(context: Context<'_>, platforms: &[&str], status: Status) -> Finding {
     let settings = &context.setup.settings;
-    let culprits = context
-        .setup
-        .tools
-        .iter()
-        .flat_map(|tools| &tools.denying_browser)
-        .filter(|_| settings.is_own_list(&DENY_LIST));
-    let removals = culprits.map(|entry| {
+    let culprits = match &context.setup.tools {
+        Ok(tools) if settings.is_own_list(&DENY_LIST) => &tools.denying_browser[..],
+        _ => &[],
+    };
+    let removals = culprits.iter().map(|entry| {
         context.planner.edit_config(&DENY_LIST, ConfigEdit::RemoveItem(entry.clone()), Class::Unsafe)
     });
     let finding = Code::BackendToolsetDenied

@@ -58,6 +58,6 @@ fn proxy(context: Context<'_>) -> Option<Finding> {
         .evidence(source, format!("names {address}"))
         .evidence(address, state)
         .with_evidence(errors)
-        .remedy(Scope::Config, "Start that proxy, or turn it off in the desktop's network settings.");
+        .remedy(Scope::Config, "Start that proxy. Or turn it off in the desktop's network settings.");
     Some(finding)
 }

@@ -38,8 +38,8 @@ fn vision(context: Context<'_>) -> Option<Finding> {
     // `browser_exec` hands a picture only to the chat's own model. Any other needs the vision toolset.
     let has_toolset =
         || setup.platforms().any(|(_, platform)| platform.toolsets.iter().any(|name| name == "vision"));
-    let Some(model) = model.as_ref().filter(|_| !setup.route.exec_mode || *is_main_model || has_toolset())
-    else {
+    let is_offered = !setup.route.exec_mode || *is_main_model || has_toolset();
+    let (Some(model), true) = (model, is_offered) else {
         return Some(not_tried(
             code,
             "No model is offered a screenshot, so the bot works from the page's text alone.".into(),
@@ -93,7 +93,7 @@ fn far_click(context: Context<'_>, drills: &Drills, result: &Result<(), StepErro
 }
 
 fn dialog(context: Context<'_>, result: &Result<(), StepError>) -> Finding {
-    let (setup, code) = (context.setup, Code::LaunchDialogHangs);
+    let (setup, code) = (context.setup, Code::LaunchBotDialog);
     match result {
         Ok(()) => with_step(
             code.pass("The bot gets past a dialog."),
@@ -122,25 +122,24 @@ fn turns(context: Context<'_>, drills: &Drills, result: &Result<Survivors, StepE
             return not_tried(code, format!("Could not try what survives to the next message: {error}."));
         }
     };
-    let step = |name: &str, survives: fn(&Survivors) -> bool| {
-        let proved: Vec<_> = drills
-            .turns_with
-            .iter()
-            .filter(|(_, kept)| survives(kept))
-            .map(|(setting, _)| *setting)
-            .collect();
-        let (outcome, detail) = match &proved[..] {
-            _ if survives(kept) => (Outcome::Passed, None),
-            [] => (Outcome::Failed, Some("no setting was proved to keep it".to_owned())),
-            settings => (
-                Outcome::Failed,
-                Some(format!("on a copy, it was kept with {}", settings.join(", and with "))),
-            ),
+    let step = |what: &str, survives: fn(&Survivors) -> bool| {
+        if survives(kept) {
+            return Step { name: format!("{what} survives"), outcome: Outcome::Passed, detail: None };
+        }
+        let keepers = drills.turns_with.iter().filter(|(_, kept)| survives(kept));
+        let keepers: Vec<_> = keepers.map(|(setting, _)| *setting).collect();
+        let cure = if keepers.is_empty() {
+            "no setting that was tested keeps it".to_owned()
+        } else {
+            format!("{} keeps it (tested)", keepers.join(" or "))
         };
-        Step { name: name.to_owned(), outcome, detail }
+        Step {
+            name: format!("{what} is lost after each message"),
+            outcome: Outcome::Failed,
+            detail: Some(cure),
+        }
     };
-    let steps =
-        vec![step("the page survives", |kept| kept.page), step("a login survives", |kept| kept.login)];
+    let steps = vec![step("the page", |kept| kept.page), step("a login", |kept| kept.login)];
     let (summary, remedy) = ("Hermes closes its browser after each message", advice::HOW_TO_KEEP_A_LOGIN);
     let finding = match meant_to_keep(setup, *kept) {
         _ if kept.page && kept.login => code.pass("The page and a login survive to the next message."),
@@ -158,6 +157,6 @@ fn turns(context: Context<'_>, drills: &Drills, result: &Result<Survivors, StepE
 fn meant_to_keep(setup: &Setup, kept: Survivors) -> Option<Setting> {
     const USUAL_TIMEOUT: u64 = 120;
     let is_long = |setting: &Setting| setting.value.parse().is_ok_and(|seconds: u64| seconds > USUAL_TIMEOUT);
-    let profile = setup.browser_profile().filter(|_| !kept.login);
+    let profile = if kept.login { None } else { setup.browser_profile() };
     profile.or_else(|| setup.settings.browser("inactivity_timeout").filter(is_long))
 }

@@ -119,7 +119,8 @@ fn with_settings(context: Context<'_>, error: &StepError, page_load: &PageLoad) 
 }
 
 pub(super) fn headed_settings(setup: &Setup) -> Vec<Setting> {
-    let in_config = setup.settings.browser("headed").filter(|_| setup.settings.is_on(&["browser", "headed"]));
+    let in_config =
+        if setup.settings.is_on(&["browser", "headed"]) { setup.settings.browser("headed") } else { None };
     in_config.into_iter().chain(setup.helper_options.headed.clone()).collect()
 }
 

@@ -16,7 +16,9 @@ pub(super) fn judge(context: Context<'_>) -> Vec<Finding> {
     let setup = context.setup;
     let daemons: Vec<_> = context.facts.daemons.iter().filter(|daemon| daemon.belongs_to(setup)).collect();
     let mut findings: Vec<_> = daemons.iter().filter_map(|daemon| stale(context, daemon)).collect();
-    if let Some(lock) = setup.profile_lock.as_ref().filter(|_| setup.route.kind().is_local()) {
+    if setup.route.kind().is_local()
+        && let Some(lock) = &setup.profile_lock
+    {
         findings.push(match &lock.holder {
             LockHolder::Here(holder) => held_here(context, lock, holder),
             LockHolder::Elsewhere(unused) => held_elsewhere(context, lock, unused),

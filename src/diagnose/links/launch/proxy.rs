@@ -121,5 +121,5 @@ fn unsupported(
     finding
         .evidence("experiment", format!("the browser accepts the same proxy as {correction}://"))
         .remedy(Scope::Config, format!("Give the browser the same proxy as {correction}://, in {place}."))
-        .with_actions(action.filter(|_| corrected != written))
+        .with_actions(if corrected == written { None } else { action })
 }

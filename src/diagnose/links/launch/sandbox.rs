@@ -9,8 +9,8 @@ use crate::report::{Code, Evidence, Finding, Scope};
 /// Adds the machine's conditions and the remedy to a launch that failed for lack of a sandbox.
 pub(super) fn explain(context: Context<'_>, error: Vec<Evidence>) -> Finding {
     let (system, setup) = (&context.facts.system, context.setup);
-    let blocker = sandbox_bypass_blocker(&setup.settings)
-        .filter(|_| system.hermes_bypasses() && setup.generation.uses_agent_browser);
+    let would_bypass = system.hermes_bypasses() && setup.generation.uses_agent_browser;
+    let blocker = if would_bypass { sandbox_bypass_blocker(&setup.settings) } else { None };
     let finding = match blocker {
         Some(setting) => Code::LaunchBypassSuppressed
             .fail(format!("{} is set, which stops Hermes from adding --no-sandbox. Chromium's sandbox cannot work here.", setting.name))

@@ -14,7 +14,7 @@ pub(super) fn judge(context: Context<'_>, route: &McpRoute, launch: &McpLaunch) 
             .evidence(&server.source, "EGO_BROWSER_OUTPUT_DIR")
     });
     let findings = [
-        missing_sdk(context).filter(|_| !route.has_sdk),
+        if route.has_sdk { None } else { missing_sdk(context) },
         name_clash(context, server),
         env_not_text(context, server),
         unresolved(server, launch),

@@ -18,8 +18,10 @@ pub(super) fn missing_address(context: Context<'_>) -> Option<Finding> {
         return None;
     }
     let is_outranked = route.kind().has_cdp && !route.kind().follows_provider;
-    let setting =
-        chosen_provider(settings).filter(|_| settings.variable(ADDRESS).is_none() && !is_outranked)?;
+    if is_outranked || settings.variable(ADDRESS).is_some() {
+        return None;
+    }
+    let setting = chosen_provider(settings)?;
     let summary = format!("Camofox is the chosen provider, but {ADDRESS} is not set.");
     let finding = if route.kind().is_local() {
         unless_fallback(context, Code::BackendNoCredentials, &summary)

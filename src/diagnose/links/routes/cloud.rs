@@ -15,7 +15,7 @@ pub(super) fn credentials_finding(context: Context<'_>, provider: &Provider) -> 
         let accepted = Code::BackendCloudAccepted.pass(format!("{} accepts the key.", provider.name));
         return Some(accepted.with_evidence([answer(cloud.check.as_ref()?)]));
     };
-    let key = credentials(&provider.name).first().filter(|_| provider.managed_token.is_none());
+    let key = if provider.managed_token.is_none() { credentials(&provider.name).first() } else { None };
     let finding = refused(context, &provider.name, key.unwrap_or(&"the Nous login"), cloud, refusal);
     let setting = key.and_then(|key| context.setup.settings.variable(key));
     let place = setting.map(|key| Evidence::new(key.source, format!("{} is set here", key.name)));
