@@ -1,5 +1,6 @@
 //! What each release in `tests/releases` promised is still true. Never change a file there.
 
+#![cfg(unix)]
 #![allow(clippy::unwrap_used, reason = "a failed step should fail the test")]
 
 use std::collections::BTreeSet;

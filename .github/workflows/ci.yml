@@ -8,13 +8,19 @@ on:
 permissions:
   contents: read
 
+env:
+  # The `rust-version` of Cargo.toml.
+  RUSTUP_TOOLCHAIN: "1.95"
+
 jobs:
   linux:
     runs-on: ubuntu-24.04
+    timeout-minutes: 90
     steps:
       - uses: actions/checkout@v4
       - uses: mamba-org/setup-micromamba@v2
-      - run: rustup update stable
+      - run: rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile default
+      - uses: Swatinem/rust-cache@v2
       - run: bash .ci/run
 
   # Both runners have Chrome in its usual folder.
@@ -32,6 +38,7 @@ jobs:
             doctor: hermes-browser
             chrome: /Applications/Google Chrome.app/Contents/MacOS/Google Chrome
     runs-on: ${{ matrix.os }}
+    timeout-minutes: 45
     defaults:
       run:
         shell: bash
@@ -40,7 +47,8 @@ jobs:
       - uses: actions/setup-python@v5
         with:
           python-version: "3.11"
-      - run: rustup update stable
+      - run: rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile default
+      - uses: Swatinem/rust-cache@v2
       - run: cargo clippy --locked -- -D warnings
       - run: cargo build --locked
       - if: runner.os == 'macOS'

@@ -1,5 +1,6 @@
 name: Newest Hermes
 
+# GitHub switches a schedule off after 60 days with no commit. Turn it on again under Actions.
 on:
   schedule:
     - cron: "17 5 * * *"
@@ -62,7 +63,7 @@ jobs:
         run: |
           if jq -e 'any(.links[].findings[]; .code == "backend.newer-hermes")' reports/report.json; then
             version=$(jq -r .hermes.version reports/report.json)
-            echo "::error title=A new Hermes::Hermes $version is newer than the doctor."
+            echo "::error title=A new Hermes::Hermes $version has names that the doctor does not know."
             exit 1
           fi
       - if: ${{ !cancelled() }}

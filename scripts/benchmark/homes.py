@@ -124,7 +124,9 @@ def home_in_container(doctor: str) -> Iterator[Environment]:
             wait_for_gateway(home, lambda: True)
             yield env | {"PATH": f"{home}/engine", "CONTAINERS_STORAGE_CONF": f"{home}/engine/storage.conf"}
         finally:
-            subprocess.run([home / "engine/podman", "rm", "--force", "--time=0", "hermes"], capture_output=True)
+            subprocess.run(
+                [home / "engine/podman", "rm", "--force", "--time=0", "hermes"], capture_output=True
+            )
 
 
 def wait_for_gateway(home: Path, is_alive: Callable[[], bool]) -> None:

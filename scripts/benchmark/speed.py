@@ -58,8 +58,14 @@ class Bench:
 
 
 class Page(BaseHTTPRequestHandler):
+    """Its script draws the article, as that of a web app does."""
+
     def do_GET(self) -> None:
-        self.wfile.write(b"HTTP/1.0 200 OK\r\nContent-Type: text/html\r\n\r\n<h1>Teapot</h1>")
+        script = (
+            "<script>app.innerHTML = '<p>Tea is a drink that is made from leaves.</p>'.repeat(50)</script>"
+        )
+        page = f"<h1>Teapot</h1><main id=app></main>{script}"
+        self.wfile.write(f"HTTP/1.0 200 OK\r\nContent-Type: text/html\r\n\r\n{page}".encode())
 
     def log_message(self, *_: object) -> None:
         pass
@@ -126,6 +132,22 @@ def one_profile(bench: Bench) -> Rows:
         ("The floor, and a full run against it", f"{least:.2f} s ({full / least - 1:+.0%})", "+5%"),
         ("`--quick`", compared(quick, peer), ""),
         ("The first line on a terminal", f"{first * 1000:.0f} ms", ""),
+    ]
+
+
+def pages(bench: Bench) -> Rows:
+    with healthy_home() as env, ThreadingHTTPServer(("127.0.0.1", 0), Page) as site:
+        threading.Thread(target=site.serve_forever, daemon=True).start()
+        urls = [f"http://127.0.0.1:{site.server_port}/{number}" for number in range(5)]
+        plain, one, five = bench.medians(
+            lambda: elapsed(bench.doctor(), env),
+            lambda: elapsed([bench.program, "page", urls[0]], env),
+            lambda: elapsed([bench.program, "page", *urls], env),
+        )
+        site.shutdown()
+    return [
+        ("`page` on a page with a script, against a plain run", compared(one, plain), "2 times"),
+        ("Each further address, against a plain run", compared((five - one) / 4, plain), "1 time"),
     ]
 
 
@@ -248,6 +270,7 @@ def plugin(bench: Bench) -> Rows:
 SCENARIOS = {
     "alone": one_profile,
     "gateway": beside_a_gateway,
+    "page": pages,
     "container": container,
     "large": large_home,
     "many": many,

@@ -327,7 +327,11 @@ class Plugin(unittest.TestCase):
 
     def test_the_hint_has_the_form_of_the_command_that_works_in_the_chat_app(self):
         self.load()
-        forms = {"telegram": "/browser_doctor", "slack": "/hermes browser-doctor", "discord": "/browser-doctor"}
+        forms = {
+            "telegram": "/browser_doctor",
+            "slack": "/hermes browser-doctor",
+            "discord": "/browser-doctor",
+        }
         for platform, form in forms.items():
             hint = self.turn(Agent(self, session_id=platform, platform=platform))
             self.assertIn(f"the command {form} ", hint["context"])

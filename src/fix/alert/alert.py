@@ -37,7 +37,9 @@ class Answer(NamedTuple):
 
 GONE = Answer("gone", "The browser alert is blind, because hermes-browser is not installed any more.")
 FAILED = Answer("failed", "The browser alert could not check. Run `hermes-browser` on the bot's machine.")
-TOO_SLOW = Answer("slow", "The browser check takes too long. Run `hermes-browser` on the bot's machine.", True)
+TOO_SLOW = Answer(
+    "slow", "The browser check takes too long. Run `hermes-browser` on the bot's machine.", True
+)
 
 
 def main() -> None:

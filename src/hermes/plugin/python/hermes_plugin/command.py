@@ -53,7 +53,12 @@ def _register(ctx: Any, name: str, handler: Handler, args_hint: str) -> None:
     for attribute in names.spelling("plugin.command_table"):
         table = getattr(table, attribute, None)
     if isinstance(table, dict) and not hasattr(ctx, "on_unload"):
-        table[name] = {"handler": handler, "description": DESCRIPTION, "plugin": PROGRAM, "args_hint": args_hint}
+        table[name] = {
+            "handler": handler,
+            "description": DESCRIPTION,
+            "plugin": PROGRAM,
+            "args_hint": args_hint,
+        }
     else:
         ctx.register_command(name, handler, description=DESCRIPTION, args_hint=args_hint)
 

@@ -21,7 +21,9 @@ NO_TOOLS = (
     "Your browser tools are switched on, but a fault on this machine keeps them from you for now. "
     "If the user needs a web page"
 )
-NO_PROGRAM = "Your last browser call failed because a program was missing on this machine. If that happens again"
+NO_PROGRAM = (
+    "Your last browser call failed because a program was missing on this machine. If that happens again"
+)
 # During a turn, Hermes hands a plugin's command to the model as text.
 HINT = (
     "[{fault}, say so, do not guess at the cause, "
