@@ -118,7 +118,7 @@ def home_in_container(doctor: str) -> Iterator[Environment]:
         (home / "image").mkdir()
         (home / ".local/bin").rename(home / "image/bin")
         shutil.copy(doctor, home / "image/bin/hermes-browser")
-        start = [TARGET.parent / "tests/standins/container", "hermes", "--env=HERMES_HOME=/opt/data"]
+        start = [str(TARGET.parent / "tests/standins/container"), "hermes", "--env=HERMES_HOME=/opt/data"]
         subprocess.run([*start, "--", "hermes", "gateway", "run"], env=env, check=True, capture_output=True)
         try:
             wait_for_gateway(home, lambda: True)

@@ -42,12 +42,19 @@ class Machine:
         self._write_settings()
 
     def _write_settings(self) -> None:
-        (self.home / ".hermes/config.yaml").write_text(
-            "browser: {cloud_provider: local}\n"
-            f"model: {{provider: custom, default: scripted, base_url: '{serve_model()}', context_length: 200000}}\n"
-            "platform_toolsets: {cli: [browser], irc: [browser, file]}\n"
-            "security: {allow_lazy_installs: false, tirith_enabled: false}\n"
-        )
+        config = {
+            "browser": {"cloud_provider": "local"},
+            "model": {
+                "provider": "custom",
+                "default": "scripted",
+                "base_url": serve_model(),
+                "context_length": 200_000,
+            },
+            "platform_toolsets": {"cli": ["browser"], "irc": ["browser", "file"]},
+            "security": {"allow_lazy_installs": False, "tirith_enabled": False},
+        }
+        # JSON is also YAML.
+        (self.home / ".hermes/config.yaml").write_text(json.dumps(config, indent=2))
         # A gateway adds /usr/bin to its PATH, and would find this machine's own browser there.
         (self.home / ".hermes/.env").write_text(
             f"PATH={self.env['PATH']}\nOPENAI_API_KEY=none-is-needed\n"

@@ -45,7 +45,9 @@ pub enum Extent {
 pub fn print_reports(mut reports: Vec<Redacted>, extent: Extent, args: &OutputArgs) -> Result<()> {
     if let Some(channel) = channel::get() {
         HAS_PRINTED.store(true, Ordering::Relaxed);
-        reports.iter().for_each(|report| channel.send(&Message::report(report)));
+        for report in &reports {
+            channel.send(&Message::report(report));
+        }
         return Ok(());
     }
     if args.quiet {

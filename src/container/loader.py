@@ -1,6 +1,6 @@
 """Runs in a container: says which CPU it has, reads a program from standard input, and becomes that program.
 
-The program is only ever in memory, so this needs no folder that can be written or run from, and leaves nothing.
+The program is only ever in memory, so this needs no folder that can be written or run from.
 """
 
 import os

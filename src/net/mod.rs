@@ -11,6 +11,10 @@ pub mod socket;
 pub mod tab_filter;
 
 /// A word that nobody can guess and no cache can hold.
+///
+/// # Panics
+///
+/// If the system has no source of random numbers.
 pub fn random_word() -> String {
     format!("{:016x}", getrandom::u64().expect("the system has random numbers"))
 }

@@ -27,7 +27,7 @@ fn clean(field: &str, stays_whole: bool, value: &mut Value) {
         Value::String(text) => clean_text(field, stays_whole, text),
         Value::Array(items) => items.iter_mut().for_each(|item| clean(field, stays_whole, item)),
         Value::Object(entries) => {
-            entries.iter_mut().for_each(|(field, value)| clean(field, stays_whole, value))
+            entries.iter_mut().for_each(|(field, value)| clean(field, stays_whole, value));
         }
         _ => {}
     }

@@ -24,9 +24,12 @@ fn a_page_keeps_its_json_fields() {
         Server::start(|_| (200, "<h1>Price: 42</h1><p>An ordinary article with some words.</p>".into()));
     let (code, output, errors) = Machine::healthy().run(&["page", "--json", "--timeout", "180", &site.url]);
     assert_eq!(code, 0, "{output}{errors}");
-    let released = fs::read_to_string(repository("tests/releases/0.3.0/page.json")).unwrap();
-    assert_fields_are_kept(
-        &serde_json::from_str(&released).unwrap(),
-        &serde_json::from_str(&output).unwrap(),
-    );
+    for release in ["0.3.0", "0.4.0"] {
+        let released =
+            fs::read_to_string(repository(&format!("tests/releases/{release}/page.json"))).unwrap();
+        assert_fields_are_kept(
+            &serde_json::from_str(&released).unwrap(),
+            &serde_json::from_str(&output).unwrap(),
+        );
+    }
 }

@@ -143,7 +143,7 @@ impl Relay {
                     exec.send(&is_yes.into());
                 }
                 Message::Pause {} => {
-                    exec.send(&deadline.wait_for(output::wait_for_enter).unwrap_or(false).into())
+                    exec.send(&deadline.wait_for(output::wait_for_enter).unwrap_or(false).into());
                 }
                 Message::Report { report, page } => {
                     answer.reports.push((report, page));

@@ -94,7 +94,7 @@ fn inside_and_under_a_unit_only_a_person_restarts_the_container() {
     });
     assert_eq!(commands(&inside), [""; 0]);
     assert_eq!(commands(&under_unit), ["sudo systemctl restart bot.service"]);
-    for machine in [inside, under_unit] {
+    for machine in [&inside, &under_unit] {
         let step = machine.report().next_steps.remove(0);
         assert!(step.summary.contains("restart the container") && Class::of(&step.actions) == Class::Manual);
     }

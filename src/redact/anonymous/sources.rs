@@ -39,7 +39,9 @@ pub fn names_on_host(facts: &HostFacts) -> Names {
     names.learn_hosts(&facts.host_name);
     facts.why.container().inspect(|container| learn_container(&mut names, container));
     if let NoEntry::Several(containers) = &facts.why {
-        containers.iter().for_each(|name| names.learn(Role::Container, name));
+        for name in containers {
+            names.learn(Role::Container, name);
+        }
     }
     names
 }

@@ -121,9 +121,7 @@ fn starts_late(context: Context<'_>, route: &McpRoute, check: &McpCheck) -> Opti
     /// The doctor's own work slows the start, and Hermes has other things to load meanwhile.
     const MARGIN: Duration = Duration::from_secs(4);
     const KEY: &str = "mcp_discovery_timeout";
-    let wait = route
-        .start_wait
-        .filter(|&wait| check.start_time > wait + MARGIN && context.needs(&"cli".to_owned()))?;
+    let wait = route.start_wait.filter(|&wait| check.start_time > wait + MARGIN && context.needs("cli"))?;
     let (name, seconds) = (&route.server.name, check.start_time.as_secs());
     let summary = format!(
         "The MCP server {name} is slow to start ({seconds} s), so a terminal chat begins without its tools."
