@@ -152,11 +152,21 @@ impl<'a> Draft<'a> {
         }
         // The variable replaces the switches in the helper's config files, so it starts from those.
         if self.value(ARGS_VARIABLE).is_none() {
-            let files = setup.helper_options.files.iter().rev();
-            let in_files: Vec<_> = files.map(|file| self.config(&file.path)["args"].clone()).collect();
-            self.set_in_dotenv(ARGS_VARIABLE, in_files.iter().find_map(Value::as_str).unwrap_or_default());
+            let in_files = self.switches_in_helper_files().unwrap_or_default();
+            self.set_in_dotenv(ARGS_VARIABLE, &in_files);
         }
         self.append(ARGS_VARIABLE, switch);
+    }
+
+    /// This only reads. A file that was written again would lose its faults, such as broken JSON.
+    fn switches_in_helper_files(&self) -> Option<String> {
+        self.instance.setup.helper_options.files.iter().rev().find_map(|file| {
+            let switches = match self.configs.get(&file.path) {
+                Some(changed) => changed.get("args"),
+                None => file.options.get("args"),
+            };
+            Some(switches?.as_str()?.to_owned())
+        })
     }
 
     /// Sets a path with `browser.KEY` or with the variable, whichever this generation reads.
