@@ -15,6 +15,8 @@ use crate::sys::deadline::Deadline;
 pub const NO_SITE: &str = "http://hermes-browser.invalid/";
 const FORBIDDEN: u16 = 403;
 const SOCKS_GREETING: [u8; 4] = [5, 2, 0, 2];
+const SOCKS_ANSWER_LENGTH: usize = 2;
+const STATUS_LENGTH: usize = "HTTP/1.1 200".len();
 
 /// How far the proxy can be seen to work without contacting any site.
 pub fn check(
@@ -35,7 +37,8 @@ fn ask(
 ) -> Result<ProxyAnswer, StepError> {
     let addresses = socket::resolve(url, deadline)?;
     let connect = || socket::connect(&addresses, deadline);
-    let status_of = |page: &str| http_status(&exchange(connect()?, http_request(page, login), deadline)?);
+    let status_of =
+        |page: &str| http_status(&exchange(connect()?, http_request(page, login), STATUS_LENGTH, deadline)?);
     match url.scheme() {
         "http" if addresses.iter().all(|address| address.ip().is_loopback()) => {
             match status_of(&fixture.url("inner"))? {
@@ -52,7 +55,7 @@ fn ask(
             Err(error) => Err(error),
         },
         "socks" | "socks5" | "socks5h" => {
-            let answer = exchange(connect()?, SOCKS_GREETING.into(), deadline)?;
+            let answer = exchange(connect()?, SOCKS_GREETING.into(), SOCKS_ANSWER_LENGTH, deadline)?;
             ensure(answer.first() == Some(&5), "it does not speak SOCKS 5").map(|()| ProxyAnswer::Listens)
         }
         "https" => socket::tls_handshake(url, connect()?, deadline).map(|()| ProxyAnswer::Listens),
@@ -91,13 +94,18 @@ fn http_status(answer: &[u8]) -> Result<u16, StepError> {
     }
 }
 
-/// The start of the answer, which is empty if the other end hangs up.
-fn exchange(mut stream: TcpStream, request: Vec<u8>, deadline: Deadline) -> Result<Vec<u8>, StepError> {
+/// The first `length` bytes of the answer, or fewer if the other end hangs up.
+fn exchange(
+    mut stream: TcpStream,
+    request: Vec<u8>,
+    length: usize,
+    deadline: Deadline,
+) -> Result<Vec<u8>, StepError> {
     socket::bounded(deadline, move || {
         stream.write_all(&request)?;
-        let mut answer = [0; 64];
-        let length = stream.read(&mut answer).unwrap_or_default();
-        Ok(answer[..length].to_vec())
+        let mut answer = Vec::new();
+        let _ = stream.take(length as u64).read_to_end(&mut answer);
+        Ok(answer)
     })
 }
 
@@ -114,7 +122,10 @@ mod tests {
         std::thread::spawn(move || {
             for mut stream in listener.incoming().flatten() {
                 let _ = stream.read(&mut [0; 1024]);
-                let _ = stream.write_all(format!("HTTP/1.1 {status} Whatever\r\n\r\n").as_bytes());
+                // An answer may come in pieces.
+                let _ = stream.write_all(b"HTTP/1.1 ");
+                std::thread::sleep(Duration::from_millis(20));
+                let _ = stream.write_all(format!("{status} Whatever\r\n\r\n").as_bytes());
             }
         });
         check(&address, None, &Fixture::serve().unwrap(), Deadline::after(Duration::from_mins(1)))
