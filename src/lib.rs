@@ -1,6 +1,6 @@
 //! A doctor for Hermes Agent's browser tools.
 //!
-//! Data flows one way: [`collect`] gathers facts, [`diagnose`] judges them, [`redact`] cleans the
+//! Data flows one way: `collect` gathers facts, `diagnose` judges them, [`redact`] cleans the
 //! report, and [`render`] prints it. The command line is the stable interface; this API is not.
 
 /// A pattern that is compiled on its first use.
@@ -13,9 +13,9 @@ macro_rules! regex {
 }
 
 pub mod cli;
-pub mod collect;
-pub mod container;
-pub mod diagnose;
+mod collect;
+mod container;
+mod diagnose;
 pub mod facts;
 pub mod fix;
 pub mod hermes;
@@ -25,9 +25,9 @@ pub mod redact;
 pub mod remedy;
 pub mod render;
 pub mod report;
-pub mod routes;
+mod routes;
 pub mod sys;
-pub mod trials;
+mod trials;
 
 /// Property tests try the same cases on every run.
 #[cfg(test)]

@@ -55,7 +55,6 @@ pub struct Service {
 pub struct ServiceState {
     pub activity: Activity,
     pub is_enabled: bool,
-    pub main_pid: Option<i32>,
     pub restarts: u32,
     /// How its last run ended, such as `exit-code, status 203`.
     pub last_exit: Option<String>,

@@ -42,7 +42,7 @@ fn restart_after(lead: &str, restart: Action) -> Remedy {
         (Change::Restart { is_service: false, command, .. }, _)
             if !command.ends_with(&["--detach".into()]) =>
         {
-            " This starts it in the background, so it outlives your terminal. `hermes gateway install` makes it a service."
+            " It was started by hand, so this starts it in the background. `hermes gateway install` makes it a service."
         }
         (Change::RestartContainer, Class::Unsafe) => {
             " It starts with its container, so restart the container from its host. That may interrupt work in progress."

@@ -78,7 +78,7 @@ fn strict_fails_on_a_warning_and_the_json_ticket_is_anonymous() {
 #[ignore = "needs the tools that scripts/test installs"]
 fn wrong_usage_exits_2_with_a_reason() {
     let machine = Machine::healthy();
-    let cases: [(&[&str], &str); 13] = [
+    let cases: [(&[&str], &str); 12] = [
         (&["doctor", "--quick", "--deep"], "cannot be used with"),
         (&["doctor", "--timeout", "NaN"], "from 1 to 3600"),
         (&["doctor", "--report", "ticket.txt"], ".md or .json"),
@@ -89,7 +89,6 @@ fn wrong_usage_exits_2_with_a_reason() {
         (&["--quick", "--platform", "telegarm"], "did you mean telegram?"),
         (&["--quick", "--session", "2026"], "it has none yet"),
         (&["--all", "--profile", "work"], "cannot be used with"),
-        (&["--json", "--format", "line"], "cannot be used with"),
         (&["explain", "gateway.stale"], "several codes start with"),
         (&["explain", "gateway.stale-browser-chek"], "did you mean gateway.stale-browser-check?"),
     ];
@@ -104,6 +103,24 @@ fn wrong_usage_exits_2_with_a_reason() {
 
 #[test]
 #[ignore = "needs the tools that scripts/test installs"]
+fn with_json_the_doctor_s_own_error_is_json() {
+    let machine = Machine::healthy();
+    let cases: [(&[&str], &str); 3] = [
+        (&["--json", "--format", "line"], "cannot be used with"),
+        (&["--format", "json", "--home", "/gone"], "is not a folder"),
+        (&["page", "--json", "example.com/?token=plum"], "http:// or https://"),
+    ];
+    for (args, reason) in cases {
+        let (code, stdout, stderr) = machine.run(args);
+        let error: serde_json::Value = serde_json::from_str(&stdout).unwrap();
+        assert_eq!((code, error["exit_code"].as_u64()), (2, Some(2)));
+        assert!(error["error"].as_str().unwrap().contains(reason) && stderr.contains(reason), "{stdout}");
+        assert!(!stdout.contains("plum"), "{stdout}");
+    }
+}
+
+#[test]
+#[ignore = "needs the tools that scripts/test installs"]
 fn explain_and_completions_need_no_hermes() {
     let machine = Machine::healthy();
     fs::remove_dir_all(machine.path("bin")).unwrap();
@@ -112,7 +129,7 @@ fn explain_and_completions_need_no_hermes() {
     assert!(machine.run(&["explain", "No usable sandbox"]).1.starts_with("launch.no-sandbox"));
     let help = machine.run(&["--help"]).1;
     assert!(
-        ["Examples:", "Usage:", "\n  fix", "\n  explain", "\n  schema"]
+        ["Usage:", "\n  fix", "\n  explain", "Examples:", "schema"]
             .map(|part| help.find(part).unwrap())
             .is_sorted()
     );

@@ -317,7 +317,7 @@ fn the_printed_restart_and_the_recipe_return_and_their_gateway_outlives_the_term
     assert_eq!(second.ask(), "loaded");
 
     let readme = fs::read_to_string(repository("README.md")).unwrap();
-    let recipe = readme.split('`').find(|part| part.contains("--preflight &&")).unwrap();
+    let recipe = readme.lines().find(|line| line.contains("--preflight &&")).unwrap();
     assert!(fs::read_to_string(repository("docs/automation.md")).unwrap().contains(recipe));
     let quick = recipe.replace("--preflight", "--preflight --quick --timeout 180 >/dev/null");
     assert_eq!(chat.connect(&machine, || paste_and_log_out(&machine, &quick)).ask(), "loaded");

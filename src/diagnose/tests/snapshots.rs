@@ -67,3 +67,19 @@ fn each_code_has_the_status_and_the_words_of_its_snapshot() {
         assert_eq!(actual.len(), expected.len(), "{} is out of date", path.display());
     }
 }
+
+#[test]
+fn the_report_of_each_failure_fits_a_screen_and_ends_with_what_to_do() {
+    for &code in Code::ALL {
+        let mut machine = healthy();
+        arrange(code, &mut machine);
+        let report = Redactor::learn(&machine.facts()).redact(machine.report());
+        if report.exit_code(false) != 1 {
+            continue;
+        }
+        let text = render::text::render(&report, render::Terminal::default(), false);
+        assert!(text.lines().count() <= 24, "{}:\n{text}", code.name());
+        let last_part = text.rsplit("\n\n").next().unwrap();
+        assert!(last_part.lines().next().unwrap().contains("Next"), "{}:\n{text}", code.name());
+    }
+}

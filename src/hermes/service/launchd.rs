@@ -110,7 +110,6 @@ fn state(listing: &str) -> ServiceState {
     let runs: u32 = property("runs").and_then(|runs| runs.parse().ok()).unwrap_or_default();
     ServiceState {
         activity,
-        main_pid: property("pid").and_then(|pid| pid.parse().ok()),
         restarts: if failure.is_some() { runs.saturating_sub(1) } else { 0 },
         last_exit,
         ..ServiceState::default()
@@ -138,7 +137,7 @@ mod tests {
             ))
         };
         let running = of("state = running;runs = 4;pid = 77;last exit code = 0");
-        assert_eq!((running.activity, running.main_pid, running.restarts), (Activity::Running, Some(77), 0));
+        assert_eq!((running.activity, running.restarts), (Activity::Running, 0));
         let looping = of("state = spawn scheduled;runs = 9;last exit code = 78: EX_CONFIG");
         assert_eq!(
             (looping.activity, looping.restarts, looping.last_exit.as_deref()),

@@ -11,7 +11,7 @@ use crate::sys::env;
 use crate::sys::workspace::Workspace;
 
 const LIMIT: Duration = Duration::from_secs(3);
-const PROPERTIES: &str = "LoadState,ActiveState,SubState,UnitFileState,MainPID,NRestarts,Result,ExecMainStatus,\
+const PROPERTIES: &str = "LoadState,ActiveState,SubState,UnitFileState,NRestarts,Result,ExecMainStatus,\
                           ExecMainCode,FragmentPath,DropInPaths,NeedDaemonReload,Environment,SystemCallFilter";
 
 #[derive(Clone, Copy)]
@@ -95,7 +95,6 @@ fn state<'a>(property: &impl Fn(&str) -> &'a str) -> ServiceState {
     ServiceState {
         activity,
         is_enabled: property("UnitFileState").starts_with("enabled"),
-        main_pid: property("MainPID").parse().ok().filter(|&pid| pid != 0),
         restarts,
         last_exit: (result != "success" || status != "0").then(|| format!("{result}, status {status}")),
         journal: Vec::new(),
