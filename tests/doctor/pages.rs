@@ -24,6 +24,9 @@ fn site(request: &Request) -> (u16, String) {
              return walk.apply(document, given) }}</script>"
         ),
         "wall" => format!("{PRICE}<div style='position: fixed; inset: 0; background: white'>Abo?</div>"),
+        "backdrop" => format!(
+            "{PRICE}<style>#box::before {{ content: ''; position: fixed; inset: 0 }}</style><div id=box>Cookies?</div>"
+        ),
         "dialog" => format!("{PRICE}<script>confirm('Sure?')</script>"),
         "frame" => "<iframe src=/text width=900 height=500></iframe>".into(),
         "text" => format!("<p>{}The price is 42.</p>", "Tea is a drink that is made from leaves. ".repeat(9)),
@@ -56,6 +59,7 @@ fn assert_obstacles_are_named(machine: &Machine) {
         ("wall", "launch.url-covered"),
         ("dialog", "launch.url-dialog"),
         ("robots", "launch.url-login"),
+        ("backdrop", "launch.url-covered"),
     ];
     let (code, pages) = open(machine, &Server::start(site), &expected.map(|(page, _)| page));
     let found: Vec<_> = pages.iter().map(|page| page["findings"][0]["code"].as_str().unwrap()).collect();
@@ -68,7 +72,7 @@ fn assert_obstacles_are_named(machine: &Machine) {
     assert_eq!(article["console_errors"], json!(["ReferenceError: harmless is not defined"]));
     assert_eq!(article["failed_requests"][0]["error"], "HTTP 404");
     let readable: Vec<_> = pages.iter().map(|page| page["readable"] == true).collect();
-    assert_eq!(readable, [true, false, false, true, false, false]);
+    assert_eq!(readable, [true, false, false, true, false, false, true]);
     assert_eq!((&article["can_click"], &pages[3]["can_click"]), (&json!(true), &json!(false)));
 }
 

@@ -132,10 +132,12 @@
     const hasDialog = outsideDialogs.length < texts.length;
 
     /* A wall takes the clicks that are meant for the text under it, or the page switches that text off. */
-    const isWall = (element) => {
-      const position = styleOf(element).position;
-      return (position === 'fixed' && sizeOf(element) >= 0.4) || (position === 'absolute' && sizeOf(element) >= 0.9) || element.matches(':modal');
-    };
+    const isLarge = (position, size) => (position === 'fixed' && size >= 0.4) || (position === 'absolute' && size >= 0.9);
+    const hasBackdrop = (element) => ['::before', '::after'].some((part) => {
+      const { position, width, height } = getComputedStyle(element, part);
+      return position === 'fixed' && isLarge(position, (parseFloat(width) * parseFloat(height)) / (innerWidth * innerHeight));
+    });
+    const isWall = (element) => isLarge(styleOf(element).position, sizeOf(element)) || element.matches(':modal') || hasBackdrop(element);
     const isSwitchedOff = within((element) => element.matches('[inert], [aria-hidden=true]'));
     const isBehindWall = ({ box, parent }) => {
       if (hasDialog && isSwitchedOff(parent)) return true;
