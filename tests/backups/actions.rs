@@ -22,11 +22,12 @@ use serde_json::Value;
 use crate::support::Home;
 
 /// Kinds that need a real Hermes, systemd or root, and the test in `tests/doctor` that applies each.
-const APPLIED_ELSEWHERE: [(&str, &str); 5] = [
+const APPLIED_ELSEWHERE: [(&str, &str); 6] = [
     ("change-owner", "a_home_that_root_has_taken_over_is_named"),
     ("write-drop-in", "a_directive_that_stops_the_browser_is_named_and_its_drop_in_cures_it"),
     ("restart", "the_printed_restart_and_the_recipe_return_and_their_gateway_outlives_the_terminal"),
     ("restart-container", "a_stale_gateway_in_a_hardened_container_is_found_and_fixed_from_the_host"),
+    ("on-host", "a_stopped_container_is_a_finding_and_stays_stopped"),
     ("install-plugin", "fix_offers_the_plugin_to_a_stale_gateway_and_needs_a_yes_for_it"),
 ];
 /// Only macOS has the first, and the others have no command.
