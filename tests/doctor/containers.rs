@@ -211,6 +211,7 @@ fn with_container_that_sends(messages: &[Value]) -> Machine {
 }
 
 #[test]
+#[ignore = "needs the tools that scripts/test installs"]
 fn nothing_that_a_container_sends_becomes_a_command_for_the_host() {
     let mut report: Value =
         hermes_browser::sys::files::json(repository("tests/releases/0.3.0/report.json")).unwrap();
@@ -230,6 +231,7 @@ fn nothing_that_a_container_sends_becomes_a_command_for_the_host() {
 }
 
 #[test]
+#[ignore = "needs the tools that scripts/test installs"]
 fn a_container_that_sends_no_report_or_too_much_is_unknown() {
     let flood = vec![json!({"picture": "A".repeat(2 << 20)}); 33];
     for (messages, why) in [(vec![json!({"exit": 0})], "no report"), (flood, "more than 64 MiB")] {
@@ -241,6 +243,7 @@ fn a_container_that_sends_no_report_or_too_much_is_unknown() {
 }
 
 #[test]
+#[ignore = "needs the tools that scripts/test installs"]
 fn another_cpu_needs_the_file_of_the_release_which_is_then_sent() {
     let machine = with_docker_that(r#"echo '{"cpu": "riscv64"}'; head -c 19 >"$HOME/sent""#);
     let file = "hermes-browser-riscv64-unknown-linux-musl";
@@ -256,6 +259,7 @@ fn another_cpu_needs_the_file_of_the_release_which_is_then_sent() {
 }
 
 #[test]
+#[ignore = "needs the tools that scripts/test installs"]
 fn a_remote_engine_is_asked_only_for_a_named_container() {
     let mut machine = with_docker_that("exit 127");
     machine.set("DOCKER_HOST", "ssh://server.test");
@@ -265,6 +269,7 @@ fn a_remote_engine_is_asked_only_for_a_named_container() {
 }
 
 #[test]
+#[ignore = "needs the tools that scripts/test installs"]
 fn an_engine_that_refuses_or_hangs_is_unknown() {
     let machine = with_docker_that("");
     machine.script("bin/docker", "[ \"$1\" = context ] || echo 'dial unix: permission denied' >&2; exit 1");
