@@ -94,9 +94,11 @@ class Machine(unittest.TestCase):
         return process.returncode, output
 
     def doctor(self, *flags):
-        code, output = self.run_doctor("doctor", "--json", f"--timeout={PATIENCE}", *flags)
-        self.assertTrue(output.startswith("{"), output)
-        return {**json.loads(output), "exit": code}
+        command = [DOCTOR, "doctor", "--json", f"--timeout={PATIENCE}", *flags]
+        process = self.start(*command, stderr=subprocess.PIPE)
+        output, errors = process.communicate(timeout=2 * PATIENCE)
+        self.assertTrue(output.startswith("{"), output + errors)
+        return {**json.loads(output), "exit": process.returncode}
 
     def findings(self, report, code):
         parts = [*report["links"], report["host"]]
