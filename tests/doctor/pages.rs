@@ -25,7 +25,7 @@ fn site(request: &Request) -> (u16, String) {
         ),
         "wall" => format!("{PRICE}<div style='position: fixed; inset: 0; background: white'>Abo?</div>"),
         "backdrop" => format!(
-            "{PRICE}<style>#box::before {{ content: ''; position: fixed; inset: 0 }}</style><div id=box>Cookies?</div>"
+            "{PRICE}<style>#box::before {{ content: ''; position: fixed; inset: 0 }}</style><div id=box></div>"
         ),
         "dialog" => format!("{PRICE}<script>confirm('Sure?')</script>"),
         "frame" => "<iframe src=/text width=900 height=500></iframe>".into(),
