@@ -129,13 +129,6 @@ impl<'a> Attempt<'a> {
             page_load.visits = visit::visit_all(self, driver, &access, request);
         }
 
-        // The helper may switch to this drill's page, so whatever follows opens its own.
-        if tasks.is_deep()
-            && let Some(url) = access.devtools_url
-        {
-            drills.browser =
-                drills::dialogs::browser_drill(url, self.fixture, drills::dialogs::WAIT, self.deadline);
-        }
         // The first of these closes the browser, and the second may leave it waiting.
         if can_drill && !page_load.visits.iter().any(Visit::is_stuck) && !driver.is_camofox {
             drills.turns = Some(drills::abilities::turns(driver, self.fixture));

@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
 
+use super::drills::dialogs;
 use super::driver::ToolTarget;
 use super::visit::logins;
 use super::{Attempt, BrowserAccess};
@@ -116,6 +117,10 @@ fn load_in(
 
     let mut driver = attempt.driver(hermes, plan)?;
     let mut page_load = attempt.load_marker(&mut driver, can_reach_loopback);
+    if page_load.loaded.is_ok() && attempt.setup.tasks.is_deep() {
+        page_load.drills.browser =
+            dialogs::browser_drill(url, attempt.fixture, dialogs::WAIT, attempt.deadline);
+    }
     let shared_page = is_shared.then_some((cdp, page));
     let access = BrowserAccess { can_reach_loopback, devtools_url: Some(url), shared_page };
     attempt.run_tasks(&mut driver, &mut page_load, access);

@@ -49,7 +49,7 @@ pub fn browser_drill(url: &str, fixture: &Fixture, wait: Duration, deadline: Dea
     steps.note("a cross-site iframe is an out-of-process target (OOPIF)", frame.clone().map(drop));
     steps.note(
         "an expression runs inside that frame",
-        frame.and_then(|session| read_frame(&mut cdp, &page, fixture, &session)),
+        frame.and_then(|session| cdp.await_text(&session, &fixture.marker)),
     );
 
     drop(cdp);
@@ -67,22 +67,10 @@ pub fn browser_drill(url: &str, fixture: &Fixture, wait: Duration, deadline: Dea
 fn dialog(cdp: &mut Cdp, page: &OwnTab, kind: &str) -> Result<Value, StepError> {
     let opening = cdp.submit_evaluation(&page.session, &format!("{kind}('hermes-browser')"))?;
     cdp.event(&page.session, "Page.javascriptDialogOpening", |dialog| dialog["type"] == kind)?;
-    // The helper answers alerts too and may be first, so the page's result is what counts.
-    let _ = cdp.call(
-        Some(&page.session),
-        "Page.handleJavaScriptDialog",
-        json!({"accept": true, "promptText": ANSWER}),
-    );
+    let answer = json!({"accept": true, "promptText": ANSWER});
+    // Another client of an attached browser may answer first, so the page's result is what counts.
+    let _ = cdp.call(Some(&page.session), "Page.handleJavaScriptDialog", answer);
     cdp.collect_value(&opening)
-}
-
-/// A busy machine can lose the first question to a frame that is still loading, so only a second failure counts.
-fn read_frame(cdp: &mut Cdp, page: &OwnTab, fixture: &Fixture, session: &str) -> Result<(), StepError> {
-    cdp.await_text(session, &fixture.marker).or_else(|_| {
-        cdp.navigate(page, "about:blank")?;
-        let session = cross_site_frame(cdp, page, fixture)?;
-        cdp.await_text(&session, &fixture.marker)
-    })
 }
 
 /// The session of the fixture's inner frame.

@@ -6,8 +6,10 @@ use std::time::Duration;
 use serde_json::Value;
 
 use super::NO_BACKGROUND_TRAFFIC;
-use crate::facts::{ARGS_VARIABLE, BROWSER_VARIABLE, Env, Exit, NO_SANDBOX, StepError};
+use crate::facts::{ARGS_VARIABLE, BROWSER_VARIABLE, DrillStep, Env, Exit, NO_SANDBOX, StepError};
 use crate::net::cdp::Cdp;
+use crate::routes::drills::dialogs;
+use crate::routes::driver::OWNER_SWITCH;
 use crate::routes::visit::logins::devtools_url;
 use crate::routes::{Attempt, redirect};
 use crate::sys::child::{self, Child, Guard};
@@ -15,6 +17,8 @@ use crate::sys::deadline::{Deadline, TICK};
 
 /// The result is only shown beside Hermes's, so it is not waited for as long.
 const LIMIT: Duration = Duration::from_secs(20);
+/// Switches that two browsers cannot share.
+const UNSHARED_SWITCHES: [&str; 3] = ["--user-data-dir", "--remote-debugging-", OWNER_SWITCH];
 
 /// Each result is `None` if it could not be tried, or did not come in time.
 pub struct Bare<'a> {
@@ -57,28 +61,59 @@ impl Bare<'_> {
 
     /// The page is loaded over CDP, as the helper would. `--dump-dom` works even where a policy forbids that.
     pub fn run_browser(&self) -> Option<Result<(), String>> {
-        let Attempt { setup, workspace, deadline, .. } = self.attempt;
+        let deadline = self.attempt.deadline.within(LIMIT);
+        let switches = [&["--headless=new", "--no-first-run"], &self.switches()[..]].concat();
+        let (mut browser, devtools) = match self.start_browser(&switches, deadline)? {
+            Ok(started) => started,
+            Err(error) => return Some(Err(error)),
+        };
+        match self.load_marker(&devtools, deadline) {
+            Ok(()) => Some(Ok(())),
+            Err(_) if deadline.passed() => None,
+            Err(error) => Some(Err(format!("{}\n{error}", browser.errors()))),
+        }
+    }
+
+    /// The dialog and frame drill, in a second browser with the switches of `command_line`.
+    ///
+    /// The helper takes over each new page of its own browser. There it would answer the drill's
+    /// dialogs, and hold its frames back.
+    pub fn drill(&self, command_line: &[String]) -> Option<Vec<DrillStep>> {
+        let Attempt { fixture, deadline, .. } = self.attempt;
+        let is_unshared = |switch: &str| UNSHARED_SWITCHES.iter().any(|start| switch.starts_with(start));
+        let given = command_line.iter().map(String::as_str);
+        let switches: Vec<_> =
+            given.filter(|switch| switch.starts_with("--") && !is_unshared(switch)).collect();
+        let (_browser, devtools) = self.start_browser(&switches, deadline.within(LIMIT))?.ok()?;
+        Some(dialogs::browser_drill(&devtools, fixture, dialogs::WAIT, deadline))
+    }
+
+    /// Starts the browser on a new profile, and returns it with its DevTools address.
+    fn start_browser(
+        &self,
+        switches: &[&str],
+        deadline: Deadline,
+    ) -> Option<Result<(Child, String), String>> {
+        let Attempt { setup, workspace, .. } = self.attempt;
         if redirect::unredirectable(setup, true).is_some() {
             return None;
         }
-        let (folder, deadline) = (workspace.folder().ok()?, deadline.within(LIMIT));
+        let folder = workspace.folder().ok()?;
         let mut command = workspace.command(self.browser, self.env);
-        command.args(["--headless=new", "--no-first-run", "--remote-debugging-port=0"]).args(self.switches());
+        command.args(switches).arg("--remote-debugging-port=0");
         command.arg(format!("--user-data-dir={}", folder.display())).env("TMPDIR", &folder);
         let mut browser = match Child::spawn(&mut command, Guard::None) {
             Ok(browser) => browser,
             Err(error) => return Some(Err(error.to_string())),
         };
-        let started = deadline.retry(|| {
+        let devtools = deadline.retry(|| {
             let output = browser.wait(deadline.within(TICK));
-            if output.end == Exit::TimedOut { devtools_url(&folder).map(Ok) } else { Some(Err(output)) }
+            if output.end == Exit::TimedOut {
+                return devtools_url(&folder).map(Ok);
+            }
+            Some(Err(format!("it {}\n{}", output.end, output.stderr)))
         })?;
-        match started.map(|url| self.load_marker(&url, deadline)) {
-            Ok(Ok(())) => Some(Ok(())),
-            Ok(Err(_)) if deadline.passed() => None,
-            Ok(Err(error)) => Some(Err(format!("{}\n{error}", browser.errors()))),
-            Err(output) => Some(Err(format!("it {}\n{}", output.end, output.stderr))),
-        }
+        Some(devtools.map(|url| (browser, url)))
     }
 
     fn load_marker(&self, devtools: &str, deadline: Deadline) -> Result<(), StepError> {

@@ -14,10 +14,11 @@ use super::driver::{Driver, OWNER_SWITCH, ToolTarget};
 use super::visit::logins::{self, BorrowedProfile};
 use super::{Attempt, BrowserAccess};
 use crate::facts::{
-    BrowserSource, Hang, NO_DEV_SHM, NO_SANDBOX, NotTried, PageLoad, Process, ProxyCheck, StepError, Visit,
-    ensure, switch_value,
+    BrowserSource, DrillStep, Hang, NO_DEV_SHM, NO_SANDBOX, NotTried, PageLoad, Process, ProxyCheck,
+    StepError, Visit, ensure, switch_value,
 };
 use crate::hermes::bridge::Bridge;
+use crate::hermes::helper;
 use crate::net::cdp::Cdp;
 use crate::net::{certificate, proxy, socket};
 use crate::sys::files;
@@ -56,6 +57,9 @@ pub(super) fn load(attempt: Attempt<'_>, hermes: Result<Bridge, NotTried>) -> Re
     page_load.product =
         devtools.as_ref().and_then(|url| Cdp::connect(url, attempt.deadline).ok()?.product().ok());
     page_load.proxy = browser_proxy::check(attempt, &page_load.command_line, devtools.as_deref());
+    if page_load.loaded.is_ok() && devtools.is_some() && attempt.setup.tasks.is_deep() {
+        page_load.drills.browser = drill_browser(attempt, &page_load.command_line).unwrap_or_default();
+    }
 
     let access =
         BrowserAccess { can_reach_loopback: true, devtools_url: devtools.as_deref(), shared_page: None };
@@ -67,6 +71,11 @@ pub(super) fn load(attempt: Attempt<'_>, hermes: Result<Bridge, NotTried>) -> Re
         page_load.drills.devtools_url = devtools_url(&command_line(attempt.workspace, &folder));
     }
     Ok(page_load)
+}
+
+fn drill_browser(attempt: Attempt<'_>, command_line: &[String]) -> Option<Vec<DrillStep>> {
+    let (env, browser) = (helper::environment(attempt.setup), attempt.setup.browser.launched.as_ref()?);
+    Bare { attempt, env: &env, browser: &browser.path, drops_sandbox: false }.drill(command_line)
 }
 
 fn has_own_switches(attempt: Attempt<'_>) -> bool {

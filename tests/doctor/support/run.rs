@@ -38,11 +38,23 @@ impl Run {
         parts.flat_map(|part| part["findings"].as_array().unwrap())
     }
 
+    /// One line for each finding, with the evidence of those that are not fine. It is short enough for a CI log.
+    fn outline(&self) -> String {
+        let line = |finding: &Value| {
+            let head = format!("{} {} {}", finding["status"], finding["code"], finding["summary"]);
+            if finding["status"] == "pass" || finding["status"] == "info" {
+                return head;
+            }
+            format!("{head}\n    {}", finding["evidence"])
+        };
+        self.findings().map(line).collect::<Vec<_>>().join("\n")
+    }
+
     /// The finding with this code, which must have this status.
     #[track_caller]
     pub fn expect(&self, status: &str, code: &str) -> &Value {
         let found = self.findings().find(|finding| finding["code"] == code && finding["status"] == status);
-        found.unwrap_or_else(|| panic!("no {status} {code} in {:#}", self.report["links"]))
+        found.unwrap_or_else(|| panic!("no {status} {code} in\n{}", self.outline()))
     }
 
     /// The failure that must be the first.
@@ -52,8 +64,8 @@ impl Run {
         assert_eq!(
             (self.code, self.report["first_broken"].as_str()),
             (1, code.split('.').next()),
-            "{:#}",
-            self.report["links"]
+            "{}",
+            self.outline()
         );
         finding
     }
@@ -61,7 +73,7 @@ impl Run {
     /// The finding that a page loaded, on a machine where nothing fails.
     #[track_caller]
     pub fn works(&self) -> &Value {
-        assert_eq!(self.code, 0, "{:#}", self.report["links"]);
+        assert_eq!(self.code, 0, "{}", self.outline());
         self.expect("pass", "launch.loaded")
     }
 
