@@ -6,9 +6,8 @@ use std::time::Duration;
 use serde_json::Value;
 
 use super::NO_BACKGROUND_TRAFFIC;
-use crate::facts::{ARGS_VARIABLE, BROWSER_VARIABLE, DrillStep, Env, Exit, NO_SANDBOX, StepError};
+use crate::facts::{ARGS_VARIABLE, BROWSER_VARIABLE, Env, Exit, NO_SANDBOX, StepError};
 use crate::net::cdp::Cdp;
-use crate::routes::drills::dialogs;
 use crate::routes::driver::OWNER_SWITCH;
 use crate::routes::visit::logins::devtools_url;
 use crate::routes::{Attempt, redirect};
@@ -74,18 +73,13 @@ impl Bare<'_> {
         }
     }
 
-    /// The dialog and frame drill, in a second browser with the switches of `command_line`.
-    ///
-    /// The helper takes over each new page of its own browser. There it would answer the drill's
-    /// dialogs, and hold its frames back.
-    pub fn drill(&self, command_line: &[String]) -> Option<Vec<DrillStep>> {
-        let Attempt { fixture, deadline, .. } = self.attempt;
+    /// Starts a second browser with the switches of `command_line`, and returns it with its DevTools address.
+    pub fn start_twin(&self, command_line: &[String]) -> Option<(Child, String)> {
         let is_unshared = |switch: &str| UNSHARED_SWITCHES.iter().any(|start| switch.starts_with(start));
         let given = command_line.iter().map(String::as_str);
         let switches: Vec<_> =
             given.filter(|switch| switch.starts_with("--") && !is_unshared(switch)).collect();
-        let (_browser, devtools) = self.start_browser(&switches, deadline.within(LIMIT))?.ok()?;
-        Some(dialogs::browser_drill(&devtools, fixture, dialogs::WAIT, deadline))
+        self.start_browser(&switches, self.attempt.deadline.within(LIMIT))?.ok()
     }
 
     /// Starts the browser on a new profile, and returns it with its DevTools address.

@@ -2,27 +2,27 @@
 
 use std::time::Duration;
 
-use crate::facts::{ProxyCheck, Setup, StepError, switch_value};
+use crate::facts::{ProxyCheck, Setting, Setup, StepError, switch_value};
 use crate::net::cdp::Cdp;
 use crate::net::proxy;
 use crate::routes::Attempt;
 
 /// A browser refuses a proxy's address at once. A longer wait would only be for the proxy.
 const WAIT: Duration = Duration::from_secs(2);
+const SWITCH: &str = "--proxy-server=";
 const UNSUPPORTED: &str = "ERR_NO_SUPPORTED_PROXIES";
+
+pub fn address<'a>(setup: &'a Setup, command_line: &'a [String]) -> Option<&'a str> {
+    let is_inherited = |setting: &&Setting| !setting.name.to_uppercase().starts_with("AGENT");
+    let inherited = setup.helper_options.proxy.as_ref().filter(is_inherited);
+    let address = switch_value(command_line, SWITCH).or(inherited.map(|setting| setting.value.as_str()));
+    // The helper passes an empty variable on, and the browser then uses no proxy.
+    address.filter(|address| !address.is_empty())
+}
 
 pub fn check(attempt: Attempt<'_>, command_line: &[String], devtools: Option<&str>) -> Option<ProxyCheck> {
     let setup = attempt.setup;
-    // The helper passes an empty variable on, and the browser then uses no proxy.
-    let given = switch_value(command_line, "--proxy-server=");
-    let inherited = setup
-        .helper_options
-        .proxy
-        .as_ref()
-        .filter(|setting| !setting.name.to_uppercase().starts_with("AGENT"));
-    let address =
-        given.or(inherited.map(|setting| setting.value.as_str())).filter(|address| !address.is_empty())?;
-
+    let address = address(setup, command_line)?;
     let refusal = devtools.and_then(|devtools| error_with(attempt, devtools, None));
     if let Some(error) = refusal.clone().filter(|error| error.contains(UNSUPPORTED)) {
         let correction = devtools.and_then(|devtools| accepted_scheme(attempt, devtools, address));
@@ -33,7 +33,7 @@ pub fn check(attempt: Attempt<'_>, command_line: &[String], devtools: Option<&st
         });
     }
     // Whether a browser follows the variables by itself depends on the desktop.
-    if given.is_none() && !refusal?.contains("PROXY") {
+    if switch_value(command_line, SWITCH).is_none() && !refusal?.contains("PROXY") {
         return None;
     }
     let result = proxy::check(address, login(setup).as_deref(), attempt.fixture, attempt.deadline);

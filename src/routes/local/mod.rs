@@ -10,17 +10,19 @@ use std::thread;
 use std::time::Duration;
 
 pub use self::bare::Bare;
+use super::drills::dialogs;
 use super::driver::{Driver, OWNER_SWITCH, ToolTarget};
 use super::visit::logins::{self, BorrowedProfile};
 use super::{Attempt, BrowserAccess};
 use crate::facts::{
-    BrowserSource, DrillStep, Hang, NO_DEV_SHM, NO_SANDBOX, NotTried, PageLoad, Process, ProxyCheck,
-    StepError, Visit, ensure, switch_value,
+    BrowserSource, Hang, NO_DEV_SHM, NO_SANDBOX, NotTried, PageLoad, Process, ProxyCheck, StepError, Visit,
+    ensure, switch_value,
 };
 use crate::hermes::bridge::Bridge;
 use crate::hermes::helper;
 use crate::net::cdp::Cdp;
 use crate::net::{certificate, proxy, socket};
+use crate::sys::child::Child;
 use crate::sys::files;
 use crate::sys::workspace::Workspace;
 
@@ -56,10 +58,7 @@ pub(super) fn load(attempt: Attempt<'_>, hermes: Result<Bridge, NotTried>) -> Re
     }
     page_load.product =
         devtools.as_ref().and_then(|url| Cdp::connect(url, attempt.deadline).ok()?.product().ok());
-    page_load.proxy = browser_proxy::check(attempt, &page_load.command_line, devtools.as_deref());
-    if page_load.loaded.is_ok() && devtools.is_some() && attempt.setup.tasks.is_deep() {
-        page_load.drills.browser = drill_browser(attempt, &page_load.command_line).unwrap_or_default();
-    }
+    try_own_pages(attempt, &mut page_load, devtools.as_deref());
 
     let access =
         BrowserAccess { can_reach_loopback: true, devtools_url: devtools.as_deref(), shared_page: None };
@@ -73,9 +72,31 @@ pub(super) fn load(attempt: Attempt<'_>, hermes: Result<Bridge, NotTried>) -> Re
     Ok(page_load)
 }
 
-fn drill_browser(attempt: Attempt<'_>, command_line: &[String]) -> Option<Vec<DrillStep>> {
+/// The checks that open a page of the doctor's own: that of the proxy, and the dialog and frame drill.
+///
+/// The helper takes over each new page of its browser. It answers the dialogs there, holds the frames
+/// back, and stalls for 30 s if the page is closed under it. So these checks get a second browser,
+/// unless the helper has nothing more to do.
+fn try_own_pages(attempt: Attempt<'_>, page_load: &mut PageLoad, devtools: Option<&str>) {
+    let (tasks, command_line) = (&attempt.setup.tasks, &page_load.command_line);
+    let has_proxy = browser_proxy::address(attempt.setup, command_line).is_some();
+    let helper_has_work = tasks.visit.is_some() || tasks.drills.is_some();
+    let needs_twin = tasks.is_deep() || (has_proxy && helper_has_work);
+    let twin = if needs_twin && devtools.is_some() { start_twin(attempt, command_line) } else { None };
+    let twin_url = twin.as_ref().map(|(_, url)| url.as_str());
+
+    page_load.proxy = browser_proxy::check(attempt, command_line, twin_url.or(devtools));
+    if let Some(url) = twin_url
+        && tasks.is_deep()
+    {
+        page_load.drills.browser =
+            dialogs::browser_drill(url, attempt.fixture, dialogs::WAIT, attempt.deadline);
+    }
+}
+
+fn start_twin(attempt: Attempt<'_>, command_line: &[String]) -> Option<(Child, String)> {
     let (env, browser) = (helper::environment(attempt.setup), attempt.setup.browser.launched.as_ref()?);
-    Bare { attempt, env: &env, browser: &browser.path, drops_sandbox: false }.drill(command_line)
+    Bare { attempt, env: &env, browser: &browser.path, drops_sandbox: false }.start_twin(command_line)
 }
 
 fn has_own_switches(attempt: Attempt<'_>) -> bool {
