@@ -45,12 +45,16 @@ impl<'a> Runner<'a> {
     }
 
     pub fn test(&self, changes: &[Override]) -> Outcome {
-        self.side_by_side(&[changes])[0]
+        self.side_by_side(&[changes], self.limit())[0]
     }
 
     /// The launch as it is, and the launch with `changes`.
     pub fn compare(&self, changes: &[Override]) -> [Outcome; 2] {
-        let outcomes = self.side_by_side(&[&[], changes]);
+        if self.hangs() {
+            // The short limit of a hang would fail a launch that is merely slow, above all beside one that spins.
+            return [self.test(&[]), self.side_by_side(&[changes], self.patient_limit())[0]];
+        }
+        let outcomes = self.side_by_side(&[&[], changes], self.limit());
         [outcomes[0], outcomes[1]]
     }
 
@@ -61,7 +65,8 @@ impl<'a> Runner<'a> {
         let at_once = if self.hangs() { MOST_AT_ONCE } else { cores.min(MOST_AT_ONCE) };
         let mut outcomes = Vec::new();
         for batch in launches.chunks(at_once) {
-            outcomes.extend(self.side_by_side(&batch.iter().map(Vec::as_slice).collect::<Vec<_>>()));
+            let batch: Vec<_> = batch.iter().map(Vec::as_slice).collect();
+            outcomes.extend(self.side_by_side(&batch, self.limit()));
             if outcomes.contains(&Outcome::Works) {
                 break;
             }
@@ -69,13 +74,13 @@ impl<'a> Runner<'a> {
         outcomes
     }
 
-    fn side_by_side(&self, launches: &[&[Override]]) -> Vec<Outcome> {
+    fn side_by_side(&self, launches: &[&[Override]], limit: Duration) -> Vec<Outcome> {
         if self.is_out_of_time() {
             return vec![Outcome::Unknown; launches.len()];
         }
         self.launches.set(self.launches.get() + launches.len());
         (self.collector.progress)(&format!("Finding the cause: launch {}", self.launches()));
-        let (instance, goal, limit) = (self.instance, self.goal, self.limit());
+        let (instance, goal) = (self.instance, self.goal);
         let collector =
             Collector { deadline: self.collector.deadline.within(limit), ..self.collector.quiet() };
         let launch = |changes: &&[Override]| {
@@ -95,10 +100,14 @@ impl<'a> Runner<'a> {
     fn limit(&self) -> Duration {
         match self.time_to_work.get() {
             Some(usual) if self.hangs() => usual * 3 / 2 + Duration::from_secs(2),
-            Some(usual) => FIRST_LIMIT.max(usual * 3),
             None if self.hangs() => FIRST_LIMIT,
-            None => FIRST_LIMIT.max(self.collector.options.timeout / 4),
+            _ => self.patient_limit(),
         }
+    }
+
+    fn patient_limit(&self) -> Duration {
+        let expected = self.time_to_work.get().map(|usual| usual * 3);
+        FIRST_LIMIT.max(expected.unwrap_or(self.collector.options.timeout / 4))
     }
 
     fn judge(&self, outcome: Outcome, elapsed: Duration, limit: Duration) -> Outcome {
