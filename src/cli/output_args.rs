@@ -32,8 +32,10 @@ impl OutputArgs {
     }
 
     pub fn notice(&self) -> Notice {
+        if self.quiet {
+            return Notice::None;
+        }
         match self.format() {
-            _ if self.quiet => Notice::None,
             Format::Text => Notice::InOutput,
             _ => Notice::Aside,
         }

@@ -127,9 +127,13 @@ fn parse(text: &str) -> Vec<Result<Redacted>> {
 }
 
 fn why_no_report(text: &str) -> String {
+    if text.trim().is_empty() {
+        return "it is empty".into();
+    }
+    if text.starts_with("# hermes-browser") {
+        return "it is a Markdown ticket without its JSON part".into();
+    }
     match serde_json::from_str::<Value>(text) {
-        _ if text.trim().is_empty() => "it is empty".into(),
-        _ if text.starts_with("# hermes-browser") => "it is a Markdown ticket without its JSON part".into(),
         Ok(_) => "it is JSON, but not a report of hermes-browser".into(),
         Err(error) if error.is_eof() => format!("it is cut short at line {}", error.line()),
         Err(error) => format!("line {} is not JSON, and no report follows", error.line()),

@@ -68,8 +68,10 @@ impl<'a> TicketWriter<'a> {
         };
         writer.send(&json!(text));
         let output = writer.wait(Deadline::after(WRITE_LIMIT));
+        if output.succeeded() {
+            return Ok(());
+        }
         match output.stderr.trim().strip_prefix("hermes-browser: ") {
-            _ if output.succeeded() => Ok(()),
             Some(why) => bail!("{why}"),
             None => bail!("{}: its writer {output}", failure(path)),
         }

@@ -26,8 +26,10 @@ fn check_platform(name: &str, facts: &Facts) -> Result<()> {
     known.extend(LOCAL_PLATFORMS.into_iter().chain(["acp", "cron"]));
     known.sort_unstable();
     known.dedup();
+    if known.contains(&name) {
+        return Ok(());
+    }
     match nearest(name, known.iter().copied()) {
-        _ if known.contains(&name) => Ok(()),
         Some(meant) => bail!("this Hermes has no platform named {name}; did you mean {meant}?"),
         None => bail!("this Hermes has no platform named {name}; it has {}", known.join(", ")),
     }

@@ -81,7 +81,7 @@ impl<'a> Inventory<'a> {
         let Collector { workspace, deadline, .. } = self.collector;
         let platform = &self.platforms(setup)[0];
         let question = Questions { browser_keys: &setup.settings.keys(&["browser"]), platform };
-        (setup.answers, setup.times[0]) = timed(|| self.ask(&question));
+        (setup.answers, setup.times.backend) = timed(|| self.ask(&question));
         if let Ok(answers) = &mut setup.answers {
             let imposed = guard_variables(workspace.root(), &setup.settings.env);
             setup.settings.adopt(&answers.env, &imposed.iter().map(|(name, _)| *name).collect::<Vec<_>>());

@@ -1,7 +1,6 @@
 //! Gives each instance its links 1 to 4. Instances that are alike share one launch.
 
 use std::sync::Mutex;
-use std::time::Duration;
 
 use super::collector::Collector;
 use super::launch_key::{self, LaunchKey};
@@ -9,8 +8,8 @@ use super::probe::Probe;
 use super::threads::{catch_panic, parallel_map};
 use super::turns;
 use crate::facts::{
-    BridgeError, BrowserSource, Depth, Instance, NotExamined, Relevance, Setup, Tasks, affects_browsing,
-    differing_variables, serving_place,
+    BridgeError, BrowserSource, Depth, Instance, LinkTimes, NotExamined, Relevance, Setup, Tasks,
+    affects_browsing, differing_variables, serving_place,
 };
 use crate::hermes::config::helper_options;
 use crate::hermes::{paths, route};
@@ -187,7 +186,7 @@ fn shared(proof: &Setup, instance: &Instance) -> Setup {
     let mut setup = Setup {
         proved_by: if is_same_profile { proof.proved_by.clone() } else { Some(proof.home.profile.clone()) },
         route: route::resolve(&settings, proof.answers.as_ref().ok(), proof.generation),
-        times: if is_same_profile { proof.times } else { [Duration::ZERO; 4] },
+        times: if is_same_profile { proof.times } else { LinkTimes::default() },
         home,
         launch_home,
         install,

@@ -8,8 +8,8 @@ use super::inventory::{self, Inventory, Programs};
 use super::threads::{join, timed};
 use super::{overrides, servers};
 use crate::facts::{
-    BridgeError, BrowserSource, ChildOutput, Depth, DrillSet, Goal, Instance, Launch, McpServer, NotTried,
-    Outcome, Override, Setup, Tasks, sandbox_bypass_blocker, wants_builtin,
+    BridgeError, BrowserSource, ChildOutput, Depth, DrillSet, Goal, Instance, Launch, LinkTimes, McpServer,
+    NotTried, Outcome, Override, Setup, Tasks, sandbox_bypass_blocker, wants_builtin,
 };
 use crate::hermes::bridge::Bridge;
 use crate::hermes::bridge::request::DescribeVision;
@@ -115,8 +115,11 @@ fn launch(collector: Collector<'_>, setup: &Setup, driven: Option<Result<Bridge,
 
 /// A Hermes that fails as it chooses its route is not driven, nor one whose settings cannot be copied.
 fn can_be_driven(setup: &Setup) -> Result<(), BridgeError> {
-    match &setup.answers.as_ref().map_err(BridgeError::clone)?.route {
-        _ if !setup.settings.own.problems.is_empty() => Err(BridgeError::SettingsNotRead),
+    let answers = setup.answers.as_ref().map_err(BridgeError::clone)?;
+    if !setup.settings.own.problems.is_empty() {
+        return Err(BridgeError::SettingsNotRead);
+    }
+    match &answers.route {
         Ok(_) | Err(BridgeError::MissingNames(_)) => Ok(()),
         Err(error) => Err(error.clone()),
     }
@@ -159,7 +162,12 @@ fn try_all_routes(
             (join(programs), join(launch), (tools, listing), child_runs, vision, mcp)
         });
     let Programs { helper, browser, times: [helper_time, browser_time] } = programs;
-    let times = [setup.times[0] + listing, helper_time, browser_time, launching];
+    let times = LinkTimes {
+        backend: setup.times.backend + listing,
+        helper: helper_time,
+        browser: browser_time,
+        launch: launching,
+    };
     Setup { tools, child_runs, helper, browser, launch, bare_helper, mcp, vision, times, ..setup }
 }
 

@@ -62,8 +62,10 @@ pub(super) fn helper_drops_sandbox(context: Context<'_>) -> bool {
 fn account(context: Context<'_>) -> Option<Finding> {
     let target = &context.facts.target;
     let name = &target.account.name;
+    if !target.caller.started_as_root {
+        return None;
+    }
     let summary = match (target.account.is_root(), target.caller.account.is_root()) {
-        _ if !target.caller.started_as_root => return None,
         (false, _) => {
             format!("This is {name}'s Hermes. It was checked with {name}'s rights, and not with root's.")
         }

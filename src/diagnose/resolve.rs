@@ -80,8 +80,10 @@ pub fn all(claims: &[Claim]) -> Vec<Finding> {
 
 /// An accepted warning or unknown keeps its status, and counts for nothing. A failure always counts.
 pub fn with_ignored(finding: Finding, options: &Options) -> Finding {
+    if !options.ignored.contains(&finding.code.name()) {
+        return finding;
+    }
     match finding.status {
-        _ if !options.ignored.contains(&finding.code.name()) => finding,
         Status::Warn | Status::Unknown => Finding { ignored: true, ..finding },
         Status::Fail => finding.with_evidence([Evidence::new("--ignore", "a failure cannot be ignored")]),
         Status::Info | Status::Pass => finding,

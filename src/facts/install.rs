@@ -60,12 +60,22 @@ impl Install {
 
     pub fn kind(&self) -> &'static str {
         let within = |part: &str| self.python.to_string_lossy().replace('\\', "/").contains(part);
+        if self.python.starts_with("/opt/hermes") {
+            return "Docker image";
+        }
+        if self.python.starts_with("/nix/store") {
+            return "Nix";
+        }
+        if sealed_bundle(&self.python).is_some() {
+            return "desktop app";
+        }
+        if within("/pipx/") {
+            return "pipx";
+        }
+        if within("/uv/tools/") {
+            return "uv tool";
+        }
         match &self.source {
-            _ if self.python.starts_with("/opt/hermes") => "Docker image",
-            _ if self.python.starts_with("/nix/store") => "Nix",
-            _ if sealed_bundle(&self.python).is_some() => "desktop app",
-            _ if within("/pipx/") => "pipx",
-            _ if within("/uv/tools/") => "uv tool",
             Some(_) if self.isolated => "source install",
             Some(_) => "git checkout",
             None => PLAIN_VENV,

@@ -59,8 +59,16 @@ pub struct Setup {
     pub vision: Option<Result<Vision, BridgeError>>,
     /// The profile with the same browser settings that was asked and launched in place of this one.
     pub proved_by: Option<String>,
-    /// The time spent on each link.
-    pub times: [Duration; 4],
+    pub times: LinkTimes,
+}
+
+/// The time spent on each of links 1 to 4.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct LinkTimes {
+    pub backend: Duration,
+    pub helper: Duration,
+    pub browser: Duration,
+    pub launch: Duration,
 }
 
 impl Setup {
@@ -98,7 +106,7 @@ impl Setup {
             mcp: Vec::new(),
             vision: None,
             proved_by: None,
-            times: [Duration::ZERO; 4],
+            times: LinkTimes::default(),
         }
     }
 
@@ -122,8 +130,10 @@ impl Setup {
 
     /// The installed helper that the route needs. Hermes passes over a copy that does not run.
     pub fn installed_helper(&self) -> Option<&Executable> {
+        if !self.route.needs_helper() {
+            return None;
+        }
         match &self.helper.chosen {
-            _ if !self.route.needs_helper() => None,
             Some(Program::Installed(chosen)) => Some(chosen),
             _ => self.helper.others.iter().find(|other| other.is_broken()),
         }

@@ -45,14 +45,25 @@ pub struct DrillStep {
     pub result: Result<(), StepError>,
 }
 
+impl DrillStep {
+    pub const CLICK_BY_REF: &str = "click by ref";
+    pub const CLICK_BY_POSITION: &str = "click by position";
+
+    pub fn is_click(&self) -> bool {
+        [Self::CLICK_BY_REF, Self::CLICK_BY_POSITION].contains(&self.name)
+    }
+}
+
 pub fn step(name: &'static str, result: Result<(), StepError>) -> DrillStep {
     DrillStep { name, result }
 }
 
 impl From<BridgeError> for StepError {
     fn from(error: BridgeError) -> Self {
+        if error.timed_out() {
+            return Self::TimedOut;
+        }
         match error {
-            _ if error.timed_out() => Self::TimedOut,
             BridgeError::MissingNames(_) | BridgeError::Unanswered(_) | BridgeError::UnexpectedAnswer(_) => {
                 Self::Unsupported(error.to_string())
             }

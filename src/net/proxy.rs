@@ -4,7 +4,7 @@ use std::io::{Read, Write};
 use std::net::TcpStream;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use url::Url;
+use url::{Position, Url};
 
 use super::fixture::Fixture;
 use super::socket;
@@ -73,7 +73,8 @@ pub fn parse(proxy: &str) -> Result<Url, StepError> {
 
 /// A browser sends a plain GET to a proxy. ureq would send CONNECT, which many proxies allow only for port 443.
 fn http_request(page: &str, login: Option<&str>) -> Vec<u8> {
-    let host = page.split('/').nth(2).unwrap_or_default();
+    let page = Url::parse(page).expect("the doctor's own addresses are valid");
+    let host = &page[Position::BeforeHost..Position::AfterPort];
     let header = |login: &str| format!("Proxy-Authorization: Basic {}\r\n", BASE64_STANDARD.encode(login));
     format!(
         "GET {page} HTTP/1.1\r\nHost: {host}\r\n{}Connection: close\r\n\r\n",

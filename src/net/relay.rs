@@ -87,8 +87,10 @@ impl Relay {
         let head = peek_head(&stream)?;
         let target = head.split(' ').nth(1).unwrap_or_default();
         let is_websocket = head.to_lowercase().contains("upgrade: websocket");
+        if is_websocket && target == self.secret_path {
+            return self.connect(stream, &self.socket_url);
+        }
         let (status, body) = match &self.upstream {
-            _ if is_websocket && target == self.secret_path => return self.connect(stream, &self.socket_url),
             // HTTP has no request without a path, and servers refuse one.
             Some(_) if !target.starts_with('/') => (400, String::new()),
             Some(upstream) if is_websocket => return self.connect(stream, &format!("ws{upstream}{target}")),

@@ -36,13 +36,15 @@ impl Planner<'_> {
 
 /// What to do on a route where `login` cannot help. `None` where it can.
 pub fn other_way_to_log_in(setup: &Setup) -> Option<&'static str> {
+    if !setup.wants_builtin() {
+        return Some(
+            "An MCP server does the browsing. Give it a profile folder with --user-data-dir, start a browser on that folder, and log in there.",
+        );
+    }
     let kind = setup.route.kind();
     let is_on_loopback =
         |address: &str| regex!(r"^\w+://(?:localhost|127\.0\.0\.1|\[::1\]):").is_match(address);
     Some(match kind.browser {
-        _ if !setup.wants_builtin() => {
-            "An MCP server does the browsing. Give it a profile folder with --user-data-dir, start a browser on that folder, and log in there."
-        }
         BrowserSource::Checked => return None,
         BrowserSource::Desktop => {
             "The bot uses a copy of your own browser's profile. Log in to the site in your own browser."

@@ -212,19 +212,18 @@ impl Planner<'_> {
         if !is_service && gateway.is_some_and(|gateway| self.comes_with_container(gateway)) {
             return self.restart_container(class);
         }
-        let (arguments, class): (&[_], _) = match gateway {
-            _ if is_service => (&["gateway", "restart"], class),
-            Some(gateway) if gateway.is_detached() && self.can_detach() => {
-                (&["gateway", "restart", "--detach"], class)
-            }
-            // On Windows this command starts the new gateway apart from the terminal.
-            _ if self.system.os.uses_powershell => (&["gateway", "restart"], Class::Manual),
-            // Where launchd refuses the job, this command starts the gateway in the background itself.
-            _ if service.is_some_and(|service| service.manager == ServiceManager::Launchd) => {
-                (&["gateway", "restart"], Class::Manual)
-            }
+        // On Windows, and where launchd refuses the job, `gateway restart` starts the new gateway apart from the terminal.
+        let restart_detaches = self.system.os.uses_powershell
+            || service.is_some_and(|service| service.manager == ServiceManager::Launchd);
+        let (arguments, class): (&[_], _) = if is_service {
+            (&["gateway", "restart"], class)
+        } else if gateway.is_some_and(HermesProcess::is_detached) && self.can_detach() {
+            (&["gateway", "restart", "--detach"], class)
+        } else if restart_detaches {
+            (&["gateway", "restart"], Class::Manual)
+        } else {
             // Without a service, `gateway restart` may exit and do nothing.
-            _ => (&["gateway", "run", "--replace"], Class::Manual),
+            (&["gateway", "run", "--replace"], Class::Manual)
         };
         self.as_owner(restart(self.hermes_in(home, arguments)), class)
     }
@@ -331,8 +330,10 @@ impl Planner<'_> {
 
 /// The value that switches a directive off.
 fn unrestricted(directive: &str) -> &'static str {
+    if directive.starts_with("Limit") || directive.ends_with("Max") {
+        return "infinity";
+    }
     match directive {
-        _ if directive.starts_with("Limit") || directive.ends_with("Max") => "infinity",
         "NoNewPrivileges"
         | "MemoryDenyWriteExecute"
         | "RestrictNamespaces"

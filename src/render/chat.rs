@@ -16,15 +16,14 @@ pub fn render(report: &Redacted) -> String {
     let step = report.next_steps.first().or(cause.and_then(|finding| finding.remedy.as_ref()));
     lines.extend(step.into_iter().flat_map(next_step));
     let is_promise = |finding: &&Finding| finding.code == Code::GatewayHeals;
-    match report.findings().find(is_promise) {
-        _ if report.next_steps.len() > 1 => {
-            lines.push("More steps follow. Run `hermes-browser` on the bot's machine to see them.".into());
-        }
-        Some(finding) if finding.status == Status::Pass => {
-            lines.push("The bot gets its browser back with your next message.".into());
-        }
-        Some(_) => lines.push("Then just send your message again. No restart is needed.".into()),
-        None => {}
+    if report.next_steps.len() > 1 {
+        lines.push("More steps follow. Run `hermes-browser` on the bot's machine to see them.".into());
+    } else if let Some(promise) = report.findings().find(is_promise) {
+        let outlook = match promise.status {
+            Status::Pass => "The bot gets its browser back with your next message.",
+            _ => "Then just send your message again. No restart is needed.",
+        };
+        lines.push(outlook.into());
     }
     lines.join("\n") + "\n"
 }

@@ -101,11 +101,13 @@ fn describe(step: &PlannedStep, terminal: Terminal) -> String {
 
 fn costs(action: &Action) -> impl Iterator<Item = &'static str> {
     let own = match action.change {
-        _ if action.class == Class::Safe => None,
-        Change::Install { .. } => Some("downloads"),
-        Change::Restart { .. } | Change::RestartContainer => Some("may interrupt the bot"),
-        Change::EndProcesses { .. } => Some("ends processes"),
-        _ => Some("changes your setup"),
+        Change::Install { .. } => "downloads",
+        Change::Restart { .. } | Change::RestartContainer => "may interrupt the bot",
+        Change::EndProcesses { .. } => "ends processes",
+        _ => "changes your setup",
     };
-    own.into_iter().chain(action.needs_root().then_some("needs root"))
+    (action.class != Class::Safe)
+        .then_some(own)
+        .into_iter()
+        .chain(action.needs_root().then_some("needs root"))
 }

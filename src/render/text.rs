@@ -163,9 +163,11 @@ impl Layout<'_> {
         let Some(condition) = self.report.host.findings.iter().find(is_condition) else {
             return String::new();
         };
+        if self.verbose {
+            return String::new();
+        }
         let has_launched = |link: &Link| link.id == LinkId::Launch && link.status == LinkStatus::Pass;
         let note = match self.leading {
-            _ if self.verbose => return String::new(),
             None => format!("The browser has no sandbox to stop a hostile page. {}", self.tag(condition)),
             Some(_) if self.report.links.iter().any(has_launched) => {
                 "The browser works, without its sandbox. That is not the cause of this fault.".into()

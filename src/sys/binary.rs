@@ -27,8 +27,10 @@ pub fn check(path: &Path, format: ProgramFormat, cpus: &[&str]) -> Result<(), Pr
     let size = fs::metadata(path).map_or(0, |metadata| metadata.len());
     // A program may be executable and not readable.
     let Ok(file) = files::open(path) else { return Ok(()) };
+    if size == 0 {
+        return Err(ProgramFault::Incomplete("the file is empty".into()));
+    }
     match format_of(path) {
-        _ if size == 0 => return Err(ProgramFault::Incomplete("the file is empty".into())),
         Some(found) if found == format => {}
         Some(other) => return Err(ProgramFault::WrongSystem(other.system())),
         None if format == ProgramFormat::Pe => {

@@ -139,20 +139,28 @@ impl Journal {
             .map_or(Ok(()), |command| self.print(&format!("`{command}` puts the changed files back.\n")))
     }
 
-    /// What was done, what was not, and why.
-    fn summary(&self, report: &Redacted) -> Vec<String> {
-        let is_all_manual = self.steps.iter().all(|step| step.class == Class::Manual);
-        let why_nothing = match self.consent {
-            _ if self.changes > 0 => None,
-            _ if self.steps.is_empty() && report.verdict <= Verdict::Warn => Some("nothing fails"),
-            _ if self.steps.is_empty() && report.next_steps.is_empty() => {
-                Some("the doctor knows no step that would help")
-            }
-            _ if is_all_manual => Some("only you can take these steps"),
+    fn why_nothing_changed(&self, report: &Redacted) -> Option<&str> {
+        if self.changes > 0 {
+            return None;
+        }
+        if self.steps.is_empty() && report.verdict <= Verdict::Warn {
+            return Some("nothing fails");
+        }
+        if self.steps.is_empty() && report.next_steps.is_empty() {
+            return Some("the doctor knows no step that would help");
+        }
+        if self.steps.iter().all(|step| step.class == Class::Manual) {
+            return Some("only you can take these steps");
+        }
+        match self.consent {
             Consent::Withheld(why) => Some(why),
             Consent::Ask | Consent::UpTo(_) => None,
-        };
-        if let Some(why) = why_nothing {
+        }
+    }
+
+    /// What was done, what was not, and why.
+    fn summary(&self, report: &Redacted) -> Vec<String> {
+        if let Some(why) = self.why_nothing_changed(report) {
             return vec![format!("Nothing was changed, because {why}.")];
         }
         let lead = match (self.changes, self.has_failure()) {

@@ -10,7 +10,7 @@ use std::time::Duration;
 use crate::diagnose::container;
 use crate::diagnose::resolve;
 use crate::diagnose::timeline::TimelineEvent;
-use crate::facts::{Facts, Setup};
+use crate::facts::{Facts, LinkTimes, Setup};
 use crate::remedy::planner::by_hand;
 use crate::remedy::{order, shell};
 use crate::report::{
@@ -40,7 +40,7 @@ pub fn report(
     let since_it_worked = background::since_it_worked(facts, &findings);
     let next_steps = container::without_needless_restart(next_steps(facts, &findings, &hidden));
     findings.extend(hidden.into_iter().map(resolve::not_yet_in_force));
-    let [backend, helper, browser, launch] = facts.subject().setup.times;
+    let LinkTimes { backend, helper, browser, launch } = facts.subject().setup.times;
     let links =
         links(&mut findings, [backend, helper, browser, launch, facts.gateway_time, facts.conversation_time]);
     let moment = |event: TimelineEvent| Moment {

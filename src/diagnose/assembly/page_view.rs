@@ -61,8 +61,10 @@ pub fn view(facts: &Facts, findings: &[Finding]) -> PageView {
 fn search(text: &str, visit: Option<&Visit>, findings: &[Finding], readable: Option<bool>) -> Search {
     // A bot that cannot browse gets no text, whatever the doctor's own launch was given.
     let cannot_browse = findings.iter().any(|finding| finding.fails() && !is_about_page(finding));
+    if cannot_browse {
+        return Search { text: text.to_owned(), found: Some(false), place: None };
+    }
     let (found, place) = match visit.and_then(|visit| visit.reading.as_ref()?.wanted) {
-        _ if cannot_browse => (Some(false), None),
         Some(Whereabouts::Given) => (Some(true), None),
         // The bot may have a login that would show it.
         _ if readable.is_none() => (None, None),

@@ -238,10 +238,10 @@ impl ConversationAgent<'_> {
             call.conversation == conversation.id && call.worked() && Some(call.at) >= self.built
         };
         let was_built_after = |since: &Timestamp| self.built.is_none_or(|built| built + WINDOW > *since);
+        if self.built.is_some() && history.page_calls().any(has_browsed) {
+            return observed(ToolAvailability::Available, "it has opened a page");
+        }
         match (conversation.has_stored_browser(), self.state) {
-            _ if self.built.is_some() && history.page_calls().any(has_browsed) => {
-                observed(ToolAvailability::Available, "it has opened a page")
-            }
             (Some(true), _) => observed(ToolAvailability::Available, "its stored tool list has the browser"),
             (Some(false), CacheState::Stale { .. }) => {
                 observed(ToolAvailability::AfterRestart, "its stored tool list lacks the browser")

@@ -76,12 +76,10 @@ impl<'a> ProcessHistory<'a> {
         let caches_answer = self.setup.generation.caches_browser_check
             && !self.setup.route.exec_mode
             && self.setup.route.kind().follows_provider;
+        if self.failed_checks.iter().any(|check| check.is_import) || (caches_answer && !lacked_helper) {
+            return CacheState::Stale { cache: Cache::Check, since };
+        }
         match edited {
-            _ if self.failed_checks.iter().any(|check| check.is_import)
-                || caches_answer && !lacked_helper =>
-            {
-                CacheState::Stale { cache: Cache::Check, since }
-            }
             Some(until) if self.process.role == Role::Gateway => CacheState::Recovered { since, until },
             _ => CacheState::Stale { cache: Cache::ToolList, since },
         }

@@ -48,9 +48,13 @@ impl PageCheck<'_> {
     pub(super) fn coverage(&self) -> (Coverage, bool) {
         let is_only_drawing =
             self.measure().is_some_and(|page| has_drawing(page) && page.body_words < FEW_WORDS);
+        if self.gaps().is_empty() {
+            return (Coverage::All, true);
+        }
+        if self.visit.read == Some(Ok(0)) {
+            return (Coverage::None, false);
+        }
         match self.missing_share() {
-            _ if self.gaps().is_empty() => (Coverage::All, true),
-            _ if self.visit.read == Some(Ok(0)) => (Coverage::None, false),
             missing if missing >= ALL_BUT_A_LITTLE && !self.is_only_cut() => (Coverage::None, false),
             missing => (Coverage::Part, (missing < MOST || self.is_only_cut()) && !is_only_drawing),
         }

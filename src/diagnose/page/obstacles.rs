@@ -172,10 +172,10 @@ impl PageCheck<'_> {
     pub(super) fn slow_server(&self) -> Option<Finding> {
         let events = self.visit.events.as_ref().filter(|events| events.was_sent)?;
         let (seconds, error) = (events.server_time.as_secs(), self.visit.error.as_ref());
+        if !self.visit.timed_out() && (error.is_some() || events.server_time < VERY_SLOW) {
+            return None;
+        }
         let what = match &events.answer {
-            _ if !self.visit.timed_out() && (error.is_some() || events.server_time < VERY_SLOW) => {
-                return None;
-            }
             None => format!("its server had not answered after {seconds} s"),
             Some(_) if events.server_time >= SLOW => format!("its server took {seconds} s to answer"),
             Some(_) if events.has_many_errors() => "it writes a flood of errors to its console".into(),

@@ -170,8 +170,10 @@ fn spellings(value: &str, old: &str) -> Vec<String> {
     let single = format!("'{}'", escaped.replace('\'', r"\'"));
     let double = format!("\"{}\"", escaped.replace('"', "\\\"").replace('\n', r"\n").replace('\r', r"\r"));
     let is_simple = value.chars().all(|c| c.is_ascii_alphanumeric() || "_-./:,=@+".contains(c));
+    if value.contains(['\n', '\r']) {
+        return vec![double];
+    }
     match old.chars().next().filter(|c| ['"', '\''].contains(c)) {
-        _ if value.contains(['\n', '\r']) => vec![double],
         Some('\'') => vec![single, double],
         None if is_simple => vec![bare, double, single],
         // People also load this file in a shell, which expands `$` between double quotes.

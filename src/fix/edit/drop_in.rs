@@ -11,10 +11,12 @@ pub fn add(bytes: &[u8], lines: &[String]) -> Result<Vec<u8>, EditError> {
         return Err(EditError::UnwritableValue("it does not fit on one line"));
     }
     let text = decode_utf8(bytes)?;
+    if lines.is_empty() {
+        return Ok(bytes.to_vec());
+    }
     let existing: Vec<&str> = text.split(LINE_BREAKS).map(str::trim).filter(|l| !l.is_empty()).collect();
     let last_section = existing.iter().rposition(|line| line.starts_with('[')).map(|at| &existing[at..]);
     let addition = match last_section {
-        _ if lines.is_empty() => return Ok(bytes.to_vec()),
         Some([HEADER, section @ ..]) if is_in_force(lines, section) => return Ok(bytes.to_vec()),
         Some([HEADER, ..]) => lines.join("\n"),
         _ => format!("{HEADER}\n{}", lines.join("\n")),

@@ -23,8 +23,10 @@ pub fn decode_utf8(bytes: &[u8]) -> Result<String, EditError> {
 
 pub fn encode_like(original: &[u8], text: &str) -> Vec<u8> {
     let units = BOM.encode_utf16().chain(text.encode_utf16());
+    if dotenv::is_latin1(original) {
+        return encoding_rs::mem::encode_latin1_lossy(text).into_owned();
+    }
     match original {
-        _ if dotenv::is_latin1(original) => encoding_rs::mem::encode_latin1_lossy(text).into_owned(),
         [0xff, 0xfe, ..] => units.flat_map(u16::to_le_bytes).collect(),
         [0xfe, 0xff, ..] => units.flat_map(u16::to_be_bytes).collect(),
         [0xef, 0xbb, 0xbf, ..] => format!("{BOM}{text}").into(),

@@ -248,8 +248,10 @@ fn scalar(text: &str, style: ScalarStyle, tag: Option<&str>) -> YamlValue {
         | [0-9]{4}-[0-9]{2}-[0-9]{2} (?: [Tt\x20]\x20* [0-9]{1,2}:[0-9]{2}:[0-9]{2} [-+.:0-9Z\x20]* )? )$"
     );
     let resolved = tag.map_or(style == ScalarStyle::Plain, |tag| !tag.ends_with(":str"));
+    if !resolved {
+        return YamlValue::Text(text.to_owned());
+    }
     match text {
-        _ if !resolved => YamlValue::Text(text.to_owned()),
         "" | "~" | "null" | "Null" | "NULL" => YamlValue::Null,
         "yes" | "Yes" | "YES" | "true" | "True" | "TRUE" | "on" | "On" | "ON" => YamlValue::Bool(true),
         "no" | "No" | "NO" | "false" | "False" | "FALSE" | "off" | "Off" | "OFF" => YamlValue::Bool(false),

@@ -20,6 +20,9 @@ const CHUNK: usize = 256 << 10;
 /// Only the end of a larger file is read. Hermes rotates at 5 MB.
 const FILE_LIMIT: u64 = 256 << 20;
 const EVENT_LIMIT: usize = 2000;
+/// Parts of the lines that say why Hermes built a tool list: for a turn, or to warm up.
+const TURN_CLUE: &str = "conversation turn: ";
+const WARM_UP_CLUE: &str = "Turn machinery w";
 /// How long after a check the tool list that it was for can be put to use.
 const BUILD_TIME: SignedDuration = SignedDuration::from_secs(20);
 
@@ -88,15 +91,15 @@ impl Scanner {
                 &format!("check_fn (?:{checks})"),
                 "import tool module tools.browser_",
                 ": Created [lBF]",
-                "conversation turn: ",
+                TURN_CLUE,
                 r": [Tt]ool (?:mcp\w*_)?(?:browser_(?:navigate|exec) )",
-                "Turn machinery w",
+                WARM_UP_CLUE,
             ];
             Regex::new(&clues.join("|")).expect("valid")
         });
         let (mut counted, mut lines) = (0, 0);
         for clue in CLUE.find_iter(text) {
-            let is_trigger = matches!(clue.as_bytes(), [b'c', b'o', ..] | [b'T', ..]);
+            let is_trigger = [TURN_CLUE.as_bytes(), WARM_UP_CLUE.as_bytes()].contains(&clue.as_bytes());
             if is_trigger && self.logs.shows_turns && !self.awaits_trigger() {
                 continue;
             }

@@ -15,8 +15,10 @@ pub fn of_success(arguments: Option<&str>, shows_page: bool) -> (Ability, CallOu
     let uses_browser = regex!(
         r"(?m)^[^#\n]*\b(?:new_tab|goto_url|page_info|js|cdp|click_at_xy|fill_input|capture_screenshot|list_tabs)\("
     );
+    if shows_page {
+        return (Ability::Open, CallOutcome::Worked);
+    }
     match code_in(arguments) {
-        _ if shows_page => (Ability::Open, CallOutcome::Worked),
         Some(code) if !uses_browser.is_match(&code) => (Ability::Script, CallOutcome::Worked),
         // Code that catches errors may have caught the browser's.
         Some(code) if !regex!(r"(?m)^\s*except\b").is_match(&code) => (Ability::Open, CallOutcome::Worked),

@@ -31,7 +31,7 @@ pub fn drill(driver: &mut Driver, fixture: &Fixture) -> Vec<DrillStep> {
     steps.note("snapshot", read.and(refs.clone()));
 
     let click = Action::Click { reference: &button, id: "reveal" };
-    let name = if driver.exec_mode { "click by position" } else { "click by ref" };
+    let name = if driver.exec_mode { DrillStep::CLICK_BY_POSITION } else { DrillStep::CLICK_BY_REF };
     steps.note(
         name,
         refs.clone()

@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use url::Position;
+
 use crate::facts::{ProxyCheck, Setting, Setup, StepError, switch_value};
 use crate::net::cdp::Cdp;
 use crate::net::proxy;
@@ -42,9 +44,9 @@ pub fn check(attempt: Attempt<'_>, command_line: &[String], devtools: Option<&st
 
 /// curl's schemes end with a letter that tells the proxy to look names up.
 fn accepted_scheme(attempt: Attempt<'_>, devtools: &str, address: &str) -> Option<String> {
-    let (scheme, rest) = address.split_once("://")?;
-    let plain = scheme.strip_suffix(['h', 'a'])?;
-    let without_login = rest.rsplit('@').next()?;
+    let url = proxy::parse(address).ok()?;
+    let plain = url.scheme().strip_suffix(['h', 'a'])?;
+    let without_login = &url[Position::BeforeHost..Position::AfterPort];
     let error = error_with(attempt, devtools, Some(&format!("{plain}://{without_login}")));
     error.is_none_or(|error| !error.contains(UNSUPPORTED)).then(|| plain.to_owned())
 }
@@ -57,6 +59,8 @@ fn error_with(attempt: Attempt<'_>, devtools: &str, proxy: Option<&str>) -> Opti
 }
 
 /// `user:password` for the proxy. The helper keeps it off the browser's command line.
+///
+/// It is cut out as text, because a URL parser would percent-encode it.
 fn login(setup: &Setup) -> Option<String> {
     let part = |name| setup.settings.env.get(name);
     let separate = part("AGENT_BROWSER_PROXY_USERNAME").zip(part("AGENT_BROWSER_PROXY_PASSWORD"));

@@ -85,8 +85,10 @@ pub fn real_target(path: &Path) -> PathBuf {
 fn parse_difference(line: &str) -> Option<(PathBuf, Damage)> {
     let parts =
         regex!(r"^(?<result>\S+) +(?<path>/.*?)(?<denied> \(Permission denied\))?$").captures(line)?;
+    if parts.name("denied").is_some() {
+        return Some((parts["path"].into(), Damage::Unreadable));
+    }
     let damage = match &parts["result"] {
-        _ if parts.name("denied").is_some() => Damage::Unreadable,
         "missing" => Damage::Missing,
         result if result.contains('5') => Damage::Changed,
         _ => return None,

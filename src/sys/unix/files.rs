@@ -67,8 +67,10 @@ fn pass_on_attributes(file: &File, replaced: &Path) -> io::Result<()> {
     for name in ACCESS_ATTRIBUTES {
         let (wanted, present) =
             (xattr::get(replaced, name).ok().flatten(), file.get_xattr(name).ok().flatten());
+        if wanted == present {
+            continue;
+        }
         match wanted {
-            _ if wanted == present => {}
             Some(value) => file.set_xattr(name, &value)?,
             // The new file has inherited it from its folder.
             None => file.remove_xattr(name)?,

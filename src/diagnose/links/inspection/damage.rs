@@ -88,12 +88,15 @@ fn restoration(context: Context<'_>, files: &[&DamagedFile]) -> Remedy {
     names.dedup();
     let path = first.path.display();
     let is_library = file_name(&first.path).contains(".so");
+    if !names.is_empty() {
+        let summary = format!("Install {} again.", list(names));
+        return Remedy { actions: planner.reinstall(&packages), ..Remedy::new(Scope::Package, summary) };
+    }
+    if first.damage == Damage::Unreadable {
+        let user = &context.instance.account.name;
+        return Remedy::new(Scope::File, format!("Have the owner of {path} let {user} read it."));
+    }
     let (summary, actions) = match first.component {
-        _ if !names.is_empty() => (format!("Install {} again.", list(names)), planner.reinstall(&packages)),
-        _ if first.damage == Damage::Unreadable => {
-            let user = &context.instance.account.name;
-            return Remedy::new(Scope::File, format!("Have the owner of {path} let {user} read it."));
-        }
         Component::Browser if !is_library => ("Install the browser again.".into(), planner.install_browser()),
         Component::Helper if !is_library => ("Install agent-browser again.".into(), planner.install_helper()),
         _ => (format!("Restore {path} from where it came from."), Vec::new()),

@@ -78,8 +78,7 @@ fn vision(context: Context<'_>) -> Option<Finding> {
 
 fn far_click(context: Context<'_>, drills: &Drills, result: &Result<(), StepError>) -> Finding {
     let (setup, code, name) = (context.setup, Code::LaunchFarClick, "click below the fold");
-    let clicks_at_all =
-        drills.workflow.iter().any(|step| step.name.starts_with("click") && step.result.is_ok());
+    let clicks_at_all = drills.workflow.iter().any(|step| step.is_click() && step.result.is_ok());
     match result {
         Ok(()) => with_step(code.pass("A click on a button far down the page works."), name, Outcome::Passed, None),
         Err(StepError::Failed(error)) if clicks_at_all && setup.route.needs_helper() => code
@@ -140,9 +139,11 @@ fn turns(context: Context<'_>, drills: &Drills, result: &Result<Survivors, StepE
         }
     };
     let steps = vec![step("the page", |kept| kept.page), step("a login", |kept| kept.login)];
+    if kept.page && kept.login {
+        return Finding { steps, ..code.pass("The page and a login survive to the next message.") };
+    }
     let (summary, remedy) = ("Hermes closes its browser after each message", advice::HOW_TO_KEEP_A_LOGIN);
     let finding = match meant_to_keep(setup, *kept) {
-        _ if kept.page && kept.login => code.pass("The page and a login survive to the next message."),
         Some(setting) => code
             .warn(format!("{summary}, and {} does not keep the page and the login.", setting.name))
             .brief("loses its page between messages")

@@ -171,12 +171,12 @@ fn loaded(setup: &Setup, page_load: &PageLoad) -> Finding {
             .brief(format!("loaded a page for the profile {profile}"))
             .evidence("settings", "they differ only in what has no bearing on the browser");
     }
-    let manner = match page_load.sandboxed() {
-        _ if is_fallback => ", on the local fallback",
+    let sandbox = match page_load.sandboxed() {
         Some(true) => ", sandboxed",
         Some(false) => ", without Chromium's sandbox",
         None => "",
     };
+    let manner = if is_fallback { ", on the local fallback" } else { sandbox };
     let brief = format!("loaded a page in {:.1} s{manner}", page_load.elapsed.as_secs_f64());
     let command_line = Some(page_load.command_line.join(" ")).filter(|line| !line.is_empty());
     Code::LaunchLoaded

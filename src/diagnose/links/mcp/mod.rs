@@ -94,13 +94,12 @@ fn broken_command(context: Context<'_>, server: &McpServer, check: &McpCheck) ->
 
 fn not_started(server: &McpServer, check: &McpCheck, error: &StepError) -> Finding {
     let name = &server.name;
-    let finding = match error {
-        _ if wants_download(&check.stderr) => Code::HelperNeedsDownload
-            .unknown(format!("The MCP server {name} would first have to be downloaded.")),
-        StepError::TimedOut | StepError::Unsupported(_) => {
-            Code::HelperUnchecked.unknown(format!("Could not tell whether the MCP server {name} starts."))
-        }
-        _ => Code::HelperMcpFailed.fail(format!("The MCP server {name} does not start.")),
+    let finding = if wants_download(&check.stderr) {
+        Code::HelperNeedsDownload.unknown(format!("The MCP server {name} would first have to be downloaded."))
+    } else if matches!(error, StepError::TimedOut | StepError::Unsupported(_)) {
+        Code::HelperUnchecked.unknown(format!("Could not tell whether the MCP server {name} starts."))
+    } else {
+        Code::HelperMcpFailed.fail(format!("The MCP server {name} does not start."))
     };
     finding.evidence("initialize", error).with_evidence(stderr(check))
 }

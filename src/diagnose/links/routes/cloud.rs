@@ -85,10 +85,11 @@ pub(super) fn session(context: Context<'_>, cloud: &Cloud) -> Option<Finding> {
     if context.setup.depth < Depth::Pages || context.setup.launch.page_load.is_some() {
         return None;
     }
+    if context.setup.tasks.may_pay {
+        let finding = Code::LaunchNotTried.unknown("No page was loaded.");
+        return Some(finding.evidence("provider", "the doctor's time ran out before a session was opened"));
+    }
     Some(match &cloud.check {
-        _ if context.setup.tasks.may_pay => Code::LaunchNotTried
-            .unknown("No page was loaded.")
-            .evidence("provider", "the doctor's time ran out before a session was opened"),
         Some(check) => not_paid().evidence(&check.request, "checked the key, and opened no session"),
         None => not_paid().evidence("provider", "has no free check of its credentials"),
     })

@@ -93,10 +93,16 @@ impl Editor<'_> {
         let YamlNode { place, value, .. } = collection;
         let member = place.members[index].clone();
         let is_root = place.head.is_empty();
+        if place.form == Flow {
+            return flow::remove(self.source, place, index);
+        }
+        if place.members.len() > 1 {
+            return vec![Splice::delete(self.source.whole_lines(member))];
+        }
+        if is_root {
+            return vec![Splice::replace(member, "{}")];
+        }
         match value {
-            _ if place.form == Flow => flow::remove(self.source, place, index),
-            _ if place.members.len() > 1 => vec![Splice::delete(self.source.whole_lines(member))],
-            _ if is_root => vec![Splice::replace(member, "{}")],
             YamlValue::List(_) => block::collapse(self.source, place, "[]"),
             _ => block::collapse(self.source, place, "{}"),
         }
