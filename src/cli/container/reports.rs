@@ -9,7 +9,7 @@ use crate::cli::output_args::{Format, OutputArgs};
 use crate::cli::ticket::TicketWriter;
 use crate::container::{self, Choice, Group, Place};
 use crate::diagnose;
-use crate::facts::{NoEntry, Options, Selection};
+use crate::facts::{Container, NoEntry, Options, Selection};
 use crate::redact::{self, Redacted, Redactor};
 use crate::remedy::shell;
 use crate::render;
@@ -72,7 +72,8 @@ fn examine(group: &Group, others: &[Group], options: &Options, args: &OutputArgs
         Err(why) => return unexamined(why, options, args),
     };
     for member in &group.0[1..] {
-        let sibling = in_container(member).unwrap_or_else(|why| unexamined(why, options, args).0);
+        let sibling = in_container(member).and_then(|examined| with_a_report(examined, member));
+        let sibling = sibling.unwrap_or_else(|why| unexamined(why, options, args).0);
         for report in &mut main.reports {
             let same_profile =
                 sibling.reports.iter().find(|other| other.hermes.profile == report.hermes.profile);
@@ -84,6 +85,15 @@ fn examine(group: &Group, others: &[Group], options: &Options, args: &OutputArgs
     }
     let variables: Vec<_> = group.0.iter().flat_map(|member| member.variables.clone()).collect();
     (main, Redactor::of_variables(&variables))
+}
+
+/// A sibling whose doctor ended with an error of its own must not look like one with nothing to add.
+fn with_a_report(examined: Examined, member: &Container) -> Result<Examined, NoEntry> {
+    if examined.reports.is_empty() {
+        let why = "the doctor inside ended with an error".to_owned();
+        return Err(NoEntry::Failed { container: Box::new(member.clone()), why });
+    }
+    Ok(examined)
 }
 
 fn examine_one(relay: &Relay, options: &Options, args: &OutputArgs) -> Result<Examined, NoEntry> {
