@@ -96,8 +96,10 @@ fn a_read_only_mount_a_noexec_mount_and_a_full_disk_are_named() {
     let run = after_mounting(&machine, "mount --bind -o ro .hermes .hermes");
     assert!(run.fails("backend.home-unwritable")["summary"].as_str().unwrap().contains("read-only"));
 
-    let run = after_mounting(&machine, "mount -t tmpfs -o size=8k small tmp");
-    assert!(run.fails("launch.temp-folder")["summary"].as_str().unwrap().contains("full disk"));
+    for limit in ["size=8k", "nr_inodes=100"] {
+        let run = after_mounting(&machine, &format!("mount -t tmpfs -o {limit} small tmp"));
+        assert!(run.fails("launch.temp-folder")["summary"].as_str().unwrap().contains("full disk"));
+    }
 
     let browser = machine.install_browser("downloads/chrome");
     machine.set("AGENT_BROWSER_EXECUTABLE_PATH", browser.display());

@@ -133,13 +133,19 @@ pub fn link_folder(target: &Path, link: &Path) -> io::Result<()> {
     unix::symlink(target, link)
 }
 
-/// The bytes that this user can still write. A disk without a free inode has none.
+/// The bytes that this user can still write, in files of the size that a browser makes. Each takes an inode.
 #[allow(clippy::useless_conversion, reason = "the types differ between systems")]
 pub fn free_space(folder: &Path) -> Option<u64> {
+    /// A new profile has about 200 files and folders, in 2 MB.
+    const USUAL_FILE_SIZE: u64 = 10 << 10;
     let disk = statvfs(folder).ok().filter(|disk| disk.blocks() > 0)?;
     let blocks = if account::is_root() { disk.blocks_free() } else { disk.blocks_available() };
-    let has_inodes = disk.files() == 0 || disk.files_available() > 0;
-    Some(if has_inodes { u64::from(blocks) * u64::from(disk.fragment_size()) } else { 0 })
+    let bytes = u64::from(blocks) * u64::from(disk.fragment_size());
+    // Some file systems have no limit on inodes, and say that they have none.
+    if disk.files() == 0 {
+        return Some(bytes);
+    }
+    Some(bytes.min(u64::from(disk.files_available()).saturating_mul(USUAL_FILE_SIZE)))
 }
 
 /// An exclusive lock on a folder. It creates no file, and it ends with the process.
