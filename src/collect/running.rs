@@ -1,6 +1,7 @@
 //! What each running process holds: as read from its memory, or else as the plugin recorded it.
 
 use std::collections::BTreeMap;
+use std::path::PathBuf;
 use std::thread;
 use std::time::Duration;
 
@@ -8,12 +9,13 @@ use super::collector::Collector;
 use super::probe::Probe;
 use super::threads::{CRASHED, catch_panic, join, parallel_map, timed};
 use crate::facts::{
-    HermesProcess, Instance, InstanceKind, Memory, NotInspected, Override, PluginRecord, Relevance, Running,
-    Settings, variable_checksum,
+    HermesProcess, Instance, InstanceKind, Memory, NotInspected, Override, PathProblem, PluginRecord,
+    Relevance, Running, Settings, variable_checksum,
 };
 use crate::hermes::config;
 use crate::hermes::plugin::record;
 use crate::hermes::process::memory::{self, OpenedMemory};
+use crate::sys::access;
 
 /// Reads the processes while `launch` runs, and returns the time that the reading took.
 pub fn while_reading(
@@ -72,6 +74,8 @@ fn with_memory(
     let memory = memory.or_else(|why| {
         plugin_record.as_ref().and_then(|plugin_record| record::as_memory(plugin_record, process)).ok_or(why)
     });
+    let memory =
+        memory.map(|memory| Memory { lost_temp_folder: lost_temp_folder(process, &memory), ..memory });
     if memory.as_ref().is_ok_and(|memory| memory.is_recorded)
         && let Some(plugin_record) = &mut plugin_record
     {
@@ -87,6 +91,16 @@ fn with_memory(
         Probe::with_changes(instance, &overrides, None).examine(collector.quiet(), collector.options.depth())
     });
     Running { process: process.clone(), memory, plugin_record, with_held_variables }
+}
+
+/// Later releases choose a temporary folder in their home as they start. A fresh process would choose another.
+fn lost_temp_folder(process: &HermesProcess, memory: &Memory) -> Option<(PathBuf, PathProblem)> {
+    let folder = PathBuf::from(memory.variables.get("TMPDIR")?.as_ref()?);
+    if !folder.starts_with(&process.launch_home.root) {
+        return None;
+    }
+    let problem = access::write_problem(&folder.join("file"))?;
+    Some((folder, problem))
 }
 
 /// The variables that the process will still hold on its next turn, and that a fresh one would not have.

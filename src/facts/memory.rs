@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use serde::Deserialize;
 
-use super::Home;
+use super::{Home, PathProblem};
 
 /// A list is `None` where this release keeps it in a form that is not known.
 #[derive(Debug, Clone, Default, Deserialize)]
@@ -29,6 +29,9 @@ pub struct Memory {
     pub agents: Option<Vec<Agent>>,
     /// The present values of the variables that were asked for.
     pub variables: BTreeMap<String, Option<String>>,
+    /// The temporary folder that it chose as it started, if that cannot be used any more.
+    #[serde(skip)]
+    pub lost_temp_folder: Option<(PathBuf, PathProblem)>,
 }
 
 impl Memory {

@@ -66,6 +66,8 @@ pub enum PathProblem {
     /// With the name of its owner.
     NotPermitted(String),
     Noexec,
+    /// With the file, or the link to nothing, that stands in the place of one of its folders.
+    NoFolder(PathBuf),
 }
 
 impl fmt::Display for PathProblem {
@@ -73,9 +75,10 @@ impl fmt::Display for PathProblem {
         match self {
             Self::Hidden => f.write_str("is hidden from the process"),
             Self::ReadOnly => f.write_str("is on a read-only mount"),
-            Self::Full(free) => write!(f, "is on a full disk, with {} KB of space left", free / 1000),
+            Self::Full(free) => write!(f, "is on a full disk, with room for {} KB of new files", free / 1000),
             Self::NotPermitted(owner) => write!(f, "belongs to {owner}, and this user may not write to it"),
             Self::Noexec => f.write_str("is on a noexec mount, where no program may run"),
+            Self::NoFolder(place) => write!(f, "cannot be made, because {} is not a folder", place.display()),
         }
     }
 }

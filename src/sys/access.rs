@@ -23,6 +23,9 @@ pub fn under(root: Option<&Path>, path: &Path) -> PathBuf {
 /// What stops this user from writing to `path`, or from creating it.
 pub fn write_problem(path: &Path) -> Option<PathProblem> {
     let existing = path.ancestors().find(|ancestor| files::present(ancestor))?;
+    if existing != path && !existing.is_dir() {
+        return Some(PathProblem::NoFolder(existing.to_owned()));
+    }
     match os::check_permission(existing, Permission::Write).map_err(|error| error.kind()) {
         Err(ErrorKind::ReadOnlyFilesystem) => Some(PathProblem::ReadOnly),
         Err(ErrorKind::PermissionDenied) if os::is_on_read_only_mount(existing) => {
@@ -71,4 +74,22 @@ pub fn closed_folder(path: &Path) -> Option<PathBuf> {
     let is_unlisted = || path.read_dir().is_err_and(|error| error.kind() == ErrorKind::PermissionDenied);
     let closed = path.ancestors().filter(is_closed).last();
     closed.or_else(|| is_unlisted().then_some(path)).map(Path::to_owned)
+}
+
+#[cfg(all(test, unix))]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn nothing_can_be_made_below_a_file_or_a_link_to_nothing() {
+        let folder = tempfile::tempdir().unwrap();
+        let (file, link) = (folder.path().join("file"), folder.path().join("link"));
+        std::fs::write(&file, "").unwrap();
+        std::os::unix::fs::symlink("gone", &link).unwrap();
+        assert_eq!(write_problem(&file), None);
+        assert_eq!(write_problem(&folder.path().join("new/deeper")), None);
+        for place in [file, link] {
+            assert_eq!(write_problem(&place.join("new/deeper")), Some(PathProblem::NoFolder(place)));
+        }
+    }
 }

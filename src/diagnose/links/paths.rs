@@ -112,12 +112,15 @@ fn describe(
         return remedy.with_actions(context.planner.drop_in(line));
     }
     match problem {
-        PathProblem::Full(_) => finding.remedy(Scope::File, format!("Free some space on the disk that holds {path}.")),
+        PathProblem::Full(_) => finding.remedy(Scope::File, format!("Free some space on the disk that holds {path}. If `df` shows space, see `df -i` for too many files.")),
         PathProblem::NotPermitted(_) => with_access_remedy(context, finding, unusable),
         PathProblem::ReadOnly => finding.remedy(
             Scope::File,
             format!("Mount the disk that holds {path} for writing again. If it became read-only by itself, check the disk first."),
         ),
+        PathProblem::NoFolder(place) => {
+            finding.remedy(Scope::File, format!("Put a folder in the place of {}.", place.display()))
+        }
         PathProblem::Hidden | PathProblem::Noexec => finding,
     }
 }

@@ -1,6 +1,10 @@
 //! What a running process has cached, against what a fresh one finds.
 
+use std::path::PathBuf;
+
 use jiff::Timestamp;
+
+use crate::facts::PathProblem;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum CacheState {
@@ -19,6 +23,8 @@ pub enum CacheState {
     Heals,
     /// It cached a helper that does not work.
     OldHelper,
+    /// It keeps a temporary folder that cannot be used any more.
+    LostTempFolder(PathBuf, PathProblem),
     /// Its calls fail because of a setting that has since changed.
     OldSettings,
     /// Something changed after it may have checked, and no record says what it cached.

@@ -145,7 +145,10 @@ fn assess(
         Some(ProcessState::Unknown(_)) => &CacheState::Uncertain,
         Some(ProcessState::WorksUntilRestart(_) | ProcessState::HasBrowsed) => &CacheState::UpToDate,
         Some(ProcessState::Cached { state, .. } | ProcessState::CallsFail { caches: state, .. })
-            if !matches!(state, CacheState::OldHelper | CacheState::OldSettings) =>
+            if !matches!(
+                state,
+                CacheState::OldHelper | CacheState::OldSettings | CacheState::LostTempFolder(..)
+            ) =>
         {
             state
         }

@@ -151,6 +151,10 @@ fn cached(check: &ProcessCheck<'_>, state: &CacheState) -> Finding {
         CacheState::OldHelper => Code::GatewayStaleHelper
             .fail(format!("{who} cached a way to run agent-browser that does not work, and keeps using it."))
             .brief(format!("pid {pid} has cached an old helper")),
+        CacheState::LostTempFolder(folder, problem) => Code::GatewayStaleEnvironment
+            .fail(format!("{who} keeps its temporary files in {}, which {problem}.", folder.display()))
+            .brief(format!("pid {pid} has lost its temporary folder"))
+            .evidence(format!("TMPDIR of pid {pid}"), folder.display()),
         CacheState::OldSettings => Code::GatewayStaleEnvironment
             .fail(format!(
                 "{who} still uses variables from before .env was changed, and its last call failed."

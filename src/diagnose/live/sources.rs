@@ -80,6 +80,11 @@ fn caches(check: &ProcessCheck<'_>) -> (CacheState, Basis) {
     if !check.context.setup.wants_builtin() {
         return (CacheState::UpToDate, Basis::Inferred);
     }
+    if let Some((folder, problem)) = check.memory.ok().and_then(|memory| memory.lost_temp_folder.clone())
+        && check.context.setup.route.needs_helper()
+    {
+        return (CacheState::LostTempFolder(folder, problem), Basis::Observed);
+    }
     let read = |memory| plugin::cache_state(check, memory, observed::cache_state(memory, check));
     match check.memory.ok().and_then(read) {
         Some(state) => (state, Basis::Observed),

@@ -5,7 +5,7 @@ use jiff::tz::{Offset, TimeZone};
 use super::healthy;
 use super::instances::Machine;
 use super::machine::at;
-use crate::facts::{Ability, Agent, CallOutcome, LastRun, LogEventKind, NPX, PM, Role, Trigger};
+use crate::facts::{Ability, Agent, CallOutcome, LastRun, LogEventKind, NPX, PM, PathProblem, Role, Trigger};
 use crate::report::{Basis, Code, LinkStatus};
 
 /// The statuses of links 5 and 6 after `story` happens to a running gateway.
@@ -171,6 +171,42 @@ fn a_success_or_an_install_clears_a_failed_call_and_an_edit_does_not() {
     assert_eq!(after(|f| _ = f.call(-2, crash)), ["pass", "skip"]);
     assert_eq!(after(|f| _ = f.call(2, crash).config_edited(5))[0], "unknown");
     assert_eq!(after(|f| _ = f.call(2, crash).config_edited(5).memory()), ["pass", "warn"]);
+}
+
+#[test]
+fn a_process_fails_once_the_temporary_folder_that_it_chose_cannot_be_made() {
+    let lost =
+        ("/home/ada/.hermes/cache/scratch".into(), PathProblem::NoFolder("/home/ada/.hermes/cache".into()));
+    assert_eq!(after(|f| f.memory().lost_temp_folder = Some(lost))[0], "fail");
+}
+
+#[test]
+fn a_terminal_chat_that_the_gateway_runs_is_the_gateway_s() {
+    let fails_on = |platform: &str, f: &mut Machine| {
+        f.step(2, Ability::Open, Some("Chrome exited early")).platform = platform.into();
+    };
+    assert_eq!(after(|f| fails_on("local", f))[0], "fail");
+    assert_eq!(after(|f| fails_on("cli", f))[0], "pass");
+
+    // Unlike a turn from a chat app, its turns do not read `.env` again.
+    let after_edit = |platform| {
+        after(|f| {
+            fails_on(platform, f);
+            f.setup.settings.own.dotenv_edited = Some(at(5));
+        })
+    };
+    assert_eq!([after_edit("local")[0], after_edit("irc")[0]], ["fail", "unknown"]);
+}
+
+#[test]
+fn a_question_about_the_terminal_finds_the_chat_that_the_gateway_runs() {
+    let conversation_link = |asked: &str| {
+        after(|f| {
+            f.options.platform = Some(asked.into());
+            f.chat(1).platform = "local".into();
+        })[1]
+    };
+    assert_eq!([conversation_link("cli"), conversation_link("irc")], ["pass", "skip"]);
 }
 
 #[test]
