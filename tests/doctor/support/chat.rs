@@ -159,7 +159,8 @@ impl Gateway {
         self.process.as_mut().unwrap().0.wait().unwrap();
     }
 
+    /// The rest of the line that holds `sign`. If none comes, the panic shows what the bot said instead.
     fn read_until(&mut self, sign: &str) -> String {
-        self.lines.find_map(|line| Some(line.unwrap().split_once(sign)?.1.to_owned())).unwrap()
+        self.listen(sign).split_once(sign).unwrap().1.trim_end_matches('\n').to_owned()
     }
 }
