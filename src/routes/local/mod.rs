@@ -53,7 +53,7 @@ pub(super) fn load(attempt: Attempt<'_>, hermes: Result<Bridge, NotTried>) -> Re
     }
     page_load.command_line = command_line(attempt.workspace, &folder);
     let devtools = devtools_url(&page_load.command_line);
-    if has_own_switches(attempt) {
+    if is_chromium && has_own_switches(attempt) {
         page_load.loaded = load_again(attempt, &mut driver, devtools.as_deref());
     }
     page_load.product =
@@ -108,7 +108,10 @@ fn has_own_switches(attempt: Attempt<'_>) -> bool {
 fn load_again(attempt: Attempt<'_>, driver: &mut Driver, devtools: Option<&str>) -> Result<(), StepError> {
     attempt.load_marker(driver, true).loaded?;
     let now = devtools_url(&command_line(attempt.workspace, &driver.bridge.folder));
-    ensure(now.as_deref() == devtools, "the browser ended by itself after the page had loaded")
+    // A browser that had ended before each look has no address, and so seems to be the same.
+    let is_browser = |process: &Process| process.argv.iter().any(|word| word.contains("--remote-debugging"));
+    let is_running = attempt.workspace.processes().iter().any(is_browser);
+    ensure(is_running && now.as_deref() == devtools, "the browser ended by itself after the page had loaded")
 }
 
 /// Hermes would go on waiting for minutes after its helper has given the browser up. The doctor stops there.
