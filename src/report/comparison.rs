@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Code, Evidence, Finding, Report, Status, Subject};
+use super::{Code, Evidence, Finding, Hermes, Report, Status, Subject};
 
 #[derive(Debug)]
 pub struct Comparison<'a> {
@@ -32,9 +32,9 @@ impl<'a> Comparison<'a> {
         // Another release may word a finding differently, or lack a field.
         let is_same_release = old.doctor_version == new.doctor_version;
         let mut setup = differences(&setup(old), &setup(new));
-        if !is_same_release {
-            setup.retain(|difference| difference.old.is_some() && difference.new.is_some());
-        }
+        let has_both =
+            |difference: &Difference| is_same_release || difference.old.is_some() && difference.new.is_some();
+        setup.extend(differences(&added_setup(old), &added_setup(new)).into_iter().filter(has_both));
         Self {
             statuses: differences(&statuses(old), &statuses(new)),
             setup,
@@ -84,9 +84,16 @@ fn setup(Report { hermes, host, preflight, .. }: &Report) -> Values {
         ("Kind of run", Some(if *preflight { "pre-flight" } else { "ordinary" })),
         ("Helper version", hermes.helper_version.as_deref()),
         ("Browser version", hermes.browser_version.as_deref()),
-        ("Helper path", hermes.helper_path.as_deref()),
-        ("Browser path", hermes.browser_path.as_deref()),
-        ("Route", hermes.route.as_deref()),
+    ])
+}
+
+/// The fields that release 0.1.0 lacks.
+fn added_setup(report: &Report) -> Values {
+    let Hermes { helper_path, browser_path, route, .. } = &report.hermes;
+    named([
+        ("Helper path", helper_path.as_deref()),
+        ("Browser path", browser_path.as_deref()),
+        ("Route", route.as_deref()),
     ])
 }
 
